@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(Phasor VERSION 0.1.0 LANGUAGES CXX)
+
+option(PHASOR_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(PHASOR_WERROR "Treat compiler warnings as errors" OFF)
+set(PHASOR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Settings.cmake)
+
+foreach(folder engine storage protocol daemon cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(PHASOR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+    add_subdirectory(bench)
+  endif()
+endif()

@@ -1,0 +1,88 @@
+// Refusals: what the engine answers to a request that it will not carry out.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <tl/expected.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace phasor {
+
+enum class ErrorKind : std::uint8_t {
+  kUnexpectedPlaceholder,
+  kUnexpectedTable,
+  kMissingFunction,
+  kBadTableInitializer,
+  kInitializerNeedsPlaceholder,
+  kInitializerNeedsTable,
+  kUnknownGraph,
+  kGraphExists,
+  kUnknownNode,
+  kInUse,
+  kCycle,
+  kNotReady,
+  kConflict,
+  kBadEdit,
+  kBadFile,
+  kBadControlFlow,
+  kTooLarge,
+  kStorage,
+  kUsage,
+};
+
+/// The name that users see, such as "unknown-node".
+std::string_view KindName(ErrorKind kind);
+
+/// The message names the cause and the cure, in the user's own names.
+struct Error {
+  ErrorKind kind;
+  std::string message;
+};
+
+template <typename T>
+using Result = tl::expected<T, Error>;
+
+/// Carries an Error out of deep code to the nearest Attempt(). Public entry points return a Result.
+class Refusal : public std::exception {
+ public:
+  explicit Refusal(Error error) : error_(std::move(error)) {}
+  const Error& error() const { return error_; }
+  const char* what() const noexcept override { return error_.message.c_str(); }
+
+ private:
+  Error error_;
+};
+
+template <typename... Args>
+[[noreturn]] void Refuse(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
+  throw Refusal(Error{kind, fmt::format(format, std::forward<Args>(args)...)});
+}
+
+/// Runs `work`, and turns a Refusal into a value.
+template <typename Work>
+auto Attempt(const Work& work) -> Result<decltype(work())> {
+  try {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      return {};
+    } else {
+      return work();
+    }
+  } catch (const Refusal& refusal) {
+    return tl::unexpected(refusal.error());
+  }
+}
+
+/// The opposite of Attempt(): the value, or a thrown Refusal.
+template <typename T>
+T OrRefuse(Result<T> result) {
+  if (!result) throw Refusal(std::move(result.error()));
+  if constexpr (!std::is_void_v<T>) return std::move(*result);
+}
+
+}  // namespace phasor

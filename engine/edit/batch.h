@@ -1,0 +1,69 @@
+// An edit batch: the only way to change a graph. Its bytes are also the record in the edit log.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/graph/signature.h"
+#include "engine/tensorflow/node_def.h"
+
+namespace phasor {
+
+/// Rises by one with each batch that is logged. An empty graph starts at 0.
+using Revision = std::uint64_t;
+
+struct Replace {
+  /// Judged together, against the state before any of them is replaced.
+  std::vector<std::string> targets;
+  /// JSON text, compared bytewise: write equal values alike. Empty for none.
+  std::string value;
+  /// The job's key in hex, to refuse a result that is out of date. Empty for any.
+  std::string key;
+  /// Accept a replacement that is still blocked.
+  bool force = false;
+};
+
+/// Collects edits, and checks nothing. References may point forward within a batch. Edits of the
+/// graph and signature apply first, in order; replacements and resets follow, in order.
+class Batch {
+ public:
+  void Put(std::string_view name, tf::Definition definition,
+           std::span<const std::string_view> inputs);
+  /// The same, from a serialized NodeDef.
+  void Put(std::string_view node_def);
+  void Remove(std::string_view node);
+  /// `from` is a tensor or `^node`. Without a slot, a data input is appended.
+  void Connect(std::string_view from, std::string_view to, std::optional<std::uint32_t> slot = {});
+  void Disconnect(std::string_view from, std::string_view to);
+  void PutFunction(std::string_view function_def);
+  void RemoveFunction(std::string_view name);
+  void SetEnvelope(const tf::Envelope& envelope);
+
+  /// An entry that is overwritten keeps its place in signature order, unless `move_to_end`.
+  void Declare(const Signature& entries, bool move_to_end = false);
+  void Retract(const Retraction& entries);
+  /// Declare() and Retract() pin the signature. A load derives it again only when it is not pinned.
+  void PinSignature(bool pinned);
+
+  void MarkReplaced(const Replace& replace);
+  /// Forgets these replacements and those downstream.
+  void Reset(std::string_view target);
+  void ResetAll();
+
+  void ExpectRevision(Revision revision);
+
+  bool empty() const { return bytes_.empty(); }
+  void clear() { bytes_.clear(); }
+  /// Batches may be concatenated.
+  const std::string& bytes() const& { return bytes_; }
+  std::string bytes() && { return std::move(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+}  // namespace phasor

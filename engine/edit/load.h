@@ -1,0 +1,53 @@
+// Makes a graph equal to a file, by applying only the difference.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/tensorflow/model_file.h"
+
+namespace phasor {
+
+struct LoadOptions {
+  /// Replaces the signature in force. Without it, one that was given or declared stays, and
+  /// otherwise one is derived from the file.
+  std::optional<Signature> signature;
+  tf::ModelChoice choice;
+  /// Drop an input that names a missing node, instead of refusing the file.
+  bool skip_invalid_edges = false;
+  /// Digests of what lies beside a SavedModel; empty for none. In a derived signature they become
+  /// the digest of each variable, and of each asset's tensor.
+  std::string variables_digest;
+  std::string assets_digest;
+};
+
+struct LoadReport {
+  std::uint32_t nodes = 0;
+  std::uint32_t added = 0;
+  std::uint32_t changed = 0;
+  std::uint32_t removed = 0;
+  std::uint32_t skipped_edges = 0;
+  /// How many replacements are not replaced.
+  std::uint32_t pending = 0;
+  /// The tensors that were replaced before this load and are not now, in signature order.
+  std::vector<std::string> stale;
+  /// What was applied, for the log. Empty if there was no difference, and after LoadNew().
+  std::string batch;
+};
+
+/// At most one revision. After an error the engine is as before.
+Result<LoadReport> Load(Engine& engine, std::string_view file, const LoadOptions& options);
+
+struct LoadedGraph {
+  Engine engine;
+  LoadReport report;
+};
+
+/// A new graph at revision 1. It makes no batch, to save a copy of the file: store a snapshot.
+Result<LoadedGraph> LoadNew(std::string_view file, const LoadOptions& options);
+
+}  // namespace phasor

@@ -1,0 +1,49 @@
+// The roles that tensors play, as users write and read them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/tensorflow/model_file.h"
+
+namespace phasor {
+
+using tf::NamedTensors;
+
+struct ReplacementEntry {
+  std::string tensor;
+  std::vector<std::string> needs;
+  /// What is computed. Empty stands for the tensor's name.
+  std::string analyzer;
+};
+
+/// Stands for contents that the graph does not hold.
+struct DigestEntry {
+  std::string tensor;
+  std::string digest;
+};
+
+struct Signature {
+  std::vector<NamedTensors> inputs;
+  std::vector<NamedTensors> outputs;
+  std::vector<ReplacementEntry> replacements;
+  std::vector<std::string> table_initializers;
+  std::vector<std::string> captures;
+  std::vector<DigestEntry> digests;
+  /// Marks a TF2 trace. Unset, a declaration leaves it as it is.
+  std::optional<bool> function_graph;
+};
+
+/// Entries to take out of a signature: inputs and outputs by name, the others by tensor or node.
+struct Retraction {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> replacements;
+  std::vector<std::string> table_initializers;
+  std::vector<std::string> captures;
+  std::vector<std::string> digests;
+  bool function_graph = false;
+};
+
+}  // namespace phasor

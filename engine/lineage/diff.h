@@ -1,0 +1,40 @@
+// What really differs between two graphs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+
+namespace phasor {
+
+struct Rename {
+  std::string from;
+  std::string to;
+};
+
+/// An output, or the replacement of an analyzer, whose fingerprint the first graph does not have.
+struct Difference {
+  /// `@name` for an output, `n:k` for a replacement.
+  std::string target;
+  /// The first changed or added nodes behind it: those with no such node upstream.
+  std::vector<std::string> causes;
+};
+
+/// Names are the second graph's, except in `removed` and `Rename::from`. Lists of nodes are sorted.
+struct GraphDiff {
+  std::vector<std::string> added;
+  std::vector<std::string> removed;
+  /// Nodes that differ in themselves or in their wiring, not merely in something upstream.
+  std::vector<std::string> changed;
+  std::vector<Rename> renamed;
+  std::vector<std::string> kept_outputs;
+  std::vector<std::string> kept_analyzers;
+  std::vector<Difference> changed_outputs;
+  std::vector<Difference> changed_analyzers;
+};
+
+/// `before` and `after` may be the same engine.
+GraphDiff Diff(Engine& before, Engine& after);
+
+}  // namespace phasor

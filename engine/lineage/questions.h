@@ -1,0 +1,34 @@
+// Where a tensor comes from: the inputs that it reads, and a hash of how it is computed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/engine.h"
+
+namespace phasor {
+
+/// The sorted names of the inputs that must be fed. `precise` follows each output through function
+/// bodies, and gives those that can affect it.
+Result<std::vector<std::string>> GetInputs(Engine& engine, std::string_view target, bool precise);
+
+/// The sorted names of the inputs that no output or need reads.
+Result<std::vector<std::string>> GetUnusedInputs(Engine& engine, bool precise);
+
+/// The sorted tensors of the Placeholders at or above a node, whatever the signature says.
+Result<std::vector<std::string>> GetSources(Engine& engine, std::string_view node, bool data_only);
+
+enum class Scheme : std::uint8_t {
+  kSound,
+  /// tf.Transform's analyzer cache key, byte for byte, with its collisions.
+  kTft,
+};
+
+/// In hex. Only kTft may answer nothing, where tf.Transform has no key.
+Result<std::optional<std::string>> GetFingerprint(Engine& engine, std::string_view target,
+                                                  Scheme scheme);
+
+}  // namespace phasor

@@ -1,0 +1,65 @@
+// Reads a serialized AttrValue in place.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace phasor::tf {
+
+/// TensorFlow's DataType. Only the values that Phasor tests for have names.
+enum class DataType : std::int32_t {
+  kInvalid = 0,
+  kFloat = 1,
+  kInt32 = 3,
+  kString = 7,
+  kInt64 = 9,
+  kBool = 10,
+  kResource = 20,
+  kVariant = 21,
+};
+
+struct Attr;
+
+/// A NameAttrList: a function, and the attributes that it is instantiated with.
+struct FunctionRef {
+  std::string_view name;
+  std::vector<Attr> attrs;
+};
+
+/// A view of bytes that passed CanonicalDetails() or CanonicalFunction(), so reading cannot fail.
+/// Each accessor answers nothing for a value of another type.
+class AttrValue {
+ public:
+  AttrValue() = default;
+  explicit AttrValue(std::string_view bytes) : bytes_(bytes) {}
+
+  std::string_view bytes() const { return bytes_; }
+
+  std::optional<std::string_view> String() const;
+  std::optional<std::int64_t> Int() const;
+  std::optional<bool> Bool() const;
+  std::optional<DataType> Type() const;
+  /// The serialized TensorProto.
+  std::optional<std::string_view> Tensor() const;
+  /// In a function body, the attribute of the function that supplies the value.
+  std::optional<std::string_view> Placeholder() const;
+
+  std::vector<std::string_view> Strings() const;
+  std::vector<DataType> Types() const;
+  /// The one function of a `func`, or those of a `list(func)`.
+  std::vector<FunctionRef> Functions() const;
+  bool IsList() const;
+
+ private:
+  std::string_view bytes_;
+};
+
+struct Attr {
+  std::string_view name;
+  AttrValue value;
+};
+
+}  // namespace phasor::tf

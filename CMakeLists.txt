@@ -6,6 +6,7 @@ option(PHASOR_WERROR "Treat compiler warnings as errors" OFF)
 set(PHASOR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Settings.cmake)
+include(cmake/Json.cmake)
 
 foreach(folder engine storage protocol daemon cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

@@ -1,0 +1,185 @@
+@0xf7ac680a847661ec;
+# Everything that can be asked of one graph, or done to it.
+
+$import "/capnp/c++.capnp".namespace("phasor::rpc");
+
+using Answers = import "answers.capnp";
+using Common = import "common.capnp";
+using Edits = import "edit.capnp";
+using Common.Refusal;
+using Common.keyed;
+
+struct LoadOptions {
+  signature @0 :Common.Signature;
+  # Optional. Without it, one that was given or declared stays, and otherwise one is derived.
+
+  tags @1 :List(Text);
+  # Chooses the meta graph. Empty: the one tagged `serve`, else the first.
+
+  signatureKey @2 :Text;
+  # Empty: `serving_default`, else the first by name that does not start with `__`.
+
+  skipInvalidEdges @3 :Bool;
+  # Drop an input that names a missing node, instead of refusing the file.
+
+  variablesDigest @4 :Text;
+  assetsDigest @5 :Text;
+  # Of what lies beside a SavedModel, so that a retrained model is not called unchanged.
+}
+
+enum Format {
+  pb @0;
+  pbtxt @1;
+  json @2;
+}
+
+enum Scheme {
+  sound @0;
+  tft @1;
+  # tf.Transform's analyzer cache key, byte for byte, with its collisions.
+}
+
+interface Subscription {
+  next @0 () -> (refusal :Refusal, line :Answers.WatchLine $Common.flatten);
+  # The first call returns a snapshot. A later call stays open until a durable revision changes
+  # something, so keep one open and lines are pushed. Changes are merged while none is open, which
+  # bounds what a slow reader costs. At most one call may be open. Once the graph is dropped the
+  # answer is `unknown-graph`, even if another takes its name. Release the capability to stop.
+}
+
+interface Graph {
+  # Calls take effect in the order in which they were made. An answer shows one revision, and is
+  # sent only once that is durable. Any call may be refused as `unknown-graph` or `storage`.
+  # Questions change nothing and are safe to retry; cancelling one, or disconnecting, stops its work.
+  #
+  # A target is a tensor `n:k`, a node `n`, or `@name`: every component of that output, else of
+  # that input. Lists of replacements and initializers are in signature order.
+
+  # Phases --------------------------------------------------------------------------------------
+
+  ready @0 (targets :List(Text))
+      -> (refusal :Refusal, revision :UInt64, ready :List(Answers.BoolEntry) $keyed);
+  # Whether each target can be computed from the inputs and what has been replaced.
+
+  runnable @1 () -> (
+      refusal :Refusal, revision :UInt64, replacements :List(Text), tableInitializers :List(Text),
+      jobs :List(Answers.Job), replaced :UInt32, blocked :UInt32,
+      errors :List(Answers.TargetError));
+  # What can run now, how many replacements are in the other two states, and the first few that
+  # can never run as the graph stands.
+
+  plan @2 () -> (
+      refusal :Refusal, revision :UInt64, phases :List(Answers.Phase), criticalChain :List(Text));
+  # Every phase from the start, whatever has been replaced. The chain has one replacement per
+  # phase, each waiting for the one before: why fewer passes cannot do.
+
+  why @3 (target :Text) -> (
+      refusal :Refusal, revision :UInt64, ready :Bool, waitsFor :List(Text), stale :List(Text),
+      runnable :List(Text), path :List(Text), error :Refusal $Common.flatten);
+  # The unreplaced replacements that the target's walk reaches, and which of them are stale or can
+  # run now. `path` has node names, cause first; if the walk has an `error`, it leads from that.
+
+  value @4 (targets :List(Text))
+      -> (refusal :Refusal, revision :UInt64, values :List(Answers.JsonEntry) $keyed);
+  # What they were replaced with.
+
+  replace @5 Edits.Replace -> (refusal :Refusal, revision :UInt64);
+  # One revision. Safe to retry.
+
+  advance @6 () -> (refusal :Refusal, revision :UInt64, replaced :List(Text));
+  # Replaces everything runnable, in one revision. A retry would advance a second phase.
+
+  reset @7 (targets :List(Text), all :Bool) -> (refusal :Refusal, revision :UInt64);
+  # Forgets these replacements and those downstream, or all. Safe to retry.
+
+  wait @8 (targets :List(Text), timeoutSeconds :Float64 = inf)
+      -> (refusal :Refusal, revision :UInt64, ready :List(Answers.BoolEntry) $keyed);
+  # As `ready`, but returns only when all are ready, one has an error, or the time is up.
+
+  watch @9 (targets :List(Text)) -> (refusal :Refusal, subscription :Subscription);
+  # No targets: the tensors of outputs and needs, and the initializers, as the signature changes.
+  # If this is refused, so is `next`, which can therefore be pipelined.
+
+  # Contents ------------------------------------------------------------------------------------
+
+  create @10 () -> (refusal :Refusal, revision :UInt64);
+  # An empty graph at revision 0. A retry may be refused as `graph-exists`.
+
+  drop @11 () -> (refusal :Refusal);
+  # Deletes the graph and its file, even a damaged one. A retry may be refused as `unknown-graph`.
+
+  load @12 (file :Common.File, options :LoadOptions) -> (
+      refusal :Refusal, revision :UInt64, created :Bool, nodes :UInt32, added :UInt32,
+      changed :UInt32, removed :UInt32, skippedEdges :UInt32, pending :UInt32, stale :List(Text));
+  # Creates the graph from a GraphDef, MetaGraphDef or SavedModel, binary or text, or applies only
+  # the difference, as one revision. No difference, no new revision, so it is safe to retry.
+  # `stale` has the tensors that were replaced before and are not now.
+
+  edit @13 (keepGoing :Bool, streamId :Text) -> (stream :Edits.EditStream);
+  # `streamId` is optional: up to 64 bytes that no other stream has used, for `landed`.
+
+  landed @14 (streamId :Text) -> (refusal :Refusal, revision :UInt64, line :UInt64);
+  # The number of the last line of that stream that changed the graph, or 0. Every line before it
+  # was applied or refused, and none after it left a trace. Only recent streams are remembered.
+
+  status @15 () -> (
+      refusal :Refusal, revision :UInt64, nodes :UInt32, edges :UInt64, functions :UInt32,
+      loops :UInt32, inputs :UInt32, outputs :UInt32, tableInitializers :UInt32,
+      replacements :UInt32, pending :UInt32, recomputed :UInt64, memoryBytes :UInt64,
+      signaturePinned :Bool, ops :List(Answers.OpCount) $keyed, unknownOps :List(Text),
+      container :Answers.Container, producer :Int32, tensorflowVersion :Text, tags :List(Text),
+      signatureKeys :List(Text));
+  # `pending` counts the unreplaced replacements, and `recomputed` the per-node results computed
+  # since this daemon process started. `ops` has the commonest first.
+
+  signature @16 () -> (refusal :Refusal, revision :UInt64, signature :Common.Signature);
+  # The signature in force, tensors written `n:k`.
+
+  node @17 (targets :List(Text), binary :Bool)
+      -> (refusal :Refusal, revision :UInt64, nodes :List(Answers.NodeEntry) $keyed);
+
+  order @18 () -> (refusal :Refusal, revision :UInt64, nodes :Common.Names);
+  # The maintained topological order, back edges aside.
+
+  export @19 (format :Format, container :Answers.Container)
+      -> (refusal :Refusal, revision :UInt64, file :Common.Bytes);
+  # The graph, alone or inside what surrounded it in its file.
+
+  # Lineage -------------------------------------------------------------------------------------
+
+  inputs @20 (targets :List(Text), precise :Bool)
+      -> (refusal :Refusal, revision :UInt64, inputs :List(Answers.NamesEntry) $keyed);
+  # The sorted names of the inputs that must be fed. `precise` follows each output through function
+  # bodies, and gives those that can affect it.
+
+  unused @21 (precise :Bool) -> (refusal :Refusal, revision :UInt64, unused :List(Text));
+  # The sorted names of the inputs that no output or need reads.
+
+  sources @22 (targets :List(Text), dataOnly :Bool)
+      -> (refusal :Refusal, revision :UInt64, sources :List(Answers.NamesEntry) $keyed);
+  # The sorted tensors of the Placeholders at or above each node.
+
+  fingerprint @23 (targets :List(Text), scheme :Scheme)
+      -> (refusal :Refusal, revision :UInt64, fingerprints :List(Answers.TextEntry) $keyed);
+  # In hex. Only `tft` may have none.
+
+  diff @24 (before :Graph) -> (
+      refusal :Refusal, revision :UInt64, revisionBefore :UInt64, added :List(Text),
+      removed :List(Text), changed :List(Text), renamed :List(Answers.Rename) $keyed,
+      keptOutputs :List(Text), keptAnalyzers :List(Text),
+      changedOutputs :List(Answers.Difference), changedAnalyzers :List(Answers.Difference));
+  # How this graph differs from `before`. `changed` has the nodes that differ in themselves or in
+  # their wiring, not merely in something upstream.
+
+  # Upkeep --------------------------------------------------------------------------------------
+
+  backup @25 () -> (refusal :Refusal, revision :UInt64, file :Common.Bytes);
+  # A database that holds the graph at one revision, with what has been replaced.
+
+  restore @26 (file :Common.File) -> (refusal :Refusal, revision :UInt64, nodes :UInt32);
+  # Creates the graph from a backup. `graph-exists` if there is one, as there may be on a retry.
+
+  verify @27 () -> (refusal :Refusal, revision :UInt64, nodes :UInt32);
+  # Checks the stored file, and every memoized result against a computation from scratch. What is
+  # wrong comes as a `storage` refusal.
+}

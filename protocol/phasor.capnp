@@ -1,0 +1,97 @@
+@0xb6eb2de1f6383e10;
+# Phasor's protocol. `Daemon` is the bootstrap capability of the Unix socket in the daemon's home.
+#
+# Getting a Graph never fails and needs no waiting, so a question pipelined on it costs one round
+# trip. A message may have up to `maxMessageBytes`: raise the reader's traversal limit to match.
+# Fields and methods are only ever added.
+
+$import "/capnp/c++.capnp".namespace("phasor::rpc");
+
+using Common = import "common.capnp";
+using Common.Refusal;
+using import "graph.capnp".Graph;
+
+const maxMessageBytes :UInt64 = 1073741824;
+
+struct GraphSummary {
+  name @0 :Text;
+
+  open @1 :Bool;
+  # Whether it is in memory.
+
+  revision @2 :UInt64;
+  nodes @3 :UInt32;
+  memoryBytes @4 :UInt64;
+  diskBytes @5 :UInt64;
+
+  refusal @6 :Refusal $Common.flatten;
+  # Why its file cannot be read.
+}
+
+struct Metrics {
+  # Counts run from the start of the process.
+
+  graphs @0 :UInt32;
+  # The durable ones.
+
+  openGraphs @1 :UInt32;
+  # In memory now, caches and temporary graphs too.
+
+  memoryBytes @2 :UInt64;
+  # Held by open graphs.
+
+  memoryBudgetBytes @3 :UInt64;
+  residentBytes @4 :UInt64;
+  evictions @5 :UInt64;
+  connections @6 :UInt32;
+
+  watchers @7 :UInt32;
+  # Subscriptions and open `wait` calls.
+
+  revisions @8 :UInt64;
+  # Made by edit lines, loads, replacements and other writes.
+
+  commits @9 :UInt64;
+  # Disk syncs of the edit log. Each covers one or more revisions.
+
+  commitSeconds @10 :Float64;
+  # All of them together.
+
+  slowestCommitSeconds @11 :Float64;
+  snapshots @12 :UInt64;
+  recomputed @13 :UInt64;
+  memoHits @14 :UInt64;
+}
+
+interface Daemon {
+  version @0 () -> (refusal :Refusal, version :Text, pid :UInt32, onDemand :Bool);
+  # The cheapest call. A client of another version may stop a daemon that was started on demand,
+  # and start its own. A connection past the limit gets `too-large` here, and on every Graph call.
+
+  stop @1 () -> (pid :UInt32);
+  # Returns at once. The daemon then finishes the writes that it has begun, saves its memoized
+  # results and exits; the home's lock is free when it is gone. Safe to retry.
+
+  status @2 () -> (
+      pid :UInt32, socket :Text, version :Text, home :Text, log :Text, onDemand :Bool,
+      uptimeSeconds :Float64, metrics :Metrics $Common.flatten);
+
+  graphs @3 () -> (refusal :Refusal, graphs :List(GraphSummary));
+  # The durable graphs, by name. It brings none into memory.
+
+  graph @4 (name :Text) -> (graph :Graph);
+  # Whichever durable graph has this name at the time of each call; there need be none yet.
+  # A name has up to 128 letters, digits, `_` and `-`.
+
+  cache @5 (path :Text, stamp :Text) -> (graph :Graph);
+  # A read-only copy of a client's file, in memory only. The daemon never opens `path`. `stamp` is
+  # any text that changes when the file or the load's options do. If the daemon has no copy with
+  # this stamp, questions are refused as `unknown-graph`: call `load`, and ask again. The copy is
+  # not evicted while this capability is held.
+
+  temporary @6 () -> (graph :Graph);
+  # An empty graph in memory only, which ends when it is released or its connection closes.
+
+  upload @7 (sizeHint :UInt64) -> (upload :Common.Upload);
+  # `sizeHint` is the file's size if that is known, and otherwise 0.
+}

@@ -1,3 +1,5 @@
+# Debian's CapnProtoConfig.cmake looks for libatomic with the C compiler.
+enable_language(C)
 find_package(CapnProto CONFIG REQUIRED)
 
 # Generated code is tied to the compiler's version, so it is never checked in.

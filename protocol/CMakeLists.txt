@@ -10,8 +10,7 @@ list(TRANSFORM generated APPEND ".c++" OUTPUT_VARIABLE generated_sources)
 list(TRANSFORM generated APPEND ".h" OUTPUT_VARIABLE generated_headers)
 add_custom_command(
   OUTPUT ${generated_sources} ${generated_headers}
-  COMMAND CapnProto::capnp_tool compile
-          -o$<TARGET_FILE:CapnProto::capnpc_cpp>:${PROJECT_BINARY_DIR}
+  COMMAND ${CAPNP_EXECUTABLE} compile -o${CAPNPC_CXX_EXECUTABLE}:${PROJECT_BINARY_DIR}
           --src-prefix=${PROJECT_SOURCE_DIR} -I${CAPNP_INCLUDE_DIRECTORY} ${schemas}
   DEPENDS ${schemas}
   COMMENT "Compiling the Cap'n Proto schema"

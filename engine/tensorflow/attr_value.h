@@ -48,6 +48,7 @@ class AttrValue {
   std::optional<std::string_view> Placeholder() const;
 
   std::vector<std::string_view> Strings() const;
+  std::vector<std::int64_t> Ints() const;
   std::vector<DataType> Types() const;
   /// The one function of a `func`, or those of a `list(func)`.
   std::vector<FunctionRef> Functions() const;
@@ -61,5 +62,8 @@ struct Attr {
   std::string_view name;
   AttrValue value;
 };
+
+/// The entries of the map of attributes in field `number` of a canonical message, in name order.
+std::vector<Attr> ReadAttrs(std::string_view message, std::uint32_t number);
 
 }  // namespace phasor::tf

@@ -64,11 +64,14 @@ struct OpFacts {
   /// These answer nothing if the node lacks an attribute that decides the answer.
   std::optional<std::int32_t> OutputCount(Definition node) const;
   std::optional<DataType> OutputType(Definition node, std::int32_t port) const;
-  /// The port that `node:arg:index` means in a function body.
+  /// The port that `node:arg:index` means in a function body. With no `arg`, it is `index`.
   std::optional<std::int32_t> OutputPort(Definition node, std::string_view arg,
                                          std::int32_t index) const;
   bool IsRefOutput(Definition node, std::int32_t port) const;
 };
+
+/// `op_def` must be canonical, and outlive the result.
+OpFacts ParseOpDef(std::string_view op_def);
 
 /// Null for an op that TensorFlow does not ship. Takes one hash lookup; safe from any thread.
 const OpFacts* FindBuiltinOp(std::string_view op);

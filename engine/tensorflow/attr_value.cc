@@ -1,0 +1,93 @@
+#include "engine/tensorflow/attr_value.h"
+
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor::tf {
+namespace {
+
+template <typename T>
+std::optional<T> Scalar(std::string_view value, std::uint32_t number) {
+  const std::optional<std::uint64_t> varint = wire::FindVarint(value, number);
+  return varint ? std::optional(static_cast<T>(*varint)) : std::nullopt;
+}
+
+template <typename T>
+std::vector<T> PackedList(std::string_view value, std::uint32_t number) {
+  std::vector<T> items;
+  wire::ForEachPacked(wire::BytesOf(wire::BytesOf(value, AttrValueField::kList), number),
+                      [&](std::uint64_t item) { items.push_back(static_cast<T>(item)); });
+  return items;
+}
+
+FunctionRef ReadFunctionRef(std::string_view bytes) {
+  return {wire::BytesOf(bytes, NameAttrListField::kName),
+          ReadAttrs(bytes, NameAttrListField::kAttr)};
+}
+
+}  // namespace
+
+std::optional<std::string_view> AttrValue::String() const {
+  return wire::FindBytes(bytes_, AttrValueField::kString);
+}
+
+std::optional<std::int64_t> AttrValue::Int() const {
+  return Scalar<std::int64_t>(bytes_, AttrValueField::kInt);
+}
+
+std::optional<bool> AttrValue::Bool() const { return Scalar<bool>(bytes_, AttrValueField::kBool); }
+
+std::optional<DataType> AttrValue::Type() const {
+  return Scalar<DataType>(bytes_, AttrValueField::kType);
+}
+
+std::optional<std::string_view> AttrValue::Tensor() const {
+  return wire::FindBytes(bytes_, AttrValueField::kTensor);
+}
+
+std::optional<std::string_view> AttrValue::Placeholder() const {
+  return wire::FindBytes(bytes_, AttrValueField::kPlaceholder);
+}
+
+std::vector<std::string_view> AttrValue::Strings() const {
+  std::vector<std::string_view> strings;
+  for (const wire::Field& field : wire::Fields(wire::BytesOf(bytes_, AttrValueField::kList))) {
+    if (field.IsBytes(ListField::kString)) strings.push_back(field.bytes);
+  }
+  return strings;
+}
+
+std::vector<std::int64_t> AttrValue::Ints() const {
+  return PackedList<std::int64_t>(bytes_, ListField::kInt);
+}
+
+std::vector<DataType> AttrValue::Types() const {
+  return PackedList<DataType>(bytes_, ListField::kType);
+}
+
+std::vector<FunctionRef> AttrValue::Functions() const {
+  if (const auto function = wire::FindBytes(bytes_, AttrValueField::kFunction)) {
+    return {ReadFunctionRef(*function)};
+  }
+  std::vector<FunctionRef> functions;
+  for (const wire::Field& field : wire::Fields(wire::BytesOf(bytes_, AttrValueField::kList))) {
+    if (field.IsBytes(ListField::kFunction)) functions.push_back(ReadFunctionRef(field.bytes));
+  }
+  return functions;
+}
+
+bool AttrValue::IsList() const {
+  return wire::FindBytes(bytes_, AttrValueField::kList).has_value();
+}
+
+std::vector<Attr> ReadAttrs(std::string_view message, std::uint32_t number) {
+  std::vector<Attr> attrs;
+  for (const wire::Field& entry : wire::Fields(message)) {
+    if (!entry.IsBytes(number)) continue;
+    attrs.push_back({wire::BytesOf(entry.bytes, wire::kMapKey),
+                     AttrValue(wire::BytesOf(entry.bytes, wire::kMapValue))});
+  }
+  return attrs;
+}
+
+}  // namespace phasor::tf

@@ -1,0 +1,64 @@
+// The numbers of the fields in data/*.proto that Phasor reads or writes directly.
+#pragma once
+
+#include <cstdint>
+
+namespace phasor::tf {
+
+// clang-format off
+struct AttrValueField {
+  enum : std::uint32_t {
+    kList = 1, kString = 2, kInt = 3, kBool = 5, kType = 6, kShape = 7, kTensor = 8,
+    kPlaceholder = 9, kFunction = 10,
+  };
+};
+struct ListField { enum : std::uint32_t { kString = 2, kInt = 3, kType = 6, kFunction = 9 }; };
+struct NameAttrListField { enum : std::uint32_t { kName = 1, kAttr = 2 }; };
+struct ShapeField { enum : std::uint32_t { kDim = 2, kUnknownRank = 3 }; };
+struct DimField { enum : std::uint32_t { kSize = 1 }; };
+struct TensorField {
+  enum : std::uint32_t {
+    kType = 1, kShape = 2, kContent = 4, kFloat = 5, kDouble = 6, kInt = 7, kString = 8,
+    kInt64 = 10, kBool = 11, kHalf = 13, kUint32 = 16, kUint64 = 17,
+  };
+};
+
+struct GraphField { enum : std::uint32_t { kNode = 1, kLibrary = 2, kVersions = 4 }; };
+struct VersionField { enum : std::uint32_t { kProducer = 1 }; };
+struct NodeField { enum : std::uint32_t { kName = 1, kOp = 2, kInput = 3, kDevice = 4, kAttr = 5 }; };
+struct LibraryField { enum : std::uint32_t { kFunction = 1 }; };
+struct FunctionField {
+  enum : std::uint32_t {
+    kSignature = 1, kNode = 3, kReturn = 4, kAttr = 5, kControlReturn = 6, kArgAttr = 7,
+  };
+};
+struct ArgAttrsField { enum : std::uint32_t { kAttr = 1 }; };
+
+struct OpListField { enum : std::uint32_t { kOp = 1 }; };
+struct OpField {
+  enum : std::uint32_t { kName = 1, kInput = 2, kOutput = 3, kAttr = 4, kStateful = 17 };
+};
+struct ArgField {
+  enum : std::uint32_t {
+    kName = 1, kType = 3, kTypeAttr = 4, kNumberAttr = 5, kTypeListAttr = 6, kRef = 16,
+  };
+};
+struct AttrDefField { enum : std::uint32_t { kName = 1, kType = 2, kDefault = 3 }; };
+
+struct SavedModelField { enum : std::uint32_t { kSchemaVersion = 1, kMetaGraph = 2 }; };
+struct MetaGraphField {
+  enum : std::uint32_t { kInfo = 1, kGraph = 2, kCollection = 4, kSignature = 5, kAsset = 6 };
+};
+struct MetaInfoField { enum : std::uint32_t { kOpList = 2, kTag = 4, kTensorFlowVersion = 5 }; };
+struct SignatureField { enum : std::uint32_t { kInput = 1, kOutput = 2 }; };
+struct TensorInfoField { enum : std::uint32_t { kName = 1, kSparse = 4, kComposite = 5 }; };
+struct SparseField { enum : std::uint32_t { kValues = 1, kIndices = 2, kDenseShape = 3 }; };
+struct CompositeField { enum : std::uint32_t { kComponent = 2 }; };
+struct AssetField { enum : std::uint32_t { kTensorInfo = 1 }; };
+struct CollectionField { enum : std::uint32_t { kNodeList = 1, kAnyList = 5 }; };
+/// Of each kind of list in a CollectionDef.
+struct CollectionListField { enum : std::uint32_t { kValue = 1 }; };
+struct AnyField { enum : std::uint32_t { kValue = 2 }; };
+// clang-format on
+
+}  // namespace phasor::tf

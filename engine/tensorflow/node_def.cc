@@ -1,0 +1,70 @@
+#include "engine/tensorflow/node_def.h"
+
+#include "engine/tensorflow/canonical.h"
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor::tf {
+
+std::string_view Definition::Device() const { return wire::BytesOf(details, NodeField::kDevice); }
+
+std::optional<AttrValue> Definition::Find(std::string_view attr) const {
+  for (const wire::Field& entry : wire::Fields(details)) {
+    if (entry.IsBytes(NodeField::kAttr) && wire::BytesOf(entry.bytes, wire::kMapKey) == attr) {
+      return AttrValue(wire::BytesOf(entry.bytes, wire::kMapValue));
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Attr> Definition::Attrs() const { return ReadAttrs(details, NodeField::kAttr); }
+
+void SplitNode(std::string_view node_def, NodeParts& parts) {
+  parts.name = {};
+  parts.inputs.clear();
+  parts.definition = {};
+  parts.scratch.clear();
+  std::string_view adjacent;
+  for (const wire::Field& field : wire::Fields(node_def)) {
+    if (field.number <= NodeField::kInput && field.type == wire::Type::length_delimited) {
+      wire::RequireUtf8(field.bytes);
+      if (field.number == NodeField::kName) parts.name = field.bytes;
+      if (field.number == NodeField::kOp) parts.definition.op = field.bytes;
+      if (field.number == NodeField::kInput) parts.inputs.push_back(field.bytes);
+    } else if (adjacent.data() + adjacent.size() == field.raw.data()) {
+      adjacent = {adjacent.data(), adjacent.size() + field.raw.size()};
+    } else {
+      if (!adjacent.empty()) parts.scratch.append(adjacent);
+      adjacent = field.raw;
+    }
+  }
+  parts.definition.details =
+      parts.scratch.empty() ? adjacent : std::string_view(parts.scratch.append(adjacent));
+}
+
+void JoinNode(std::string_view name, Definition definition,
+              std::span<const std::string_view> inputs, std::string& out) {
+  if (!name.empty()) wire::AppendBytesField(NodeField::kName, name, out);
+  if (!definition.op.empty()) wire::AppendBytesField(NodeField::kOp, definition.op, out);
+  for (const std::string_view input : inputs) wire::AppendBytesField(NodeField::kInput, input, out);
+  out.append(definition.details);
+}
+
+std::string_view CanonicalDetails(std::string_view details, std::string& scratch) {
+  return Canonical(TypeOf(Message::kNodeDef), details, scratch);
+}
+
+std::string MakeDetails(std::string_view device, std::span<const Attr> attrs) {
+  std::string details;
+  wire::AppendBytesField(NodeField::kDevice, device, details);
+  std::string entry;
+  for (const Attr& attr : attrs) {
+    entry.clear();
+    wire::AppendBytesField(wire::kMapKey, attr.name, entry);
+    wire::AppendBytesField(wire::kMapValue, attr.value.bytes(), entry);
+    wire::AppendBytesField(NodeField::kAttr, entry, details);
+  }
+  return Canonical(Message::kNodeDef, details);
+}
+
+}  // namespace phasor::tf

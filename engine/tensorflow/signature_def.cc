@@ -1,0 +1,122 @@
+#include "engine/tensorflow/signature_def.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor::tf {
+namespace {
+
+std::optional<std::string_view> MapValue(std::string_view message, std::uint32_t number,
+                                         std::string_view key) {
+  for (const wire::Field& entry : wire::Fields(message)) {
+    if (entry.IsBytes(number) && wire::BytesOf(entry.bytes, wire::kMapKey) == key) {
+      return wire::BytesOf(entry.bytes, wire::kMapValue);
+    }
+  }
+  return std::nullopt;
+}
+
+/// Old SavedModels leave out the `:0`.
+void AddTensor(std::string_view name, std::vector<std::string>& tensors) {
+  if (name.empty()) return;
+  tensors.emplace_back(name);
+  if (name.find(':') == std::string_view::npos) tensors.back().append(":0");
+}
+
+/// Recursion is bounded: the TensorInfo passed the check on nesting.
+void AddComponents(std::string_view info, std::vector<std::string>& tensors) {
+  AddTensor(wire::BytesOf(info, TensorInfoField::kName), tensors);
+  const std::string_view sparse = wire::BytesOf(info, TensorInfoField::kSparse);
+  for (const auto part : {SparseField::kIndices, SparseField::kValues, SparseField::kDenseShape}) {
+    AddTensor(wire::BytesOf(sparse, part), tensors);
+  }
+  for (const wire::Field& field : wire::Fields(wire::BytesOf(info, TensorInfoField::kComposite))) {
+    if (field.IsBytes(CompositeField::kComponent)) AddComponents(field.bytes, tensors);
+  }
+}
+
+std::vector<NamedTensors> ReadTensorMap(std::string_view signature, std::uint32_t number) {
+  std::vector<NamedTensors> entries;
+  for (const wire::Field& field : wire::Fields(signature)) {
+    if (!field.IsBytes(number)) continue;
+    NamedTensors entry{std::string(wire::BytesOf(field.bytes, wire::kMapKey)), {}};
+    AddComponents(wire::BytesOf(field.bytes, wire::kMapValue), entry.tensors);
+    if (!entry.tensors.empty()) entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+std::vector<std::string> AssetTensors(std::string_view meta_graph) {
+  std::vector<std::string> tensors;
+  const auto add = [&](std::string_view asset) {
+    const std::string_view name =
+        wire::BytesOf(wire::BytesOf(asset, AssetField::kTensorInfo), TensorInfoField::kName);
+    wire::RequireUtf8(name);
+    AddTensor(name, tensors);
+  };
+  for (const wire::Field& field : wire::Fields(meta_graph)) {
+    if (field.IsBytes(MetaGraphField::kAsset)) add(field.bytes);
+  }
+  const std::string_view collection =
+      MapValue(meta_graph, MetaGraphField::kCollection, "saved_model_assets").value_or("");
+  for (const wire::Field& any :
+       wire::Fields(wire::BytesOf(collection, CollectionField::kAnyList))) {
+    if (any.IsBytes(CollectionListField::kValue)) add(wire::BytesOf(any.bytes, AnyField::kValue));
+  }
+  std::ranges::sort(tensors);
+  tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
+  return tensors;
+}
+
+}  // namespace
+
+std::vector<std::string> Tags(std::string_view meta_graph) {
+  std::vector<std::string> tags;
+  for (const wire::Field& field : wire::Fields(wire::BytesOf(meta_graph, MetaGraphField::kInfo))) {
+    if (!field.IsBytes(MetaInfoField::kTag)) continue;
+    wire::RequireUtf8(field.bytes);
+    tags.emplace_back(field.bytes);
+  }
+  return tags;
+}
+
+std::vector<std::string> SignatureKeys(std::string_view meta_graph) {
+  std::vector<std::string> keys;
+  for (const wire::Field& entry : wire::Fields(meta_graph)) {
+    if (entry.IsBytes(MetaGraphField::kSignature)) {
+      keys.emplace_back(wire::BytesOf(entry.bytes, wire::kMapKey));
+    }
+  }
+  return keys;
+}
+
+std::optional<ServingSignature> ChooseSignature(std::string_view meta_graph, std::string_view key) {
+  std::vector<std::string> keys = SignatureKeys(meta_graph);
+  std::erase_if(keys, [](const std::string& each) { return each.starts_with("__"); });
+  if (key.empty()) {
+    if (keys.empty()) return std::nullopt;
+    const auto preferred = std::ranges::find(keys, "serving_default");
+    key = preferred == keys.end() ? keys.front() : *preferred;
+  }
+  const auto signature = MapValue(meta_graph, MetaGraphField::kSignature, key);
+  if (!signature && keys.empty()) {
+    Refuse(ErrorKind::kBadFile,
+           "there is no signature '{}': the file has none; leave out "
+           "--signature-key",
+           key);
+  }
+  if (!signature) {
+    Refuse(ErrorKind::kBadFile, "there is no signature '{}'; give --signature-key one of: {}", key,
+           fmt::join(keys, ", "));
+  }
+  return ServingSignature{std::string(key), ReadTensorMap(*signature, SignatureField::kInput),
+                          ReadTensorMap(*signature, SignatureField::kOutput),
+                          AssetTensors(meta_graph)};
+}
+
+}  // namespace phasor::tf

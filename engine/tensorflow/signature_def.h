@@ -1,0 +1,22 @@
+// Reads what a MetaGraphDef says about how to call its graph.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/tensorflow/model_file.h"
+
+namespace phasor::tf {
+
+/// In file order.
+std::vector<std::string> Tags(std::string_view meta_graph);
+
+/// In name order. `meta_graph` must be canonical, here and below; its graph is not needed.
+std::vector<std::string> SignatureKeys(std::string_view meta_graph);
+
+/// Follows ModelChoice::signature_key. Throws a Refusal that lists the keys if `key` is not one.
+std::optional<ServingSignature> ChooseSignature(std::string_view meta_graph, std::string_view key);
+
+}  // namespace phasor::tf

@@ -1,0 +1,119 @@
+#include "engine/tensorflow/text_forms.h"
+
+#include "engine/tensorflow/canonical.h"
+#include "engine/tensorflow/reflection.h"
+
+namespace phasor::tf {
+namespace {
+
+/// How much of a message libprotobuf holds at once. It takes many times as much memory.
+constexpr std::size_t kBatchBytes = 64 << 10;
+
+/// libprotobuf would drop them from JSON, and print text that it cannot read again.
+void RefuseUnknownFields(const MessageType& type, std::string_view bytes, std::string_view form) {
+  for (const wire::Field& field : wire::Fields(bytes)) {
+    const FieldType* known = type.Find(field);
+    if (known == nullptr) {
+      Refuse(ErrorKind::kBadFile,
+             "a {} has field number {}, which Phasor has no name for, so {} would lose it; "
+             "use the pb format, which keeps it",
+             type.name, field.number, form);
+    }
+    if (known->message != nullptr) RefuseUnknownFields(*known->message, field.bytes, form);
+  }
+}
+
+void PrintInBatches(const MessageType& type, std::string_view bytes, int level, std::string& out) {
+  const char* printed = bytes.data();
+  const auto print_until = [&](const char* end) {
+    if (end != printed) reflection::PrintText(type, {printed, end}, level, out);
+    printed = end;
+  };
+  for (const wire::Field& field : wire::Fields(bytes)) {
+    const FieldType& known = type.fields[field.number];
+    if (known.message != nullptr && !known.message->is_map_entry &&
+        field.bytes.size() > kBatchBytes) {
+      print_until(field.raw.data());
+      out.append(2 * level, ' ').append(known.name).append(" {\n");
+      PrintInBatches(*known.message, field.bytes, level + 1, out);
+      out.append(2 * level, ' ').append("}\n");
+      printed += field.raw.size();
+    } else if (field.raw.data() - printed > std::ptrdiff_t{kBatchBytes}) {
+      print_until(field.raw.data());
+    }
+  }
+  print_until(bytes.data() + bytes.size());
+}
+
+/// libprotobuf writes negative zero as `-0`, but reads that as the integer 0. Returns `json`, or a
+/// view of `scratch`, with each such number spelled `-0.0`.
+std::string_view SpellOutNegativeZeros(std::string_view json, std::string& scratch) {
+  if (json.find("-0") == std::string_view::npos) return json;
+  std::size_t copied = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i + 2 < json.size(); ++i) {
+    if (json[i] == '"') in_string = !in_string;
+    if (json[i] == '\\') ++i;
+    if (in_string || json.substr(i, 2) != "-0" || i == 0) continue;
+    const auto is_among = [](char c, std::string_view set) { return set.find(c) != set.npos; };
+    if (is_among(json[i - 1], "eE") || !is_among(json[i + 2], ",]} \t\r\n")) continue;
+    scratch.append(json.substr(copied, i + 2 - copied)).append(".0");
+    copied = i + 2;
+  }
+  return copied == 0 ? json : std::string_view(scratch.append(json.substr(copied)));
+}
+
+/// libprotobuf's messages can span lines, to point at the place.
+std::string OnOneLine(std::string message) {
+  if (message.ends_with('^')) message.erase(message.rfind('\n'));
+  if (const std::size_t end = message.find('\n'); end != std::string::npos) {
+    message.replace(end, 1, " Near: ");
+  }
+  // The excerpt is cut at any byte, and may hold control characters.
+  const bool valid = wire::IsUtf8(message);
+  std::erase_if(message, [&](unsigned char c) { return c < ' ' || (!valid && c >= 0x80); });
+  return message.starts_with(": ") ? message.substr(2) : message;
+}
+
+}  // namespace
+
+Result<std::string> ToText(Message type, std::string_view bytes) {
+  return Attempt([&] {
+    std::string scratch;
+    const std::string_view canonical = Canonical(TypeOf(type), bytes, scratch);
+    RefuseUnknownFields(TypeOf(type), canonical, "text");
+    std::string text;
+    PrintInBatches(TypeOf(type), canonical, 0, text);
+    return text;
+  });
+}
+
+Result<std::string> ToJson(Message type, std::string_view bytes) {
+  return Attempt([&] {
+    std::string scratch;
+    const std::string_view canonical = Canonical(TypeOf(type), bytes, scratch);
+    RefuseUnknownFields(TypeOf(type), canonical, "JSON");
+    const auto json = reflection::PrintJson(TypeOf(type), canonical);
+    if (!json) {
+      Refuse(ErrorKind::kBadFile, "this has no JSON form ({}); use the pb format",
+             OnOneLine(json.error()));
+    }
+    scratch.clear();
+    return std::string(SpellOutNegativeZeros(*json, scratch));
+  });
+}
+
+Result<std::string> FromJson(Message type, std::string_view json) {
+  return Attempt([&] {
+    std::string scratch;
+    const auto bytes = reflection::ParseJson(TypeOf(type), SpellOutNegativeZeros(json, scratch));
+    if (!bytes) {
+      if (bytes.error().find("Message too deep") != std::string::npos) RefuseDeepNesting();
+      Refuse(ErrorKind::kBadEdit, "this is not the JSON form of a {}: {}", TypeOf(type).name,
+             OnOneLine(bytes.error()));
+    }
+    return Canonical(type, *bytes);
+  });
+}
+
+}  // namespace phasor::tf

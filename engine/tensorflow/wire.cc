@@ -1,0 +1,64 @@
+#include "engine/tensorflow/wire.h"
+
+#include <boost/locale/utf.hpp>
+#include <cstring>
+#include <protozero/exception.hpp>
+
+namespace phasor::tf::wire {
+
+Malformed::Malformed(const char* where, const char* problem)
+    : Refusal({ErrorKind::kBadFile,
+               fmt::format("the data is damaged: {}; save or copy it again", problem)}),
+      where_(where),
+      problem_(problem) {}
+
+Step TakeLongVarint(std::string_view& bytes, std::uint64_t& value) {
+  const char* next = bytes.data();
+  try {
+    value = protozero::decode_varint(&next, next + bytes.size());
+  } catch (const protozero::end_of_buffer_exception&) {
+    return Step::kTruncated;
+  } catch (const protozero::varint_too_long_exception&) {
+    return Step::kInvalid;
+  }
+  bytes.remove_prefix(next - bytes.data());
+  return Step::kField;
+}
+
+void ThrowMalformed(const char* where, Step step) {
+  throw Malformed(where, step == Step::kTruncated ? "a field is longer than what holds it"
+                                                  : "some bytes are not a protobuf field");
+}
+
+std::optional<std::string_view> FindBytes(std::string_view message, std::uint32_t number) {
+  for (const Field& field : Fields(message)) {
+    if (field.IsBytes(number)) return field.bytes;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> FindVarint(std::string_view message, std::uint32_t number) {
+  for (const Field& field : Fields(message)) {
+    if (field.IsVarint(number)) return field.varint;
+  }
+  return std::nullopt;
+}
+
+bool IsUtf8(std::string_view text) {
+  // Nearly every name is ASCII, which is checked a word at a time.
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    if ((word & 0x8080808080808080) != 0) break;
+  }
+  namespace utf = boost::locale::utf;
+  for (const auto* next = text.begin(); next != text.end();) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) return false;
+  }
+  return true;
+}
+
+void RequireUtf8(std::string_view text) {
+  if (!IsUtf8(text)) throw Malformed(text.data(), "a name or other string is not UTF-8");
+}
+
+}  // namespace phasor::tf::wire

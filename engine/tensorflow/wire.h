@@ -1,0 +1,169 @@
+// Protobuf's binary form, one field at a time. Unlike protozero's reader, this one tells where each
+// field lies, so that fields can be moved without being understood and damage can be located.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <protozero/types.hpp>
+#include <protozero/varint.hpp>
+#include <string>
+#include <string_view>
+
+#include "engine/base/error.h"
+
+namespace phasor::tf::wire {
+
+using Type = protozero::pbf_wire_type;
+
+/// The `bad-file` Refusal for bytes that are not the message they should be.
+class Malformed : public Refusal {
+ public:
+  /// `problem` is a literal, such as "a field is cut short".
+  Malformed(const char* where, const char* problem);
+
+  /// Points into the bytes that were being read.
+  const char* where() const { return where_; }
+  const char* problem() const { return problem_; }
+
+ private:
+  const char* where_;
+  const char* problem_;
+};
+
+struct Field {
+  std::uint32_t number = 0;
+  Type type = Type::unknown;
+  /// Of a varint field.
+  std::uint64_t varint = 0;
+  /// Of any other field, without its tag and length.
+  std::string_view bytes;
+  /// All of the field, from its tag on.
+  std::string_view raw;
+
+  bool IsBytes(std::uint32_t wanted) const {
+    return number == wanted && type == Type::length_delimited;
+  }
+  bool IsVarint(std::uint32_t wanted) const { return number == wanted && type == Type::varint; }
+};
+
+enum class Step : std::uint8_t { kField, kEnd, kTruncated, kInvalid };
+
+/// Takes a varint off the front of `bytes`.
+Step TakeLongVarint(std::string_view& bytes, std::uint64_t& value);
+inline Step TakeVarint(std::string_view& bytes, std::uint64_t& value) {
+  if (bytes.empty() || static_cast<std::uint8_t>(bytes.front()) >= 0x80) [[unlikely]] {
+    return TakeLongVarint(bytes, value);
+  }
+  value = static_cast<std::uint8_t>(bytes.front());
+  bytes.remove_prefix(1);
+  return Step::kField;
+}
+
+/// Takes a field off the front of `message`. After kTruncated, `field` has what there was of it.
+[[gnu::always_inline]] inline Step TakeField(std::string_view& message, Field& field) {
+  if (message.empty()) return Step::kEnd;
+  field = {.raw = message};
+  std::uint64_t tag = 0;
+  if (const Step step = TakeVarint(message, tag); step != Step::kField) return step;
+  if (tag < 8 || tag > UINT32_MAX) return Step::kInvalid;
+  field.number = static_cast<std::uint32_t>(tag >> 3);
+  field.type = static_cast<Type>(tag & 7);
+
+  std::uint64_t size = 0;
+  Step step = Step::kField;
+  if (field.type == Type::length_delimited) {
+    step = TakeVarint(message, size);
+  } else if (field.type == Type::varint) {
+    step = TakeVarint(message, field.varint);
+  } else if (field.type == Type::fixed32 || field.type == Type::fixed64) {
+    size = field.type == Type::fixed32 ? 4 : 8;
+  } else {
+    step = Step::kInvalid;
+  }
+  if (step != Step::kField) return step;
+  field.bytes = message.substr(0, size);
+  if (size > message.size()) return Step::kTruncated;
+  message.remove_prefix(size);
+  field.raw.remove_suffix(message.size());
+  return Step::kField;
+}
+
+[[noreturn]] void ThrowMalformed(const char* where, Step step);
+
+/// For a range-based loop over a message's fields. Throws Malformed.
+class Fields {
+ public:
+  struct End {};
+
+  explicit Fields(std::string_view message) : rest_(message) {}
+
+  Fields begin() const {
+    Fields first = *this;
+    ++first;
+    return first;
+  }
+  static End end() { return {}; }
+  const Field& operator*() const { return field_; }
+  bool operator==(End /*end*/) const { return step_ == Step::kEnd; }
+  [[gnu::always_inline]] void operator++() {
+    step_ = TakeField(rest_, field_);
+    if (step_ > Step::kEnd) [[unlikely]]
+      ThrowMalformed(field_.raw.data(), step_);
+  }
+
+ private:
+  std::string_view rest_;
+  Field field_;
+  Step step_ = Step::kField;
+};
+
+/// The first field of that number, which in canonical bytes is the only one. Throw Malformed.
+std::optional<std::string_view> FindBytes(std::string_view message, std::uint32_t number);
+std::optional<std::uint64_t> FindVarint(std::string_view message, std::uint32_t number);
+
+/// As FindBytes(), but an absent string or message reads as an empty one.
+inline std::string_view BytesOf(std::string_view message, std::uint32_t number) {
+  return FindBytes(message, number).value_or("");
+}
+
+/// The fields of an entry of any map.
+inline constexpr std::uint32_t kMapKey = 1;
+inline constexpr std::uint32_t kMapValue = 2;
+
+/// Calls `visit` with the value of each varint in a packed field. Throws Malformed.
+template <typename Visit>
+void ForEachPacked(std::string_view packed, const Visit& visit) {
+  while (!packed.empty()) {
+    const char* where = packed.data();
+    std::uint64_t value = 0;
+    if (const Step step = TakeVarint(packed, value); step != Step::kField) {
+      ThrowMalformed(where, step);
+    }
+    visit(value);
+  }
+}
+
+inline void AppendVarint(std::uint64_t value, std::string& out) {
+  protozero::write_varint(std::back_inserter(out), value);
+}
+
+inline void AppendTag(std::uint32_t number, Type type, std::string& out) {
+  AppendVarint(std::uint64_t{number} << 3 | static_cast<std::uint32_t>(type), out);
+}
+
+inline void AppendVarintField(std::uint32_t number, std::uint64_t value, std::string& out) {
+  AppendTag(number, Type::varint, out);
+  AppendVarint(value, out);
+}
+
+inline void AppendBytesField(std::uint32_t number, std::string_view bytes, std::string& out) {
+  AppendTag(number, Type::length_delimited, out);
+  AppendVarint(bytes.size(), out);
+  out.append(bytes);
+}
+
+bool IsUtf8(std::string_view text);
+/// Protobuf requires it of every `string` field. Throws Malformed.
+void RequireUtf8(std::string_view text);
+
+}  // namespace phasor::tf::wire

@@ -1,4 +1,5 @@
 find_package(Protobuf REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
 
 set(data ${CMAKE_CURRENT_SOURCE_DIR}/data)
 set(embed ${CMAKE_CURRENT_SOURCE_DIR}/Embed.cmake)
@@ -23,4 +24,5 @@ add_custom_command(
 
 phasor_sources(sources .)
 add_library(phasor_tensorflow STATIC ${sources} embedded_descriptors.cc embedded_ops.cc)
-target_link_libraries(phasor_tensorflow PUBLIC phasor_base PRIVATE phasor_json protobuf::libprotobuf)
+target_link_libraries(phasor_tensorflow PUBLIC phasor_base
+                      PRIVATE phasor_json protobuf::libprotobuf simdjson::simdjson)

@@ -1,6 +1,7 @@
 #include "engine/tensorflow/attr_value.h"
 
 #include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/schema.h"
 #include "engine/tensorflow/wire.h"
 
 namespace phasor::tf {
@@ -27,6 +28,14 @@ FunctionRef ReadFunctionRef(std::string_view bytes) {
 
 }  // namespace
 
+std::string DataTypeName(DataType type) {
+  const auto number = static_cast<std::int32_t>(type);
+  for (const EnumValue& value : *TypeOf(Message::kAttrValue).fields[AttrValueField::kType].values) {
+    if (value.number == number) return std::string(value.name);
+  }
+  return std::to_string(number);
+}
+
 std::optional<std::string_view> AttrValue::String() const {
   return wire::FindBytes(bytes_, AttrValueField::kString);
 }
@@ -39,6 +48,17 @@ std::optional<bool> AttrValue::Bool() const { return Scalar<bool>(bytes_, AttrVa
 
 std::optional<DataType> AttrValue::Type() const {
   return Scalar<DataType>(bytes_, AttrValueField::kType);
+}
+
+std::optional<std::vector<std::int64_t>> AttrValue::Shape() const {
+  const std::optional<std::string_view> shape = wire::FindBytes(bytes_, AttrValueField::kShape);
+  if (!shape || wire::FindVarint(*shape, ShapeField::kUnknownRank)) return std::nullopt;
+  std::vector<std::int64_t> dims;
+  for (const wire::Field& dim : wire::Fields(*shape)) {
+    if (!dim.IsBytes(ShapeField::kDim)) continue;
+    dims.push_back(Scalar<std::int64_t>(dim.bytes, DimField::kSize).value_or(0));
+  }
+  return dims;
 }
 
 std::optional<std::string_view> AttrValue::Tensor() const {

@@ -13,13 +13,30 @@ namespace phasor::tf {
 enum class DataType : std::int32_t {
   kInvalid = 0,
   kFloat = 1,
+  kDouble = 2,
   kInt32 = 3,
+  kUint8 = 4,
+  kInt16 = 5,
+  kInt8 = 6,
   kString = 7,
   kInt64 = 9,
   kBool = 10,
+  kQint8 = 11,
+  kQuint8 = 12,
+  kQint32 = 13,
+  kBfloat16 = 14,
+  kQint16 = 15,
+  kQuint16 = 16,
+  kUint16 = 17,
+  kHalf = 19,
   kResource = 20,
   kVariant = 21,
+  kUint32 = 22,
+  kUint64 = 23,
 };
+
+/// Such as "DT_FLOAT"; the number, for a type newer than Phasor.
+std::string DataTypeName(DataType type);
 
 struct Attr;
 
@@ -42,6 +59,8 @@ class AttrValue {
   std::optional<std::int64_t> Int() const;
   std::optional<bool> Bool() const;
   std::optional<DataType> Type() const;
+  /// Each dimension, -1 where unknown. Nothing, too, for a shape of unknown rank.
+  std::optional<std::vector<std::int64_t>> Shape() const;
   /// The serialized TensorProto.
   std::optional<std::string_view> Tensor() const;
   /// In a function body, the attribute of the function that supplies the value.

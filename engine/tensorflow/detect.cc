@@ -64,13 +64,19 @@ class Fit {
   int wrong_ = 0;
 };
 
-/// A ModelProto begins with its IR version, and has its graph in field 7.
+/// A ModelProto has its IR version in field 1, strings and a model version, then its graph.
 bool IsOnnx(std::string_view bytes) {
+  constexpr std::uint32_t kModelVersion = 5;
+  constexpr std::uint32_t kGraph = 7;
   wire::Field field;
   if (wire::TakeField(bytes, field) != wire::Step::kField || !field.IsVarint(1)) return false;
-  wire::Step step = wire::Step::kField;
-  while (step == wire::Step::kField && field.number < 7) step = wire::TakeField(bytes, field);
-  return step != wire::Step::kInvalid && field.IsBytes(7);
+  for (std::uint32_t last = 1; last < kGraph; last = field.number) {
+    const wire::Step step = wire::TakeField(bytes, field);
+    if (field.IsBytes(kGraph)) return true;
+    const bool fits = field.IsVarint(kModelVersion) || field.type == wire::Type::length_delimited;
+    if (step != wire::Step::kField || !fits || field.number <= last) break;
+  }
+  return false;
 }
 
 struct Magic {
@@ -157,6 +163,10 @@ std::optional<std::string_view> ExplainForeignFile(std::string_view bytes) {
   if (IsOnnx(bytes)) {
     return "this is an ONNX model; give the TensorFlow graph that it was converted from, or "
            "convert it to a SavedModel";
+  }
+  if (head_has("_tf_keras_") && head_has("root")) {
+    return "this is a SavedModel's Keras metadata; give the saved_model.pb beside it, or the "
+           "folder";
   }
   if (has_at(12, "\x09") && head_has("brain.Event:")) {
     return "this is a TensorBoard event file; give the graph.pbtxt or .meta file of that run";

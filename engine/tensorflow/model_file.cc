@@ -166,9 +166,9 @@ ModelFile ReadAnyForm(std::string_view bytes, const ModelChoice& choice) {
   // Text can hold a control character too, in a comment or a string.
   if (BeginsAsTextGraph(bytes)) return ReadText(bytes, choice);
   Refuse(ErrorKind::kBadFile,
-         "this is not a GraphDef, MetaGraphDef or SavedModel, or it is truncated or damaged from "
-         "its first bytes; if it is a checkpoint's data, give the .meta file beside it or the "
-         "SavedModel's folder");
+         "this is not a GraphDef, MetaGraphDef or SavedModel, unless one that is truncated or "
+         "damaged at its very start; if it is a checkpoint's data, give the .meta file beside it "
+         "or the SavedModel's folder");
 }
 
 /// Drops a byte-order mark. The text behind that of UTF-16 is converted, into `scratch`.

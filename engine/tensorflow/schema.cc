@@ -13,8 +13,12 @@ using Kind = FieldType::Kind;
 
 // From protobuf's descriptor.proto. libprotobuf would take milliseconds to load the same facts.
 // clang-format off
-struct FileProto { enum : std::uint32_t { kPackage = 2, kMessage = 4 }; };
-struct MessageProto { enum : std::uint32_t { kName = 1, kField = 2, kNested = 3, kOptions = 7 }; };
+struct FileProto { enum : std::uint32_t { kPackage = 2, kMessage = 4, kEnum = 5 }; };
+struct MessageProto {
+  enum : std::uint32_t { kName = 1, kField = 2, kNested = 3, kEnum = 4, kOptions = 7 };
+};
+struct EnumProto { enum : std::uint32_t { kName = 1, kValue = 2 }; };
+struct EnumValueProto { enum : std::uint32_t { kName = 1, kNumber = 2 }; };
 struct FieldProto {
   enum : std::uint32_t { kName = 1, kNumber = 3, kLabel = 4, kType = 5, kTypeName = 6, kOneof = 9 };
 };
@@ -62,9 +66,10 @@ class Schema {
  public:
   Schema() {
     for (const wire::Field& file : wire::Fields(EmbeddedDescriptors())) {
+      const std::string_view package = wire::BytesOf(file.bytes, FileProto::kPackage);
       for (const wire::Field& field : wire::Fields(file.bytes)) {
-        if (!field.IsBytes(FileProto::kMessage)) continue;
-        AddMessage(wire::BytesOf(file.bytes, FileProto::kPackage), field.bytes);
+        if (field.IsBytes(FileProto::kMessage)) AddMessage(package, field.bytes);
+        if (field.IsBytes(FileProto::kEnum)) AddEnum(package, field.bytes);
       }
     }
   }
@@ -81,6 +86,17 @@ class Schema {
     for (const wire::Field& field : wire::Fields(proto)) {
       if (field.IsBytes(MessageProto::kField)) AddField(field.bytes, type);
       if (field.IsBytes(MessageProto::kNested)) AddMessage(name, field.bytes);
+      if (field.IsBytes(MessageProto::kEnum)) AddEnum(name, field.bytes);
+    }
+  }
+
+  void AddEnum(std::string_view scope, std::string_view proto) {
+    auto& values = enums_[fmt::format("{}.{}", scope, wire::BytesOf(proto, EnumProto::kName))];
+    for (const wire::Field& field : wire::Fields(proto)) {
+      if (!field.IsBytes(EnumProto::kValue)) continue;
+      const auto number = wire::FindVarint(field.bytes, EnumValueProto::kNumber).value_or(0);
+      values.push_back(
+          {wire::BytesOf(field.bytes, EnumValueProto::kName), static_cast<std::int32_t>(number)});
     }
   }
 
@@ -94,13 +110,19 @@ class Schema {
     field.repeated = wire::FindVarint(proto, FieldProto::kLabel) == kRepeatedLabel;
     // An `optional` field is described as a oneof of its own.
     if (const auto oneof = wire::FindVarint(proto, FieldProto::kOneof)) field.oneof = 1U << *oneof;
-    if (field.kind == Kind::kMessage) {
-      field.message = &types_[std::string(wire::BytesOf(proto, FieldProto::kTypeName).substr(1))];
+    if (const auto dotted_name = wire::FindBytes(proto, FieldProto::kTypeName)) {
+      const std::string name(dotted_name->substr(1));
+      if (field.kind == Kind::kMessage) {
+        field.message = &types_[name];
+      } else {
+        field.values = &enums_[name];
+      }
     }
     field.has_presence = field.oneof != 0 || field.message != nullptr || owner.is_map_entry;
   }
 
   std::map<std::string, MessageType> types_;
+  std::map<std::string, std::vector<EnumValue>> enums_;
 };
 
 }  // namespace

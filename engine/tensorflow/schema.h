@@ -12,6 +12,11 @@ namespace phasor::tf {
 
 struct MessageType;
 
+struct EnumValue {
+  std::string_view name;
+  std::int32_t number = 0;
+};
+
 struct FieldType {
   /// Types that are encoded alike share a kind: an enum is a kInt32, and a float a kFixed32.
   enum class Kind : std::uint8_t {
@@ -36,6 +41,8 @@ struct FieldType {
   /// The one bit that stands for the field's oneof, or 0.
   std::uint32_t oneof = 0;
   const MessageType* message = nullptr;
+  /// Of an enum.
+  const std::vector<EnumValue>* values = nullptr;
 
   bool IsPacked() const { return repeated && wire_type != wire::Type::length_delimited; }
 };

@@ -44,13 +44,18 @@ interface Subscription {
   # The first call returns a snapshot. A later call stays open until a durable revision changes
   # something, so keep one open and lines are pushed. Changes are merged while none is open, which
   # bounds what a slow reader costs. At most one call may be open. Once the graph is dropped the
-  # answer is `unknown-graph`, even if another takes its name. Release the capability to stop.
+  # answer is `unknown-graph`, even if another takes its name. After a failed write to disk there
+  # may be a new snapshot.
+
+  close @1 ();
+  # An open `next` returns with no line, as do later ones. If none is open, releasing is enough.
 }
 
 interface Graph {
   # Calls take effect in the order in which they were made. An answer shows one revision, and is
   # sent only once that is durable. Any call may be refused as `unknown-graph` or `storage`.
-  # Questions change nothing and are safe to retry; cancelling one, or disconnecting, stops its work.
+  # Questions change nothing and are safe to retry; disconnecting stops their work. A call that is
+  # given a capability may be overtaken by later ones, so wait for it.
   #
   # A target is a tensor `n:k`, a node `n`, or `@name`: every component of that output, else of
   # that input. Lists of replacements and initializers are in signature order.
@@ -116,11 +121,12 @@ interface Graph {
   # `stale` has the tensors that were replaced before and are not now.
 
   edit @13 (keepGoing :Bool, streamId :Text) -> (stream :Edits.EditStream);
-  # `streamId` is optional: up to 64 bytes that no other stream has used, for `landed`.
+  # `streamId` is optional: any text that no other stream has used, for `landed`.
 
   landed @14 (streamId :Text) -> (refusal :Refusal, revision :UInt64, line :UInt64);
   # The number of the last line of that stream that changed the graph, or 0. Every line before it
-  # was applied or refused, and none after it left a trace. Only recent streams are remembered.
+  # was applied or refused, and none after it left a trace. A durable graph remembers the 1,024
+  # streams that wrote last.
 
   status @15 () -> (
       refusal :Refusal, revision :UInt64, nodes :UInt32, edges :UInt64, functions :UInt32,

@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <string>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 namespace phasor {
@@ -55,6 +57,7 @@ int Attach(int socket, const fs::path& path, int (*attach)(int, const sockaddr*,
 int NewSocket(const fs::path& path) {
   const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (fd < 0) Fail("cannot make a socket for", path);
+  WidenSendBuffer(fd);
   return fd;
 }
 
@@ -100,12 +103,21 @@ int Home::Listen() const {
   return fd.Release();
 }
 
+bool Home::IsServed() const { return Descriptor(Connect()).get() >= 0; }
+
 void Home::AwaitUnlocked() const {
   const Descriptor fd(open(lock().c_str(), O_RDONLY | O_CLOEXEC));
   if (fd.get() < 0 && errno == ENOENT) return;
-  if (fd.get() < 0 || TEMP_FAILURE_RETRY(flock(fd.get(), LOCK_SH)) != 0) {
-    Fail("cannot wait for", lock());
+  if (fd.get() < 0) Fail("cannot open", lock());
+  // A successor may take the lock first. It listens, which a daemon that is stopping does not.
+  while (flock(fd.get(), LOCK_SH | LOCK_NB) != 0 && !IsServed()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+}
+
+void WidenSendBuffer(int socket) {
+  const int bytes = 1 << 20;
+  setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &bytes, sizeof bytes);
 }
 
 bool PeerIsSameUser(int socket) {

@@ -35,12 +35,17 @@ class Home {
   /// For the daemon that holds the lock: a listening owner-only socket, in place of any stale one.
   int Listen() const;
 
-  /// Blocks until no daemon holds the lock.
+  bool IsServed() const;
+
+  /// After asking the daemon to stop: blocks until its process has ended.
   void AwaitUnlocked() const;
 
  private:
   std::filesystem::path folder_;
 };
+
+/// Asks for room for a whole chunk of a file, which saves switches between the two processes.
+void WidenSendBuffer(int socket);
 
 /// Whether the other end of a connected Unix socket runs as this process's user.
 bool PeerIsSameUser(int socket);

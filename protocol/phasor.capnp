@@ -81,7 +81,7 @@ interface Daemon {
 
   graph @4 (name :Text) -> (graph :Graph);
   # Whichever durable graph has this name at the time of each call; there need be none yet.
-  # A name has up to 128 letters, digits, `_` and `-`.
+  # A name has up to 200 letters, digits, `_` and `-`.
 
   cache @5 (path :Text, stamp :Text) -> (graph :Graph);
   # A read-only copy of a client's file, in memory only. The daemon never opens `path`. `stamp` is

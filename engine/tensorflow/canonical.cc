@@ -18,6 +18,8 @@ using Kind = FieldType::Kind;
 /// A known field ranks by its number, between these.
 constexpr std::uint32_t kDroppedRank = 0;
 constexpr std::uint32_t kUnknownRank = UINT32_MAX;
+/// Bounds the memory that sorting one message takes.
+constexpr std::uint32_t kMaxUnorderedFields = 50'000'000;
 
 /// The varint that protobuf writes after reading `value` into a field of this kind.
 std::uint64_t Narrow(Kind kind, std::uint64_t value) {
@@ -127,12 +129,12 @@ bool IsCanonical(const MessageType& type, std::string_view bytes, int depth) {
   return !type.is_map_entry || count == 2;
 }
 
-/// One occurrence of a field, with what decides its place in the output.
+/// Adjacent occurrences of one field, or one entry of a map, with what decides their place.
 struct Item {
   std::uint32_t rank;
+  std::uint32_t position;
   MapKey key;
-  std::size_t position;
-  wire::Field field;
+  std::string_view fields;
 
   bool operator<(const Item& other) const {
     if (rank != other.rank) return rank < other.rank;
@@ -159,18 +161,37 @@ void DropDisplacedMembers(const MessageType& type, Items& items) {
 
 /// In output order.
 void Collect(const MessageType& type, std::span<const std::string_view> pieces, Items& items) {
+  bool has_oneof = false;
   for (const std::string_view piece : pieces) {
     for (const wire::Field& field : wire::Fields(piece)) {
-      if (const FieldType* known = type.Find(field)) {
-        const MapKey key = IsMap(*known) ? KeyOf(*known->message, field.bytes) : MapKey();
-        items.push_back({field.number, key, items.size(), field});
-      } else if (!type.is_map_entry) {
-        items.push_back({kUnknownRank, {}, items.size(), field});
+      const FieldType* known = type.Find(field);
+      if (known == nullptr && type.is_map_entry) continue;
+      has_oneof |= known != nullptr && known->oneof != 0;
+      const std::uint32_t rank = known == nullptr ? kUnknownRank : field.number;
+      const auto position = static_cast<std::uint32_t>(items.size());
+      if (known != nullptr && IsMap(*known)) {
+        items.push_back({rank, position, KeyOf(*known->message, field.bytes), field.raw});
+      } else if (items.empty() || items.back().rank != rank ||
+                 !wire::Extend(items.back().fields, field.raw)) {
+        items.push_back({rank, position, {}, field.raw});
+      }
+      if (position > kMaxUnorderedFields) {
+        Refuse(
+            ErrorKind::kTooLarge,
+            "a {} has more than {} fields out of order; save it with deterministic serialization",
+            type.name, kMaxUnorderedFields);
       }
     }
   }
-  DropDisplacedMembers(type, items);
+  if (has_oneof) DropDisplacedMembers(type, items);
   if (!std::is_sorted(items.begin(), items.end())) std::sort(items.begin(), items.end());
+}
+
+template <typename Visit>
+void ForEachField(std::span<const Item> items, const Visit& visit) {
+  for (const Item& item : items) {
+    for (const wire::Field& field : wire::Fields(item.fields)) visit(field);
+  }
 }
 
 void Rewrite(const MessageType& type, std::span<const std::string_view> pieces, int depth,
@@ -190,17 +211,14 @@ void InsertLength(std::size_t start, std::string& out) {
   out.insert(start, length);
 }
 
-void AppendMessage(const FieldType& type, std::span<const Item> items, int depth,
-                   std::string& out) {
-  const wire::Field& first = items.front().field;
-  if (items.size() == 1 && IsCanonical(*type.message, first.bytes, depth + 1)) {
-    return wire::AppendBytesField(first.number, first.bytes, out);
+void AppendMessage(const FieldType& type, std::uint32_t number,
+                   std::span<const std::string_view> pieces, int depth, std::string& out) {
+  if (pieces.size() == 1 && IsCanonical(*type.message, pieces[0], depth + 1)) {
+    return wire::AppendBytesField(number, pieces[0], out);
   }
-  boost::container::small_vector<std::string_view, 2> pieces;
-  for (const Item& item : items) pieces.push_back(item.field.bytes);
-  wire::AppendTag(first.number, wire::Type::length_delimited, out);
+  wire::AppendTag(number, wire::Type::length_delimited, out);
   const std::size_t start = out.size();
-  Rewrite(*type.message, {pieces.data(), pieces.size()}, depth + 1, out);
+  Rewrite(*type.message, pieces, depth + 1, out);
   InsertLength(start, out);
 }
 
@@ -211,59 +229,78 @@ void AppendList(const FieldType& type, std::span<const Item> items, std::string&
   const auto append = [&](std::uint64_t value) {
     wire::AppendVarint(Narrow(type.kind, value), out);
   };
-  for (const Item& item : items) {
-    if (item.field.type == wire::Type::varint) {
-      append(item.field.varint);
+  ForEachField(items, [&](const wire::Field& field) {
+    if (field.type == wire::Type::varint) {
+      append(field.varint);
     } else if (type.wire_type == wire::Type::varint) {
-      wire::ForEachPacked(item.field.bytes, append);
+      wire::ForEachPacked(field.bytes, append);
     } else {
-      RequireWholeValues(type, item.field.bytes);
-      out.append(item.field.bytes);
+      RequireWholeValues(type, field.bytes);
+      out.append(field.bytes);
     }
-  }
+  });
   if (out.size() == start) return out.resize(before_tag);
   InsertLength(start, out);
 }
 
 /// `items` are all the occurrences of one field.
 void AppendKnown(const FieldType& type, std::span<const Item> items, int depth, std::string& out) {
-  if (type.IsPacked()) return AppendList(type, items, out);
-  if (type.message != nullptr && !type.repeated) return AppendMessage(type, items, depth, out);
-  for (std::size_t i = type.repeated ? 0 : items.size() - 1; i < items.size(); ++i) {
-    const wire::Field& field = items[i].field;
-    if (IsMap(type) && i + 1 < items.size() && items[i].key == items[i + 1].key) continue;
+  const auto append = [&](const wire::Field& field) {
     if (type.kind == Kind::kString) wire::RequireUtf8(field.bytes);
     if (type.message != nullptr) {
-      AppendMessage(type, items.subspan(i, 1), depth, out);
+      AppendMessage(type, field.number, {&field.bytes, 1}, depth, out);
     } else if (type.repeated || type.has_presence || !IsZero(type, field)) {
       AppendPlain(field, Narrow(type.kind, field.varint), out);
     }
+  };
+  if (type.IsPacked()) {
+    AppendList(type, items, out);
+  } else if (IsMap(type)) {
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const bool overwritten = i + 1 < items.size() && items[i].key == items[i + 1].key;
+      if (!overwritten) ForEachField(items.subspan(i, 1), append);
+    }
+  } else if (type.repeated) {
+    ForEachField(items, append);
+  } else if (type.message != nullptr) {
+    boost::container::small_vector<std::string_view, 2> pieces;
+    ForEachField(items, [&](const wire::Field& field) { pieces.push_back(field.bytes); });
+    AppendMessage(type, items.front().rank, {pieces.data(), pieces.size()}, depth, out);
+  } else {
+    wire::Field last;
+    ForEachField(items.last(1), [&](const wire::Field& field) { last = field; });
+    append(last);
   }
 }
 
-/// A map entry always spells out its key and its value.
-void AddMissingHalves(const MessageType& entry_type, Items& items) {
-  static constexpr std::string_view kZeros("\0\0\0\0\0\0\0\0", 8);
+/// A map entry always spells out its key and its value, so both start as zero.
+std::string ZeroEntry(const MessageType& entry_type) {
+  std::string entry;
   for (const std::uint32_t number : {wire::kMapKey, wire::kMapValue}) {
-    if (std::ranges::any_of(items, [&](const Item& item) { return item.rank == number; })) continue;
     const wire::Type type = entry_type.fields[number].wire_type;
-    const wire::Field zero{number, type, 0, type == wire::Type::fixed64 ? kZeros : ""};
-    items.insert(number == wire::kMapKey ? items.begin() : items.end(), Item{number, {}, 0, zero});
+    wire::AppendTag(number, type, entry);
+    entry.append(type == wire::Type::fixed64 ? 8 : 1, '\0');
   }
+  return entry;
 }
 
 void Rewrite(const MessageType& type, std::span<const std::string_view> pieces, int depth,
              std::string& out) {
   if (depth > kMaxMessageNesting) RefuseDeepNesting();
   Items items;
-  Collect(type, pieces, items);
-  if (type.is_map_entry) AddMissingHalves(type, items);
+  std::string zeros;
+  if (type.is_map_entry) {
+    zeros = ZeroEntry(type);
+    Collect(type, {{zeros, pieces.front()}}, items);
+  } else {
+    Collect(type, pieces, items);
+  }
   for (std::span<const Item> rest(items.data(), items.size()); !rest.empty();) {
     const std::uint32_t rank = rest.front().rank;
     const std::span<const Item> run(rest.begin(),
                                     std::ranges::upper_bound(rest, rank, {}, &Item::rank));
     if (rank == kUnknownRank) {
-      for (const Item& item : run) AppendPlain(item.field, item.field.varint, out);
+      ForEachField(run, [&](const wire::Field& field) { AppendPlain(field, field.varint, out); });
     } else if (rank != kDroppedRank) {
       AppendKnown(type.fields[rank], run, depth, out);
     }

@@ -24,8 +24,12 @@ void Separate(std::string_view message, std::uint32_t number, Pieces& taken, Pie
   for (const wire::Field& field : wire::Fields(message)) {
     if (field.IsBytes(number)) {
       taken.push_back(field.bytes);
-    } else {
+    } else if (rest.empty() || !wire::Extend(rest.back(), field.raw)) {
       rest.push_back(field.raw);
+    }
+    if (taken.size() > kMaxVertices) {
+      Refuse(ErrorKind::kTooLarge, "the file has more than {} nodes or functions; split the graph",
+             kMaxVertices);
     }
   }
 }

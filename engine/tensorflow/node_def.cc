@@ -31,9 +31,7 @@ void SplitNode(std::string_view node_def, NodeParts& parts) {
       if (field.number == NodeField::kName) parts.name = field.bytes;
       if (field.number == NodeField::kOp) parts.definition.op = field.bytes;
       if (field.number == NodeField::kInput) parts.inputs.push_back(field.bytes);
-    } else if (adjacent.data() + adjacent.size() == field.raw.data()) {
-      adjacent = {adjacent.data(), adjacent.size() + field.raw.size()};
-    } else {
+    } else if (!wire::Extend(adjacent, field.raw)) {
       if (!adjacent.empty()) parts.scratch.append(adjacent);
       adjacent = field.raw;
     }

@@ -77,6 +77,10 @@ std::optional<TextError> ParseText(const MessageType& type, std::string_view tex
                                    std::string& out) {
   pb::Arena arena;
   pb::Message& message = Pool::Get().New(type, arena);
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  // It would log each string that is not UTF-8, which the caller goes on to refuse.
+  const pb::LogSilencer silencer;
+#endif
   FirstError errors;
   pb::TextFormat::Parser parser;
   parser.RecordErrorsTo(&errors);

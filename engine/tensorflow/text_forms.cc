@@ -93,13 +93,14 @@ Result<std::string> ToJson(Message type, std::string_view bytes) {
     std::string scratch;
     const std::string_view canonical = Canonical(TypeOf(type), bytes, scratch);
     RefuseUnknownFields(TypeOf(type), canonical, "JSON");
-    const auto json = reflection::PrintJson(TypeOf(type), canonical);
+    auto json = reflection::PrintJson(TypeOf(type), canonical);
     if (!json) {
       Refuse(ErrorKind::kBadFile, "this has no JSON form ({}); use the pb format",
              OnOneLine(json.error()));
     }
-    scratch.clear();
-    return std::string(SpellOutNegativeZeros(*json, scratch));
+    std::string respelled;
+    SpellOutNegativeZeros(*json, respelled);
+    return std::move(respelled.empty() ? *json : respelled);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <boost/json/parser.hpp>
 #include <cctype>
 
+#include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/reflection.h"
 #include "engine/tensorflow/schema.h"
 
@@ -115,6 +116,14 @@ class BatchParser {
         parsed = rest.data();
       }
     }
+    // Diving into a container that never closes keeps a truncated file cheap to refuse.
+    if (const Block block = FirstBlock(rest); block.open != kNone && rest.size() > kBatchBytes) {
+      if (const std::uint32_t number =
+              ContainerField(type, FieldName(rest.substr(0, block.open)))) {
+        Parse(*type.fields[number].message, rest.substr(block.open + 1), out);
+        RefuseTruncated(file_);
+      }
+    }
     ParseBatch(type, {parsed, body.data() + body.size()}, out);
   }
 
@@ -133,14 +142,27 @@ class BatchParser {
   }
 
   void ParseBatch(const MessageType& type, std::string_view batch, std::string& out) const {
+    const std::size_t start = out.size();
     const std::optional<reflection::TextError> error = reflection::ParseText(type, batch, out);
-    if (!error) return;
+    if (!error) return CheckEncoding(type, batch, std::string_view(out).substr(start));
     const std::size_t offset = batch.data() - file_.data() + OffsetOf(*error, batch);
     if (offset == file_.size()) RefuseTruncated(file_);
     std::string problem = error->message.substr(0, 200);
     std::erase_if(problem, [](unsigned char c) { return c < ' ' || c > '~'; });
     if (problem.ends_with('.')) problem.pop_back();
     Refuse(ErrorKind::kBadFile, "{}: {}; correct the text there", Place(file_, offset), problem);
+  }
+
+  /// Comments and `bytes` fields may hold any bytes, but names may not.
+  void CheckEncoding(const MessageType& type, std::string_view batch,
+                     std::string_view parsed) const {
+    if (wire::IsUtf8(batch)) return;
+    try {
+      CanonicalMerge(type, {&parsed, 1});
+    } catch (const wire::Malformed&) {
+      Refuse(ErrorKind::kBadFile, "{}: the text is not UTF-8; save it in that encoding",
+             Place(file_, batch.data() - file_.data() + wire::Utf8Length(batch)));
+    }
   }
 
   std::string_view file_;
@@ -180,7 +202,7 @@ Converted ConvertText(std::string_view text) {
   const std::string_view start = SkipBlanks(text);
   if (start.empty()) {
     Refuse(ErrorKind::kBadFile,
-           "the file is empty but for blanks and comments; save the graph again");
+           "the file is empty but for blanks and comments, or truncated; save the graph again");
   }
   if (start.starts_with('{')) return {Message::kGraphDef, ConvertJson(text)};
 

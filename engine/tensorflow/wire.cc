@@ -1,7 +1,6 @@
 #include "engine/tensorflow/wire.h"
 
 #include <boost/locale/utf.hpp>
-#include <cstring>
 #include <protozero/exception.hpp>
 
 namespace phasor::tf::wire {
@@ -44,21 +43,13 @@ std::optional<std::uint64_t> FindVarint(std::string_view message, std::uint32_t 
   return std::nullopt;
 }
 
-bool IsUtf8(std::string_view text) {
-  // Nearly every name is ASCII, which is checked a word at a time.
-  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    if ((word & 0x8080808080808080) != 0) break;
-  }
+std::size_t Utf8Length(std::string_view text) {
   namespace utf = boost::locale::utf;
   for (const auto* next = text.begin(); next != text.end();) {
-    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) return false;
+    const std::size_t length = next - text.begin();
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) return length;
   }
-  return true;
-}
-
-void RequireUtf8(std::string_view text) {
-  if (!IsUtf8(text)) throw Malformed(text.data(), "a name or other string is not UTF-8");
+  return text.size();
 }
 
 }  // namespace phasor::tf::wire

@@ -2,7 +2,9 @@
 // field lies, so that fields can be moved without being understood and damage can be located.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <protozero/types.hpp>
 #include <protozero/varint.hpp>
@@ -143,6 +145,13 @@ void ForEachPacked(std::string_view packed, const Visit& visit) {
   }
 }
 
+/// Lengthens `run` by `next` if that begins where `run` ends, and tells whether it did.
+inline bool Extend(std::string_view& run, std::string_view next) {
+  if (run.data() + run.size() != next.data()) return false;
+  run = {run.data(), run.size() + next.size()};
+  return true;
+}
+
 inline void AppendVarint(std::uint64_t value, std::string& out) {
   protozero::write_varint(std::back_inserter(out), value);
 }
@@ -162,8 +171,27 @@ inline void AppendBytesField(std::uint32_t number, std::string_view bytes, std::
   out.append(bytes);
 }
 
-bool IsUtf8(std::string_view text);
+/// The length of the longest prefix that is UTF-8.
+std::size_t Utf8Length(std::string_view text);
+
+inline bool IsUtf8(std::string_view text) {
+  // Nearly every name is ASCII, which is checked a word at a time.
+  std::uint64_t bits = 0;
+  if (std::uint64_t word = 0; text.size() >= sizeof word) {
+    for (std::size_t i = 0; i < text.size(); i += sizeof word) {
+      std::memcpy(&word, text.data() + std::min(i, text.size() - sizeof word), sizeof word);
+      bits |= word;
+    }
+  } else {
+    for (const char c : text) bits |= static_cast<std::uint8_t>(c);
+  }
+  return (bits & 0x8080808080808080) == 0 || Utf8Length(text) == text.size();
+}
+
 /// Protobuf requires it of every `string` field. Throws Malformed.
-void RequireUtf8(std::string_view text);
+inline void RequireUtf8(std::string_view text) {
+  if (!IsUtf8(text)) [[unlikely]]
+    throw Malformed(text.data(), "a name or other string is not UTF-8");
+}
 
 }  // namespace phasor::tf::wire

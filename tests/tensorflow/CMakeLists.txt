@@ -1,0 +1,1 @@
+phasor_test(tensorflow FOLDERS . LIBRARIES phasor_tensorflow)

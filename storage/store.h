@@ -65,12 +65,13 @@ class Store {
  private:
   Store(std::shared_ptr<Folder> folder, SnapshotPolicy policy);
 
-  std::shared_ptr<GraphSlot> Claim(std::string_view name);
+  std::shared_ptr<GraphSlot> SlotOf(std::string_view name);
   void RequireGraph(std::string_view name) const;
+  void RequireNoGraph(std::string_view name) const;
 
   std::shared_ptr<Folder> folder_;
   SnapshotPolicy policy_;
-  /// Guards `slots_` and the names in the folder.
+  /// Guards `slots_`, which has the graphs that are open or being worked on.
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<GraphSlot>, std::less<>> slots_;
 };

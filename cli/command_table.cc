@@ -1,0 +1,52 @@
+#include <array>
+
+#include "cli/command.h"
+
+namespace phasor::cli {
+
+// Each is defined in cli/commands/, beside its function.
+extern const Command kLoad, kCreate, kDrop, kGraphs, kStatus, kNode, kSignature, kExport;
+extern const Command kPlan, kReady, kWhy, kReplace, kValue, kAdvance, kReset, kWait, kWatch;
+extern const Command kInputs, kSources, kFingerprint, kDiff;
+extern const Command kEdit, kLanded;
+extern const Command kOrder;
+extern const Command kDaemon, kBackup, kRestore, kVerify;
+
+namespace {
+
+constexpr std::array kGraphCommands = {&kLoad,   &kCreate, &kDrop,      &kGraphs,
+                                       &kStatus, &kNode,   &kSignature, &kExport};
+constexpr std::array kPhaseCommands = {&kPlan,    &kReady, &kWhy,  &kReplace, &kValue,
+                                       &kAdvance, &kReset, &kWait, &kWatch};
+constexpr std::array kLineageCommands = {&kInputs, &kSources, &kFingerprint, &kDiff};
+constexpr std::array kEditCommands = {&kEdit, &kLanded};
+constexpr std::array kStructureCommands = {&kOrder};
+constexpr std::array kServiceCommands = {&kDaemon, &kBackup, &kRestore, &kVerify};
+
+constexpr CommandGroup kGroups[] = {
+    {"Graphs", kGraphCommands}, {"Phases", kPhaseCommands},        {"Lineage", kLineageCommands},
+    {"Edits", kEditCommands},   {"Structure", kStructureCommands}, {"Service", kServiceCommands},
+};
+
+constexpr Flag kCommonFlags[] = {
+    {"json", "", "Answer in JSON"},
+    {"full", "", "Do not shorten long lists on a terminal"},
+    {"no-start", "", "Fail if no daemon is running, instead of starting one"},
+    {.name = "help", .help = "Show help", .letter = 'h'},
+    {"version", "", "Show the version"},
+};
+
+constexpr Flag kFileFlags[] = {
+    {"signature", "FILE", "Take inputs, outputs and analyzers from this JSON file"},
+    {"tags", "TAG,...", "Choose a SavedModel's meta graph (default: serve)", true},
+    {"signature-key", "KEY", "Choose its signature (default: serving_default)"},
+    {"skip-invalid-edges", "", "Drop inputs that name a missing node"},
+};
+
+}  // namespace
+
+std::span<const CommandGroup> CommandTable() { return kGroups; }
+std::span<const Flag> CommonFlags() { return kCommonFlags; }
+std::span<const Flag> FileFlags() { return kFileFlags; }
+
+}  // namespace phasor::cli

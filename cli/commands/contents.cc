@@ -1,0 +1,162 @@
+// status, node and signature: what a graph holds.
+#include "cli/context.h"
+
+namespace phasor::cli {
+namespace {
+
+Text DescribeFile(const json::object& status) {
+  const std::string_view container = String(status, "container");
+  Text text = container == "saved_model"      ? "SavedModel"
+              : container == "meta_graph_def" ? "MetaGraphDef"
+                                              : "GraphDef";
+  if (const auto version = String(status, "tensorflow_version"); !version.empty()) {
+    text += Text(", from TensorFlow ") + version;
+  } else if (const auto producer = status.at("producer").as_int64(); producer > 0) {
+    text += ", producer version " + std::to_string(producer);
+  }
+  return text;
+}
+
+/// The counts that are not zero, such as "3 inputs, 1 output".
+Text Counts(const json::object& status,
+            std::initializer_list<std::pair<const char*, const char*>> nouns, const Console& out) {
+  std::vector<std::string> counts;
+  for (const auto& [key, noun] : nouns) {
+    if (Number(status, key) > 0) counts.push_back(Count(Number(status, key), noun));
+  }
+  return counts.empty() ? Dim("empty") : out.Join(counts);
+}
+
+void PrintStatus(std::string_view name, const json::object& status, Console& out) {
+  std::vector<Row> rows;
+  const auto add = [&rows](const char* label, const Text& value) {
+    if (!value.empty()) rows.push_back({Dim(label), value});
+  };
+  add("Format", DescribeFile(status));
+  add("Tags", out.Join(Strings(status, "tags")));
+  add("Signatures", out.Join(Strings(status, "signature_keys")));
+  add("Graph",
+      Counts(status,
+             {{"nodes", "node"}, {"edges", "edge"}, {"functions", "function"}, {"loops", "loop"}},
+             out));
+  add("Signature",
+      Counts(
+          status,
+          {{"inputs", "input"}, {"outputs", "output"}, {"table_initializers", "table initializer"}},
+          out) +
+          Dim(status.at("signature_pinned").as_bool() ? "" : " (derived)"));
+  if (const std::uint64_t all = Number(status, "replacements")) {
+    const std::uint64_t pending = Number(status, "pending");
+    add("Replacements", Grouped(all - pending) + " of " + Grouped(all) + " replaced" +
+                            (pending > 0 ? ", " + Yellow(Grouped(pending) + " pending") : Text()));
+  }
+  if (const auto unknown = Strings(status, "unknown_ops"); !unknown.empty()) {
+    add("Unknown ops", Yellow(out.Join(unknown)));
+  }
+  add("Memory", ByteSize(Number(status, "memory_bytes")));
+  out.Line(Bold(name) + AtRevision(status));
+  out.Table({}, rows, "  ");
+
+  const json::object& ops = status.at("ops").as_object();
+  if (ops.empty()) return;
+  rows.clear();
+  for (const auto& op : ops) rows.push_back({op.key(), Grouped(op.value().as_uint64())});
+  const std::size_t shown = out.Shown(rows.size(), 8);
+  rows.resize(shown);
+  out.Line();
+  out.Table({"OP", "NODES"}, rows, "  ");
+  out.NoteOmitted(ops.size() - shown, "  ");
+}
+
+Exit Status(Context& context) {
+  const json::object answer = context.Graph().Ask("status");
+  return context.Show(answer,
+                      [&](Console& out) { PrintStatus(context.args().operands[0], answer, out); });
+}
+
+Exit Node(Context& context) {
+  const json::object answer = context.Graph().Ask("node", {{"targets", context.Targets()}});
+  const json::object& nodes = answer.at("nodes").as_object();
+  context.Show(answer, [&](Console& out) {
+    for (const auto& node : nodes) {
+      if (!IsError(node.value())) PrintIndented(node.value(), out);
+    }
+  });
+  return context.ComplainOfErrors(nodes);
+}
+
+void PrintSignature(const json::object& signature, Console& out) {
+  bool first = true;
+  const auto section = [&](const char* title, const std::vector<Row>& rows) {
+    if (rows.empty()) return;
+    if (!std::exchange(first, false)) out.Line();
+    out.Line(Bold(title));
+    out.Table({}, rows, "  ");
+  };
+  const auto rows_of = [&](const char* key) {
+    std::vector<Row> rows;
+    if (const json::object* entries = signature.at(key).if_object()) {
+      for (const auto& [name, value] : *entries) {
+        rows.push_back(
+            {Cyan(name), value.is_array() ? out.Join(Strings(value)) : Text(value.as_string())});
+      }
+    } else {
+      for (const std::string_view name : Strings(signature, key)) rows.push_back({name});
+    }
+    return rows;
+  };
+  section("Inputs", rows_of("inputs"));
+  section("Outputs", rows_of("outputs"));
+  std::vector<Row> replacements;
+  for (const json::value& value : signature.at("replacements").as_array()) {
+    const json::object& entry = value.as_object();
+    const auto needs = Strings(entry, "needs");
+    replacements.push_back({Cyan(String(entry, "tensor")), String(entry, "analyzer"),
+                            needs.empty() ? Dim("no needs") : Dim("needs ") + out.Join(needs)});
+  }
+  section("Replacements", replacements);
+  section("Table initializers", rows_of("table_initializers"));
+  section("Captures", rows_of("captures"));
+  section("Digests", rows_of("digests"));
+  if (first) out.Line("The signature is empty.");
+}
+
+Exit Signature(Context& context) {
+  const json::object answer = context.Graph().Ask("signature");
+  return context.Show(
+      answer, [&](Console& out) { PrintSignature(answer.at("signature").as_object(), out); });
+}
+
+}  // namespace
+
+extern constexpr Command kStatus{
+    .name = "status",
+    .operands = "G",
+    .summary = "Sum up a graph or a file",
+    .details = "Shows its format, size, signature and commonest ops, and what is still pending.",
+    .examples = "phasor status census\nphasor status ./saved_model",
+    .paths = Paths::kAsGraph,
+    .run = Status,
+};
+
+extern constexpr Command kNode{
+    .name = "node",
+    .operands = "G NODE...",
+    .summary = "Show the definitions of nodes",
+    .details = "Each is a NodeDef in protobuf's JSON form, with the node's id.",
+    .examples = "phasor node census inputs\nphasor order census | head -3 | phasor node census -",
+    .paths = Paths::kAsGraph,
+    .run = Node,
+};
+
+extern constexpr Command kSignature{
+    .name = "signature",
+    .operands = "G",
+    .summary = "Show the inputs, outputs and analyzers in force",
+    .details = "The JSON can be edited, and given to 'phasor load --signature'.",
+    .examples = "phasor signature census\nphasor signature ./saved_model --json > signature.json",
+    .paths = Paths::kAsGraph,
+    .run = Signature,
+};
+
+}  // namespace phasor::cli

@@ -1,0 +1,147 @@
+// inputs, sources, fingerprint and diff: where a tensor comes from, and what a change touches.
+#include "cli/context.h"
+
+namespace phasor::cli {
+namespace {
+
+Exit ShowNames(Context& context, const json::object& answer, std::string_view key) {
+  return context.ShowEach(answer, key, [&context](const json::value& names) {
+    return names.as_array().empty() ? Dim("none") : Cyan(context.out().Join(Strings(names)));
+  });
+}
+
+Exit Inputs(Context& context) {
+  const bool precise = context.args().Has("precise");
+  const bool unused = context.args().Has("unused");
+  if (unused == (context.args().operands.size() > 1)) {
+    context.RefuseUsage("give either targets or --unused");
+  }
+  if (!unused) {
+    const json::object params = {{"targets", context.Targets()}, {"precise", precise}};
+    return ShowNames(context, context.Graph().Ask("inputs", params), "inputs");
+  }
+  const json::object answer = context.Graph().Ask("unused", {{"precise", precise}});
+  return context.Show(answer, [&](Console& out) {
+    const auto names = Strings(answer, "unused");
+    if (names.empty() && out.is_terminal()) out.Line("Every input is read.");
+    out.List(names);
+  });
+}
+
+Exit Sources(Context& context) {
+  const json::object params = {{"targets", context.Targets()},
+                               {"data_only", context.args().Has("data-only")}};
+  return ShowNames(context, context.Graph().Ask("sources", params), "sources");
+}
+
+Exit Fingerprint(Context& context) {
+  json::object params = {{"targets", context.Targets()}};
+  if (context.args().Has("scheme")) params["scheme"] = context.args().Value("scheme");
+  return context.ShowEach(
+      context.Graph().Ask("fingerprint", params), "fingerprints",
+      [](const json::value& hex) { return hex.is_null() ? Dim("no key") : Text(hex.as_string()); });
+}
+
+/// `what` is "outputs" or "analyzers".
+void PrintSurvivors(const json::object& diff, const std::string& what, Console& out) {
+  const std::size_t kept = diff.at("kept_" + what).as_array().size();
+  const json::array& changed = diff.at("changed_" + what).as_array();
+  if (kept + changed.size() == 0) return;
+  out.Line();
+  out.Line(Bold("Fingerprints of " + what) + ": " + Green(Grouped(kept) + " kept") +
+           (changed.empty() ? Text() : ", " + Yellow(Grouped(changed.size()) + " changed")));
+  std::vector<Row> rows;
+  for (const json::value& value : changed) {
+    const auto causes = Strings(value.as_object(), "causes");
+    rows.push_back({String(value.as_object(), "target"),
+                    causes.empty() ? Text() : Dim("because of ") + out.Join(causes)});
+  }
+  out.Table({}, rows, "  ");
+}
+
+void PrintDiff(const json::object& diff, Console& out) {
+  std::vector<Text> renamed;
+  for (const auto& [before, after] : diff.at("renamed").as_object()) {
+    renamed.push_back(Text(before) + Dim(" -> ") + after.as_string());
+  }
+  std::vector<std::string> counts;
+  for (const char* key : {"added", "removed", "changed"}) {
+    if (const std::size_t count = diff.at(key).as_array().size()) {
+      counts.push_back(Grouped(count) + " " + key);
+    }
+  }
+  if (!renamed.empty()) counts.push_back(Grouped(renamed.size()) + " renamed");
+  out.Line(Bold("Nodes") + ": " + (counts.empty() ? Green("no difference") : out.Join(counts)));
+  out.List(Strings(diff, "added"), Green("  + "));
+  out.List(Strings(diff, "removed"), Red("  - "));
+  out.List(Strings(diff, "changed"), Yellow("  ~ "));
+  out.List(renamed, Cyan("  = "));
+  PrintSurvivors(diff, "outputs", out);
+  PrintSurvivors(diff, "analyzers", out);
+}
+
+Exit Diff(Context& context) {
+  client::Graph before = context.Graph(0);
+  const json::object diff = context.Graph(1).DiffFrom(before);
+  return context.Show(diff, [&](Console& out) { PrintDiff(diff, out); });
+}
+
+constexpr Flag kInputsFlags[] = {
+    {"precise", "", "Follow each output through function bodies"},
+    {"unused", "", "List the inputs that no output or analyzer reads"},
+};
+constexpr Flag kSourcesFlags[] = {{"data-only", "", "Ignore control edges"}};
+constexpr Flag kFingerprintFlags[] = {
+    {"scheme", "sound|tft", "tft gives tf.Transform's cache key, with its collisions"},
+};
+
+}  // namespace
+
+extern constexpr Command kInputs{
+    .name = "inputs",
+    .operands = "G [T...]",
+    .summary = "Show which inputs a target needs",
+    .details =
+        "A TF2 SavedModel is one big call, so every output seems to need every input until you "
+        "add --precise.",
+    .examples = "phasor inputs census @age\nphasor inputs ./saved_model --unused --precise",
+    .flags = kInputsFlags,
+    .paths = Paths::kAsGraph,
+    .run = Inputs,
+};
+
+extern constexpr Command kSources{
+    .name = "sources",
+    .operands = "G NODE...",
+    .summary = "Show the Placeholders upstream of nodes",
+    .details = "This looks at the graph alone, whatever the signature says.",
+    .examples = "phasor sources ./frozen.pb logits --data-only",
+    .flags = kSourcesFlags,
+    .paths = Paths::kAsGraph,
+    .run = Sources,
+};
+
+extern constexpr Command kFingerprint{
+    .name = "fingerprint",
+    .operands = "G T...",
+    .summary = "Hash how targets are computed",
+    .details = "Names, devices, file order and edit history do not count.",
+    .examples = "phasor fingerprint census @age\nphasor fingerprint mine mean:0 --scheme tft",
+    .flags = kFingerprintFlags,
+    .paths = Paths::kAsGraph,
+    .run = Fingerprint,
+};
+
+extern constexpr Command kDiff{
+    .name = "diff",
+    .operands = "A B",
+    .summary = "Show what really differs between two graphs",
+    .details =
+        "Each is a name or a path. Renames are told apart from changes, and each output or "
+        "analyzer that loses its fingerprint comes with the first changed nodes behind it.",
+    .examples = "phasor diff ./model-v1 ./model-v2\nphasor diff census examples/census",
+    .paths = Paths::kAsGraph,
+    .run = Diff,
+};
+
+}  // namespace phasor::cli

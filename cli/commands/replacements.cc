@@ -1,0 +1,125 @@
+// replace, value, advance and reset: what the analyzers have computed.
+#include "cli/context.h"
+#include "protocol/client/json/text.h"
+
+namespace phasor::cli {
+namespace {
+
+/// Checks the JSON here, where the likely cause is known: quotes that the shell took away.
+std::string ValueFlag(const Arguments& args) {
+  if (!args.Has("value")) return {};
+  try {
+    const json::value value = client::JsonParser().Parse(args.Value("value"), client::kUsage);
+    return value.is_null() ? "" : client::JsonText(value);
+  } catch (const client::Failure& failure) {
+    client::Fail(failure.kind(), R"(--value takes JSON, such as 1.5, '"text"' or '[1, 2]'; {})",
+                 failure.what());
+  }
+}
+
+/// The one target by name, or else how many there are.
+Text Describe(const json::array& targets) {
+  return Bold(targets.size() == 1 ? Text(targets[0].as_string()) : Count(targets.size(), "target"));
+}
+
+Exit Replace(Context& context) {
+  const Arguments& args = context.args();
+  // An unset shell variable must not switch the check off.
+  if (args.Has("key") && args.Value("key").empty()) context.RefuseUsage("--key is empty");
+  const json::array targets = context.Targets();
+  const json::object params = {{"targets", targets},
+                               {"value", ValueFlag(args)},
+                               {"key", args.Value("key")},
+                               {"force", args.Has("force")}};
+  const json::object answer = context.Graph().Ask("replace", params);
+  return context.Show(answer, [&](Console& out) {
+    out.Line("Replaced " + Describe(targets) + AtRevision(answer));
+  });
+}
+
+Exit Value(Context& context) {
+  const json::object answer = context.Graph().Ask("value", {{"targets", context.Targets()}});
+  return context.ShowEach(answer, "values", [&context](const json::value& value) {
+    if (value.is_null()) return Dim("no value");
+    const std::string text = client::JsonText(value);
+    const std::size_t shown = context.out().Shown(text.size(), 200);
+    return text.substr(0, shown) + (shown < text.size() ? Dim("... (--full shows all)") : Text());
+  });
+}
+
+Exit Advance(Context& context) {
+  const json::object answer = context.Graph().Ask("advance");
+  return context.Show(answer, [&](Console& out) {
+    const auto replaced = Strings(answer, "replaced");
+    if (replaced.empty()) return out.Line("Nothing can run now" + AtRevision(answer));
+    out.Line("Replaced " + Bold(Count(replaced.size(), "tensor")) + AtRevision(answer));
+    out.List(replaced, "  ");
+  });
+}
+
+Exit Reset(Context& context) {
+  const bool all = context.args().Has("all");
+  if (all == (context.args().operands.size() > 1))
+    context.RefuseUsage("give either targets or --all");
+  const json::array targets = context.Targets();
+  const json::object answer = context.Graph().Ask("reset", {{"targets", targets}, {"all", all}});
+  return context.Show(answer, [&](Console& out) {
+    const Text what = all ? "every replacement" : Describe(targets) + " and all downstream";
+    out.Line("Reset " + what + AtRevision(answer));
+  });
+}
+
+constexpr Flag kReplaceFlags[] = {
+    {"value", "JSON", "The result: a number, string or nested list"},
+    {"key", "KEY", "The job's key; refuse the result if it has changed since"},
+    {"force", "", "Accept a replacement that is still blocked"},
+};
+
+constexpr Flag kResetFlags[] = {{"all", "", "Forget every replacement"}};
+
+}  // namespace
+
+extern constexpr Command kReplace{
+    .name = "replace",
+    .operands = "G T...",
+    .summary = "Record that analyzers have run",
+    .details =
+        "All are replaced in one revision. Another value than before makes the replacements "
+        "downstream stale.",
+    .examples =
+        "phasor replace mine mean:0 --value 38.6\n"
+        "phasor replace mine vocabulary:0 --value '[\"a\", \"b\"]' --key \"$KEY\"",
+    .flags = kReplaceFlags,
+    .run = Replace,
+};
+
+extern constexpr Command kValue{
+    .name = "value",
+    .operands = "G T...",
+    .summary = "Show what tensors were replaced with",
+    .details = "One that is not replaced, or was replaced without a value, has none.",
+    .examples = "phasor value mine mean:0",
+    .paths = Paths::kAsGraph,
+    .run = Value,
+};
+
+extern constexpr Command kAdvance{
+    .name = "advance",
+    .operands = "G",
+    .summary = "Replace everything that can run now",
+    .details = "This steps through one phase, in one revision, and records no values.",
+    .examples = "phasor advance census",
+    .run = Advance,
+};
+
+extern constexpr Command kReset{
+    .name = "reset",
+    .operands = "G [T...]",
+    .summary = "Forget replacements, and those downstream",
+    .details = "They will have to run again.",
+    .examples = "phasor reset mine mean:0\nphasor reset census --all",
+    .flags = kResetFlags,
+    .run = Reset,
+};
+
+}  // namespace phasor::cli

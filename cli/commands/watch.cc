@@ -1,0 +1,50 @@
+// watch: a line for each change of state.
+#include "cli/context.h"
+
+namespace phasor::cli {
+namespace {
+
+struct State {
+  const char* key;
+  Text (*colour)(const Text&);
+};
+
+constexpr State kStates[] = {{"stale", Red},   {"replaced", Green}, {"runnable", Cyan},
+                             {"ready", Green}, {"blocked", Yellow}, {"gone", Dim}};
+
+void PrintLine(const json::object& line, Console& out) {
+  out.Line(Bold("Revision " + std::to_string(Number(line, "revision"))) +
+           Dim(line.at("snapshot").as_bool() ? ", the whole state" : ""));
+  for (const State& state : kStates) {
+    out.List(Strings(line, state.key), state.colour(fmt::format("  {:<10}", state.key)));
+  }
+  for (const json::value& value : line.at("errors").as_array()) {
+    const json::object& error = value.as_object();
+    out.Line(Red("  error     ") + String(error, "target") + ": " + String(error, "message"));
+  }
+}
+
+Exit Watch(Context& context) {
+  context.SetActivity("");
+  context.Graph().Watch(context.Targets(), [&context](const json::object& line) {
+    context.Show(line, [&](Console& out) { PrintLine(line, out); });
+    context.out().Flush();
+  });
+}
+
+}  // namespace
+
+extern constexpr Command kWatch{
+    .name = "watch",
+    .operands = "G [T...]",
+    .summary = "Follow readiness as it changes",
+    .details =
+        "The first line has the whole state, and later lines what entered each list. Without "
+        "targets it follows the outputs, needs and initializers. After a restart of the daemon it "
+        "begins again with the whole state.",
+    .examples = "phasor watch census\nphasor watch census @age --json",
+    .paths = Paths::kAsGraph,
+    .run = Watch,
+};
+
+}  // namespace phasor::cli

@@ -1,0 +1,191 @@
+#include "cli/context.h"
+
+#include <algorithm>
+
+#include "cli/help.h"
+#include "protocol/client/input_file.h"
+#include "protocol/client/json/text.h"
+#include "protocol/client/words.h"
+#include "protocol/home.h"
+
+namespace phasor::cli {
+namespace {
+
+constexpr std::size_t kMaxTargetListBytes = std::size_t{512} << 20;
+
+void AppendTargetsFromInput(json::array& targets) {
+  const std::string text = client::InputFile("-").ReadAll(kMaxTargetListBytes);
+  if (text.find('\0') != std::string::npos) {
+    client::Fail(client::kUsage, "standard input is UTF-16 or binary; give targets as UTF-8 lines");
+  }
+  for (const std::string_view line : client::Split(text, '\n')) {
+    if (const auto target = client::Trimmed(line); !target.empty()) targets.emplace_back(target);
+  }
+}
+
+}  // namespace
+
+Exit Context::Run(std::vector<std::string> words) {
+  try {
+    args_ = ParseArguments(std::move(words));
+    if (args_.Has("full")) out_.ShowEverything();
+    const Exit status = Dispatch();
+    out().Flush();
+    return status;
+  } catch (const client::Failure& failure) {
+    return Report(failure);
+  } catch (const std::bad_alloc&) {
+    return Report(client::Failure(client::kTooLarge, "out of memory"));
+  } catch (const std::exception& error) {
+    return Report(client::Failure(client::kNoDaemon, error.what()));
+  }
+}
+
+Exit Context::Dispatch() {
+  if (args_.Has("version")) {
+    return Show({{"version", Version()}},
+                [](Console& out) { out.Line(Text("phasor ") + Version()); });
+  }
+  if (args_.command == nullptr) {
+    if (wants_json_ && !args_.Has("help")) {
+      client::Fail(client::kUsage, "name a command; 'phasor --help' lists them");
+    }
+    PrintOverview(out_);
+    return args_.Has("help") ? Exit::kDone : Exit::kRefused;
+  }
+  if (!args_.Has("help")) return args_.command->run(*this);
+  PrintHelp(*args_.command, out_);
+  return Exit::kDone;
+}
+
+Console& Context::out() {
+  progress_.Clear();
+  return out_;
+}
+
+client::Client& Context::Client() {
+  if (client_) return *client_;
+  return client_.emplace(client::ClientOptions{
+      .start = !args_.Has("no-start"),
+      .progress =
+          [this](std::string_view activity, std::uint64_t done, std::uint64_t total) {
+            if (!activity_.empty()) progress_.Show(activity, done, total);
+          },
+      .while_waiting =
+          [this] {
+            if (!activity_.empty()) progress_.Show(activity_, 0, 0);
+          },
+  });
+}
+
+client::Graph Context::Graph(std::size_t operand) {
+  const std::string& word = args_.operands.at(operand);
+  const bool may_be_path = args_.command->paths == Paths::kAsGraph;
+  if (client::IsPath(word)) {
+    if (may_be_path) return Client().FromPath(word, LoadOptions());
+    client::Fail(client::kUsage,
+                 "'{}' is a path, but '{}' takes a graph's name (letters, digits, _ and -); "
+                 "'phasor load NAME PATH' gives a file one",
+                 word, args_.command->name);
+  }
+  if (may_be_path && std::ranges::none_of(args_.operands, client::IsPath)) {
+    for (const Flag& flag : FileFlags()) {
+      if (!args_.Has(flag.name)) continue;
+      client::Fail(client::kUsage, "--{} is for a path; to change '{}', give it to 'phasor load'",
+                   flag.name, word);
+    }
+  }
+  return Client().Named(word);
+}
+
+client::LoadOptions Context::LoadOptions() const {
+  client::LoadOptions options{.signature_path = args_.Value("signature"),
+                              .signature_key = args_.Value("signature-key"),
+                              .skip_invalid_edges = args_.Has("skip-invalid-edges")};
+  if (args_.Has("signature") && options.signature_path.empty()) RefuseUsage("--signature is empty");
+  for (const std::string& list : args_.Values("tags")) {
+    for (const std::string_view tag : client::Split(list, ',')) {
+      options.tags.emplace_back(client::Trimmed(tag));
+    }
+  }
+  return options;
+}
+
+json::array Context::Targets() const {
+  json::array targets;
+  for (const std::string& word : std::span(args_.operands).subspan(1)) {
+    if (word == "-") {
+      AppendTargetsFromInput(targets);
+    } else {
+      targets.emplace_back(word);
+    }
+  }
+  return targets;
+}
+
+void Context::RefuseUsage(std::string_view problem) const {
+  cli::RefuseUsage(*args_.command, problem);
+}
+
+Exit Context::Show(const json::object& answer, const std::function<void(Console&)>& print_text) {
+  if (wants_json_) {
+    PrintJson(answer);
+  } else {
+    print_text(out());
+  }
+  return Exit::kDone;
+}
+
+Exit Context::ShowEach(const json::object& answer, std::string_view key,
+                       const std::function<Text(const json::value&)>& cell) {
+  const json::object& entries = answer.at(key).as_object();
+  Show(answer, [&](Console& out) {
+    std::vector<Row> rows;
+    for (const auto& entry : entries) {
+      if (!IsError(entry.value())) rows.push_back({entry.key(), cell(entry.value())});
+    }
+    out.Table({}, rows);
+  });
+  return ComplainOfErrors(entries);
+}
+
+Exit Context::ComplainOfErrors(const json::object& entries) {
+  Exit status = Exit::kDone;
+  for (const auto& entry : entries) {
+    if (!IsError(entry.value())) continue;
+    Complain(Bold(entry.key()) + ": " + String(entry.value().get_object(), "message"));
+    status = Exit::kRefused;
+  }
+  return status;
+}
+
+void Context::PrintJson(const json::object& object) {
+  std::string text;
+  client::AppendJson(object, text);
+  out().WriteRaw(PrintableJson(std::move(text)));
+  out_.WriteRaw("\n");
+}
+
+Exit Context::Report(const client::Failure& failure, json::object details) {
+  const bool output_works = std::ferror(stdout) == 0;
+  if (wants_json_ && output_works) {
+    details["error"] = failure.kind();
+    details["message"] = failure.what();
+    PrintJson(details);
+  } else {
+    wants_json_ = false;
+    Complain(failure.what());
+  }
+  const bool unavailable =
+      failure.kind() == client::kNoDaemon || failure.kind() == client::kStorage;
+  return unavailable ? Exit::kUnavailable : Exit::kRefused;
+}
+
+void Context::Complain(const Text& message) {
+  if (wants_json_) return;
+  progress_.Clear();
+  std::fflush(stdout);
+  Console(stderr).Line(Bold(Red("error: ")) + message);
+}
+
+}  // namespace phasor::cli

@@ -1,0 +1,75 @@
+#include "cli/help.h"
+
+#include <fmt/core.h>
+
+#include "protocol/client/words.h"
+
+namespace phasor::cli {
+namespace {
+
+constexpr std::string_view kFirstSteps =
+    "phasor plan ./model\n"
+    "phasor load census examples/census\n"
+    "phasor ready census";
+
+void PrintHeading(std::string_view title, Console& out) {
+  out.Line();
+  out.Line(Bold(title));
+}
+
+void PrintFlags(std::string_view title, std::span<const Flag> flags, Console& out) {
+  if (flags.empty()) return;
+  std::vector<Row> rows;
+  for (const Flag& flag : flags) {
+    const std::string letter = flag.letter != 0 ? fmt::format("-{}, ", flag.letter) : "";
+    const Text value = flag.value.empty() ? Text() : Text(" ") + flag.value;
+    rows.push_back({Cyan(fmt::format("{}--{}", letter, flag.name)) + value, flag.help});
+  }
+  PrintHeading(title, out);
+  out.Table({}, rows, "  ");
+}
+
+void PrintExamples(std::string_view examples, Console& out) {
+  PrintHeading("Examples", out);
+  out.List(client::Split(examples, '\n'), "  ");
+}
+
+}  // namespace
+
+void PrintOverview(Console& out) {
+  out.ShowEverything();
+  out.Paragraph(
+      "Phasor keeps TensorFlow graphs live, and tells you what can run now, why not, and what a "
+      "change makes stale.");
+  out.Line();
+  out.Line(Bold("Usage: ") + "phasor COMMAND [ARGUMENTS] [FLAGS]");
+  for (const CommandGroup& group : CommandTable()) {
+    std::vector<Row> rows;
+    for (const Command* command : group.commands) {
+      rows.push_back({Cyan(fmt::format("{:<11}", command->name)), command->summary});
+    }
+    PrintHeading(group.title, out);
+    out.Table({}, rows, "  ");
+  }
+  PrintFlags("Flags of every command", CommonFlags(), out);
+  PrintExamples(kFirstSteps, out);
+  out.Line();
+  out.Paragraph(
+      "G is a graph's name; commands that only read also take a path, such as ./model. A target T "
+      "is a tensor n:k, a node, or @name for an output or input; - reads them from standard "
+      "input. 'phasor COMMAND --help' says more.");
+}
+
+void PrintHelp(const Command& command, Console& out) {
+  out.ShowEverything();
+  out.Line(Bold("Usage: ") + fmt::format("phasor {} {}{}[FLAGS]", command.name, command.operands,
+                                         command.operands.empty() ? "" : " "));
+  out.Line();
+  out.Paragraph(fmt::format("{}. {}", command.summary, command.details));
+  PrintFlags("Flags", command.flags, out);
+  if (command.paths != Paths::kNone) PrintFlags("Flags for reading a file", FileFlags(), out);
+  PrintFlags("Flags of every command", CommonFlags(), out);
+  PrintExamples(command.examples, out);
+}
+
+}  // namespace phasor::cli

@@ -1,0 +1,12 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "cli/context.h"
+
+int main(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  const auto flags_end = std::ranges::find(words, "--");
+  phasor::cli::Context context(std::find(words.begin(), flags_end, "--json") != flags_end);
+  return static_cast<int>(context.Run(std::move(words)));
+}

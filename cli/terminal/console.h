@@ -1,0 +1,67 @@
+// A stream of text output, which adapts to a terminal: colour, and long lists shortened.
+#pragma once
+
+#include <cstdio>
+#include <string_view>
+#include <vector>
+
+#include "cli/terminal/text.h"
+
+namespace phasor::cli {
+
+using Row = std::vector<Text>;
+
+class Console {
+ public:
+  explicit Console(std::FILE* stream);
+
+  bool is_terminal() const { return is_terminal_; }
+  /// The width of the terminal, or 100.
+  std::size_t columns() const;
+  /// Lists are complete anyway when the output is not a terminal.
+  void ShowEverything() { shorten_ = false; }
+
+  void Line(const Text& text = {});
+  /// Breaks prose between words, to fit the terminal.
+  void Paragraph(std::string_view prose);
+  /// Aligns the columns. The last cell of a row may be any length. `header` may be empty.
+  void Table(const Row& header, const std::vector<Row>& rows, std::string_view indent = "");
+
+  /// One item a line.
+  template <typename Items>
+  void List(const Items& items, const Text& prefix = {}) {
+    const std::size_t shown = Shown(items.size(), kMaxRows);
+    for (std::size_t i = 0; i < shown; ++i) Line(prefix + Text(items[i]));
+    NoteOmitted(items.size() - shown, std::string(prefix.width(), ' '));
+  }
+
+  /// Items for one line or cell: "a, b and 12 more".
+  template <typename Items>
+  Text Join(const Items& items, std::string_view separator = ", ") const {
+    const std::size_t shown = Shown(items.size(), kMaxJoined);
+    Text joined;
+    for (std::size_t i = 0; i < shown; ++i) joined += Text(i > 0 ? separator : "") + Text(items[i]);
+    if (shown < items.size()) joined += Dim(" and " + Grouped(items.size() - shown) + " more");
+    return joined;
+  }
+
+  /// How many of `count` items to show, when a terminal has room for about `room`.
+  std::size_t Shown(std::size_t count, std::size_t room) const;
+  void NoteOmitted(std::size_t count, std::string_view indent);
+
+  /// Bytes that are not for a person, or are known to be safe.
+  void WriteRaw(std::string_view bytes);
+  /// Throws if the output could not be written.
+  void Flush();
+
+ private:
+  static constexpr std::size_t kMaxRows = 20;
+  static constexpr std::size_t kMaxJoined = 8;
+
+  std::FILE* stream_;
+  bool is_terminal_;
+  bool colour_;
+  bool shorten_;
+};
+
+}  // namespace phasor::cli

@@ -1,0 +1,9 @@
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+phasor_sources(sources . json)
+add_library(phasor_client STATIC ${sources})
+target_link_libraries(phasor_client PUBLIC phasor_json fmt::fmt phasor_schema
+                      PRIVATE ${XXHASH_LIBRARY})
+# GCC misreads how KJ takes the address of a lambda.
+set_source_files_properties(connection.cc edit_stream.cc PROPERTIES COMPILE_OPTIONS
+                            $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

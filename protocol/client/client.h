@@ -1,0 +1,114 @@
+// Phasor's client library. It holds all that a front end needs, other than arguments and text.
+//
+// Answers are the JSON objects that `phasor --json` prints, and every method throws Failure. A
+// Client and all that comes from it belong to the thread that made it.
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "protocol/client/failure.h"
+#include "protocol/client/options.h"
+
+namespace phasor::client {
+
+namespace json = boost::json;
+
+class Connection;
+class GraphHandle;
+
+/// Receives consecutive pieces of a file.
+using ByteSink = std::function<void(std::string_view)>;
+
+inline constexpr std::size_t kMaxEditLineBytes = std::size_t{64} << 20;
+
+struct LineAnswer {
+  std::uint64_t line = 0;
+  std::uint64_t revision = 0;
+  /// The kind of refusal. Empty if the line was applied.
+  std::string error;
+  std::string message;
+};
+
+/// Receives answers in order, as soon as they are durable.
+using AnswerSink = std::function<void(std::span<const LineAnswer>)>;
+
+/// An edit stream ended in a way that leaves the fate of its unanswered lines open.
+class CutOff : public Failure {
+ public:
+  CutOff(const Failure& cause, std::string stream_id, std::uint64_t last_answered)
+      : Failure(cause), stream(std::move(stream_id)), answered(last_answered) {}
+
+  /// What the question `landed` takes.
+  std::string stream;
+  std::uint64_t answered;
+};
+
+class Graph {
+ public:
+  /// Calls a method of the schema's Graph, such as Ask("ready", {{"targets", ...}}).
+  json::object Ask(const char* method, json::object params = {});
+  /// The same, for a method whose result has a `file`.
+  json::object Download(const char* method, json::object params, const ByteSink& sink);
+
+  /// `path` is a file, a pipe, "-", a SavedModel folder or a bundle folder.
+  json::object Load(const std::string& path, const LoadOptions& options);
+  json::object Restore(const std::string& backup_path);
+  json::object DiffFrom(Graph& before);
+
+  /// Applies the JSON Lines in `path`, which may be "-". A refused line is an answer, not a
+  /// Failure. Throws CutOff if the daemon is lost or cannot write; nothing is ever sent twice.
+  void Edit(const std::string& path, const EditOptions& options, const AnswerSink& sink);
+
+  // These three carry on across a restart of the daemon.
+
+  json::object Wait(const json::array& targets, std::optional<double> timeout_seconds);
+  /// The first line, and the first after a lost connection, is a snapshot. Ends only by throwing.
+  [[noreturn]] void Watch(const json::array& targets,
+                          const std::function<void(const json::object& line)>& on_line);
+  /// Loads now and at each save. A save that is refused goes to `on_failure`, and is not the end.
+  [[noreturn]] void LoadAtEachSave(const std::string& path, const LoadOptions& options,
+                                   const std::function<void(const json::object&)>& on_load,
+                                   const std::function<void(const Failure&)>& on_failure);
+
+ private:
+  friend class Client;
+  explicit Graph(std::shared_ptr<GraphHandle> handle) : handle_(std::move(handle)) {}
+
+  std::shared_ptr<GraphHandle> handle_;
+};
+
+/// Whether a user's word for a graph is a path rather than a name.
+bool IsPath(std::string_view word);
+
+/// Connects at the first call, and again at the first call after the daemon has gone.
+class Client {
+ public:
+  explicit Client(ClientOptions options);
+
+  /// The durable graph of this name, which need not exist yet.
+  Graph Named(const std::string& name);
+  /// A read-only copy of a file, which is sent only if the daemon may lack its present contents.
+  Graph FromPath(const std::string& path, const LoadOptions& options);
+  /// An empty graph that ends with its last copy, or with the connection.
+  Graph Temporary();
+
+  /// Calls a method of the schema's Daemon.
+  json::object Ask(const char* method, json::object params = {});
+
+  /// These two start nothing, and work with a daemon of any version.
+  json::object DaemonStatus();
+  /// Returns once the process is gone, with its id; with nothing if none was running.
+  std::optional<std::uint32_t> StopDaemon();
+
+ private:
+  std::shared_ptr<Connection> connection_;
+};
+
+}  // namespace phasor::client

@@ -1,0 +1,20 @@
+// Starts the daemon's process, and tells when it is gone.
+#pragma once
+
+#include <kj/io.h>
+
+#include <cstdint>
+#include <filesystem>
+
+#include "protocol/home.h"
+
+namespace phasor::client {
+
+/// Returns once some daemon listens in `home`. The new process keeps none of this one's files.
+/// An empty `program` stands for the `phasord` beside this executable. Throws `no-daemon`.
+void StartDaemon(const Home& home, std::filesystem::path program);
+
+/// A descriptor that becomes readable when the process has ended; negative if it cannot be had.
+kj::AutoCloseFd WatchProcess(std::uint32_t pid);
+
+}  // namespace phasor::client

@@ -1,0 +1,93 @@
+// The calls that stay open, and so have to outlast the daemon: wait, watch and load --watch.
+#include "protocol/client/client.h"
+#include "protocol/client/graph_handle.h"
+
+namespace phasor::client {
+namespace {
+
+using Clock = Connection::Clock;
+using Seconds = std::chrono::duration<double>;
+
+/// Looking, unlike inotify, also sees a folder that is swapped whole, and network file systems.
+constexpr std::chrono::milliseconds kSaveCheckInterval{50};
+/// Keeps a deadline within what the clock can count.
+constexpr Seconds kLongestWait = std::chrono::years(100);
+
+/// Empty while the files cannot be found, as in the middle of some saves.
+std::string StateOf(const std::string& path, const LoadOptions& options) {
+  try {
+    return StampOf(ResolvePath(path, options)).hash;
+  } catch (const Failure&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+json::object Graph::Wait(const json::array& targets, std::optional<double> timeout_seconds) {
+  const Seconds timeout =
+      std::min(timeout_seconds ? Seconds(*timeout_seconds) : kLongestWait, kLongestWait);
+  const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(timeout);
+  for (;;) {
+    json::object params = {{"targets", targets}};
+    if (timeout_seconds) {
+      params["timeout_seconds"] = std::max(0.0, Seconds(deadline - Clock::now()).count());
+    }
+    try {
+      return Ask("wait", std::move(params));
+    } catch (const Disconnected&) {
+      handle_->connection().AwaitRestart(deadline);
+    }
+  }
+}
+
+void Graph::Watch(const json::array& targets,
+                  const std::function<void(const json::object& line)>& on_line) {
+  Connection& connection = handle_->connection();
+  for (;;) {
+    try {
+      auto subscription = handle_->Call("watch", json::object{{"targets", targets}})
+                              .get("subscription")
+                              .as<rpc::Subscription>();
+      for (;;) {
+        const auto next = connection.Await(subscription.nextRequest().send());
+        if (next.hasRefusal()) Raise(next.getRefusal());
+        on_line(connection.ToJson(next.getLine()));
+      }
+    } catch (const Disconnected&) {
+      connection.AwaitRestart();
+    }
+  }
+}
+
+void Graph::LoadAtEachSave(const std::string& path, const LoadOptions& options,
+                           const std::function<void(const json::object&)>& on_load,
+                           const std::function<void(const Failure&)>& on_failure) {
+  const ModelSource source = ResolvePath(path, options);
+  if (!std::filesystem::is_regular_file(source.graph) || source.signature == "-") {
+    Fail(kUsage, "only files and folders can be watched, not a pipe");
+  }
+  Connection& connection = handle_->connection();
+  std::string loaded = StateOf(path, options);
+  on_load(Load(path, options));
+  for (std::string previous = loaded;;) {
+    connection.Sleep(kSaveCheckInterval);
+    const std::string state = StateOf(path, options);
+    // A save is over once the files stay the same from one look to the next.
+    if (state != std::exchange(previous, state) || state == loaded || state.empty()) continue;
+    std::optional<json::object> answer;
+    try {
+      answer = Load(path, options);
+    } catch (const Disconnected&) {
+      connection.AwaitRestart();
+      continue;
+    } catch (const Failure& failure) {
+      if (failure.kind() == kNoDaemon) throw;
+      on_failure(failure);
+    }
+    loaded = state;
+    if (answer) on_load(*answer);
+  }
+}
+
+}  // namespace phasor::client

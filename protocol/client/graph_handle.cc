@@ -1,0 +1,142 @@
+#include "protocol/client/graph_handle.h"
+
+#include <random>
+
+#include "protocol/client/json/edits.h"
+#include "protocol/client/json/reflection.h"
+#include "protocol/client/json/text.h"
+#include "protocol/client/transfer.h"
+
+namespace phasor::client {
+namespace {
+
+constexpr std::size_t kMaxSignatureBytes = std::size_t{256} << 20;
+
+void ReadSignatureFile(const std::string& path, rpc::Signature::Builder signature) {
+  InputFile file(path);
+  const std::string text = file.ReadAll(kMaxSignatureBytes);
+  try {
+    const json::value value = JsonParser().Parse(text, kBadFile);
+    const Place root(value, kBadFile);
+    // What `phasor signature --json` prints can be given back as it is.
+    const bool wrapped = root.Object().contains("signature") && root.Object().contains("revision");
+    ReadSignature(wrapped ? root.Member(*root.Object().find("signature")) : root, signature);
+  } catch (const Failure& failure) {
+    Fail(failure.kind(), "the signature in {}: {}", file.name(), failure.what());
+  }
+}
+
+/// Changes whenever the files or the options may have.
+std::string CacheStamp(const ModelSource& source, const LoadOptions& options) {
+  const Stamp stamp = StampOf(source);
+  if (!stamp.reliable) return UniqueToken();
+  return JsonText(json::array{stamp.hash, json::array(options.tags.begin(), options.tags.end()),
+                              options.signature_key, options.skip_invalid_edges});
+}
+
+}  // namespace
+
+GraphHandle::GraphHandle(std::shared_ptr<Connection> connection, Kind kind, std::string name,
+                         LoadOptions options)
+    : connection_(std::move(connection)),
+      kind_(kind),
+      name_(std::move(name)),
+      options_(std::move(options)) {}
+
+rpc::Graph::Client GraphHandle::Capability() {
+  if (kind_ == Kind::kCached) {
+    source_ = ResolvePath(name_, options_);
+    std::string stamp = CacheStamp(source_, options_);
+    if (stamp != stamp_) capability_.reset();
+    stamp_ = std::move(stamp);
+  }
+  rpc::Daemon::Client daemon = connection_->Daemon();
+  if (!capability_ || generation_ != connection_->generation()) {
+    capability_ = Open(std::move(daemon));
+    generation_ = connection_->generation();
+  }
+  return *capability_;
+}
+
+rpc::Graph::Client GraphHandle::Open(rpc::Daemon::Client daemon) {
+  if (kind_ == Kind::kNamed) {
+    auto request = daemon.graphRequest();
+    request.setName({name_.c_str(), name_.size()});
+    return request.send().getGraph();
+  }
+  if (kind_ == Kind::kCached) {
+    auto request = daemon.cacheRequest();
+    request.setPath(std::filesystem::absolute(source_.graph).lexically_normal().c_str());
+    request.setStamp(stamp_);
+    return request.send().getGraph();
+  }
+  if (capability_) Fail(kNoDaemon, "the temporary graph ended with its connection to the daemon");
+  return daemon.temporaryRequest().send().getGraph();
+}
+
+Response GraphHandle::Call(const char* method, const std::function<void(Request&)>& fill) {
+  capnp::DynamicCapability::Client graph = Capability();
+  const auto call = [&] {
+    Request request = graph.newRequest(method);
+    fill(request);
+    return connection_->Await(request.send());
+  };
+  Response response = call();
+  if (kind_ == Kind::kCached && response.has("refusal") &&
+      ViewOf(response.get("refusal").as<rpc::Refusal>().getError()) == kUnknownGraph) {
+    Load(source_, options_);
+    response = call();
+  }
+  RaiseIfRefused(response);
+  return response;
+}
+
+Response GraphHandle::Call(const char* method, json::object params) {
+  const json::value value = std::move(params);
+  return Call(method, [&value](Request& request) { FromJson(Place(value, kUsage), request); });
+}
+
+json::object GraphHandle::Load(const ModelSource& source, const LoadOptions& options) {
+  InputFile input(source.graph);
+  // A path's copy must be filled through the capability that missed it.
+  auto request = (kind_ == Kind::kCached ? *capability_ : Capability()).loadRequest();
+  auto wire = request.initOptions();
+  if (!source.signature.empty()) ReadSignatureFile(source.signature, wire.initSignature());
+  auto tags = wire.initTags(options.tags.size());
+  for (unsigned i = 0; i < tags.size(); ++i) tags.set(i, options.tags[i]);
+  wire.setSignatureKey(options.signature_key);
+  wire.setSkipInvalidEdges(options.skip_invalid_edges);
+  wire.setVariablesDigest(DigestFolder(source.variables, connection_->options().progress));
+  wire.setAssetsDigest(DigestFolder(source.assets, connection_->options().progress));
+  Upload(*connection_, input, request.initFile());
+
+  const auto response = connection_->Await(request.send());
+  if (response.hasRefusal()) {
+    const rpc::Refusal::Reader refusal = response.getRefusal();
+    Fail(ViewOf(refusal.getError()), "cannot load {}: {}", input.name(),
+         ViewOf(refusal.getMessage()));
+  }
+  return connection_->ToJson(rpc::Graph::LoadResults::Reader(response));
+}
+
+rpc::Graph::Client GraphHandle::LoadedCapability() {
+  if (kind_ != Kind::kCached) return Capability();
+  Call("ready", json::object());
+  return *capability_;
+}
+
+ModelSource ResolvePath(const std::string& path, const LoadOptions& options) {
+  if (path == "-" && options.signature_path == "-") {
+    Fail(kUsage, "the graph and its signature cannot both come from standard input");
+  }
+  ModelSource source = ResolvePath(path);
+  if (!options.signature_path.empty()) source.signature = options.signature_path;
+  return source;
+}
+
+std::string UniqueToken() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+}  // namespace phasor::client

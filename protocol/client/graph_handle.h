@@ -1,0 +1,57 @@
+// What a client::Graph refers to: it finds its graph again on each new connection, and loads a path
+// whenever the daemon lacks it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "protocol/client/connection.h"
+#include "protocol/client/model_source.h"
+
+namespace phasor::client {
+
+namespace json = boost::json;
+
+class GraphHandle {
+ public:
+  enum class Kind : std::uint8_t { kNamed, kCached, kTemporary };
+
+  GraphHandle(std::shared_ptr<Connection> connection, Kind kind, std::string name = {},
+              LoadOptions options = {});
+
+  Connection& connection() { return *connection_; }
+  rpc::Graph::Client Capability();
+
+  /// `fill` sets the parameters. Throws a refusal.
+  Response Call(const char* method, const std::function<void(Request&)>& fill);
+  Response Call(const char* method, json::object params);
+
+  json::object Load(const ModelSource& source, const LoadOptions& options);
+  /// For a call that takes this graph as a parameter, and so cannot load it on a miss.
+  rpc::Graph::Client LoadedCapability();
+
+ private:
+  rpc::Graph::Client Open(rpc::Daemon::Client daemon);
+
+  std::shared_ptr<Connection> connection_;
+  Kind kind_;
+  /// Or the path.
+  std::string name_;
+  LoadOptions options_;
+
+  std::optional<rpc::Graph::Client> capability_;
+  std::uint64_t generation_ = 0;
+  /// Of a path, as it was when `capability_` was opened.
+  ModelSource source_;
+  std::string stamp_;
+};
+
+/// ResolvePath(), with the signature that the options name.
+ModelSource ResolvePath(const std::string& path, const LoadOptions& options);
+
+/// 128 random bits in hex.
+std::string UniqueToken();
+
+}  // namespace phasor::client

@@ -1,0 +1,215 @@
+#include "protocol/client/json/reflection.h"
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "protocol/client/failure.h"
+#include "protocol/client/json/text.h"
+#include "protocol/client/words.h"
+
+namespace phasor::client {
+namespace {
+
+using capnp::DynamicList;
+using capnp::DynamicStruct;
+using capnp::DynamicValue;
+using Field = capnp::StructSchema::Field;
+
+// Cap'n Proto generates no names for annotations; `capnp compile -ocapnp` prints these ids.
+constexpr std::uint64_t kKeyed = 0xd4c46224a7d8dae1;
+constexpr std::uint64_t kNullable = 0xc3a3d8221608db7e;
+constexpr std::uint64_t kFlatten = 0xc25a0254af30c47f;
+constexpr std::uint64_t kJsonText = 0x80a86d9e29f2c18a;
+
+bool IsMarked(const Field& field, std::uint64_t annotation_id) {
+  for (const auto annotation : field.getProto().getAnnotations()) {
+    if (annotation.getId() == annotation_id) return true;
+  }
+  return false;
+}
+
+template <typename Member>
+std::string JsonName(const Member& member) {
+  return SeparateWords(ViewOf(member.getProto().getName()), '_');
+}
+
+class Writer {
+ public:
+  explicit Writer(const NameReader& read_names) : read_names_(read_names) {}
+
+  json::object Struct(DynamicStruct::Reader reader) {
+    json::object object;
+    for (const Field field : reader.getSchema().getFields()) {
+      const capnp::Type type = field.getType();
+      const bool shown_empty = type.isList() || IsMarked(field, kNullable);
+      if (type.isInterface() || type.isData() || (!shown_empty && !reader.has(field))) continue;
+      json::value value = Member(reader, field);
+      if (!IsMarked(field, kFlatten)) {
+        object[JsonName(field)] = std::move(value);
+        continue;
+      }
+      for (auto& member : value.as_object()) object[member.key()] = std::move(member.value());
+    }
+    return object;
+  }
+
+ private:
+  json::value Member(DynamicStruct::Reader reader, const Field& field) {
+    if (IsMarked(field, kNullable) && !reader.has(field)) return nullptr;
+    const DynamicValue::Reader value = reader.get(field);
+    if (IsMarked(field, kKeyed)) return Keyed(value.as<DynamicList>());
+    if (IsMarked(field, kJsonText)) return parser_.Parse(ViewOf(value.as<capnp::Text>()), kStorage);
+    return Value(value);
+  }
+
+  json::object Keyed(DynamicList::Reader entries) {
+    const capnp::StructSchema schema = entries.getSchema().getStructElementType();
+    const Field key = schema.getFields()[0];
+    const Field value = schema.getFields()[1];
+    const Field refusal = schema.findFieldByName("refusal").orDefault(value);
+    json::object object(entries.size());
+    for (const DynamicValue::Reader item : entries) {
+      const auto entry = item.as<DynamicStruct>();
+      object[ViewOf(entry.get(key).as<capnp::Text>())] =
+          Member(entry, entry.has(refusal) ? refusal : value);
+    }
+    return object;
+  }
+
+  json::array List(DynamicList::Reader list) {
+    json::array array;
+    array.reserve(list.size());
+    if (list.getSchema().getElementType().isText()) {
+      AppendNames(list.as<capnp::List<capnp::Text>>(), array);
+    } else {
+      for (const DynamicValue::Reader item : list) array.push_back(Value(item));
+    }
+    return array;
+  }
+
+  json::array Names(rpc::Names::Reader names) {
+    json::array array;
+    AppendNames(names.getNames(), array);
+    if (names.hasRest()) read_names_(names.getRest(), array);
+    return array;
+  }
+
+  json::value Value(const DynamicValue::Reader& value) {
+    switch (value.getType()) {
+      case DynamicValue::BOOL:
+        return value.as<bool>();
+      case DynamicValue::INT:
+        return value.as<std::int64_t>();
+      case DynamicValue::UINT:
+        return value.as<std::uint64_t>();
+      case DynamicValue::FLOAT:
+        return value.as<double>();
+      case DynamicValue::TEXT:
+        return json::string(ViewOf(value.as<capnp::Text>()));
+      case DynamicValue::LIST:
+        return List(value.as<DynamicList>());
+      case DynamicValue::ENUM: {
+        const auto choice = value.as<capnp::DynamicEnum>();
+        return json::string(JsonName(choice.getSchema().getEnumerants()[choice.getRaw()]));
+      }
+      case DynamicValue::STRUCT: {
+        const auto reader = value.as<DynamicStruct>();
+        if (reader.getSchema() == capnp::Schema::from<rpc::Names>()) {
+          return Names(reader.as<rpc::Names>());
+        }
+        return Struct(reader);
+      }
+      default:
+        return nullptr;
+    }
+  }
+
+  const NameReader& read_names_;
+  JsonParser parser_;
+};
+
+/// The field or enumerant that `name` spells.
+template <typename Members>
+auto Named(const Members& members, std::string_view name, const Place& place) {
+  std::vector<std::string> names;
+  for (const auto member : members) {
+    names.push_back(JsonName(member));
+    if (name == names.back() || name == ViewOf(member.getProto().getName())) return member;
+  }
+  place.RefuseKey(name, std::vector<std::string_view>(names.begin(), names.end()));
+}
+
+DynamicValue::Reader Scalar(const Place& place, capnp::Type type) {
+  if (type.isBool()) return place.Bool();
+  if (type.isText()) return TextOf(place.String());
+  if (type.isEnum()) {
+    return capnp::DynamicEnum(Named(type.asEnum().getEnumerants(), place.String(), place));
+  }
+  if (type.isFloat64()) {
+    if (!place.value().is_number()) place.RefuseType("a number");
+    return place.value().to_number<double>();
+  }
+  return place.Count(type.isUInt64() ? std::numeric_limits<std::uint64_t>::max()
+                                     : std::numeric_limits<std::int32_t>::max());
+}
+
+void SetField(const Place& place, DynamicStruct::Builder builder, const Field& field);
+
+void FillList(const Place& place, DynamicList::Builder list) {
+  const capnp::Type type = list.getSchema().getElementType();
+  for (unsigned i = 0; i < list.size(); ++i) {
+    const Place item = place.Item(i);
+    if (type.isStruct()) {
+      FromJson(item, list[i].as<DynamicStruct>());
+    } else {
+      list.set(i, Scalar(item, type));
+    }
+  }
+}
+
+void FillKeyed(const Place& place, DynamicList::Builder list) {
+  const auto fields = list.getSchema().getStructElementType().getFields();
+  unsigned index = 0;
+  for (const auto& member : place.Object()) {
+    auto entry = list[index++].as<DynamicStruct>();
+    entry.set(fields[0], capnp::Text::Reader(member.key_c_str(), member.key().size()));
+    SetField(place.Member(member), entry, fields[1]);
+  }
+}
+
+void SetField(const Place& place, DynamicStruct::Builder builder, const Field& field) {
+  const capnp::Type type = field.getType();
+  if (type.isStruct()) {
+    FromJson(place, builder.init(field).as<DynamicStruct>());
+  } else if (IsMarked(field, kKeyed)) {
+    FillKeyed(place, builder.init(field, place.Object().size()).as<DynamicList>());
+  } else if (type.isList()) {
+    FillList(place, builder.init(field, place.Array().size()).as<DynamicList>());
+  } else {
+    builder.set(field, Scalar(place, type));
+  }
+}
+
+}  // namespace
+
+json::object ToJson(DynamicStruct::Reader reader, const NameReader& read_names) {
+  return Writer(read_names).Struct(reader);
+}
+
+void AppendNames(capnp::List<capnp::Text>::Reader list, json::array& names) {
+  for (const capnp::Text::Reader name : list) names.emplace_back(json::string_view(ViewOf(name)));
+}
+
+void FromJson(const Place& object, DynamicStruct::Builder builder) {
+  for (const auto& member : object.Object()) {
+    const Field field = Named(builder.getSchema().getFields(), member.key(), object);
+    if (const std::string name = JsonName(field);
+        name != member.key() && object.Object().contains(name)) {
+      object.Refuse(fmt::format("the key '{}' appears in both spellings; keep one", name));
+    }
+    if (!member.value().is_null()) SetField(object.Member(member), builder, field);
+  }
+}
+
+}  // namespace phasor::client

@@ -1,0 +1,27 @@
+// JSON to and from any struct of the schema, by the rules at the top of common.capnp.
+#pragma once
+
+#include <capnp/dynamic.h>
+
+#include <functional>
+
+#include "protocol/client/json/place.h"
+#include "protocol/common.capnp.h"
+
+namespace phasor::client {
+
+/// Fetches the rest of a long list, and appends it.
+using NameReader = std::function<void(rpc::MoreNames::Client rest, json::array& names)>;
+
+/// Leaves out capabilities and binary data.
+json::object ToJson(capnp::DynamicStruct::Reader reader, const NameReader& read_names);
+void AppendNames(capnp::List<capnp::Text>::Reader list, json::array& names);
+
+/// Strict: an unknown key or a wrong type is refused. Keys may be snake_case or camelCase, and
+/// null stands for absent.
+void FromJson(const Place& object, capnp::DynamicStruct::Builder builder);
+
+inline capnp::Text::Reader TextOf(const json::string& text) { return {text.c_str(), text.size()}; }
+inline std::string_view ViewOf(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
+
+}  // namespace phasor::client

@@ -1,0 +1,185 @@
+#include "protocol/client/model_source.h"
+
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <memory>
+
+#include "protocol/client/failure.h"
+#include "protocol/client/input_file.h"
+
+namespace phasor::client {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The coarsest file times in use, FAT's, step by two seconds.
+constexpr std::time_t kClockStepSeconds = 2;
+
+class Hasher {
+ public:
+  Hasher() { XXH3_128bits_reset(state_.get()); }
+  void Add(std::string_view bytes) {
+    XXH3_128bits_update(state_.get(), bytes.data(), bytes.size());
+  }
+  std::string Hex() const {
+    const XXH128_hash_t hash = XXH3_128bits_digest(state_.get());
+    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  }
+
+ private:
+  std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(),
+                                                                  XXH3_freeState};
+};
+
+fs::path FirstPresent(const fs::path& folder, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (fs::exists(folder / name)) return folder / name;
+  }
+  return {};
+}
+
+fs::path SavedModelIn(const fs::path& folder) {
+  return FirstPresent(folder, {"saved_model.pb", "saved_model.pbtxt"});
+}
+
+/// Sorted. What a file manager leaves behind is no part of a model.
+std::vector<fs::path> FilesUnder(const fs::path& folder) {
+  std::vector<fs::path> files;
+  if (folder.empty()) return files;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    const fs::path name = entry.path().filename();
+    if (entry.is_regular_file() && name != ".DS_Store" && name != "Thumbs.db") {
+      files.push_back(entry.path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+/// Only decides whether the folders beside the file belong to it; the daemon does the parsing.
+bool StartsLikeSavedModel(const fs::path& file) {
+  constexpr char kSchemaVersionTag = 0x08;
+  constexpr char kMetaGraphsTag = 0x12;
+  std::array<char, 4096> buffer{};
+  const std::string_view start(buffer.data(), InputFile(file).Read(buffer));
+  return start.starts_with(kSchemaVersionTag) || start.starts_with(kMetaGraphsTag) ||
+         start.find("meta_graphs") != std::string_view::npos;
+}
+
+ModelSource SavedModelSource(const fs::path& file) {
+  const auto folder = [&file](const char* name) {
+    const fs::path path = file.parent_path() / name;
+    return fs::is_directory(path) ? path : fs::path();
+  };
+  return {.graph = file, .variables = folder("variables"), .assets = folder("assets")};
+}
+
+[[noreturn]] void RefuseFolder(const fs::path& folder) {
+  const std::string& name = folder.native();
+  std::vector<fs::path> inside;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const fs::path ending = entry.path().extension();
+    std::error_code unreadable;
+    if (ending == ".pb" || ending == ".pbtxt" || ending == ".meta" ||
+        fs::exists(entry.path() / "saved_model.pb", unreadable)) {
+      inside.push_back(entry.path());
+    }
+  }
+  if (!inside.empty()) {
+    Fail(kBadFile, "'{}' holds no saved_model.pb or graph.pb; did you mean '{}'?", name,
+         std::ranges::max(inside).native());
+  }
+  if (!FirstPresent(folder, {"checkpoint", "variables.index"}).empty()) {
+    Fail(kBadFile, "'{}' is a checkpoint, which holds weights but no graph; name the SavedModel",
+         name);
+  }
+  if (!FirstPresent(folder, {"model.weights.h5"}).empty()) {
+    Fail(kBadFile, "'{}' is a Keras model; write a SavedModel with model.export()", name);
+  }
+  Fail(kBadFile, "'{}' {}; name a SavedModel folder, a folder with graph.pb, or a graph file", name,
+       fs::is_empty(folder) ? "is an empty folder" : "holds no saved_model.pb or graph.pb");
+}
+
+/// Runs `work`, and gives a file system error the kind that users know.
+template <typename Work>
+auto WithFileErrors(const Work& work) {
+  try {
+    return work();
+  } catch (const fs::filesystem_error& error) {
+    Fail(kBadFile, "cannot read '{}': {}", error.path1().native(), error.code().message());
+  }
+}
+
+}  // namespace
+
+ModelSource ResolvePath(const fs::path& path) {
+  return WithFileErrors([&path]() -> ModelSource {
+    if (path == "-") return {.graph = path};
+    if (!fs::exists(path)) Fail(kBadFile, "there is no file or folder '{}'", path.native());
+    if (!fs::is_directory(path)) {
+      const bool saved_model = fs::is_regular_file(path) && StartsLikeSavedModel(path);
+      return saved_model ? SavedModelSource(path) : ModelSource{.graph = path};
+    }
+    if (const fs::path file = SavedModelIn(path); !file.empty()) return SavedModelSource(file);
+    const fs::path graph = FirstPresent(path, {"graph.pb", "graph.pbtxt"});
+    if (graph.empty()) RefuseFolder(path);
+    return {.graph = graph, .signature = FirstPresent(path, {"signature.json"})};
+  });
+}
+
+std::string DigestFolder(const fs::path& folder, const Progress& progress) {
+  return WithFileErrors([&]() -> std::string {
+    const std::vector<fs::path> files = FilesUnder(folder);
+    if (files.empty()) return {};
+    std::uint64_t total = 0;
+    for (const fs::path& file : files) total += fs::file_size(file);
+
+    Hasher hasher;
+    std::string buffer(256 << 10, '\0');
+    std::uint64_t done = 0;
+    for (const fs::path& file : files) {
+      InputFile input(file);
+      const std::string name = file.lexically_relative(folder);
+      hasher.Add(fmt::format("{} {} {}\n", name.size(), name, input.size().value_or(0)));
+      while (const std::size_t count = input.Read(buffer)) {
+        hasher.Add({buffer.data(), count});
+        done += count;
+        if (progress) progress("Digesting", done, total);
+      }
+    }
+    return hasher.Hex();
+  });
+}
+
+Stamp StampOf(const ModelSource& source) {
+  return WithFileErrors([&source] {
+    std::vector<fs::path> files = FilesUnder(source.variables);
+    for (fs::path& file : FilesUnder(source.assets)) files.push_back(std::move(file));
+    files.push_back(source.graph);
+    if (!source.signature.empty()) files.push_back(source.signature);
+
+    Stamp stamp;
+    Hasher hasher;
+    const std::time_t now = std::time(nullptr);
+    for (const fs::path& file : files) {
+      struct stat status {};
+      // The change time, unlike the modification time, cannot be set back.
+      if (file == "-" || stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+          status.st_ctim.tv_sec + kClockStepSeconds >= now) {
+        stamp.reliable = false;
+      }
+      hasher.Add(fmt::format("{} {} {} {} {}.{} {}.{}\n", file.filename().native(), status.st_dev,
+                             status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                             status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
+                             status.st_ctim.tv_nsec));
+    }
+    stamp.hash = hasher.Hex();
+    return stamp;
+  });
+}
+
+}  // namespace phasor::client

@@ -1,0 +1,37 @@
+// What a PATH stands for: the file that holds the graph, and what belongs with it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "protocol/client/options.h"
+
+namespace phasor::client {
+
+/// Empty paths stand for parts that are absent.
+struct ModelSource {
+  /// "-" for standard input.
+  std::filesystem::path graph;
+  std::filesystem::path signature;
+  /// Folders beside a SavedModel.
+  std::filesystem::path variables;
+  std::filesystem::path assets;
+};
+
+/// Takes a file, a pipe, "-", a SavedModel folder or a bundle folder. Throws `bad-file`.
+ModelSource ResolvePath(const std::filesystem::path& path);
+
+/// The XXH3-128 of the names and contents of the files under a folder, in hex. Empty for none.
+std::string DigestFolder(const std::filesystem::path& folder, const Progress& progress);
+
+/// Tells one state of a source's files from another, without reading them.
+struct Stamp {
+  std::string hash;
+  /// Whether any later change is sure to give another hash. Not so for a pipe, nor for a file
+  /// written so lately that the next write could get the same time.
+  bool reliable = true;
+};
+
+Stamp StampOf(const ModelSource& source);
+
+}  // namespace phasor::client

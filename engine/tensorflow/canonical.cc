@@ -41,7 +41,7 @@ bool HasShortestVarints(const wire::Field& field) {
 }
 
 /// Negative zero is not: its bits differ.
-bool IsZero(const FieldType& type, const wire::Field& field) {
+inline bool IsZero(const FieldType& type, const wire::Field& field) {
   if (field.type == wire::Type::varint) return Narrow(type.kind, field.varint) == 0;
   if (field.type == wire::Type::length_delimited) return field.bytes.empty();
   return field.bytes.find_first_not_of('\0') == std::string_view::npos;
@@ -75,24 +75,26 @@ bool IsMap(const FieldType& type) { return type.message != nullptr && type.messa
 
 bool IsCanonical(const MessageType& type, std::string_view bytes, int depth);
 
-bool IsCanonicalList(const FieldType& type, const wire::Field& field) {
-  if (field.type != wire::Type::length_delimited || field.bytes.empty()) return false;
+bool IsCanonicalList(const FieldType& type, std::string_view packed) {
+  if (packed.empty()) return false;
   if (type.wire_type != wire::Type::varint) {
-    RequireWholeValues(type, field.bytes);
+    RequireWholeValues(type, packed);
     return true;
   }
   std::size_t size = 0;
   bool narrow = true;
-  wire::ForEachPacked(field.bytes, [&](std::uint64_t value) {
+  wire::ForEachPacked(packed, [&](std::uint64_t value) {
     size += VarintSize(value);
     narrow &= Narrow(type.kind, value) == value;
   });
-  return narrow && size == field.bytes.size();
+  return narrow && size == packed.size();
 }
 
 bool IsCanonicalValue(const FieldType& type, const wire::Field& field, int depth) {
   if (type.message != nullptr) return IsCanonical(*type.message, field.bytes, depth + 1);
-  if (type.IsPacked()) return IsCanonicalList(type, field);
+  if (type.IsPacked()) {
+    return field.type == wire::Type::length_delimited && IsCanonicalList(type, field.bytes);
+  }
   if (type.kind == Kind::kString) wire::RequireUtf8(field.bytes);
   return Narrow(type.kind, field.varint) == field.varint &&
          (type.repeated || type.has_presence || !IsZero(type, field));

@@ -164,7 +164,7 @@ std::optional<std::string_view> ExplainForeignFile(std::string_view bytes) {
     return "this is an ONNX model; give the TensorFlow graph that it was converted from, or "
            "convert it to a SavedModel";
   }
-  if (head_has("_tf_keras_") && head_has("root")) {
+  if (head_has("_tf_keras_") && head.find("\x1A\x04root") < 8) {
     return "this is a SavedModel's Keras metadata; give the saved_model.pb beside it, or the "
            "folder";
   }

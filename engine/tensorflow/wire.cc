@@ -11,17 +11,16 @@ Malformed::Malformed(const char* where, const char* problem)
       where_(where),
       problem_(problem) {}
 
-Step TakeLongVarint(std::string_view& bytes, std::uint64_t& value) {
+LongVarint ReadLongVarint(std::string_view bytes) {
   const char* next = bytes.data();
   try {
-    value = protozero::decode_varint(&next, next + bytes.size());
+    const std::uint64_t value = protozero::decode_varint(&next, next + bytes.size());
+    return {value, static_cast<std::uint8_t>(next - bytes.data()), Step::kField};
   } catch (const protozero::end_of_buffer_exception&) {
-    return Step::kTruncated;
+    return {0, 0, Step::kTruncated};
   } catch (const protozero::varint_too_long_exception&) {
-    return Step::kInvalid;
+    return {0, 0, Step::kInvalid};
   }
-  bytes.remove_prefix(next - bytes.data());
-  return Step::kField;
 }
 
 void ThrowMalformed(const char* where, Step step) {

@@ -50,11 +50,22 @@ struct Field {
 
 enum class Step : std::uint8_t { kField, kEnd, kTruncated, kInvalid };
 
+struct LongVarint {
+  std::uint64_t value;
+  std::uint8_t size;
+  Step step;
+};
+
+/// By value, so that a caller's cursor can stay in registers.
+LongVarint ReadLongVarint(std::string_view bytes);
+
 /// Takes a varint off the front of `bytes`.
-Step TakeLongVarint(std::string_view& bytes, std::uint64_t& value);
-inline Step TakeVarint(std::string_view& bytes, std::uint64_t& value) {
+[[gnu::always_inline]] inline Step TakeVarint(std::string_view& bytes, std::uint64_t& value) {
   if (bytes.empty() || static_cast<std::uint8_t>(bytes.front()) >= 0x80) [[unlikely]] {
-    return TakeLongVarint(bytes, value);
+    const LongVarint read = ReadLongVarint(bytes);
+    value = read.value;
+    bytes.remove_prefix(read.size);
+    return read.step;
   }
   value = static_cast<std::uint8_t>(bytes.front());
   bytes.remove_prefix(1);
@@ -97,26 +108,32 @@ class Fields {
  public:
   struct End {};
 
-  explicit Fields(std::string_view message) : rest_(message) {}
+  class Iterator {
+   public:
+    explicit Iterator(std::string_view message) : rest_(message) {}
 
-  Fields begin() const {
-    Fields first = *this;
-    ++first;
-    return first;
-  }
+    /// Reads the next field, so that the loop has one inlined copy of the decoder.
+    [[gnu::always_inline]] bool operator!=(End /*end*/) {
+      const Step step = TakeField(rest_, field_);
+      if (step > Step::kEnd) [[unlikely]]
+        ThrowMalformed(field_.raw.data(), step);
+      return step == Step::kField;
+    }
+    const Field& operator*() const { return field_; }
+    void operator++() {}
+
+   private:
+    std::string_view rest_;
+    Field field_;
+  };
+
+  explicit Fields(std::string_view message) : message_(message) {}
+
+  Iterator begin() const { return Iterator(message_); }
   static End end() { return {}; }
-  const Field& operator*() const { return field_; }
-  bool operator==(End /*end*/) const { return step_ == Step::kEnd; }
-  [[gnu::always_inline]] void operator++() {
-    step_ = TakeField(rest_, field_);
-    if (step_ > Step::kEnd) [[unlikely]]
-      ThrowMalformed(field_.raw.data(), step_);
-  }
 
  private:
-  std::string_view rest_;
-  Field field_;
-  Step step_ = Step::kField;
+  std::string_view message_;
 };
 
 /// The first field of that number, which in canonical bytes is the only one. Throw Malformed.

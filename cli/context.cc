@@ -23,6 +23,17 @@ void AppendTargetsFromInput(json::array& targets) {
   }
 }
 
+/// `phasor plan model` may well mean the folder ./model.
+client::Failure WithPathHint(const client::Failure& failure, const Arguments& args) {
+  std::error_code unreadable;
+  if (failure.kind() != client::kUnknownGraph || args.command->paths != Paths::kAsGraph ||
+      client::IsPath(args.operands[0]) || !std::filesystem::exists(args.operands[0], unreadable)) {
+    return failure;
+  }
+  return {failure.kind(), fmt::format("{} (for the path of that name, write ./{})", failure.what(),
+                                      args.operands[0])};
+}
+
 }  // namespace
 
 Exit Context::Run(std::vector<std::string> words) {
@@ -33,7 +44,7 @@ Exit Context::Run(std::vector<std::string> words) {
     out().Flush();
     return status;
   } catch (const client::Failure& failure) {
-    return Report(failure);
+    return Report(WithPathHint(failure, args_));
   } catch (const std::bad_alloc&) {
     return Report(client::Failure(client::kTooLarge, "out of memory"));
   } catch (const std::exception& error) {

@@ -51,6 +51,7 @@ class EditStream {
       while (!refused_ && (WantsInput() || !calls_.empty())) Step();
     } catch (const Failure& failure) {
       if (failure.kind() != kNoDaemon && failure.kind() != kStorage) throw;
+      if (reader_.bytes_read() == 0) throw;
       throw CutOff(failure, id_, answered_);
     }
   }

@@ -1,9 +1,12 @@
 """Gives each test the real binaries, and a home and a daemon of its own."""
 
+import contextlib
 import json
 import os
+import pty
 import queue
 import select
+import shutil
 import signal
 import subprocess
 import threading
@@ -86,6 +89,22 @@ class Phasor:
         done = self.run("edit", graph, "--json", *flags, stdin=text, status=status)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
+    def on_terminal(self, *words, status=0, **variables):
+        """All that the command shows when its output is a terminal."""
+        ours, theirs = pty.openpty()
+        env = {k: v for k, v in self.env.items() if k != "NO_COLOR"} | {"TERM": "xterm"} | variables
+        with subprocess.Popen(
+            self.command(*words), stdout=theirs, stderr=theirs, env=env, cwd=self.folder
+        ) as process:
+            os.close(theirs)
+            shown = b""
+            with contextlib.suppress(OSError):  # A terminal ends with an error, not with nothing.
+                while piece := os.read(ours, 65536):
+                    shown += piece
+            os.close(ours)
+        assert process.returncode == status, shown
+        return shown.decode().replace("\r\n", "\n")
+
     def start(self, *words):
         """Starts a command with --json. It is ended with the test."""
         process = subprocess.Popen(
@@ -118,3 +137,21 @@ def phasor(tmp_path):
     runner = Phasor(tmp_path)
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    """A copy of the fixture `standardize`, which the test may change."""
+    return Path(shutil.copytree(FIXTURES / "standardize", tmp_path / "standardize"))
+
+
+@pytest.fixture
+def loaded(phasor, bundle):
+    """`phasor`, with `bundle` loaded as the graph g."""
+    phasor("load", "g", bundle)
+    return phasor
+
+
+@pytest.fixture
+def census():
+    return ROOT / "examples" / "census"

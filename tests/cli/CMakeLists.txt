@@ -1,0 +1,1 @@
+phasor_test(cli FOLDERS . LIBRARIES phasor_cli)

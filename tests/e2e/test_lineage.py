@@ -1,0 +1,97 @@
+"""Inputs, fingerprints, and what a reload makes stale."""
+
+SAVED_MODEL = """
+meta_graphs {
+  meta_info_def { tags: "serve" }
+  graph_def {
+    node { name: "x" op: "Placeholder" }
+    node { name: "w" op: "VariableV2" }
+    node { name: "y" op: "Mul" input: "x" input: "w" }
+  }
+  signature_def {
+    key: "serving_default"
+    value { inputs { key: "x" value { name: "x:0" } } outputs { key: "y" value { name: "y:0" } } }
+  }
+}
+"""
+
+
+def save(path, text):
+    """As editors do: a new file takes the place of the old."""
+    draft = path.with_suffix(".draft")
+    draft.write_text(text)
+    draft.replace(path)
+
+
+def test_inputs_and_sources(loaded):
+    assert loaded("inputs", "g", "@z", "share")["inputs"] == {"@z": ["x"], "share": ["y"]}
+    assert loaded("inputs", "g", "--unused", "--precise")["unused"] == ["spare"]
+    loaded.edit("g", {"connect": {"from": "^spare", "to": "share"}})
+    assert loaded("sources", "g", "share")["sources"] == {"share": ["spare:0", "top:0", "y:0"]}
+    assert loaded.run("sources", "g", "share", "--data-only").stdout == "share  top:0, y:0\n"
+
+
+def test_fingerprints_ignore_names_but_not_ops(loaded, bundle):
+    def fingerprint(graph):
+        return loaded("fingerprint", graph, "@z")["fingerprints"]["@z"]
+
+    for file in bundle.iterdir():
+        file.write_text(file.read_text().replace("clean", "tidy"))
+    assert fingerprint(bundle) == fingerprint("g")
+    diff = loaded("diff", "g", bundle)
+    assert (diff["renamed"], diff["added"], diff["changed"]) == ({"clean": "tidy"}, [], [])
+
+    save(bundle / "graph.pbtxt", (bundle / "graph.pbtxt").read_text().replace("Abs", "Neg"))
+    assert fingerprint(bundle) != fingerprint("g")
+
+
+def test_tft_has_no_key_downstream_of_an_analyzer(loaded):
+    keys = loaded("fingerprint", "g", "clean:0", "z:0", "--scheme=tft")["fingerprints"]
+    assert len(keys["clean:0"]) == 40
+    assert keys["z:0"] is None
+
+
+def test_a_reload_makes_stale_exactly_what_diff_says_and_an_undo_restores_it(phasor, census):
+    phasor("load", "g", census)
+    while phasor("advance", "g")["replaced"]:
+        pass
+    diff = phasor("diff", census, census / "changed")
+    assert len(diff["changed"]) == 1
+    assert diff["kept_analyzers"]
+    assert "because of" in phasor.run("diff", "g", census / "changed").stdout
+
+    stale = phasor("load", "g", census / "changed")["stale"]
+    assert stale
+    assert sorted(stale) == sorted(entry["target"] for entry in diff["changed_analyzers"])
+    phasor.kill_daemon()
+    assert phasor("status", "g")["pending"] == len(stale)
+    assert phasor("load", "g", census)["pending"] == 0
+
+
+def test_a_retrained_model_is_not_called_unchanged(phasor, tmp_path):
+    def fingerprint(name, weights, file="saved_model.pbtxt"):
+        (tmp_path / name / "variables").mkdir(parents=True)
+        (tmp_path / name / "variables" / "variables.data-00000-of-00001").write_text(weights)
+        (tmp_path / name / file).write_text(SAVED_MODEL)
+        path = tmp_path / name if file.startswith("saved_model") else tmp_path / name / file
+        return phasor("fingerprint", path, "@y")["fingerprints"]["@y"]
+
+    first = fingerprint("first", "1234")
+    assert fingerprint("same", "1234") == first
+    assert fingerprint("renamed", "1234", file="model.txt") == first
+    assert fingerprint("retrained", "1235") != first
+
+
+def test_load_watch_reports_each_save_and_outlasts_a_bad_one(loaded, bundle):
+    loaded("advance", "g")
+    graph = bundle / "graph.pbtxt"
+    text = graph.read_text()
+    watch = loaded.start("load", "g", bundle, "--watch")
+    assert watch.next()["stale"] == []
+    save(graph, text + "node {")
+    assert watch.next()["error"] == "bad-file"
+    loaded.kill_daemon()
+    save(graph, text.replace("Abs", "Neg"))
+    assert watch.next()["stale"] == ["mean:0"]
+    save(graph, text)
+    assert watch.next()["pending"] == 1

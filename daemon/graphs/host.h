@@ -1,0 +1,53 @@
+// What every hosted graph shares. All of it belongs to the loop thread, the store apart.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "storage/store.h"
+
+namespace phasor {
+
+class Scheduler {
+ public:
+  virtual ~Scheduler() = default;
+  /// Runs `work`, which must not throw, on another thread, and later `then` on this one.
+  /// Both are destroyed on this thread.
+  virtual void Offload(std::function<void()> work, std::function<void()> then) = 0;
+};
+
+/// Runs storage work for Offload(): even running out of memory becomes a `storage` error.
+template <typename Work>
+auto Contain(const Work& work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception& fault) {
+    return tl::unexpected(Error{ErrorKind::kStorage, fault.what()});
+  }
+}
+
+/// protocol/phasor.capnp says what each figure means.
+struct GraphMetrics {
+  std::uint32_t open_graphs = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t evictions = 0;
+  std::uint64_t revisions = 0;
+  std::uint64_t commits = 0;
+  double commit_seconds = 0;
+  double slowest_commit_seconds = 0;
+  std::uint64_t snapshots = 0;
+  std::uint64_t recomputed = 0;
+  std::uint64_t memo_hits = 0;
+};
+
+struct Host {
+  Scheduler& scheduler;
+  storage::Store& store;
+  /// Called whenever work on another thread has ended, so that memory or idleness may have changed.
+  std::function<void()> on_progress;
+  GraphMetrics metrics;
+  /// Rises with each request, to tell which graph was used longest ago.
+  std::uint64_t tick = 0;
+};
+
+}  // namespace phasor

@@ -1,0 +1,76 @@
+#include "daemon/process/home_lock.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <system_error>
+#include <thread>
+
+namespace phasor {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Long enough for a daemon that is stopping to save its graphs.
+constexpr auto kPatience = std::chrono::seconds(120);
+
+[[noreturn]] void Fail(int code, std::string_view action, const fs::path& path) {
+  throw std::system_error(code, std::generic_category(),
+                          fmt::format("{} {}", action, path.native()));
+}
+
+bool HoldsOnlyOurFiles(const Home& home) {
+  return std::ranges::all_of(fs::directory_iterator(home.folder()), [&](const auto& entry) {
+    return entry.path() == home.graphs() ||
+           entry.path().filename().native().starts_with("phasord.");
+  });
+}
+
+void PrepareFolder(const Home& home) {
+  std::error_code error;
+  fs::create_directories(home.folder(), error);
+  if (error) Fail(error.value(), "cannot make the state folder", home.folder());
+  struct stat status {};
+  if (stat(home.folder().c_str(), &status) != 0) Fail(errno, "cannot read", home.folder());
+  if (status.st_uid != geteuid()) {
+    Fail(EACCES, "set PHASOR_HOME to a folder of your own; another user owns", home.folder());
+  }
+  // A folder with other uses keeps its mode. What we put in it is private all the same.
+  if (HoldsOnlyOurFiles(home)) fs::permissions(home.folder(), fs::perms::owner_all);
+}
+
+}  // namespace
+
+std::optional<HomeLock> HomeLock::Acquire(const Home& home) {
+  PrepareFolder(home);
+  const int fd =
+      open(home.lock().c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
+  if (fd < 0) Fail(errno, "cannot open", home.lock());
+
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) Fail(errno, "cannot lock", home.lock());
+    if (home.IsServed()) {
+      close(fd);
+      return std::nullopt;
+    }
+    if (std::chrono::steady_clock::now() > deadline) {
+      Fail(ETIMEDOUT, "end the phasord that does not listen, yet holds", home.lock());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return HomeLock(fd);
+}
+
+bool HomeLock::Holds() const {
+  struct stat status {};
+  return fstat(fd_, &status) == 0 && status.st_nlink > 0;
+}
+
+}  // namespace phasor

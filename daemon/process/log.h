@@ -1,0 +1,35 @@
+// The daemon's log. Safe from any thread; until OpenLog() it goes nowhere.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+#include <utility>
+
+namespace phasor {
+
+enum class Severity : std::uint8_t { kInfo, kWarning, kError };
+
+/// Logs to a file that rotates, and if `echo` to standard error as well.
+void OpenLog(const std::filesystem::path& file, bool echo);
+
+void Log(Severity severity, std::string_view message);
+
+template <typename... Args>
+void LogInfo(fmt::format_string<Args...> format, Args&&... args) {
+  Log(Severity::kInfo, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+void LogWarning(fmt::format_string<Args...> format, Args&&... args) {
+  Log(Severity::kWarning, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+void LogError(fmt::format_string<Args...> format, Args&&... args) {
+  Log(Severity::kError, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace phasor

@@ -1,0 +1,77 @@
+#include "daemon/process/system.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstddef>
+#include <cstdlib>
+#include <fstream>
+#include <system_error>
+
+namespace phasor {
+namespace {
+
+/// A block this large is mapped on its own, so a column grows by mremap() and a freed graph goes
+/// back to the system. Left alone, glibc raises it to 32 MiB. Upload chunks stay below it.
+constexpr int kMmapThreshold = 1 << 20;
+/// Above the chunks in flight, so that the heap is not shrunk and grown for each.
+constexpr int kTrimThreshold = 8 << 20;
+/// A graph moves between threads, and an arena for each would strand its freed memory.
+constexpr int kArenas = 4;
+
+}  // namespace
+
+void ConfigureProcess() {
+  umask(S_IRWXG | S_IRWXO);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+
+  mallopt(M_MMAP_THRESHOLD, kMmapThreshold);
+  mallopt(M_TRIM_THRESHOLD, kTrimThreshold);
+  mallopt(M_ARENA_MAX, kArenas);
+
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+void CloseInheritedFiles() { closefrom(STDERR_FILENO + 1); }
+
+void Detach() {
+  if (daemon(/*nochdir=*/0, /*noclose=*/0) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot go into the background");
+  }
+}
+
+void NotifyServiceManager(std::string_view state) {
+  const char* name = std::getenv("NOTIFY_SOCKET");
+  if (name == nullptr) return;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::size_t length = std::string_view(name).copy(address.sun_path, sizeof address.sun_path);
+  if (address.sun_path[0] == '@') address.sun_path[0] = '\0';
+  const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  sendto(fd, state.data(), state.size(), MSG_DONTWAIT, reinterpret_cast<sockaddr*>(&address),
+         offsetof(sockaddr_un, sun_path) + length);
+  close(fd);
+}
+
+std::uint64_t PhysicalMemoryBytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+std::uint64_t ResidentBytes() {
+  std::uint64_t mapped = 0;
+  std::uint64_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * sysconf(_SC_PAGESIZE);
+}
+
+}  // namespace phasor

@@ -1,0 +1,24 @@
+// What the daemon asks of the operating system for the process as a whole.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace phasor {
+
+/// Makes new files private, turns signals about I/O into errors, and tunes the allocator.
+void ConfigureProcess();
+
+/// Lets go of whatever else the starting client had open, so that its pipes can end.
+void CloseInheritedFiles();
+
+/// Goes on in the background, while the process that was started exits with 0. Needs one thread.
+void Detach();
+
+/// Sends a state such as "READY=1" to systemd, if that started this process.
+void NotifyServiceManager(std::string_view state);
+
+std::uint64_t PhysicalMemoryBytes();
+std::uint64_t ResidentBytes();
+
+}  // namespace phasor

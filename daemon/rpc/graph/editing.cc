@@ -1,0 +1,104 @@
+// Streams of edit lines.
+
+#include <xxhash.h>
+
+#include <atomic>
+
+#include "daemon/rpc/edit_decoder.h"
+#include "daemon/rpc/graph_service.h"
+
+namespace phasor {
+namespace {
+
+constexpr capnp::uint kMaxLinesPerCall = 1 << 20;
+
+/// Stored, so it must never change.
+std::uint64_t StreamNumber(capnp::Text::Reader id) { return XXH3_64bits(id.begin(), id.size()); }
+
+class EditStreamService final : public rpc::EditStream::Server {
+ public:
+  EditStreamService(GraphAccess graph, bool keep_going, capnp::Text::Reader id)
+      : graph_(std::move(graph)), keep_going_(keep_going) {
+    if (id.size() > 0) number_ = StreamNumber(id);
+  }
+
+ private:
+  kj::Promise<void> send(SendContext context) override {
+    const auto params = context.getParams();
+    auto results = context.getResults();
+    return graph_.Submit({.pace = Pace::kBrief,
+                          .work = [=, this](Workspace& graph) { Run(graph, params, results); },
+                          .done =
+                              [=, this](const Result<void>& result) {
+                                if (!failure_ && !result) {
+                                  failure_ = result.error();
+                                  failed_ = true;
+                                }
+                                if (failure_) RefuseCall(context, *failure_);
+                              }});
+  }
+
+  void Run(Workspace& graph, SendParams::Reader params, SendResults::Builder results) {
+    // `stopped_` stays set if this throws, since the next call may run before `done` has heard.
+    if (failed_ || std::exchange(stopped_, true)) return;
+    graph.RequireSameGraph(identity_);
+    const auto lines = params.getLines();
+    if (lines.size() > kMaxLinesPerCall) {
+      Refuse(ErrorKind::kTooLarge, "send up to {} lines a call", kMaxLinesPerCall);
+    }
+    auto answers = results.initAnswers(lines.size());
+    for (capnp::uint count = 0; const rpc::Line::Reader line : lines) {
+      if (ApplyLine(graph, line, answers[count++]) || keep_going_) continue;
+      auto answered = results.disownAnswers();
+      answered.truncate(count);
+      return results.adoptAnswers(kj::mv(answered));
+    }
+    stopped_ = false;
+  }
+
+  bool ApplyLine(Workspace& graph, rpc::Line::Reader line, rpc::LineAnswer::Builder answer) {
+    const std::uint64_t changes = graph.changes();
+    const Result<Revision> revision =
+        decoder_.Decode(line.getEdits()).and_then([&](std::string_view batch) {
+          return graph.Apply(batch);
+        });
+    if (number_ && graph.changes() != changes) {
+      graph.Record(storage::Origin{*number_, line.getNumber()});
+    }
+    answer.setLine(line.getNumber());
+    answer.setRevision(graph.engine().revision());
+    if (!revision) Fill(answer.initRefusal(), revision.error());
+    return revision.has_value();
+  }
+
+  GraphAccess graph_;
+  const bool keep_going_;
+  std::optional<std::uint64_t> number_;
+  /// The loop thread's. `failed_` tells the workers.
+  std::optional<Error> failure_;
+  std::atomic<bool> failed_ = false;
+  /// These belong to the task that holds the graph.
+  bool stopped_ = false;
+  EditDecoder decoder_;
+  std::optional<std::uint64_t> identity_;
+};
+
+}  // namespace
+
+kj::Promise<void> GraphService::edit(EditContext context) {
+  const auto params = context.getParams();
+  context.getResults().setStream(
+      kj::heap<EditStreamService>(graph_, params.getKeepGoing(), params.getStreamId()));
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> GraphService::landed(LandedContext context) {
+  return graph_.Serve(
+      context, graph_.Question(Pace::kAlone), [](Workspace& graph, auto params, auto results) {
+        const storage::GraphFile* file = graph.file();
+        if (file == nullptr) Refuse(ErrorKind::kUsage, "only a named graph remembers its streams");
+        results.setLine(file->LastLine(StreamNumber(params.getStreamId())).value_or(0));
+      });
+}
+
+}  // namespace phasor

@@ -1,0 +1,101 @@
+// Where tensors come from, and how two graphs differ.
+
+#include "daemon/rpc/graph_service.h"
+#include "engine/lineage/diff.h"
+#include "engine/lineage/questions.h"
+
+namespace phasor {
+namespace {
+
+void FillDifferences(capnp::List<rpc::Difference>::Builder to,
+                     const std::vector<Difference>& differences) {
+  for (capnp::uint i = 0; const Difference& difference : differences) {
+    auto out = to[i++];
+    out.setTarget(AsText(difference.target));
+    Fill(out.initCauses(difference.causes.size()), difference.causes);
+  }
+}
+
+void FillDiff(rpc::Graph::DiffResults::Builder to, Engine& before, Engine& after) {
+  const GraphDiff diff = Diff(before, after);
+  to.setRevision(after.revision());
+  to.setRevisionBefore(before.revision());
+  Fill(to.initAdded(diff.added.size()), diff.added);
+  Fill(to.initRemoved(diff.removed.size()), diff.removed);
+  Fill(to.initChanged(diff.changed.size()), diff.changed);
+  auto renamed = to.initRenamed(diff.renamed.size());
+  for (capnp::uint i = 0; const Rename& rename : diff.renamed) {
+    renamed[i].setBefore(AsText(rename.from));
+    renamed[i++].setAfter(AsText(rename.to));
+  }
+  Fill(to.initKeptOutputs(diff.kept_outputs.size()), diff.kept_outputs);
+  Fill(to.initKeptAnalyzers(diff.kept_analyzers.size()), diff.kept_analyzers);
+  FillDifferences(to.initChangedOutputs(diff.changed_outputs.size()), diff.changed_outputs);
+  FillDifferences(to.initChangedAnalyzers(diff.changed_analyzers.size()), diff.changed_analyzers);
+}
+
+Scheme ReadScheme(rpc::Scheme scheme) {
+  switch (scheme) {
+    case rpc::Scheme::SOUND:
+      return Scheme::kSound;
+    case rpc::Scheme::TFT:
+      return Scheme::kTft;
+  }
+  Refuse(ErrorKind::kUsage, "this daemon does not know that scheme; upgrade it");
+}
+
+}  // namespace
+
+kj::Promise<void> GraphService::inputs(InputsContext context) {
+  return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
+    const auto targets = params.getTargets();
+    AnswerEach(targets, results.initInputs(targets.size()), [&](std::string_view target) {
+      return GetInputs(engine, target, params.getPrecise());
+    });
+  });
+}
+
+kj::Promise<void> GraphService::unused(UnusedContext context) {
+  return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
+    const std::vector<std::string> unused = OrRefuse(GetUnusedInputs(engine, params.getPrecise()));
+    Fill(results.initUnused(unused.size()), unused);
+  });
+}
+
+kj::Promise<void> GraphService::sources(SourcesContext context) {
+  return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
+    const auto nodes = params.getTargets();
+    AnswerEach(nodes, results.initSources(nodes.size()), [&](std::string_view node) {
+      return GetSources(engine, node, params.getDataOnly());
+    });
+  });
+}
+
+kj::Promise<void> GraphService::fingerprint(FingerprintContext context) {
+  return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
+    const Scheme scheme = ReadScheme(params.getScheme());
+    const auto targets = params.getTargets();
+    AnswerEach(targets, results.initFingerprints(targets.size()),
+               [&](std::string_view target) { return GetFingerprint(engine, target, scheme); });
+  });
+}
+
+kj::Promise<void> GraphService::diff(DiffContext context) {
+  auto before = kj::heap(context.getParams().getBefore());
+  auto found = graph_.session().graphs.getLocalServer(*before);
+  return found
+      .then([this, context](kj::Maybe<rpc::Graph::Server&> server) mutable {
+        auto& ours = KJ_REQUIRE_NONNULL(server, "`before` is not one of this connection's graphs");
+        Task task = graph_.Question();
+        task.done = [context](const Result<void>& result) {
+          if (!result) RefuseCall(context, result.error());
+        };
+        return graph_.SubmitWith(static_cast<GraphService&>(ours).graph_, std::move(task),
+                                 [results = context.getResults()](Workspace& now, Workspace& then) {
+                                   FillDiff(results, then.engine(), now.engine());
+                                 });
+      })
+      .attach(kj::mv(before));
+}
+
+}  // namespace phasor

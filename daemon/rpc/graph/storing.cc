@@ -1,0 +1,91 @@
+// Bringing graphs into being, from nothing, a file or a backup, and ending them.
+
+#include "daemon/rpc/graph_service.h"
+#include "engine/edit/load.h"
+
+namespace phasor {
+namespace {
+
+LoadOptions ReadLoadOptions(rpc::LoadOptions::Reader from) {
+  LoadOptions options{.choice = {Copy(from.getTags()), Copy(from.getSignatureKey())},
+                      .skip_invalid_edges = from.getSkipInvalidEdges(),
+                      .variables_digest = Copy(from.getVariablesDigest()),
+                      .assets_digest = Copy(from.getAssetsDigest())};
+  if (from.hasSignature()) options.signature = ReadSignature(from.getSignature());
+  return options;
+}
+
+LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, const LoadOptions& options) {
+  LoadedGraph loaded = OrRefuse(LoadNew(file.bytes(), options));
+  file.Free();
+  graph.Create(std::move(loaded.engine));
+  return std::move(loaded.report);
+}
+
+LoadReport LoadAgain(Workspace& graph, ReceivedFile& file, const LoadOptions& options) {
+  LoadReport report = OrRefuse(Load(graph.engine(), file.bytes(), options));
+  if (!report.batch.empty()) graph.Record(std::move(report.batch));
+  file.Free();
+  return report;
+}
+
+}  // namespace
+
+kj::Promise<void> GraphService::create(CreateContext context) {
+  return graph_.Serve(context, {}, [](Workspace& graph, auto, auto) { graph.Create(Engine()); });
+}
+
+kj::Promise<void> GraphService::drop(DropContext context) {
+  return graph_.Serve(context, {.pace = Pace::kAlone},
+                      [](Workspace& graph, auto, auto) { graph.Drop(); });
+}
+
+kj::Promise<void> GraphService::load(LoadContext context) {
+  const auto serve = [this, context](const std::shared_ptr<ReceivedFile>& file) {
+    return graph_.Serve(context, {}, [file](Workspace& graph, auto params, auto results) {
+      const LoadOptions options = ReadLoadOptions(params.getOptions());
+      const bool exists = graph.Exists();
+      const LoadReport report = (exists ? LoadAgain : LoadFirst)(graph, *file, options);
+      results.setCreated(!exists);
+      results.setNodes(report.nodes);
+      results.setAdded(report.added);
+      results.setChanged(report.changed);
+      results.setRemoved(report.removed);
+      results.setSkippedEdges(report.skipped_edges);
+      results.setPending(report.pending);
+      Fill(results.initStale(report.stale.size()), report.stale);
+    });
+  };
+  return ReceiveFile(graph_.session(), context.getParams().getFile(), serve);
+}
+
+kj::Promise<void> GraphService::backup(BackupContext context) {
+  return graph_.AskForFile(context, [](Workspace& graph, auto) {
+    FilePieces pieces;
+    pieces.push_back(OrRefuse(graph.store().Backup(graph.engine())));
+    return pieces;
+  });
+}
+
+kj::Promise<void> GraphService::restore(RestoreContext context) {
+  const auto serve = [this, context](const std::shared_ptr<ReceivedFile>& file) {
+    return graph_.Serve(context, {}, [file](Workspace& graph, auto, auto results) {
+      Engine engine = OrRefuse(graph.store().ReadBackup(file->bytes()));
+      file->Free();
+      graph.Create(std::move(engine));
+      results.setNodes(graph.engine().node_count());
+    });
+  };
+  return ReceiveFile(graph_.session(), context.getParams().getFile(), serve);
+}
+
+kj::Promise<void> GraphService::verify(VerifyContext context) {
+  return graph_.Serve(context, graph_.Question(Pace::kAlone),
+                      [](Workspace& graph, auto, auto results) {
+                        OrRefuse(graph.engine().CheckInvariants());
+                        if (storage::GraphFile* file = graph.file()) OrRefuse(file->Verify());
+                        results.setNodes(graph.engine().node_count());
+                      });
+}
+
+}  // namespace phasor

@@ -1,0 +1,179 @@
+#include "daemon/rpc/server.h"
+
+#include <capnp/rpc-twoparty.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <set>
+
+#include "daemon/loop/socket_stream.h"
+#include "daemon/process/log.h"
+#include "daemon/process/system.h"
+#include "daemon/rpc/daemon_service.h"
+#include "daemon/rpc/session.h"
+
+namespace phasor {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+/// Past this much in unanswered calls, a connection is not read. The daemon never calls a client,
+/// so this cannot hold up a return that it waits for.
+constexpr std::size_t kMaxPendingCallBytes = std::size_t{64} << 20;
+/// Connections past the limit that are kept, to be told so. Any more are closed at once.
+constexpr std::uint32_t kRefusedConnections = 256;
+constexpr Seconds kHousekeepingPeriod{5};
+constexpr Seconds kAcceptRetry{0.1};
+/// At a stop, how long clients get to read their last answers.
+constexpr Seconds kFlushPatience{2};
+
+class Server final : private kj::TaskSet::ErrorHandler {
+ public:
+  Server(const ServerOptions& options, const HomeLock& lock, EventLoop& loop, Registry& registry,
+         int listener)
+      : options_(options),
+        lock_(lock),
+        loop_(loop),
+        services_{options, loop, registry, [this] { Stop("a client asked"); }},
+        listener_(kj::heap<WatchedSocket>(loop, listener)) {}
+
+  ~Server() {
+    tasks_ = nullptr;
+    // The calls that are left refer to `services_`.
+    loop_.Drain();
+  }
+
+  void Run() {
+    tasks_->add(loop_.WhenAskedToStop().then([this](int signal) { Stop(strsignal(signal)); }));
+    tasks_->add(KeepHouse());
+    NotifyServiceManager("READY=1");
+    loop_.Run(AcceptAll().exclusiveJoin(kj::mv(stopping_.promise)));
+
+    listener_ = nullptr;
+    for (Connection* connection : connections_) connection->stream.StopReading();
+    auto closed = kj::newPromiseAndFulfiller<void>();
+    loop_.Drain();
+    services_.registry.CloseAll([&] { closed.fulfiller->fulfill(); });
+    loop_.Run(kj::mv(closed.promise));
+
+    kj::Vector<kj::Promise<void>> flushes;
+    for (Connection* connection : connections_) flushes.add(connection->Flush());
+    loop_.Run(
+        kj::joinPromises(flushes.releaseAsArray()).exclusiveJoin(loop_.After(kFlushPatience)));
+  }
+
+ private:
+  struct Connection {
+    Connection(Server& owner, int fd, Result<void> admission)
+        : server(owner),
+          stream(server.loop_, fd),
+          session(std::make_shared<Session>(server.services_, std::move(admission))),
+          network(stream, capnp::rpc::twoparty::Side::SERVER,
+                  {.traversalLimitInWords = rpc::MAX_MESSAGE_BYTES / sizeof(capnp::word)}),
+          system(capnp::makeRpcServer(network, MakeDaemonService(session))) {
+      system.setFlowLimit(kMaxPendingCallBytes / sizeof(capnp::word));
+      server.connections_.insert(this);
+      ++server.services_.connections;
+    }
+
+    ~Connection() {
+      session->End();
+      server.connections_.erase(this);
+      --server.services_.connections;
+      server.last_departure_ = Clock::now();
+    }
+
+    kj::Promise<void> Flush() {
+      return canceler.wrap(stream.WhenFlushed()).catch_([](auto&&) {});
+    }
+
+    Server& server;
+    SocketStream stream;
+    kj::Canceler canceler;
+    std::shared_ptr<Session> session;
+    capnp::TwoPartyVatNetwork network;
+    capnp::RpcSystem<capnp::rpc::twoparty::VatId> system;
+  };
+
+  kj::Promise<void> AcceptAll() {
+    int fd = 0;
+    while ((fd = accept4(listener_->fd(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0) Admit(fd);
+    const bool failed = errno != EAGAIN;
+    if (failed) LogWarning("cannot accept a connection: {}", std::strerror(errno));
+    return (failed ? loop_.After(kAcceptRetry) : listener_->WhenReadable()).then([this] {
+      return AcceptAll();
+    });
+  }
+
+  void Admit(int fd) {
+    if (!PeerIsSameUser(fd) ||
+        services_.connections >= std::uint64_t{options_.max_connections} + kRefusedConnections) {
+      close(fd);
+      return;
+    }
+    Result<void> admission;
+    if (services_.connections >= options_.max_connections) {
+      admission = tl::unexpected(Error{
+          ErrorKind::kTooLarge,
+          fmt::format("the daemon has its limit of {} connections; close some, or restart it with "
+                      "a higher PHASOR_MAX_CONNECTIONS",
+                      options_.max_connections)});
+    }
+    WidenSendBuffer(fd);
+    auto connection = kj::heap<Connection>(*this, fd, std::move(admission));
+    auto disconnected = connection->network.onDisconnect();
+    tasks_->add(disconnected.attach(kj::mv(connection)));
+  }
+
+  kj::Promise<void> KeepHouse() {
+    const Seconds idle_limit(options_.idle_seconds);
+    return loop_.After(std::min(kHousekeepingPeriod, idle_limit / 2)).then([this, idle_limit] {
+      services_.registry.Tidy();
+      if (!lock_.Holds()) Stop("its home was deleted");
+      if (options_.on_demand && connections_.empty() &&
+          Clock::now() - last_departure_ >= idle_limit) {
+        Stop("it was idle");
+      }
+      return KeepHouse();
+    });
+  }
+
+  void Stop(std::string_view reason) {
+    if (!stopping_.fulfiller->isWaiting()) return;
+    LogInfo("stopping: {}", reason);
+    NotifyServiceManager("STOPPING=1");
+    // Before `stop` is answered, so that its caller can tell this daemon from a successor.
+    if (lock_.Holds()) unlink(options_.home.socket().c_str());
+    stopping_.fulfiller->fulfill();
+  }
+
+  void taskFailed(kj::Exception&& exception) override {
+    LogError("a connection failed: {}", exception.getDescription().cStr());
+  }
+
+  const ServerOptions& options_;
+  const HomeLock& lock_;
+  EventLoop& loop_;
+  Services services_;
+  kj::Own<WatchedSocket> listener_;
+  std::set<Connection*> connections_;
+  Clock::time_point last_departure_ = Clock::now();
+  kj::PromiseFulfillerPair<void> stopping_ = kj::newPromiseAndFulfiller<void>();
+  /// Owns the connections.
+  kj::Own<kj::TaskSet> tasks_ = kj::heap<kj::TaskSet>(static_cast<ErrorHandler&>(*this));
+};
+
+}  // namespace
+
+void Serve(const ServerOptions& options, const HomeLock& lock, storage::Store& store,
+           int listener) {
+  EventLoop loop;
+  Registry registry(loop, store, options.budget);
+  Server(options, lock, loop, registry, listener).Run();
+}
+
+}  // namespace phasor

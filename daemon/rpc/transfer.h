@@ -1,0 +1,64 @@
+// Files and lists that are too long for one message, in both directions.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/rpc/session.h"
+
+namespace phasor {
+
+rpc::Upload::Client MakeUpload(Session& session, std::uint64_t size_hint);
+
+/// A file that a client has sent.
+class ReceivedFile {
+ public:
+  virtual ~ReceivedFile() = default;
+  /// From any thread. Throws a Refusal if the upload was refused.
+  virtual std::string_view bytes() const = 0;
+  /// From any thread: gives the memory back, without waiting for the call to end.
+  virtual void Free() {}
+};
+
+/// Calls `use` with a call's file argument: at once, unless that is an upload.
+kj::Promise<void> ReceiveFile(Session& session, rpc::File::Reader file,
+                              std::function<kj::Promise<void>(std::shared_ptr<ReceivedFile>)> use);
+
+/// Consecutive pieces, of any size. Each is freed once it has been sent.
+using FilePieces = std::deque<std::string>;
+
+void Send(rpc::Bytes::Builder to, FilePieces pieces);
+
+/// A copy of some names, in pieces of one message each.
+class NamePieces {
+ public:
+  NamePieces() = default;
+  explicit NamePieces(std::span<const std::string_view> names);
+
+  bool empty() const { return pieces_.empty(); }
+  /// Fills `to.initNames()` with the first piece, if there is one, and frees that.
+  template <typename Builder>
+  void TakeInto(Builder to) {
+    if (!empty()) Take(to.initNames(pieces_.front().sizes.size()));
+  }
+
+ private:
+  struct Piece {
+    std::string text;
+    std::vector<std::uint32_t> sizes;
+  };
+
+  void Take(capnp::List<capnp::Text>::Builder to);
+
+  std::deque<Piece> pieces_;
+};
+
+void Send(rpc::Names::Builder to, NamePieces names);
+
+}  // namespace phasor

@@ -1,0 +1,73 @@
+// Between the engine's values and the schema's.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/error.h"
+#include "engine/graph/signature.h"
+#include "engine/phases/questions.h"
+#include "protocol/answers.capnp.h"
+#include "protocol/common.capnp.h"
+
+namespace phasor {
+
+using TextList = capnp::List<capnp::Text>;
+
+inline std::string_view View(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
+inline std::string_view View(capnp::Data::Reader data) {
+  return {data.asChars().begin(), data.size()};
+}
+inline std::string Copy(capnp::Text::Reader text) { return std::string(View(text)); }
+std::vector<std::string> Copy(TextList::Reader texts);
+
+inline capnp::Text::Reader AsText(const std::string& text) { return {text.c_str(), text.size()}; }
+inline capnp::Data::Reader AsData(std::string_view bytes) {
+  return {reinterpret_cast<const kj::byte*>(bytes.data()), bytes.size()};
+}
+
+Signature ReadSignature(rpc::Signature::Reader from);
+
+// Each Fill() writes a value into a builder. A list's builder has the value's size already.
+
+void Fill(rpc::Refusal::Builder to, const Error& error);
+void Fill(rpc::Signature::Builder to, const Signature& signature);
+void Fill(capnp::List<rpc::Job>::Builder to, const std::vector<Job>& jobs);
+void Fill(capnp::List<rpc::TargetError>::Builder to, const std::vector<TargetError>& errors);
+
+template <typename Strings>
+void Fill(TextList::Builder to, const Strings& strings) {
+  for (capnp::uint i = 0; const std::string_view text : strings) {
+    std::ranges::copy(text, to.init(i++, text.size()).begin());
+  }
+}
+
+inline void Fill(rpc::BoolEntry::Builder to, bool value) { to.setValue(value); }
+void Fill(rpc::NamesEntry::Builder to, const std::vector<std::string>& names);
+void Fill(rpc::TextEntry::Builder to, const std::optional<std::string>& text);
+void Fill(rpc::JsonEntry::Builder to, const std::optional<std::string>& json);
+
+/// Gives each target an entry, with the value or the error of `answer(target)`.
+template <typename Entries, typename Answer>
+void AnswerEach(TextList::Reader targets, Entries entries, const Answer& answer) {
+  for (capnp::uint i = 0; const capnp::Text::Reader target : targets) {
+    auto entry = entries[i++];
+    entry.setTarget(target);
+    if (const auto result = answer(View(target))) {
+      Fill(entry, *result);
+    } else {
+      Fill(entry.initRefusal(), result.error());
+    }
+  }
+}
+
+/// Replaces whatever a call's results hold with a refusal.
+template <typename Context>
+void RefuseCall(Context context, const Error& error) {
+  Fill(context.initResults().initRefusal(), error);
+}
+
+}  // namespace phasor

@@ -1,0 +1,1 @@
+phasor_test(daemon FOLDERS . LIBRARIES phasor_daemon)

@@ -1,0 +1,280 @@
+// Hosted graphs on a real store, with the test choosing which background job runs next.
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <deque>
+#include <random>
+
+#include "daemon/graphs/registry.h"
+#include "tests/daemon/scratch_folder.h"
+#include "tests/support/catch.h"
+
+namespace phasor {
+namespace {
+
+using Graph = std::shared_ptr<HostedGraph>;
+using Answers = std::vector<std::string>;
+
+class ManualScheduler final : public Scheduler {
+ public:
+  void Offload(std::function<void()> work, std::function<void()> then) override {
+    jobs_.emplace_back(std::move(work), std::move(then));
+  }
+
+  std::size_t waiting() const { return jobs_.size(); }
+
+  void Run(std::size_t index) {
+    const auto [work, then] = std::move(jobs_.at(index));
+    jobs_.erase(jobs_.begin() + index);
+    work();
+    then();
+  }
+
+  void RunAll() {
+    while (!jobs_.empty()) Run(0);
+  }
+
+ private:
+  std::deque<std::pair<std::function<void()>, std::function<void()>>> jobs_;
+};
+
+/// While it exists, no file can be written.
+class FullDisk {
+ public:
+  FullDisk() {
+    std::signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit none{0, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &none);
+  }
+  ~FullDisk() { setrlimit(RLIMIT_FSIZE, &before_); }
+
+ private:
+  rlimit before_{};
+};
+
+struct Scenario {
+  explicit Scenario(Budget budget = {.memory_bytes = 1 << 30}, storage::SnapshotPolicy policy = {})
+      : store(OrRefuse(storage::Store::At(folder.path(), policy))),
+        registry(scheduler, *store, budget) {}
+  ~Scenario() { scheduler.RunAll(); }
+
+  /// A task that leaves what `work` returned, or its error's kind, in `answers`.
+  Task Answering(Pace pace, std::function<std::string(Workspace&)> work) {
+    auto answer = std::make_shared<std::string>();
+    return {.pace = pace,
+            .work = [answer, work = std::move(work)](Workspace& graph) { *answer = work(graph); },
+            .done =
+                [this, answer](const Result<void>& result) {
+                  answers.emplace_back(result ? *answer : KindName(result.error().kind));
+                }};
+  }
+
+  Graph Create(std::string_view name) {
+    Graph graph = OrRefuse(registry.Durable(name));
+    graph->Submit(Answering(Pace::kLong, [](Workspace& workspace) {
+      workspace.Create(Engine());
+      return "created";
+    }));
+    REQUIRE(Finish() == Answers{"created"});
+    return graph;
+  }
+
+  void Put(const Graph& graph, const std::string& node) {
+    graph->Submit(Answering(Pace::kBrief, [node](Workspace& workspace) {
+      Batch batch;
+      batch.Put(node, {.op = "NoOp"}, {});
+      return fmt::format("put {}", OrRefuse(workspace.Apply(batch.bytes())));
+    }));
+  }
+
+  Task Count() {
+    return Answering(Pace::kLong, [](Workspace& workspace) {
+      return fmt::format("{} nodes", workspace.engine().node_count());
+    });
+  }
+
+  Answers Finish() {
+    scheduler.RunAll();
+    return std::exchange(answers, {});
+  }
+
+  const GraphMetrics& metrics() { return registry.host().metrics; }
+
+  ScratchFolder folder;
+  std::unique_ptr<storage::Store> store;
+  ManualScheduler scheduler;
+  Registry registry;
+  Answers answers;
+};
+
+TEST_CASE("nothing is answered before it is durable, and later edits share one commit") {
+  Scenario s;
+  const Graph g = s.Create("g");
+  s.Put(g, "a");
+  s.scheduler.Run(0);
+  // Job 0 is now the first commit. Hold it back, and run all the others.
+  s.Put(g, "b");
+  s.Put(g, "c");
+  g->Submit(s.Count());
+  while (s.scheduler.waiting() > 1) s.scheduler.Run(1);
+  CHECK(s.metrics().revisions == 3);
+  CHECK(s.answers.empty());
+
+  s.scheduler.Run(0);
+  CHECK(s.answers == Answers{"put 1"});
+  CHECK(s.Finish() == Answers{"put 1", "put 2", "put 3", "3 nodes"});
+  CHECK(s.metrics().commits == 2);
+}
+
+TEST_CASE("a shortcut needs no other thread, but still waits for the disk") {
+  Scenario s;
+  const Graph g = s.Create("g");
+  const auto ask = [&] {
+    g->Submit({.work = [](Workspace& workspace) { workspace.engine().Propagate(); },
+               .done = [&](const Result<void>&) { s.answers.emplace_back("asked"); },
+               .shortcut = [](Engine&) { return true; }});
+  };
+  s.Put(g, "a");
+  s.scheduler.Run(0);
+  ask();
+  CHECK(s.answers.empty());
+  CHECK(s.Finish() == Answers{"put 1", "asked"});
+  ask();
+  CHECK(s.answers == Answers{"asked"});
+}
+
+TEST_CASE("a failed commit refuses all that saw it, and the graph is read from disk again") {
+  Scenario s;
+  const Graph g = s.Create("g");
+  s.Put(g, "kept");
+  REQUIRE(s.Finish() == Answers{"put 1"});
+
+  s.Put(g, "lost");
+  s.scheduler.Run(0);
+  g->Submit(s.Count());
+  s.scheduler.Run(1);
+  s.Put(g, "under way");
+  g->Submit(s.Count());
+  {
+    const FullDisk full;
+    s.scheduler.Run(0);
+  }
+  s.Put(g, "later");
+  CHECK(s.Finish() == Answers{"storage", "storage", "storage", "1 nodes", "put 2"});
+}
+
+TEST_CASE("a fault in a task discards the engine, and loses nothing that was stored") {
+  Scenario s;
+  const Graph g = s.Create("g");
+  s.Put(g, "a");
+  g->Submit(s.Answering(Pace::kBrief, [](Workspace& workspace) -> std::string {
+    Batch batch;
+    batch.Put("half done", {.op = "NoOp"}, {});
+    OrRefuse(workspace.engine().Apply(batch.bytes()));
+    throw std::bad_alloc();
+  }));
+  g->Submit(s.Count());
+  CHECK(s.Finish() == Answers{"put 1", "storage", "1 nodes"});
+}
+
+TEST_CASE("a cancelled question does not run") {
+  Scenario s;
+  const Graph g = s.Create("g");
+  Task task = s.Count();
+  task.cancel = std::make_shared<std::atomic<bool>>(true);
+  g->Submit(task);
+  g->Submit(s.Count());
+  CHECK(s.Finish() == Answers{"usage", "0 nodes"});
+}
+
+TEST_CASE("a graph made again under its name is another graph") {
+  Scenario s;
+  const Graph g = s.Create("g");
+  std::optional<std::uint64_t> identity;
+  const Task check = s.Answering(Pace::kBrief, [&](Workspace& workspace) {
+    workspace.RequireSameGraph(identity);
+    return "same";
+  });
+  g->Submit(check);
+  g->Close();
+  g->Submit(check);
+  g->Submit(s.Answering(Pace::kAlone, [](Workspace& workspace) {
+    workspace.Drop();
+    return "dropped";
+  }));
+  CHECK(s.Finish() == Answers{"same", "same", "dropped"});
+  s.Create("g")->Submit(check);
+  CHECK(s.Finish() == Answers{"unknown-graph"});
+}
+
+TEST_CASE("the graph used longest ago is evicted, and opens again when asked") {
+  Scenario s({.memory_bytes = 1 << 30, .open_graphs = 2});
+  const Graph a = s.Create("a");
+  const Graph b = s.Create("b");
+  s.Put(b, "n");
+  a->Submit(s.Count());
+  s.Finish();
+  const Graph c = s.Create("c");
+  CHECK((a->open() && !b->open() && c->open()));
+  CHECK(s.metrics().evictions == 1);
+
+  b->Submit(s.Count());
+  CHECK(s.Finish() == Answers{"1 nodes"});
+  CHECK((!a->open() && b->open() && c->open()));
+  CHECK(s.metrics().memory_bytes == b->bytes() + c->bytes());
+}
+
+TEST_CASE("a cached file is read-only, and is forgotten when its stamp changes") {
+  Scenario s;
+  const Graph first = s.registry.Cache("/model", "1");
+  first->Submit(s.Count());
+  first->Submit(s.Answering(Pace::kLong, [](Workspace& workspace) {
+    workspace.Create(Engine());
+    return "loaded";
+  }));
+  s.Put(first, "a");
+  CHECK(s.Finish() == Answers{"unknown-graph", "loaded", "usage"});
+  CHECK(s.registry.Cache("/model", "1") == first);
+  s.registry.Cache("/model", "2")->Submit(s.Count());
+  CHECK(s.Finish() == Answers{"unknown-graph"});
+}
+
+TEST_CASE("in any order of background jobs, every task finishes and every edit is stored") {
+  const unsigned seed = GENERATE(range(0U, 8U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  Scenario s({.memory_bytes = 1 << 30, .open_graphs = 2},
+             {.min_log_batches = 4, .snapshot_bytes_per_batch = 1 << 30});
+  const std::vector<Graph> graphs{s.Create("a"), s.Create("b"), s.Create("c")};
+  std::vector<int> nodes(graphs.size());
+  constexpr std::size_t kTasks = 120;
+  for (std::size_t i = 0; i < kTasks; ++i) {
+    const std::size_t which = random() % graphs.size();
+    if (random() % 5 == 0) {
+      const auto open_both = [](Workspace& a, Workspace& b) { a.engine(), b.engine(); };
+      HostedGraph::SubmitToBoth(graphs[which], graphs[random() % graphs.size()], open_both,
+                                s.Count());
+    } else {
+      s.Put(graphs[which], fmt::format("n{}", nodes[which]++));
+    }
+    while (s.scheduler.waiting() > 0 && random() % 4 != 0) {
+      s.scheduler.Run(random() % s.scheduler.waiting());
+    }
+  }
+  bool closed = false;
+  s.registry.CloseAll([&] { closed = true; });
+  const Answers answers = s.Finish();
+  CHECK(closed);
+  CHECK(answers.size() == kTasks);
+  CHECK(std::ranges::count(answers, "storage") == 0);
+  CHECK(s.metrics().snapshots > graphs.size());
+  CHECK(s.metrics().memory_bytes == 0);
+  for (std::size_t i = 0; const char* name : {"a", "b", "c"}) {
+    CHECK(OrRefuse(s.store->Open(name)).engine.node_count() == std::uint32_t(nodes[i++]));
+  }
+}
+
+}  // namespace
+}  // namespace phasor

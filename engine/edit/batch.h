@@ -64,6 +64,7 @@ class Batch {
 
  private:
   std::string bytes_;
+  std::string node_def_;
 };
 
 }  // namespace phasor

@@ -62,6 +62,10 @@ Runnable GetRunnable(Engine& engine);
 /// Takes constant time on a settled engine, unless the answer is an error.
 Result<bool> IsReady(Engine& engine, std::string_view target);
 
+/// IsReady(), but only where that is sure to be quick: nothing if the engine is not settled, the
+/// target is unknown, or its answer is an error.
+std::optional<bool> PeekReady(Engine& engine, std::string_view target);
+
 struct Why {
   bool ready = false;
   /// The unreplaced replacements that the target's walk reaches.

@@ -22,7 +22,7 @@ struct WatchLine {
   std::vector<std::string> runnable;
   std::vector<std::string> replaced;
   std::vector<std::string> stale;
-  /// Targets and replacements that no longer exist, or are no longer followed.
+  /// Targets and replacements that no longer exist, or are no longer followed. Apply it first.
   std::vector<std::string> gone;
   /// One for each of `runnable`. A job whose key changes is announced again.
   std::vector<Job> jobs;

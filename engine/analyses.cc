@@ -1,0 +1,14 @@
+#include "engine/lineage/reach.h"
+#include "engine/state.h"
+
+namespace phasor {
+
+std::vector<std::unique_ptr<Analysis>> MakeAnalyses(EngineState& state) {
+  std::vector<std::unique_ptr<Analysis>> analyses;
+  analyses.push_back(std::make_unique<NeededInputs>(state.context()));
+  analyses.push_back(std::make_unique<Sources>(state.context()));
+  analyses.push_back(std::make_unique<DataSources>(state.context()));
+  return analyses;
+}
+
+}  // namespace phasor

@@ -1,0 +1,102 @@
+#include "engine/base/column.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include "engine/base/error.h"
+
+namespace phasor {
+namespace {
+
+/// Page faults are most of the cost of filling a large column.
+void PreferHugePages(std::byte* data, std::size_t size) {
+  constexpr std::size_t kPage = 4096;
+  constexpr std::size_t kWorthwhile = std::size_t{8} << 20;
+  if (size < kWorthwhile) return;
+  // The whole mapping is advised, because realloc cannot remap one that has been split.
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(data) % kPage;
+  madvise(data - lead, size + lead, MADV_HUGEPAGE);
+}
+
+}  // namespace
+
+RawColumn::RawColumn(Journal* journal) : journal_(journal) {
+  if (journal != nullptr) journal->columns_.push_back(this);
+}
+
+RawColumn::~RawColumn() { std::free(data_); }
+
+void RawColumn::Reserve(std::size_t size) {
+  if (size <= capacity_) return;
+  const std::size_t capacity = std::max(size, capacity_ * 2) | 63;
+  void* data = std::realloc(data_, capacity);
+  if (data == nullptr) throw std::bad_alloc();
+  data_ = static_cast<std::byte*>(data);
+  capacity_ = capacity;
+  PreferHugePages(data_, capacity_);
+}
+
+void RawColumn::Grow(std::size_t size) {
+  Reserve(size);
+  std::memset(data_ + size_, 0, size - size_);
+  size_ = size;
+}
+
+void RawColumn::Save(SnapshotWriter& writer, Section section) const {
+  writer.Write(section, {data_, size_});
+}
+
+bool RawColumn::Restore(SnapshotReader& reader, Section section) {
+  size_ = 0;
+  const std::optional<std::size_t> size = reader.Size(section);
+  if (!size) return false;
+  Reserve(*size);
+  if (!reader.Read(section, {data_, *size})) return false;
+  size_ = *size;
+  return true;
+}
+
+void RestoreOrRefuse(RawColumn& column, SnapshotReader& reader, Section section) {
+  if (!column.Restore(reader, section)) {
+    Refuse(ErrorKind::kStorage,
+           "the stored section '{}' is damaged, or comes from a newer Phasor; restore a backup, or "
+           "drop the graph and load it again",
+           section.name);
+  }
+}
+
+void Journal::Begin() {
+  open_ = true;
+  for (RawColumn* column : columns_) column->guarded_ = column->size_;
+}
+
+void Journal::Remember(RawColumn& column, std::size_t offset, std::size_t size) {
+  old_bytes_.append(reinterpret_cast<const char*>(column.data_ + offset), size);
+  overwrites_.push_back({&column, offset, size});
+}
+
+void Journal::Commit() {
+  open_ = false;
+  for (RawColumn* column : columns_) column->guarded_ = 0;
+  ClearScratch(overwrites_);
+  ClearScratch(old_bytes_);
+  ClearScratch(steps_);
+}
+
+void Journal::Rollback() {
+  open_ = false;
+  std::size_t end = old_bytes_.size();
+  for (auto write = overwrites_.rbegin(); write != overwrites_.rend(); ++write) {
+    end -= write->size;
+    std::memcpy(write->column->data_ + write->offset, old_bytes_.data() + end, write->size);
+  }
+  for (RawColumn* column : columns_) column->size_ = std::exchange(column->guarded_, 0);
+  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) (*step)();
+  Commit();
+}
+
+}  // namespace phasor

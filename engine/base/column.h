@@ -1,0 +1,128 @@
+// The arrays that hold the engine's state, and the journal that undoes a refused batch.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "engine/base/snapshot.h"
+
+namespace phasor {
+
+class Journal;
+
+/// Zero-filled bytes that grow by realloc, which remaps large blocks instead of copying them:
+/// growing a std::vector of a million entries would stall one edit for tens of milliseconds.
+class RawColumn {
+ public:
+  /// With a journal, writes between Journal::Begin() and Rollback() are undone.
+  explicit RawColumn(Journal* journal);
+  ~RawColumn();
+  RawColumn(const RawColumn&) = delete;
+  RawColumn& operator=(const RawColumn&) = delete;
+
+  std::size_t bytes() const { return size_; }
+  void Clear() { size_ = 0; }
+  void Save(SnapshotWriter& writer, Section section) const;
+  /// False, leaving the column empty, if the section is absent or damaged.
+  [[nodiscard]] bool Restore(SnapshotReader& reader, Section section);
+
+ protected:
+  void Grow(std::size_t size);
+  const std::byte* Read(std::size_t offset) const { return data_ + offset; }
+  inline std::byte* Write(std::size_t offset, std::size_t size);
+
+ private:
+  friend class Journal;
+  void Reserve(std::size_t size);
+
+  std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+  /// The size when the open batch began. Bytes past it need no saving.
+  std::size_t guarded_ = 0;
+  Journal* journal_;
+};
+
+/// Undoes physically, so that ids, free lists and the order are exactly as before.
+class Journal {
+ public:
+  void Begin();
+  void Commit();
+  void Rollback();
+  bool is_open() const { return open_; }
+
+  /// For state outside columns. Steps run last to first, after the columns are restored.
+  template <typename Step>
+  void OnRollback(Step step) {
+    if (open_) steps_.emplace_back(std::move(step));
+  }
+
+ private:
+  friend class RawColumn;
+  struct Overwrite {
+    RawColumn* column;
+    std::size_t offset;
+    std::size_t size;
+  };
+  void Remember(RawColumn& column, std::size_t offset, std::size_t size);
+
+  bool open_ = false;
+  std::vector<RawColumn*> columns_;
+  std::vector<Overwrite> overwrites_;
+  std::string old_bytes_;
+  std::vector<std::function<void()>> steps_;
+};
+
+std::byte* RawColumn::Write(std::size_t offset, std::size_t size) {
+  if (offset < guarded_) journal_->Remember(*this, offset, size);
+  return data_ + offset;
+}
+
+/// All-zero bytes must be a valid T. Growth invalidates references.
+template <typename T, typename Index = std::size_t>
+class Column : public RawColumn {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  explicit Column(Journal* journal = nullptr, std::size_t size = 0) : RawColumn(journal) {
+    GrowTo(size);
+  }
+
+  std::size_t size() const { return bytes() / sizeof(T); }
+  bool Has(Index index) const { return Offset(index) < bytes(); }
+  void GrowTo(std::size_t size) {
+    if (size * sizeof(T) > bytes()) Grow(size * sizeof(T));
+  }
+
+  const T& operator[](Index index) const { return *Slice(index, 1).data(); }
+  std::span<const T> Slice(Index first, std::size_t count) const {
+    return {reinterpret_cast<const T*>(Read(Offset(first))), count};
+  }
+
+  T& Edit(Index index) { return *Edit(index, 1).data(); }
+  std::span<T> Edit(Index first, std::size_t count) {
+    return {reinterpret_cast<T*>(Write(Offset(first), count * sizeof(T))), count};
+  }
+
+ private:
+  static std::size_t Offset(Index index) { return static_cast<std::size_t>(index) * sizeof(T); }
+};
+
+/// Restores a column that cannot be computed again. Throws a `storage` Refusal if it is missing.
+void RestoreOrRefuse(RawColumn& column, SnapshotReader& reader, Section section);
+
+/// Empties a scratch container, and gives back what an unusually large batch made it allocate.
+template <typename Container>
+void ClearScratch(Container& scratch) {
+  constexpr std::size_t kKeptCapacity = 1 << 14;
+  if (scratch.capacity() > kKeptCapacity) Container().swap(scratch);
+  scratch.clear();
+}
+
+}  // namespace phasor

@@ -1,0 +1,170 @@
+#include "engine/edit/derive_signature.h"
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "engine/graph/function_uses.h"
+#include "engine/graph/initializers.h"
+#include "engine/graph/names.h"
+
+namespace phasor {
+namespace {
+
+constexpr std::string_view kVariablesPrefix = "variables:";
+constexpr std::string_view kAssetsPrefix = "assets:";
+
+VertexId NodeNamed(const Graph& graph, std::string_view tensor) {
+  return graph.Find(VertexKind::kNode, TensorName::Parse(tensor).node);
+}
+
+bool IsPlaceholder(const Graph& graph, VertexId node) {
+  return graph[node].op_class == tf::OpClass::kPlaceholder;
+}
+
+/// The functions that hold a table initializer, or call one that does.
+boost::unordered_flat_set<VertexId> FillingFunctions(const Graph& graph) {
+  std::vector<VertexId> found;
+  for (const VertexId function : graph.All(VertexKind::kFunction)) {
+    const bool fills = std::ranges::any_of(
+        tf::ParseFunction(graph.Text(function)).nodes, [](const tf::BodyNode& node) {
+          return tf::ClassOf(node.definition.op) == tf::OpClass::kTableInitializer;
+        });
+    if (fills) found.push_back(function);
+  }
+  boost::unordered_flat_set<VertexId> filling(found.begin(), found.end());
+  while (!found.empty()) {
+    const VertexId callee = found.back();
+    found.pop_back();
+    graph.ForEachChild(callee, [&](const Edge& edge) {
+      if (graph.Kind(edge.reader) == VertexKind::kFunction && filling.insert(edge.reader).second) {
+        found.push_back(edge.reader);
+      }
+    });
+  }
+  return filling;
+}
+
+std::vector<std::string> FindInitializers(const Graph& graph) {
+  const boost::unordered_flat_set<VertexId> filling = FillingFunctions(graph);
+  const auto calls_filling = [&](VertexId node) {
+    return !filling.empty() && std::ranges::any_of(graph.Edges(node), [&](const Edge& edge) {
+      return filling.contains(edge.source);
+    }) && CountResourceArguments(graph.Definition(node)) == 1;
+  };
+  std::vector<std::string> initializers;
+  for (const VertexId node : graph.All(VertexKind::kNode)) {
+    if (graph[node].op_class == tf::OpClass::kTableInitializer || calls_filling(node)) {
+      initializers.emplace_back(graph.Name(node));
+    }
+  }
+  return initializers;
+}
+
+bool HasResult(const Graph& graph, VertexId node) {
+  const tf::Definition definition = graph.Definition(node);
+  if (const tf::OpFacts* facts = graph.catalog().Find(definition.op); facts != nullptr) {
+    return facts->OutputCount(definition) != 0;
+  }
+  const VertexId function = graph.Find(VertexKind::kFunction, definition.op);
+  return !graph[function].defined() ||
+         tf::ParseFunction(graph.Text(function)).signature.OutputCount(definition) != 0;
+}
+
+void DeriveFromEnds(const Graph& graph, Signature& signature) {
+  for (const VertexId node : graph.All(VertexKind::kNode)) {
+    const auto add = [&](std::vector<NamedTensors>& entries, std::int32_t port) {
+      entries.push_back({std::string(graph.Name(node)), {NameOf(graph, Endpoint{node, port})}});
+    };
+    if (IsPlaceholder(graph, node)) add(signature.inputs, 0);
+    const EdgeId first = graph[node].first_reader;
+    bool read = first != EdgeId::kNone && graph.IsNode(graph[first].reader);
+    if (!read) graph.ForEachConsumer(node, [&](const Edge&) { read = true; });
+    if (!read) add(signature.outputs, HasResult(graph, node) ? 0 : kControlPort);
+  }
+}
+
+void DeriveFromServing(const Graph& graph, const tf::ServingSignature& serving,
+                       Signature& signature) {
+  signature.inputs = serving.inputs;
+  signature.outputs = serving.outputs;
+  enum class Walk : std::uint8_t { kUnseen, kStops, kReached };
+  std::vector<Walk> walk(graph.capacity());
+  const auto at = [&](VertexId node) -> Walk& { return walk[static_cast<std::size_t>(node)]; };
+  for (const NamedTensors& input : serving.inputs) {
+    for (const std::string& tensor : input.tensors) at(NodeNamed(graph, tensor)) = Walk::kStops;
+  }
+  for (const std::string& tensor : serving.asset_tensors) {
+    const VertexId node = NodeNamed(graph, tensor);
+    if (!IsPlaceholder(graph, node) || at(node) == Walk::kStops) continue;
+    signature.captures.push_back(tensor);
+    at(node) = Walk::kStops;
+  }
+
+  std::vector<VertexId> stack;
+  const auto reach = [&](VertexId node) {
+    if (at(node) != Walk::kUnseen) return;
+    at(node) = Walk::kReached;
+    stack.push_back(node);
+  };
+  for (const NamedTensors& output : serving.outputs) {
+    for (const std::string& tensor : output.tensors) reach(NodeNamed(graph, tensor));
+  }
+  for (const std::string& name : signature.table_initializers) reach(NodeNamed(graph, name));
+  while (!stack.empty()) {
+    const VertexId node = stack.back();
+    stack.pop_back();
+    for (const Edge& input : graph.Inputs(node)) reach(input.source);
+  }
+  for (const VertexId node : graph.All(VertexKind::kNode)) {
+    if (at(node) == Walk::kReached && IsPlaceholder(graph, node)) {
+      signature.replacements.push_back({NameOf(graph, Endpoint{node, 0})});
+    }
+  }
+}
+
+bool IsRestoredFromCheckpoint(const Graph& graph, VertexId node) {
+  const std::string_view op = graph.Definition(node).op;
+  const bool creates = graph.DataInputs(node).empty() || op.starts_with("Mutable");
+  const tf::OpFacts* facts = creates ? graph.catalog().Find(op) : nullptr;
+  return facts != nullptr && facts->stateful && facts->FindAttr("shared_name") != nullptr &&
+         graph[node].op_class != tf::OpClass::kTable;
+}
+
+}  // namespace
+
+Signature DeriveSignature(const Graph& graph, const std::optional<tf::ServingSignature>& serving) {
+  Signature signature;
+  signature.table_initializers = FindInitializers(graph);
+  serving ? DeriveFromServing(graph, *serving, signature) : DeriveFromEnds(graph, signature);
+  return signature;
+}
+
+void AddFileDigests(const Graph& graph, const tf::ModelFile& file, const LoadOptions& options,
+                    Signature& signature) {
+  std::erase_if(signature.digests, [&](const DigestEntry& entry) {
+    const bool gone = !graph[NodeNamed(graph, entry.tensor)].defined();
+    return (entry.digest.starts_with(kVariablesPrefix) &&
+            (gone || !options.variables_digest.empty())) ||
+           (entry.digest.starts_with(kAssetsPrefix) && (gone || !options.assets_digest.empty()));
+  });
+  boost::unordered_flat_set<VertexId> digested;
+  for (const DigestEntry& entry : signature.digests)
+    digested.insert(NodeNamed(graph, entry.tensor));
+  const auto add = [&](VertexId node, std::string_view prefix, const std::string& digest) {
+    if (!graph[node].defined() || !digested.insert(node).second) return;
+    signature.digests.push_back({NameOf(graph, Endpoint{node, 0}), std::string(prefix) + digest});
+  };
+  if (!options.variables_digest.empty()) {
+    for (const VertexId node : graph.All(VertexKind::kNode)) {
+      if (IsRestoredFromCheckpoint(graph, node)) {
+        add(node, kVariablesPrefix, options.variables_digest);
+      }
+    }
+  }
+  if (!options.assets_digest.empty() && file.signature) {
+    for (const std::string& tensor : file.signature->asset_tensors) {
+      add(NodeNamed(graph, tensor), kAssetsPrefix, options.assets_digest);
+    }
+  }
+}
+
+}  // namespace phasor

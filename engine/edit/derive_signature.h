@@ -1,0 +1,17 @@
+// The signature of a file that comes without one.
+#pragma once
+
+#include "engine/edit/load.h"
+#include "engine/graph/graph.h"
+
+namespace phasor {
+
+/// Looks only at the graph's nodes and functions, and may be called in the middle of a batch.
+Signature DeriveSignature(const Graph& graph, const std::optional<tf::ServingSignature>& serving);
+
+/// Gives variables and assets the digests of the files beside the model, so that a retrained model
+/// has other fingerprints. A digest that the user gave stays.
+void AddFileDigests(const Graph& graph, const tf::ModelFile& file, const LoadOptions& options,
+                    Signature& signature);
+
+}  // namespace phasor

@@ -1,0 +1,148 @@
+#include "engine/edit/encoding.h"
+
+#include <protozero/pbf_writer.hpp>
+
+namespace phasor {
+namespace {
+
+enum WireField : std::uint8_t { kFrom = 1, kTo, kSlot };
+enum EntryField : std::uint8_t { kKind = 1, kName, kTensor, kText, kMoveToEnd };
+enum ReplaceField : std::uint8_t { kTarget = 1, kValue, kKey, kForce };
+
+void Add(protozero::pbf_writer& writer, protozero::pbf_tag_type tag, std::string_view bytes) {
+  writer.add_bytes(tag, bytes.data(), bytes.size());
+}
+
+template <typename Fill>
+void EncodeMessage(EditTag tag, std::string& out, const Fill& fill) {
+  protozero::pbf_writer edits(out);
+  protozero::pbf_writer message(edits, static_cast<protozero::pbf_tag_type>(tag));
+  fill(message);
+}
+
+std::vector<std::string_view> Views(const std::vector<std::string>& texts) {
+  return {texts.begin(), texts.end()};
+}
+
+}  // namespace
+
+std::vector<Entry> EntriesOf(const Signature& signature) {
+  std::vector<Entry> entries;
+  for (const auto& [name, tensors] : signature.inputs) {
+    entries.push_back({VertexKind::kInput, name, Views(tensors)});
+  }
+  for (const auto& [name, tensors] : signature.outputs) {
+    entries.push_back({VertexKind::kOutput, name, Views(tensors)});
+  }
+  for (const auto& [tensor, needs, analyzer] : signature.replacements) {
+    entries.push_back({VertexKind::kReplacement, tensor, Views(needs), analyzer});
+  }
+  for (const std::string& name : signature.table_initializers) {
+    entries.push_back({VertexKind::kInitializer, name});
+  }
+  for (const std::string& tensor : signature.captures) {
+    entries.push_back({VertexKind::kCapture, tensor});
+  }
+  for (const auto& [tensor, digest] : signature.digests) {
+    entries.push_back({VertexKind::kDigest, tensor, {}, digest});
+  }
+  return entries;
+}
+
+void Encode(EditTag tag, std::string_view bytes, std::string& out) {
+  protozero::pbf_writer edits(out);
+  Add(edits, static_cast<protozero::pbf_tag_type>(tag), bytes);
+}
+
+void Encode(EditTag tag, std::uint64_t number, std::string& out) {
+  protozero::pbf_writer(out).add_uint64(static_cast<protozero::pbf_tag_type>(tag), number);
+}
+
+void Encode(EditTag tag, const Wire& wire, std::string& out) {
+  EncodeMessage(tag, out, [&](protozero::pbf_writer& message) {
+    Add(message, kFrom, wire.from);
+    Add(message, kTo, wire.to);
+    if (wire.slot) message.add_uint32(kSlot, *wire.slot);
+  });
+}
+
+void Encode(EditTag tag, const Entry& entry, std::string& out) {
+  EncodeMessage(tag, out, [&](protozero::pbf_writer& message) {
+    message.add_uint32(kKind, static_cast<std::uint32_t>(entry.kind));
+    Add(message, kName, entry.name);
+    for (const std::string_view tensor : entry.tensors) Add(message, kTensor, tensor);
+    if (!entry.text.empty()) Add(message, kText, entry.text);
+    if (entry.move_to_end) message.add_bool(kMoveToEnd, true);
+  });
+}
+
+void Encode(EditTag tag, const Replace& replace, std::string& out) {
+  EncodeMessage(tag, out, [&](protozero::pbf_writer& message) {
+    for (const std::string& target : replace.targets) Add(message, kTarget, target);
+    if (!replace.value.empty()) Add(message, kValue, replace.value);
+    if (!replace.key.empty()) Add(message, kKey, replace.key);
+    message.add_bool(kForce, replace.force);
+  });
+}
+
+std::string_view DecodeBytes(protozero::pbf_reader& edits) {
+  const protozero::data_view view = edits.get_view();
+  return {view.data(), view.size()};
+}
+
+Wire DecodeWire(protozero::pbf_reader& edits) {
+  Wire wire;
+  for (protozero::pbf_reader message = edits.get_message(); message.next();) {
+    if (message.tag() == kSlot) {
+      wire.slot = message.get_uint32();
+    } else {
+      (message.tag() == kFrom ? wire.from : wire.to) = DecodeBytes(message);
+    }
+  }
+  return wire;
+}
+
+Entry DecodeEntry(protozero::pbf_reader& edits) {
+  Entry entry;
+  for (protozero::pbf_reader message = edits.get_message(); message.next();) {
+    switch (message.tag()) {
+      case kKind:
+        entry.kind = static_cast<VertexKind>(message.get_uint32());
+        break;
+      case kName:
+        entry.name = DecodeBytes(message);
+        break;
+      case kTensor:
+        entry.tensors.push_back(DecodeBytes(message));
+        break;
+      case kText:
+        entry.text = DecodeBytes(message);
+        break;
+      default:
+        entry.move_to_end = message.get_bool();
+    }
+  }
+  return entry;
+}
+
+Replace DecodeReplace(protozero::pbf_reader& edits) {
+  Replace replace;
+  for (protozero::pbf_reader message = edits.get_message(); message.next();) {
+    switch (message.tag()) {
+      case kTarget:
+        replace.targets.push_back(message.get_string());
+        break;
+      case kValue:
+        replace.value = message.get_string();
+        break;
+      case kKey:
+        replace.key = message.get_string();
+        break;
+      default:
+        replace.force = message.get_bool();
+    }
+  }
+  return replace;
+}
+
+}  // namespace phasor

@@ -1,0 +1,234 @@
+// A load puts everything that the file holds, and keeps for the log only the edits that changed
+// something. Comparing is thus the same code as editing.
+#include "engine/edit/load.h"
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "engine/edit/derive_signature.h"
+#include "engine/edit/transaction.h"
+#include "engine/graph/describe.h"
+#include "engine/graph/names.h"
+#include "engine/phases/progress.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor {
+namespace {
+
+class Loader {
+ public:
+  /// Without `logged`, the report gets no batch.
+  Loader(Engine& engine, std::string_view bytes, const LoadOptions& options, bool logged)
+      : engine_(engine),
+        state_(engine.state()),
+        graph_(state_.graph),
+        file_(OrRefuse(tf::ReadModelFile(bytes, options.choice))),
+        options_(options),
+        logged_(logged) {}
+
+  LoadReport Run() {
+    const std::vector<Replaced> before = ListReplaced();
+    std::optional<Signature> signature = options_.signature;
+    if (!signature && graph_.settings().signature_pinned != 0) signature = GetSignature(engine_);
+
+    Transaction transaction(state_, ErrorKind::kBadFile);
+    PutEnvelope();
+    PutFunctions();
+    PutNodes();
+    if (options_.signature && graph_.settings().signature_pinned == 0) {
+      graph_.EditSettings().signature_pinned = 1;
+      Record(EditTag::kPinSignature, std::uint64_t{1});
+    }
+    if (!signature) signature = DeriveSignature(graph_, file_.signature);
+    AddFileDigests(graph_, file_, options_, *signature);
+    PutSignature(*signature);
+    if (!logged_ || !report_.batch.empty()) transaction.MarkEdited();
+    transaction.Commit();
+    return Report(before);
+  }
+
+ private:
+  struct Replaced {
+    std::string tensor;
+    Digest key;
+  };
+
+  template <typename Payload>
+  void Record(EditTag tag, const Payload& payload) {
+    if (logged_) Encode(tag, payload, report_.batch);
+  }
+
+  /// False if the file has had it before.
+  bool MarkSeen(VertexId id) {
+    const auto index = static_cast<std::size_t>(id);
+    if (index >= seen_.size()) seen_.resize(2 * index);
+    const bool first = !seen_[index];
+    seen_[index] = true;
+    return first;
+  }
+
+  std::vector<std::string> Unseen(VertexKind kind, std::size_t seen_count) const {
+    std::vector<std::string> names;
+    if (graph_.Count(kind) == seen_count) return names;
+    for (const VertexId id : graph_.All(kind)) {
+      const auto index = static_cast<std::size_t>(id);
+      if (index >= seen_.size() || !seen_[index]) names.push_back(NameOf(graph_, id));
+    }
+    return names;
+  }
+
+  void PutEnvelope() {
+    if (graph_.envelope() == file_.envelope) return;
+    const std::string encoded = file_.envelope.Encode();
+    graph_.SetEnvelope(encoded);
+    Record(EditTag::kSetEnvelope, std::string_view(encoded));
+  }
+
+  void PutFunctions() {
+    std::size_t distinct = 0;
+    for (const std::string_view function : file_.functions) {
+      const auto [id, outcome] = state_.nodes.PutFunction(function);
+      const bool first = MarkSeen(id);
+      distinct += first ? 1 : 0;
+      if (outcome == NodeEditor::Outcome::kSame) continue;
+      if (!first) {
+        Refuse(ErrorKind::kBadFile,
+               "the library has two different functions named '{}'; rename one", graph_.Name(id));
+      }
+      Record(EditTag::kPutFunction, function);
+    }
+    for (const std::string_view name : Unseen(VertexKind::kFunction, distinct)) {
+      state_.nodes.RemoveFunction(name);
+      Record(EditTag::kRemoveFunction, name);
+    }
+  }
+
+  void PutNodes() {
+    tf::NodeParts node;
+    boost::unordered_flat_set<std::string_view> names;
+    for (std::size_t i = 0; options_.skip_invalid_edges && i < file_.nodes.size(); ++i) {
+      tf::SplitNode(file_.nodes[i], node);
+      names.insert(node.name);
+    }
+    graph_.Reserve(file_.nodes.size());
+    std::string mended;
+    for (std::string_view node_def : file_.nodes) {
+      tf::SplitNode(node_def, node);
+      const auto invalid = [&](std::string_view input) {
+        return !names.contains(TensorName::Parse(input).node);
+      };
+      if (const auto skipped =
+              options_.skip_invalid_edges ? std::erase_if(node.inputs, invalid) : 0;
+          skipped != 0) {
+        report_.skipped_edges += skipped;
+        mended.clear();
+        tf::JoinNode(node.name, node.definition, node.inputs, mended);
+        node_def = mended;
+      }
+      const auto [id, outcome] = state_.nodes.Put(node);
+      if (!MarkSeen(id)) {
+        Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.name);
+      }
+      if (outcome == NodeEditor::Outcome::kSame) continue;
+      ++(outcome == NodeEditor::Outcome::kAdded ? report_.added : report_.changed);
+      Record(EditTag::kPut, node_def);
+    }
+    for (const std::string_view name : Unseen(VertexKind::kNode, file_.nodes.size())) {
+      state_.nodes.Remove(name);
+      Record(EditTag::kRemove, name);
+      ++report_.removed;
+    }
+  }
+
+  void PutSignature(const Signature& signature) {
+    // Signature order shows in answers for these two kinds.
+    const auto is_ordered = [](VertexKind kind) {
+      return kind == VertexKind::kReplacement || kind == VertexKind::kInitializer;
+    };
+    std::array<std::uint64_t, kVertexKinds> last_serial{};
+    std::array<std::size_t, kVertexKinds> declared{};
+    for (Entry& entry : EntriesOf(signature)) {
+      const auto kind = static_cast<std::size_t>(entry.kind);
+      if (is_ordered(entry.kind)) {
+        const Vertex& old = graph_[state_.signature.Find(entry.kind, entry.name)];
+        entry.move_to_end = old.defined() && old.serial < last_serial[kind];
+      }
+      const auto [id, changed] = state_.signature.Declare(entry);
+      if (changed) Record(EditTag::kDeclare, entry);
+      last_serial[kind] = graph_[id].serial;
+      declared[kind] += MarkSeen(id) ? 1 : 0;
+    }
+    for (const VertexKind kind :
+         {VertexKind::kInput, VertexKind::kOutput, VertexKind::kReplacement,
+          VertexKind::kInitializer, VertexKind::kCapture, VertexKind::kDigest}) {
+      for (const std::string& name : Unseen(kind, declared[static_cast<std::size_t>(kind)])) {
+        state_.signature.Retract({kind, name});
+        Record(EditTag::kRetract, Entry{kind, name});
+      }
+    }
+    const bool function_graph = signature.function_graph.value_or(false);
+    if (function_graph != (graph_.settings().function_graph != 0)) {
+      state_.signature.SetFunctionGraph(function_graph);
+      Record(EditTag::kSetFunctionGraph, std::uint64_t{function_graph});
+    }
+  }
+
+  std::vector<Replaced> ListReplaced() {
+    Settle(state_);
+    std::vector<Replaced> replaced;
+    for (const VertexId id : graph_.All(VertexKind::kReplacement)) {
+      if (!state_.ledger.IsReplaced(id)) continue;
+      replaced.push_back({NameOf(graph_, id), state_.fingerprints.KeyOf(id)});
+    }
+    return replaced;
+  }
+
+  LoadReport Report(const std::vector<Replaced>& before) {
+    // The batch is committed, and the caller must get to log it.
+    const Uncancellable uncancellable(state_.meter);
+    Settle(state_);
+    for (const auto& [tensor, key] : before) {
+      const VertexId now = state_.signature.Find(VertexKind::kReplacement, tensor);
+      const bool renamed = now == VertexId::kNone && !state_.ledger.Holders(key).empty();
+      if (!renamed && !state_.ledger.IsReplaced(now)) report_.stale.push_back(tensor);
+    }
+    report_.nodes = graph_.Count(VertexKind::kNode);
+    report_.pending = CountPending(state_);
+    return std::move(report_);
+  }
+
+  Engine& engine_;
+  EngineState& state_;
+  Graph& graph_;
+  const tf::ModelFile file_;
+  const LoadOptions& options_;
+  bool logged_;
+  std::vector<bool> seen_;
+  LoadReport report_;
+};
+
+Result<LoadReport> RunLoader(Engine& engine, std::string_view file, const LoadOptions& options,
+                             bool logged) {
+  return Attempt([&] {
+    try {
+      return Loader(engine, file, options, logged).Run();
+    } catch (const tf::wire::Malformed& damage) {
+      Refuse(ErrorKind::kBadFile, "the file is damaged at byte {}: {}; copy or save it again",
+             damage.where() - file.data(), damage.problem());
+    }
+  });
+}
+
+}  // namespace
+
+Result<LoadReport> Load(Engine& engine, std::string_view file, const LoadOptions& options) {
+  return RunLoader(engine, file, options, true);
+}
+
+Result<LoadedGraph> LoadNew(std::string_view file, const LoadOptions& options) {
+  Engine engine;
+  return RunLoader(engine, file, options, false).map([&](LoadReport&& report) {
+    return LoadedGraph{std::move(engine), std::move(report)};
+  });
+}
+
+}  // namespace phasor

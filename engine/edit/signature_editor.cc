@@ -1,0 +1,211 @@
+#include "engine/edit/signature_editor.h"
+
+#include "engine/graph/initializers.h"
+#include "engine/graph/names.h"
+
+namespace phasor {
+namespace {
+
+/// Outputs and initializers may be nodes. Everywhere else, `n` means `n:0`.
+std::int32_t BarePort(VertexKind entry) {
+  return entry == VertexKind::kOutput || entry == VertexKind::kInitializer ? kControlPort : 0;
+}
+
+std::string_view SignatureKey(VertexKind entry) {
+  switch (entry) {
+    case VertexKind::kInput:
+      return "inputs";
+    case VertexKind::kOutput:
+      return "outputs";
+    case VertexKind::kReplacement:
+      return "replacements";
+    case VertexKind::kInitializer:
+      return "table_initializers";
+    case VertexKind::kCapture:
+      return "captures";
+    default:
+      return "digests";
+  }
+}
+
+void SortUnique(std::vector<VertexId>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+}
+
+}  // namespace
+
+Link SignatureEditor::Mention(VertexKind entry, std::string_view name) {
+  const Link link = nodes_.LinkTo(name);
+  const std::int32_t port = TensorName::Parse(name).port.value_or(BarePort(entry));
+  if (port == kControlPort && BarePort(entry) != kControlPort) {
+    Refuse(ErrorKind::kBadEdit, "the signature's {} take tensors, such as '{}:0', and not '{}'",
+           SignatureKey(entry), graph_.Name(link.source), name);
+  }
+  return Link{link.source, port, EdgeKind::kMention};
+}
+
+VertexId SignatureEditor::Find(VertexKind kind, std::string_view name) const {
+  if (!IsAnchored(kind)) return graph_.Find(kind, name);
+  const auto [node, port] = TensorName::Parse(name);
+  return graph_.Find(kind,
+                     Endpoint{graph_.Find(VertexKind::kNode, node), port.value_or(BarePort(kind))});
+}
+
+SignatureEditor::Declared SignatureEditor::Declare(const Entry& entry) {
+  const bool anchored = IsAnchored(entry.kind);
+  if (!anchored && (entry.name.empty() || entry.tensors.empty())) {
+    Refuse(ErrorKind::kBadEdit, "'{}' in the signature's {} needs a name and at least one tensor",
+           entry.name, SignatureKey(entry.kind));
+  }
+  const std::uint32_t count_before = graph_.Count(entry.kind);
+  const VertexId id = anchored
+                          ? graph_.Intern(entry.kind, Mention(entry.kind, entry.name).endpoint())
+                          : graph_.Intern(entry.kind, entry.name);
+  // An analyzer that is spelled as its default is stored as the default.
+  const bool is_default =
+      entry.kind == VertexKind::kReplacement && entry.text == NameOf(graph_, id);
+  const DefinitionId text = graph_.definitions().Intern({.details = is_default ? "" : entry.text});
+  bool changed = graph_[id].definition != text;
+  graph_.Define(id, text);
+  changed |= graph_.Count(entry.kind) != count_before;
+
+  links_.clear();
+  for (const std::string_view tensor : entry.tensors) {
+    links_.push_back(Mention(entry.kind, tensor));
+    if (anchored) links_.back().kind = EdgeKind::kData;
+  }
+  const std::uint32_t first = anchored ? 1 : 0;
+  if (entry.kind != VertexKind::kInitializer) {
+    changed |= graph_.Splice(id, first, graph_[id].edge_count - first, links_);
+  }
+  if (changed && entry.kind == VertexKind::kInput) {
+    RemoveRoles(id);
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      AddRole(VertexKind::kFeed, links_[i].endpoint(), id, static_cast<std::int32_t>(i));
+    }
+  }
+  if (changed && anchored) recast_.push_back(graph_.Anchor(id).vertex);
+  if (entry.move_to_end && graph_[id].next != VertexId::kNone) {
+    graph_.MoveToEnd(id);
+    changed = true;
+  }
+  graph_.changes().signature |= changed;
+  return {id, changed};
+}
+
+void SignatureEditor::Retract(const Entry& entry) {
+  const VertexId id = Find(entry.kind, entry.name);
+  if (id == VertexId::kNone) {
+    Refuse(ErrorKind::kBadEdit, "the signature's {} have no '{}' to retract{}",
+           SignatureKey(entry.kind), entry.name,
+           HintFor(graph_, entry.kind, entry.name, "; `phasor signature` lists them"));
+  }
+  if (IsAnchored(entry.kind)) recast_.push_back(graph_.Anchor(id).vertex);
+  if (!IsStandIn(entry.kind)) RemoveRoles(id);
+  graph_.Erase(id);
+  graph_.changes().signature = true;
+}
+
+void SignatureEditor::SetFunctionGraph(bool function_graph) {
+  if ((graph_.settings().function_graph != 0) == function_graph) return;
+  graph_.EditSettings().function_graph = function_graph ? 1 : 0;
+  for (const VertexId feed : graph_.All(VertexKind::kFeed)) {
+    recast_.push_back(graph_.Anchor(feed).vertex);
+  }
+}
+
+void SignatureEditor::AddRole(VertexKind stand_in, Endpoint anchor, VertexId entry,
+                              std::int32_t index) {
+  const VertexId id = graph_.Intern(stand_in, anchor);
+  const Link role = {entry, index, EdgeKind::kRole};
+  graph_.Splice(id, graph_[id].edge_count, 0, {&role, 1});
+  recast_.push_back(anchor.vertex);
+}
+
+void SignatureEditor::RemoveRoles(VertexId entry) {
+  while (graph_[entry].first_reader != EdgeId::kNone) {
+    const Edge& role = graph_[graph_[entry].first_reader];
+    recast_.push_back(graph_.Anchor(role.reader).vertex);
+    graph_.Splice(role.reader, graph_.SlotOf(role), 1, {});
+  }
+}
+
+void SignatureEditor::SyncInitializer(VertexId initializer) {
+  RemoveRoles(initializer);
+  const VertexId op = graph_.Anchor(initializer).vertex;
+  const InitializerForm form = FormOf(graph_, initializer);
+  const std::uint32_t handle = HandleSlot(graph_.Definition(op));
+  const std::vector<Link> edges(graph_.Edges(op).begin(), graph_.Edges(op).end());
+  links_.clear();
+  for (std::uint32_t slot = 0; slot < edges.size() && form != InitializerForm::kBad; ++slot) {
+    Link link = edges[slot];
+    const bool data = link.kind == EdgeKind::kData;
+    if (data && (slot == handle || form == InitializerForm::kCallResult)) {
+      AddRole(VertexKind::kTable, {link.source, kControlPort}, initializer,
+              static_cast<std::int32_t>(slot));
+    }
+    if (link.kind == EdgeKind::kCall) link.kind = EdgeKind::kUses;
+    if (!data || slot != handle) links_.push_back(link);
+  }
+  graph_.Splice(initializer, 1, graph_[initializer].edge_count - 1, links_);
+  graph_.Touch(initializer);
+}
+
+void SignatureEditor::Recast(VertexId node) {
+  std::uint32_t flags = 0;
+  std::vector<VertexId> idle;
+  graph_.ForEachChild(node, [&](const Edge& edge) {
+    const VertexKind kind = graph_.Kind(edge.reader);
+    if (edge.kind == EdgeKind::kOwner) {
+      if (kind != VertexKind::kReplacement && graph_[edge.reader].edge_count == 1) {
+        return idle.push_back(edge.reader);
+      }
+      flags |= kHasStandIn;
+      if (kind == VertexKind::kTable) flags |= kFilled;
+      if (kind == VertexKind::kFeed && graph_.settings().function_graph != 0) {
+        flags |= kMayBePlaceholder;
+      }
+    } else if (edge.kind == EdgeKind::kMention) {
+      if (kind == VertexKind::kCapture) flags |= kCaptured | kMayBePlaceholder;
+      if (kind == VertexKind::kDigest) flags |= kDigested;
+      if (kind == VertexKind::kInitializer) flags |= kInitializes;
+    }
+  });
+  for (const VertexId stand_in : idle) graph_.Erase(stand_in);
+  graph_.SetFlags(node, flags);
+  graph_.Reroute(node);
+  graph_.Touch(node);
+}
+
+void SignatureEditor::Finish() {
+  std::vector<VertexId> initializers;
+  std::vector<VertexId> owners;
+  for (const VertexId id : graph_.changes().touched) {
+    if (graph_.Kind(id) == VertexKind::kInitializer) initializers.push_back(id);
+    if (graph_[id].Has(kHasStandIn)) owners.push_back(id);
+    if (!graph_[id].Has(kInitializes)) continue;
+    graph_.ForEachChild(id, [&](const Edge& edge) {
+      if (graph_.Kind(edge.reader) == VertexKind::kInitializer && !edge.IsDependency()) {
+        initializers.push_back(edge.reader);
+      }
+    });
+  }
+  if (initializers.empty() && recast_.empty() && owners.empty()) return;
+  SortUnique(initializers);
+  for (const VertexId initializer : initializers) SyncInitializer(initializer);
+  graph_.changes().signature |= !recast_.empty();
+  SortUnique(recast_);
+  for (const VertexId node : recast_) Recast(node);
+
+  // A stand-in's fingerprint reads its node's definition and digests, not only its value.
+  owners.insert(owners.end(), recast_.begin(), recast_.end());
+  SortUnique(owners);
+  for (const VertexId node : owners) {
+    graph_.ForEachChild(node, [&](const Edge& edge) {
+      if (edge.kind == EdgeKind::kOwner) graph_.Touch(edge.reader);
+    });
+  }
+}
+
+}  // namespace phasor

@@ -1,0 +1,36 @@
+// The one path by which a graph changes: apply edits, check the result, then commit or undo.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/state.h"
+
+namespace phasor {
+
+/// Rolls back unless it is committed. Methods throw a Refusal.
+class Transaction {
+ public:
+  Transaction(EngineState& state, ErrorKind malformed);
+  ~Transaction();
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  /// Applies a Batch's bytes, which must outlive the transaction.
+  void Apply(std::string_view batch);
+  /// Raises the revision even if Apply() was given nothing that does.
+  void MarkEdited() { edited_ = true; }
+  Revision Commit();
+
+ private:
+  void ApplyEdit(protozero::pbf_reader& edit);
+  void ApplyProgress(protozero::pbf_reader& edit);
+
+  EngineState& state_;
+  /// Replacements and resets, which wait until the graph is whole again.
+  std::vector<protozero::pbf_reader> progress_;
+  bool edited_ = false;
+  bool invalidated_ = false;
+};
+
+}  // namespace phasor

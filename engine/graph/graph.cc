@@ -1,0 +1,229 @@
+// Vertices: how they are found, listed, made and stored. Edges are in graph_edges.cc.
+#include "engine/graph/graph.h"
+
+#include "engine/base/digest.h"
+#include "engine/base/limits.h"
+
+namespace phasor {
+namespace {
+
+constexpr Section kVertices = {"vertices", 1};
+constexpr Section kLists = {"lists", 1};
+constexpr Section kSettings = {"settings", 1};
+constexpr Section kEdges = {"edges", 1};
+constexpr Section kNames = {"names", 1};
+
+std::uint64_t KeyHash(VertexKind kind, std::string_view key) {
+  return Hash64(key, static_cast<std::uint64_t>(kind) - 1);
+}
+
+}  // namespace
+
+Graph::Graph(Journal& journal)
+    : journal_(journal),
+      vertices_(&journal, 1),
+      lists_(&journal, kVertexKinds),
+      settings_(&journal, 1),
+      edges_(journal),
+      names_(journal),
+      definitions_(journal) {}
+
+VertexId Graph::Find(VertexKind kind, std::string_view name) const {
+  return Find(kind, name, KeyHash(kind, name));
+}
+
+VertexId Graph::Find(VertexKind kind, std::string_view name, std::uint64_t hash) const {
+  return index_.Find(hash, [&](VertexId id) { return Kind(id) == kind && Name(id) == name; });
+}
+
+VertexId Graph::Find(VertexKind kind, Endpoint anchor) const {
+  return index_.Find(KeyHash(kind, BytesOf(anchor)),
+                     [&](VertexId id) { return Kind(id) == kind && Anchor(id) == anchor; });
+}
+
+std::uint64_t Graph::HashOf(VertexId id) const {
+  if (!IsAnchored(Kind(id))) return KeyHash(Kind(id), Name(id));
+  const Endpoint anchor = Anchor(id);
+  return KeyHash(Kind(id), BytesOf(anchor));
+}
+
+VertexId Graph::Allocate(VertexKind kind, std::uint64_t hash) {
+  VertexId id = lists_[VertexKind::kFree].first;
+  if (id != VertexId::kNone) {
+    lists_.Edit(VertexKind::kFree).first = vertices_[id].next;
+    vertices_.Edit(id) = {};
+  } else if (capacity() > kMaxVertices) {
+    Refuse(ErrorKind::kTooLarge,
+           "a graph may have {} nodes, functions and signature entries; split it", kMaxVertices);
+  } else {
+    id = VertexId{capacity()};
+    vertices_.GrowTo(capacity() + 1);
+  }
+  vertices_.Edit(id).kind = kind;
+  index_.Insert(hash, id);
+  journal_.OnRollback([this, hash, id] { index_.Erase(hash, id); });
+  Touch(id);
+  return id;
+}
+
+VertexId Graph::Intern(VertexKind kind, std::string_view name) {
+  const std::uint64_t hash = KeyHash(kind, name);
+  VertexId id = Find(kind, name, hash);
+  if (id != VertexId::kNone) return id;
+  if (name.size() > kMaxNameBytes) {
+    Refuse(ErrorKind::kTooLarge, "a name has {} bytes, and may have {}; shorten it", name.size(),
+           kMaxNameBytes);
+  }
+  id = Allocate(kind, hash);
+  Vertex& vertex = vertices_.Edit(id);
+  vertex.name_offset = names_.Add(name);
+  vertex.name_size = name.size();
+  changes_.undefined.push_back(id);
+  return id;
+}
+
+VertexId Graph::Intern(VertexKind kind, Endpoint anchor) {
+  VertexId id = Find(kind, anchor);
+  if (id != VertexId::kNone) return id;
+  id = Allocate(kind, KeyHash(kind, BytesOf(anchor)));
+  const Link link = {anchor.vertex, anchor.port,
+                     IsStandIn(kind) ? EdgeKind::kOwner : EdgeKind::kMention};
+  Splice(id, 0, 0, {&link, 1});
+  Enlist(id);
+  return id;
+}
+
+void Graph::Define(VertexId id, DefinitionId definition) {
+  if (!vertices_[id].defined()) Enlist(id);
+  if (vertices_[id].definition == definition) return;
+  Vertex& vertex = vertices_.Edit(id);
+  definitions_.Retain(definition);
+  definitions_.Release(vertex.definition);
+  vertex.definition = definition;
+  vertex.op_class = definitions_.ClassOf(definition);
+  Touch(id);
+}
+
+void Graph::Undefine(VertexId id) {
+  Splice(id, 0, vertices_[id].edge_count, {});
+  Define(id, DefinitionId::kNone);
+  Delist(id);
+  changes_.undefined.push_back(id);
+}
+
+void Graph::MoveToEnd(VertexId id) {
+  Delist(id);
+  Enlist(id);
+}
+
+void Graph::Erase(VertexId id) {
+  const std::uint64_t hash = HashOf(id);
+  index_.Erase(hash, id);
+  journal_.OnRollback([this, hash, id] { index_.Insert(hash, id); });
+  while (vertices_[id].first_reader != EdgeId::kNone) {
+    const EdgeId first = vertices_[id].first_reader;
+    const Edge edge = (*this)[first];
+    Detach(first);
+    Attach(first, edge, edge.reader, edge.source);
+    Touch(edge.reader);
+  }
+  if (vertices_[id].defined()) Undefine(id);
+  names_.Remove(vertices_[id].name_offset, vertices_[id].name_size);
+  vertices_.Edit(id) = {};
+  Touch(id);
+  changes_.erased.push_back(id);
+}
+
+void Graph::Enlist(VertexId id) {
+  Vertex& vertex = vertices_.Edit(id);
+  vertex.serial = ++lists_.Edit(VertexKind::kFree).serial;
+  List& list = lists_.Edit(vertex.kind);
+  vertex.previous = list.last;
+  vertex.next = VertexId::kNone;
+  (list.last == VertexId::kNone ? list.first : vertices_.Edit(list.last).next) = id;
+  list.last = id;
+  ++list.count;
+}
+
+void Graph::Delist(VertexId id) {
+  Vertex& vertex = vertices_.Edit(id);
+  List& list = lists_.Edit(vertex.kind);
+  const VertexId previous = vertex.previous;
+  const VertexId next = vertex.next;
+  (previous == VertexId::kNone ? list.first : vertices_.Edit(previous).next) = next;
+  (next == VertexId::kNone ? list.last : vertices_.Edit(next).previous) = previous;
+  --list.count;
+  vertex.serial = 0;
+}
+
+void Graph::SetFlags(VertexId id, std::uint32_t flags) {
+  if (vertices_[id].flags == flags) return;
+  vertices_.Edit(id).flags = flags;
+  Touch(id);
+}
+
+void Graph::Touch(VertexId id) {
+  if (changes_.touched.empty() || changes_.touched.back() != id) changes_.touched.push_back(id);
+}
+
+tf::Envelope Graph::envelope() const {
+  return tf::Envelope::Decode(definitions_[settings().envelope].details);
+}
+
+void Graph::SetEnvelope(std::string_view encoded) {
+  const tf::Envelope before = envelope();
+  const DefinitionId id = definitions_.Intern({.details = encoded});
+  definitions_.Retain(id);
+  definitions_.Release(settings().envelope);
+  EditSettings().envelope = id;
+  if (before.OpList() == envelope().OpList()) return;
+  ReadCatalog();
+  journal_.OnRollback([this] { ReadCatalog(); });
+  changes_.catalog = true;
+}
+
+void Graph::ReadCatalog() { catalog_ = tf::OpCatalog(envelope().OpList()); }
+
+void Graph::Sweep() {
+  for (const VertexId id : changes_.erased) {
+    vertices_.Edit(id).next = std::exchange(lists_.Edit(VertexKind::kFree).first, id);
+  }
+  definitions_.Sweep();
+}
+
+void Graph::ClearChanges() {
+  ClearScratch(changes_.touched);
+  ClearScratch(changes_.linked);
+  ClearScratch(changes_.undefined);
+  ClearScratch(changes_.erased);
+  changes_.catalog = changes_.signature = false;
+}
+
+std::size_t Graph::bytes() const {
+  return vertices_.bytes() + edges_.items().bytes() + names_.items().bytes() + definitions_.bytes();
+}
+
+void Graph::Save(SnapshotWriter& writer) const {
+  vertices_.Save(writer, kVertices);
+  lists_.Save(writer, kLists);
+  settings_.Save(writer, kSettings);
+  edges_.Save(writer, kEdges);
+  names_.Save(writer, kNames);
+  definitions_.Save(writer);
+}
+
+void Graph::Restore(SnapshotReader& reader) {
+  RestoreOrRefuse(vertices_, reader, kVertices);
+  RestoreOrRefuse(lists_, reader, kLists);
+  RestoreOrRefuse(settings_, reader, kSettings);
+  edges_.Restore(reader, kEdges);
+  names_.Restore(reader, kNames);
+  definitions_.Restore(reader);
+  index_.Reserve(capacity());
+  for (std::uint32_t i = 1; i < capacity(); ++i) {
+    if (Exists(VertexId{i})) index_.Insert(HashOf(VertexId{i}), VertexId{i});
+  }
+  ReadCatalog();
+}
+
+}  // namespace phasor

@@ -1,0 +1,139 @@
+#include "engine/graph/names.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "engine/base/limits.h"
+#include "engine/base/wording.h"
+
+namespace phasor {
+namespace {
+
+/// A graph may be edited into using outputs that its op does not have; those can be asked about.
+void CheckPort(const Graph& graph, Endpoint tensor) {
+  if (tensor.port == kControlPort) return;
+  const tf::Definition definition = graph.Definition(tensor.vertex);
+  const tf::OpFacts* facts = graph.catalog().Find(definition.op);
+  const auto count = facts != nullptr ? facts->OutputCount(definition) : std::nullopt;
+  if (!count || tensor.port < *count) return;
+  bool used = graph.Resolve(tensor) != tensor.vertex;
+  graph.ForEachReader(tensor.vertex, [&](const Edge& edge) { used |= edge.port == tensor.port; });
+  if (used) return;
+  Refuse(ErrorKind::kUnknownNode, "there is no tensor '{}': its {} has {} output{}; {}",
+         NameOf(graph, tensor), definition.op, *count, *count == 1 ? "" : "s",
+         *count == 0 ? "name the node itself" : "they are numbered from 0");
+}
+
+}  // namespace
+
+TensorName TensorName::Parse(std::string_view text) {
+  if (text.starts_with('^')) return {text.substr(1), kControlPort};
+  std::size_t digits = text.size();
+  while (digits > 0 && text[digits - 1] >= '0' && text[digits - 1] <= '9') --digits;
+  if (digits == 0 || digits == text.size() || text[digits - 1] != ':') return {text, std::nullopt};
+  std::int32_t port = 0;
+  const auto parsed = std::from_chars(text.data() + digits, text.data() + text.size(), port);
+  if (parsed.ec != std::errc() || port > kMaxPort) {
+    Refuse(ErrorKind::kTooLarge, "the output number in '{}' is above {}", text, kMaxPort);
+  }
+  return {text.substr(0, digits - 1), port};
+}
+
+std::string NameOf(const Graph& graph, Endpoint endpoint) {
+  std::string name(graph.Name(endpoint.vertex));
+  if (endpoint.port != kControlPort) name.append(":").append(std::to_string(endpoint.port));
+  return name;
+}
+
+std::string NameOf(const Graph& graph, VertexId id) {
+  return IsAnchored(graph.Kind(id)) ? NameOf(graph, graph.Anchor(id)) : std::string(graph.Name(id));
+}
+
+VertexId NodeOf(const Graph& graph, VertexId id) {
+  return IsAnchored(graph.Kind(id)) ? graph.Anchor(id).vertex : id;
+}
+
+void AppendInput(const Graph& graph, const Link& input, std::string& out) {
+  if (input.port == kControlPort) out += '^';
+  out += graph.Name(input.source);
+  if (input.port > 0 || input.spelled_out != 0) out.append(":").append(std::to_string(input.port));
+}
+
+std::vector<std::string> NamesOf(const Graph& graph, std::span<const Edge> edges) {
+  std::vector<std::string> names;
+  names.reserve(edges.size());
+  for (const Edge& edge : edges) names.push_back(NameOf(graph, edge.endpoint()));
+  return names;
+}
+
+std::vector<std::string> SortedNames(const Graph& graph, std::span<const VertexId> ids) {
+  std::vector<std::string> names;
+  names.reserve(ids.size());
+  for (const VertexId id : ids) names.push_back(NameOf(graph, id));
+  std::ranges::sort(names);
+  return names;
+}
+
+ReplacementEntry DescribeReplacement(const Graph& graph, VertexId replacement) {
+  const std::string tensor = NameOf(graph, replacement);
+  const std::string_view analyzer = graph.Text(replacement);
+  return {tensor, NamesOf(graph, graph.Edges(replacement).subspan(1)),
+          analyzer.empty() ? tensor : std::string(analyzer)};
+}
+
+std::string HintFor(const Graph& graph, VertexKind kind, std::string_view typed,
+                    std::string_view otherwise) {
+  // A refusal must stay cheap on a huge graph, so it looks at the oldest names only.
+  constexpr std::size_t kMostCompared = 100'000;
+  Suggester suggester(typed);
+  std::size_t compared = 0;
+  for (const VertexId id : graph.All(kind)) {
+    if (++compared > kMostCompared) break;
+    suggester.Consider(graph.Name(id));
+  }
+  return suggester.Hint(otherwise);
+}
+
+VertexId FindEntry(const Graph& graph, std::string_view name) {
+  const VertexId output = graph.Find(VertexKind::kOutput, name);
+  return output != VertexId::kNone ? output : graph.Find(VertexKind::kInput, name);
+}
+
+VertexId FindNode(const Graph& graph, std::string_view name) {
+  name = TensorName::Parse(name).node;
+  const VertexId node = graph.Find(VertexKind::kNode, name);
+  if (node != VertexId::kNone) return node;
+  const bool in_signature = FindEntry(graph, name) != VertexId::kNone;
+  Refuse(ErrorKind::kUnknownNode, "there is no node '{}'{}", name,
+         in_signature ? fmt::format("; did you mean '@{}'?", name)
+                      : HintFor(graph, VertexKind::kNode, name, "; `phasor order` lists them"));
+}
+
+std::vector<VertexId> Resolve(const Graph& graph, std::span<const Endpoint> endpoints) {
+  std::vector<VertexId> ids;
+  ids.reserve(endpoints.size());
+  for (const Endpoint endpoint : endpoints) ids.push_back(graph.Resolve(endpoint));
+  return ids;
+}
+
+std::vector<Endpoint> FindTarget(const Graph& graph, std::string_view target) {
+  if (!target.starts_with('@')) {
+    const Endpoint endpoint = {FindNode(graph, target),
+                               TensorName::Parse(target).port.value_or(kControlPort)};
+    CheckPort(graph, endpoint);
+    return {endpoint};
+  }
+  const std::string_view name = target.substr(1);
+  const VertexId entry = FindEntry(graph, name);
+  if (entry == VertexId::kNone) {
+    Refuse(ErrorKind::kUnknownNode, "there is no output or input '{}'{}", name,
+           HintFor(graph, VertexKind::kOutput, name,
+                   HintFor(graph, VertexKind::kInput, name, "; `phasor signature` lists them")));
+  }
+  std::vector<Endpoint> components;
+  for (const Edge& edge : graph.Edges(entry)) components.push_back(edge.endpoint());
+  return components;
+}
+
+}  // namespace phasor

@@ -1,0 +1,56 @@
+// Between what users type and vertices.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/graph/graph.h"
+#include "engine/graph/signature.h"
+
+namespace phasor {
+
+/// `n`, `n:k` or `^n`, taken apart.
+struct TensorName {
+  std::string_view node;
+  /// Nothing for a bare `n`, and kControlPort for `^n`.
+  std::optional<std::int32_t> port;
+
+  /// Throws a `too-large` Refusal for a port past kMaxPort.
+  static TensorName Parse(std::string_view text);
+};
+
+/// `n:k`, or `n` for kControlPort.
+std::string NameOf(const Graph& graph, Endpoint endpoint);
+/// The name of a named vertex, or that of the anchor.
+std::string NameOf(const Graph& graph, VertexId id);
+/// The node that a vertex is, or is anchored to.
+VertexId NodeOf(const Graph& graph, VertexId id);
+/// Appends the edge as a NodeDef writes it: `n`, `n:k` or `^n`.
+void AppendInput(const Graph& graph, const Link& input, std::string& out);
+
+/// A replacement's entry, with the default analyzer written out.
+ReplacementEntry DescribeReplacement(const Graph& graph, VertexId replacement);
+std::vector<std::string> SortedNames(const Graph& graph, std::span<const VertexId> ids);
+/// The endpoints of some edges.
+std::vector<std::string> NamesOf(const Graph& graph, std::span<const Edge> edges);
+
+/// "; did you mean 'x'?", or `otherwise`.
+std::string HintFor(const Graph& graph, VertexKind kind, std::string_view typed,
+                    std::string_view otherwise);
+
+/// The output of that name, else the input, else none.
+VertexId FindEntry(const Graph& graph, std::string_view name);
+
+// These throw an `unknown-node` Refusal that suggests a name.
+
+/// Also accepts one of the node's tensors.
+VertexId FindNode(const Graph& graph, std::string_view name);
+
+/// A tensor `n:k`, a node `n`, or each component of the output or input `@name`.
+std::vector<Endpoint> FindTarget(const Graph& graph, std::string_view target);
+
+/// What analyses depend on for each of these.
+std::vector<VertexId> Resolve(const Graph& graph, std::span<const Endpoint> endpoints);
+
+}  // namespace phasor

@@ -1,0 +1,55 @@
+#include "engine/graph/node_writer.h"
+
+#include <protozero/pbf_writer.hpp>
+
+#include "engine/graph/names.h"
+
+namespace phasor {
+namespace {
+
+constexpr protozero::pbf_tag_type kGraphNode = 1;
+constexpr protozero::pbf_tag_type kGraphLibrary = 2;
+constexpr protozero::pbf_tag_type kLibraryFunction = 1;
+constexpr std::size_t kPieceBytes = 1 << 20;
+
+}  // namespace
+
+std::string_view NodeWriter::Write(VertexId node) {
+  input_text_.clear();
+  input_ends_.clear();
+  for (const Edge& input : graph_.Inputs(node)) {
+    AppendInput(graph_, input, input_text_);
+    input_ends_.push_back(input_text_.size());
+  }
+  inputs_.clear();
+  std::size_t start = 0;
+  for (const std::size_t end : input_ends_) {
+    inputs_.emplace_back(input_text_.data() + start, end - start);
+    start = end;
+  }
+  node_def_.clear();
+  tf::JoinNode(graph_.Name(node), graph_.Definition(node), inputs_, node_def_);
+  return node_def_;
+}
+
+void GraphDefWriter::AddNode(std::string_view node_def) {
+  protozero::pbf_writer(piece_).add_bytes(kGraphNode, node_def.data(), node_def.size());
+  if (piece_.size() < kPieceBytes) return;
+  sink_(piece_);
+  piece_.clear();
+}
+
+void GraphDefWriter::Finish(std::span<const std::string_view> functions, std::string_view rest) {
+  if (!piece_.empty()) sink_(piece_);
+  piece_.clear();
+  if (!functions.empty()) {
+    protozero::pbf_writer graph(piece_);
+    protozero::pbf_writer library(graph, kGraphLibrary);
+    for (const std::string_view function : functions) {
+      library.add_bytes(kLibraryFunction, function.data(), function.size());
+    }
+  }
+  sink_(piece_.append(rest));
+}
+
+}  // namespace phasor

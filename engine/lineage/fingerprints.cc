@@ -1,0 +1,269 @@
+#include "engine/lineage/fingerprints.h"
+
+#include "engine/graph/names.h"
+#include "engine/lineage/function_digest.h"
+#include "engine/order/loops.h"
+
+namespace phasor {
+namespace {
+
+constexpr Section kSection = {"memo/fingerprints", 1};
+
+/// A feed or a replacement is one tensor; a node or a table has several.
+std::int32_t PortIn(const Graph& graph, VertexId parent, std::int32_t port) {
+  const VertexKind kind = graph.Kind(parent);
+  return kind == VertexKind::kFeed || kind == VertexKind::kReplacement ? 0 : port;
+}
+
+/// Adds what the signature says of the contents behind the node's tensors, or behind one of them.
+void AddDigests(const Graph& graph, VertexId node, std::optional<std::int32_t> port,
+                Hasher& hasher) {
+  if (!graph[node].Has(kDigested)) return;
+  std::vector<std::pair<std::int32_t, std::string_view>> digests;
+  if (port) {
+    const VertexId entry = graph.Find(VertexKind::kDigest, Endpoint{node, *port});
+    if (entry != VertexId::kNone) digests.emplace_back(0, graph.Text(entry));
+  } else {
+    graph.ForEachChild(node, [&](const Edge& edge) {
+      if (graph.Kind(edge.reader) != VertexKind::kDigest) return;
+      digests.emplace_back(std::int32_t{edge.port}, graph.Text(edge.reader));
+    });
+  }
+  std::ranges::sort(digests);
+  for (const auto& [output, digest] : digests) hasher.Number(output).Text(digest);
+}
+
+}  // namespace
+
+Fingerprints::Fingerprints(AnalysisContext context, Ledger& ledger)
+    : Memo(context, Mode::kLazy, kSection), ledger_(ledger) {}
+
+Digest Fingerprints::Of(Endpoint endpoint) {
+  const VertexId id = graph_.Resolve(endpoint);
+  return Hasher().Add(Get(id).fingerprint).Number(PortIn(graph_, id, endpoint.port)).Finish();
+}
+
+Digest Fingerprints::Of(std::span<const Endpoint> components) {
+  if (components.size() == 1) return Of(components.front());
+  Hasher hasher("components");
+  for (const Endpoint component : components) hasher.Add(Of(component));
+  return hasher.Finish();
+}
+
+Digest Fingerprints::KeyOf(VertexId replacement) {
+  return Key(replacement, Get(replacement).fingerprint);
+}
+
+Digest Fingerprints::Key(VertexId replacement, const Digest& fingerprint) {
+  const std::array parts = {fingerprint, Inherit({&replacement, 1}).upstream};
+  return Digest::Of(BytesOf(parts), 1);
+}
+
+bool Fingerprints::MayWait(VertexId replacement) {
+  Demand(replacement);
+  return Inherit({&replacement, 1}).traits != 0;
+}
+
+// What a fed or replaced tensor would otherwise be makes no difference.
+bool Fingerprints::Reads(const Edge& edge) const {
+  return edge.kind == EdgeKind::kOwner ? graph_.Kind(edge.reader) == VertexKind::kTable
+                                       : edge.IsDependency();
+}
+
+OpDigest Fingerprints::OpOf(VertexId node) {
+  const DefinitionId id = graph_[node].definition;
+  ops_.GrowTo(graph_.definitions().capacity());
+  const std::uint64_t stamp = graph_.definitions().Stamp(id);
+  if (ops_[id].stamp != stamp) {
+    ops_.Edit(id) = {stamp, DigestOp(graph_.Definition(node), graph_.catalog())};
+  }
+  return ops_[id].op;
+}
+
+Digest Fingerprints::OwnOfNode(VertexId node) {
+  const Vertex& vertex = graph_[node];
+  const OpDigest op = OpOf(node);
+  // What is in an initialized table is said by its initializers.
+  const bool filled = vertex.op_class == tf::OpClass::kTable && vertex.Has(kFilled);
+  const bool unknown_contents =
+      vertex.Has(kCaptured) || vertex.op_class == tf::OpClass::kPlaceholder;
+  bool named = (op.has_identity && !filled) || (unknown_contents && !vertex.Has(kDigested));
+  for (const Edge& edge : graph_.Edges(node).subspan(graph_.Inputs(node).size())) {
+    named |= (Peek(edge.parent).traits & Lineage::kHasIdentity) != 0;
+  }
+  if (!named && !vertex.Has(kDigested)) return op.digest;
+  Hasher hasher("node");
+  const std::string_view shared = SharedName(graph_.Definition(node));
+  hasher.Add(op.digest).Text(!named ? "" : shared.empty() ? graph_.Name(node) : shared);
+  AddDigests(graph_, node, std::nullopt, hasher);
+  return hasher.Finish();
+}
+
+Digest Fingerprints::OwnOfFeed(VertexId feed) {
+  const auto [node, port] = graph_.Anchor(feed);
+  Hasher hasher("feed");
+  hasher.Add(OpOf(node).digest);
+  AddDigests(graph_, node, port, hasher);
+  return hasher.Finish();
+}
+
+// Of its node, only the type and shape count: a traced stand-in may hold a temporary file's name.
+Digest Fingerprints::OwnOfReplacement(VertexId replacement) const {
+  const auto [node, port] = graph_.Anchor(replacement);
+  const std::string_view analyzer = graph_.Text(replacement);
+  Hasher hasher("replacement");
+  hasher.Text(analyzer.empty() ? NameOf(graph_, replacement) : analyzer);
+  const tf::Definition definition = graph_.Definition(node);
+  const tf::OpFacts* facts = tf::FindBuiltinOp(definition.op);
+  for (const std::string_view attr : {"dtype", "shape"}) {
+    const auto value = facts != nullptr ? facts->ValueOf(definition, attr) : definition.Find(attr);
+    hasher.Text(value.value_or(tf::AttrValue()).bytes());
+  }
+  AddDigests(graph_, node, port, hasher);
+  return hasher.Finish();
+}
+
+Lineage Fingerprints::OfFunction(VertexId function) const {
+  if (!graph_[function].defined()) {
+    // An op that is not built in, or a function that is missing.
+    const tf::OpFacts* facts = graph_.catalog().Find(graph_.Name(function));
+    return {.fingerprint = Hasher("undefined").Text(graph_.Name(function)).Finish(),
+            .traits = facts == nullptr || facts->stateful ? std::uint64_t{Lineage::kStateful} : 0};
+  }
+  const FunctionDigest digest = DigestFunction(
+      tf::ParseFunction(graph_.Text(function)), graph_.catalog(), [&](std::string_view name) {
+        const Lineage& callee = Peek(graph_.Find(VertexKind::kFunction, name));
+        return FunctionDigest{callee.fingerprint, (callee.traits & Lineage::kHasIdentity) != 0,
+                              (callee.traits & Lineage::kStateful) != 0};
+      });
+  return {.fingerprint = digest.digest,
+          .traits = (digest.has_identity ? std::uint64_t{Lineage::kHasIdentity} : 0) |
+                    (digest.stateful ? std::uint64_t{Lineage::kStateful} : 0)};
+}
+
+Digest Fingerprints::OwnDigest(VertexId id) {
+  switch (graph_.Kind(id)) {
+    case VertexKind::kNode:
+      return OwnOfNode(id);
+    case VertexKind::kInput:
+      return Hasher("input").Text(graph_.Name(id)).Finish();
+    case VertexKind::kFeed:
+      return OwnOfFeed(id);
+    case VertexKind::kReplacement:
+      return OwnOfReplacement(id);
+    case VertexKind::kInitializer:
+      return Hasher("initializer").Add(OpOf(graph_.Anchor(id).vertex).digest).Finish();
+    default:
+      return Hasher("table").Finish();
+  }
+}
+
+void Fingerprints::Describe(VertexId id, Recipe& recipe) {
+  recipe.own = OwnDigest(id);
+  recipe.ingredients.clear();
+  for (const Edge& edge : graph_.Edges(id)) {
+    if (!Reads(edge)) continue;
+    recipe.ingredients.push_back(
+        {.digest = Peek(edge.parent).fingerprint,
+         .port = edge.parent == edge.source ? edge.port : PortIn(graph_, edge.parent, edge.port),
+         .ordered = edge.kind != EdgeKind::kControl && edge.kind != EdgeKind::kRole});
+  }
+}
+
+Lineage Fingerprints::Inherit(std::span<const VertexId> ids) {
+  Lineage inherited;
+  upstreams_.clear();
+  for (const VertexId id : ids) {
+    for (const Edge& edge : graph_.Edges(id)) {
+      if (!Reads(edge) || Peek(edge.parent).upstream == Digest{}) continue;
+      inherited.traits |= Peek(edge.parent).traits & Lineage::kWaits;
+      upstreams_.push_back(Peek(edge.parent).upstream);
+    }
+  }
+  if (upstreams_.empty()) return inherited;
+  std::ranges::sort(upstreams_);
+  const std::size_t count = std::ranges::unique(upstreams_).begin() - upstreams_.begin();
+  inherited.upstream =
+      count == 1
+          ? upstreams_.front()
+          : Digest::Of({reinterpret_cast<const char*>(upstreams_.data()), count * sizeof(Digest)},
+                       2);
+  return inherited;
+}
+
+Lineage Fingerprints::Compute(VertexId id) {
+  const VertexKind kind = graph_.Kind(id);
+  if (kind == VertexKind::kFunction) return OfFunction(id);
+  Describe(id, recipe_);
+  const Digest fingerprint = hasher_.Hash(recipe_);
+  if (kind != VertexKind::kReplacement) {
+    Lineage lineage = Inherit({&id, 1});
+    lineage.fingerprint = fingerprint;
+    return lineage;
+  }
+  const Digest key = Key(id, fingerprint);
+  const Ledger::Outcome* outcome = ledger_.Hold(id, key);
+  const std::array parts = {key, outcome != nullptr ? outcome->token : Digest{}};
+  return {fingerprint, Digest::Of(BytesOf(parts), 3),
+          outcome != nullptr ? 0 : std::uint64_t{Lineage::kWaits}};
+}
+
+// No replacement is among the members: one that needs itself is refused.
+void Fingerprints::ComputeLoop(std::span<const VertexId> members) {
+  const bool functions = graph_.Kind(members.front()) == VertexKind::kFunction;
+  for (const VertexId id : members) Set(id, {});
+  Lineage shared = Inherit(members);
+  if (functions) {
+    // Which recursive call is which cannot be told from the digests, so these count by name.
+    shared.traits = Lineage::kStateful;
+    for (const VertexId id : members) {
+      Set(id, {Hasher("recursive").Text(graph_.Name(id)).Finish(), {}, shared.traits});
+    }
+  }
+  const Numbering numbering(members);
+  std::vector<Recipe> recipes(members.size());
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    Recipe& recipe = recipes[i];
+    if (functions) {
+      const Lineage body = OfFunction(members[i]);
+      recipe.own = body.fingerprint;
+      shared.traits |= body.traits;
+      recipe.ingredients.resize(graph_[members[i]].edge_count, {.ordered = false});
+    } else {
+      Describe(members[i], recipe);
+    }
+    recipe.name = graph_.Name(NodeOf(graph_, members[i]));
+    auto ingredient = recipe.ingredients.begin();
+    for (const Edge& edge : graph_.Edges(members[i])) {
+      if (!Reads(edge)) continue;
+      ingredient->member = numbering[edge.parent];
+      ingredient++->closes_loop = ClosesLoops(graph_, edge);
+    }
+  }
+  const std::vector<Digest> digests = HashTogether(recipes);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    Set(members[i], {digests[i], shared.upstream, shared.traits});
+  }
+}
+
+void Fingerprints::Invalidate(const Changes& changes) {
+  if (changes.catalog) ops_.Clear();
+  Memo::Invalidate(changes);
+}
+
+void Fingerprints::OnInvalidated(VertexId id) {
+  if (graph_.Exists(id) && graph_.Kind(id) == VertexKind::kReplacement) ledger_.Unsettle(id);
+}
+
+void Fingerprints::Restore(SnapshotReader& reader) {
+  Memo::Restore(reader);
+  for (const VertexId id : graph_.All(VertexKind::kReplacement)) {
+    if (IsClean(id)) {
+      ledger_.Hold(id, Key(id, Peek(id).fingerprint));
+    } else {
+      Invalidate(id);
+    }
+  }
+}
+
+}  // namespace phasor

@@ -1,0 +1,120 @@
+#include "engine/lineage/function_digest.h"
+
+#include <algorithm>
+
+#include "engine/graph/function_uses.h"
+#include "engine/lineage/merkle.h"
+#include "engine/lineage/op_digest.h"
+
+namespace phasor {
+namespace {
+
+void AddArgs(std::span<const tf::ArgFacts> args, Hasher& hasher) {
+  hasher.Number(static_cast<std::int64_t>(args.size()));
+  for (const tf::ArgFacts& arg : args) {
+    hasher.Number(static_cast<std::int64_t>(arg.type)).Number(arg.is_ref ? 1 : 0);
+    hasher.Text(arg.type_attr).Text(arg.number_attr).Text(arg.type_list_attr);
+  }
+}
+
+class BodyHasher {
+ public:
+  BodyHasher(const tf::Function& function, const tf::OpCatalog& catalog,
+             const CalleeDigests& callees)
+      : function_(function), catalog_(catalog), callees_(callees) {}
+
+  FunctionDigest Run() {
+    std::vector<std::uint32_t> effects;
+    for (const tf::BodyNode& node : function_.nodes) {
+      if (AddNode(node)) effects.push_back(recipes_.size() - 1);
+    }
+    result_.stateful = !effects.empty();
+    for (const tf::BodyRef& ref : function_.control_returns) {
+      if (ref.kind == tf::BodyRef::Kind::kNode) effects.push_back(ref.index);
+    }
+    std::ranges::sort(effects);
+    effects.erase(std::ranges::unique(effects).begin(), effects.end());
+
+    Recipe& returned = recipes_.emplace_back(Recipe{DigestSignature()});
+    for (const tf::BodyRef& ref : function_.returns) AddInput(ref, false, returned);
+    const std::vector<Digest> digests = HashTogether(recipes_);
+
+    // Two effects that are written alike happen twice, so repeats are kept.
+    std::vector<Digest> effect_digests;
+    effect_digests.reserve(effects.size());
+    for (const std::uint32_t node : effects) effect_digests.push_back(digests[node]);
+    std::ranges::sort(effect_digests);
+    Hasher hasher("function");
+    hasher.Add(digests.back());
+    for (const Digest& digest : effect_digests) hasher.Add(digest);
+    result_.digest = hasher.Finish();
+    return result_;
+  }
+
+ private:
+  Digest DigestSignature() const {
+    Hasher hasher("signature");
+    AddArgs(function_.signature.inputs, hasher);
+    AddArgs(function_.signature.outputs, hasher);
+    hasher.Add(DigestAttrs(function_.attrs));
+    for (const std::vector<tf::Attr>& attrs : function_.argument_attrs) {
+      hasher.Add(DigestAttrs(attrs));
+    }
+    for (const tf::AttrFacts& attr : function_.signature.attrs) {
+      hasher.Text(attr.name).Text(attr.default_value.value_or(tf::AttrValue()).bytes());
+    }
+    return hasher.Finish();
+  }
+
+  /// True if the node has side effects.
+  bool AddNode(const tf::BodyNode& node) {
+    OpDigest op = DigestOp(node.definition, catalog_);
+    Recipe recipe = {.own = op.digest, .name = node.name};
+    const bool merges = tf::ClassOf(node.definition.op) == tf::OpClass::kMerge;
+    for (const tf::BodyRef& ref : node.inputs) AddInput(ref, merges, recipe);
+    for (const FunctionUse& use : FunctionsNamed(node.definition)) {
+      const FunctionDigest callee = callees_(use.name);
+      recipe.ingredients.push_back({callee.digest});
+      op.has_identity |= callee.has_identity;
+      op.stateful |= callee.stateful;
+    }
+    if (op.has_identity) {
+      const std::string_view shared = SharedName(node.definition);
+      recipe.own =
+          Hasher("identity").Add(recipe.own).Text(shared.empty() ? node.name : shared).Finish();
+      result_.has_identity |= shared.empty();
+    }
+    recipes_.push_back(std::move(recipe));
+    return op.stateful;
+  }
+
+  void AddInput(const tf::BodyRef& ref, bool merges, Recipe& recipe) const {
+    Ingredient ingredient = {.port = ref.output_index, .ordered = !ref.control};
+    if (ref.kind == tf::BodyRef::Kind::kNode) {
+      const std::string_view op = function_.nodes[ref.index].definition.op;
+      ingredient.member = ref.index;
+      ingredient.closes_loop = merges && tf::ClassOf(op) == tf::OpClass::kNextIteration;
+      if (!ref.control) recipe.own = Hasher().Add(recipe.own).Text(ref.output_arg).Finish();
+    } else {
+      const bool is_argument = ref.kind == tf::BodyRef::Kind::kArgument;
+      ingredient.digest =
+          Hasher("argument").Number(is_argument ? std::int64_t{ref.index} : -1).Finish();
+    }
+    recipe.ingredients.push_back(ingredient);
+  }
+
+  const tf::Function& function_;
+  const tf::OpCatalog& catalog_;
+  const CalleeDigests& callees_;
+  std::vector<Recipe> recipes_;
+  FunctionDigest result_;
+};
+
+}  // namespace
+
+FunctionDigest DigestFunction(const tf::Function& function, const tf::OpCatalog& catalog,
+                              const CalleeDigests& callees) {
+  return BodyHasher(function, catalog, callees).Run();
+}
+
+}  // namespace phasor

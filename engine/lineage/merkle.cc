@@ -1,0 +1,130 @@
+#include "engine/lineage/merkle.h"
+
+#include <algorithm>
+
+namespace phasor {
+namespace {
+
+/// A change needs a round for each back edge that it crosses; real loops need a handful.
+constexpr int kMostRounds = 64;
+
+class GroupHasher {
+ public:
+  explicit GroupHasher(std::span<Recipe> members)
+      : members_(members), digests_(members.size()), place_(members.size(), kNoParent) {}
+
+  std::vector<Digest> Run() {
+    LocalGraph graph;
+    for (const Recipe& member : members_) {
+      graph.AddVertex();
+      for (const Ingredient& ingredient : member.ingredients) graph.AddParent(ingredient.member);
+    }
+    graph.ForEachComponent([&](std::span<const std::uint32_t> component, bool cyclic) {
+      cyclic ? HashLoop(component) : Hash(component.front());
+    });
+    return std::move(digests_);
+  }
+
+ private:
+  bool Lags(const Ingredient& ingredient) const {
+    return ingredient.closes_loop && ingredient.member != kNoParent &&
+           place_[ingredient.member] != kNoParent;
+  }
+
+  void Hash(std::uint32_t member) {
+    for (Ingredient& ingredient : members_[member].ingredients) {
+      if (ingredient.member == kNoParent) continue;
+      ingredient.digest =
+          Lags(ingredient) ? last_round_[place_[ingredient.member]] : digests_[ingredient.member];
+    }
+    digests_[member] = hasher_.Hash(members_[member]);
+  }
+
+  /// Along the edges that do not lag. If those form a cycle too, as they may in a function that
+  /// TensorFlow would refuse, they are made to lag.
+  std::vector<std::uint32_t> Sort(std::span<const std::uint32_t> loop) {
+    LocalGraph forward;
+    for (const std::uint32_t member : loop) {
+      forward.AddVertex();
+      for (const Ingredient& ingredient : members_[member].ingredients) {
+        if (ingredient.member != kNoParent && !Lags(ingredient)) {
+          forward.AddParent(place_[ingredient.member]);
+        }
+      }
+    }
+    std::vector<std::uint32_t> sorted;
+    forward.ForEachComponent([&](std::span<const std::uint32_t> places, bool cyclic) {
+      for (const std::uint32_t place : places) {
+        sorted.push_back(loop[place]);
+        for (Ingredient& ingredient : members_[loop[place]].ingredients) {
+          ingredient.closes_loop |= cyclic;
+        }
+      }
+    });
+    return sorted;
+  }
+
+  /// Each member's hash before and after the last round, as a sorted set.
+  std::vector<std::pair<Digest, Digest>> Classes(std::span<const std::uint32_t> loop) const {
+    std::vector<std::pair<Digest, Digest>> classes;
+    classes.reserve(loop.size());
+    for (std::size_t i = 0; i < loop.size(); ++i) {
+      classes.emplace_back(last_round_[i], digests_[loop[i]]);
+    }
+    std::ranges::sort(classes);
+    classes.erase(std::ranges::unique(classes).begin(), classes.end());
+    return classes;
+  }
+
+  // Refines the members' hashes until a round splits no class. The classes then describe the whole
+  // loop, and go into each hash: the rounds alone reach only a fixed way back.
+  void HashLoop(std::span<const std::uint32_t> loop) {
+    for (std::uint32_t i = 0; i < loop.size(); ++i) place_[loop[i]] = i;
+    const std::vector<std::uint32_t> sorted = Sort(loop);
+    last_round_.assign(loop.size(), {});
+    std::vector<std::pair<Digest, Digest>> classes;
+    for (int round = 0;; ++round) {
+      for (const std::uint32_t member : sorted) Hash(member);
+      const std::size_t count_before = classes.size();
+      classes = Classes(loop);
+      if (classes.size() == count_before || round > kMostRounds) break;
+      for (std::size_t i = 0; i < loop.size(); ++i) {
+        last_round_[i] = digests_[loop[i]];
+        if (round < kMostRounds) continue;
+        last_round_[i] = Hasher("named").Add(last_round_[i]).Text(members_[loop[i]].name).Finish();
+      }
+    }
+    Hasher hasher("loop");
+    for (const auto& [before, after] : classes) hasher.Add(before).Add(after);
+    const Digest whole = hasher.Finish();
+    for (const std::uint32_t member : loop) {
+      digests_[member] = hasher.Add(whole).Add(digests_[member]).Finish();
+      place_[member] = kNoParent;
+    }
+  }
+
+  std::span<Recipe> members_;
+  std::vector<Digest> digests_;
+  /// Within the loop being hashed.
+  std::vector<std::uint32_t> place_;
+  std::vector<Digest> last_round_;
+  RecipeHasher hasher_;
+};
+
+}  // namespace
+
+Digest RecipeHasher::Hash(const Recipe& recipe) {
+  parts_.assign(1, {recipe.own, 0});
+  unordered_.clear();
+  for (const Ingredient& ingredient : recipe.ingredients) {
+    (ingredient.ordered ? parts_ : unordered_).push_back({ingredient.digest, ingredient.port});
+  }
+  parts_.front().port = static_cast<std::int64_t>(parts_.size());
+  std::ranges::sort(unordered_);
+  parts_.insert(parts_.end(), unordered_.begin(), std::ranges::unique(unordered_).begin());
+  return Digest::Of({reinterpret_cast<const char*>(parts_.data()), parts_.size() * sizeof(Part)});
+}
+
+std::vector<Digest> HashTogether(std::span<Recipe> members) { return GroupHasher(members).Run(); }
+
+}  // namespace phasor

@@ -1,0 +1,53 @@
+// Hashes of things that are made of other hashed things, also when they go round in a circle.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/components.h"
+#include "engine/base/digest.h"
+
+namespace phasor {
+
+struct Ingredient {
+  /// The parent's hash, unless it is a `member`.
+  Digest digest;
+  std::int32_t port = 0;
+  /// Ordered ingredients count by position; the others as a set.
+  bool ordered = true;
+  /// In HashTogether(), the parent's index.
+  std::uint32_t member = kNoParent;
+  /// It may point backward. Which edges these are must not depend on names or on order.
+  bool closes_loop = false;
+};
+
+struct Recipe {
+  /// Of all but the parents.
+  Digest own;
+  std::vector<Ingredient> ingredients;
+  /// Counts only as a last resort, in a loop that would take too many rounds to tell apart.
+  std::string_view name;
+};
+
+/// Reuses its buffers from one recipe to the next.
+class RecipeHasher {
+ public:
+  Digest Hash(const Recipe& recipe);
+
+ private:
+  struct Part {
+    Digest digest;
+    std::int64_t port;
+    auto operator<=>(const Part&) const = default;
+  };
+  std::vector<Part> parts_;
+  std::vector<Part> unordered_;
+};
+
+/// The hash of each recipe, where ingredients may be other members. Two members of loops get equal
+/// hashes only if no unrolling tells them apart.
+std::vector<Digest> HashTogether(std::span<Recipe> members);
+
+}  // namespace phasor

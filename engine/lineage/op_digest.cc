@@ -1,0 +1,90 @@
+#include "engine/lineage/op_digest.h"
+
+#include <algorithm>
+#include <array>
+
+namespace phasor {
+namespace {
+
+/// These hold a name, or shapes that were inferred and written down.
+constexpr auto kIgnoredAttrs = std::to_array<std::string_view>(
+    {"shared_name", "debug_name", "frame_name", "forward_function_name", "backward_function_name",
+     "allowed_devices", "_output_shapes", "_input_shapes", "_handle_shapes", "_handle_dtypes"});
+
+/// Stateful only so that TensorFlow neither folds nor drops them.
+constexpr auto kRepeatableOps =
+    std::to_array<std::string_view>({"CheckNumerics", "Print", "Debug", "Dataset", "ReadFile",
+                                     "Restore", "GuaranteeConst", "_Arg", "_DeviceArg"});
+
+/// Each run gives another result, though they take a handle or match the list above.
+constexpr auto kDrawingOps =
+    std::to_array<std::string_view>({"Random", "StatefulUniform", "Normal", "Rng", "Dequeue",
+                                     "GetNext", "ReaderRead", "StackPop", "CountUpTo"});
+
+bool Mentions(std::string_view op, std::span<const std::string_view> words) {
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return op.find(word) != std::string_view::npos; });
+}
+
+bool IsIgnored(const tf::Attr& attr) {
+  if (std::ranges::find(kIgnoredAttrs, attr.name) != kIgnoredAttrs.end()) return true;
+  // Text in a private attribute is a name: a colocation, a gradient's or a capture's counter.
+  return attr.name.starts_with('_') && attr.name != "_kernel" &&
+         (attr.value.String() || !attr.value.Strings().empty());
+}
+
+// Nesting is bounded by kMaxMessageNesting.
+void AddAttrs(std::span<const tf::Attr> attrs, const tf::OpFacts* facts, Hasher& hasher) {
+  for (const tf::Attr& attr : attrs) {
+    const tf::AttrFacts* known = facts != nullptr ? facts->FindAttr(attr.name) : nullptr;
+    const bool is_default = known != nullptr && known->default_value &&
+                            known->default_value->bytes() == attr.value.bytes();
+    if (is_default || IsIgnored(attr)) continue;
+    const std::vector<tf::FunctionRef> functions = attr.value.Functions();
+    hasher.Text(attr.name).Number(static_cast<std::int64_t>(functions.size()));
+    if (functions.empty()) hasher.Text(attr.value.bytes());
+    for (const tf::FunctionRef& function : functions) {
+      hasher.Number(function.name.empty() ? 0 : 1).Add(DigestAttrs(function.attrs));
+    }
+  }
+}
+
+bool HasIdentity(const tf::OpFacts& facts) {
+  if (!facts.stateful) return false;
+  if (facts.FindAttr("shared_name") != nullptr || Mentions(facts.name, kDrawingOps)) return true;
+  // State that it is handed, or that its functions hold, has an identity of its own.
+  const bool borrows_state =
+      std::ranges::any_of(facts.inputs,
+                          [](const tf::ArgFacts& input) {
+                            return input.is_ref || input.type == tf::DataType::kResource;
+                          }) ||
+      std::ranges::any_of(facts.attrs, [](const tf::AttrFacts& attr) {
+        return attr.type == "func" || attr.type == "list(func)";
+      });
+  return !facts.outputs.empty() && !borrows_state && !Mentions(facts.name, kRepeatableOps);
+}
+
+}  // namespace
+
+OpDigest DigestOp(tf::Definition node, const tf::OpCatalog& catalog) {
+  const tf::OpFacts* facts = catalog.Find(node.op);
+  Hasher hasher("op");
+  // Any other op is named by a function vertex, which is one of the node's parents.
+  hasher.Text(tf::FindBuiltinOp(node.op) != nullptr ? node.op : "");
+  AddAttrs(node.Attrs(), facts, hasher);
+  return {.digest = hasher.Finish(),
+          .has_identity = !SharedName(node).empty() || (facts != nullptr && HasIdentity(*facts)),
+          .stateful = facts != nullptr && facts->stateful};
+}
+
+std::string_view SharedName(tf::Definition node) {
+  return node.Find("shared_name").value_or(tf::AttrValue()).String().value_or("");
+}
+
+Digest DigestAttrs(std::span<const tf::Attr> attrs) {
+  Hasher hasher("attrs");
+  AddAttrs(attrs, nullptr, hasher);
+  return hasher.Finish();
+}
+
+}  // namespace phasor

@@ -1,0 +1,30 @@
+// What a fingerprint takes from one node's op and attributes.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "engine/base/digest.h"
+#include "engine/tensorflow/op_facts.h"
+
+namespace phasor {
+
+struct OpDigest {
+  /// Of the op and attributes, without names, devices or attributes that have their default.
+  /// The functions that it names count as parents.
+  Digest digest;
+  /// Two such nodes differ though they are written alike: a variable, a random op.
+  bool has_identity = false;
+  /// Running it may matter though nothing reads it.
+  bool stateful = false;
+};
+
+OpDigest DigestOp(tf::Definition node, const tf::OpCatalog& catalog);
+
+/// Empty if the node has none.
+std::string_view SharedName(tf::Definition node);
+
+/// Of a function's or an argument's attributes, by the same rules.
+Digest DigestAttrs(std::span<const tf::Attr> attrs);
+
+}  // namespace phasor

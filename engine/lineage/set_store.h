@@ -1,0 +1,51 @@
+// Sets of vertices that share structure, so that a set for each node of a wide graph stays small.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/base/column.h"
+#include "engine/base/hash_index.h"
+
+namespace phasor {
+
+/// Equal sets have equal ids.
+enum class SetId : std::uint32_t { kEmpty };
+
+/// Hash-consed Patricia tries with 64-bit leaves. Adding one element to a set costs O(log n) time
+/// and space. Nothing is freed until Clear().
+class SetStore {
+ public:
+  SetId Single(std::uint32_t element);
+  SetId Union(SetId a, SetId b);
+  /// In rising order.
+  std::vector<std::uint32_t> Elements(SetId set) const;
+
+  /// How many trie nodes it holds.
+  std::size_t size() const { return tries_.size(); }
+  std::size_t bytes() const { return tries_.bytes(); }
+  void Clear();
+  void Save(SnapshotWriter& writer, Section section) const { tries_.Save(writer, section); }
+  /// False, leaving it empty, if the section cannot be read.
+  [[nodiscard]] bool Restore(SnapshotReader& reader, Section section);
+
+ private:
+  /// Holds elements e with (e / 64) >> level == prefix.
+  struct Trie {
+    /// At level 0 a bit for each element; above, the ids of the two halves.
+    std::uint64_t content;
+    std::uint32_t prefix;
+    std::uint32_t level;
+
+    SetId half(int side) const { return static_cast<SetId>(content >> (32 * side)); }
+    bool operator==(const Trie&) const = default;
+  };
+
+  SetId Intern(const Trie& trie);
+  SetId Branch(std::uint32_t prefix, std::uint32_t level, SetId low, SetId high);
+
+  Column<Trie, SetId> tries_{nullptr, 1};
+  HashIndex<SetId> index_;
+};
+
+}  // namespace phasor

@@ -1,0 +1,210 @@
+#include "engine/order/order.h"
+
+#include "engine/graph/names.h"
+#include "engine/order/loops.h"
+
+namespace phasor {
+namespace {
+
+constexpr Section kSequence = {"order", 1};
+constexpr Section kLoops = {"order.loops", 1};
+
+/// Mending is never worse than this much work, however small the graph.
+constexpr std::uint64_t kAlwaysMended = 1024;
+
+struct AllDependencies {
+  std::uint32_t Degree(std::uint32_t id) const { return graph[VertexId{id}].edge_count; }
+  std::uint32_t Parent(std::uint32_t id, std::uint32_t i) const {
+    const Edge& edge = graph.Edges(VertexId{id})[i];
+    return edge.IsDependency() ? static_cast<std::uint32_t>(edge.parent) : kNoParent;
+  }
+  const Graph& graph;
+};
+
+}  // namespace
+
+Order::Order(Graph& graph, Journal& journal)
+    : graph_(graph), sequence_(journal), loops_(&journal, 1) {}
+
+void Order::Update() {
+  sequence_.GrowTo(graph_.capacity());
+  loops_.GrowTo(graph_.capacity());
+  changed_loops_.clear();
+  const Changes& changes = graph_.changes();
+  const std::size_t touched = changes.touched.size();
+  if (touched > graph_.capacity() / 2 + kAlwaysMended) return Rebuild();
+
+  marks_.GrowTo(graph_.capacity());
+  std::vector<VertexId> edited_loops;
+  for (const VertexId id : changes.touched) {
+    if (LoopOf(id) != VertexId::kNone) {
+      edited_loops.push_back(LoopOf(id));
+    } else if (!graph_.Exists(id) && sequence_.Contains(id)) {
+      sequence_.Remove(id);
+    }
+  }
+  std::ranges::sort(edited_loops);
+  edited_loops.erase(std::ranges::unique(edited_loops).begin(), edited_loops.end());
+  for (const VertexId loop : edited_loops) SplitLoop(loop);
+
+  for (std::size_t i = 0; i < touched; ++i) Place(changes.touched[i]);
+
+  work_ = 0;
+  for (const EdgeId id : changes.linked) {
+    const Edge& edge = graph_[id];
+    if (edge.reader != VertexId::kNone && edge.IsDependency()) Mend(edge.parent, edge.reader);
+    if (work_ > std::uint64_t{4} * graph_.capacity() + kAlwaysMended) return Rebuild();
+  }
+  SortChangedLoops();
+}
+
+void Order::Rebuild() {
+  // A loop that the batch has not touched comes out the same, and keeps its memos.
+  std::vector<bool> edited(graph_.capacity());
+  for (const VertexId id : graph_.changes().touched) {
+    edited[static_cast<std::size_t>(UnitOf(id))] = true;
+  }
+  for (std::uint32_t i = 1; i < graph_.capacity(); ++i) {
+    const VertexId loop = LoopOf(VertexId{i});
+    if (loop == VertexId::kNone) continue;
+    if (edited[static_cast<std::size_t>(loop)]) graph_.Touch(VertexId{i});
+    loops_.Edit(VertexId{i}) = VertexId::kNone;
+  }
+
+  std::vector<VertexId> sorted;
+  sorted.reserve(graph_.capacity());
+  const auto emit = [&](std::span<const std::uint32_t> component, bool cyclic) {
+    const std::size_t start = sorted.size();
+    for (const std::uint32_t id : component) sorted.push_back(VertexId{id});
+    if (!cyclic) return;
+    const std::vector<VertexId> members = SortLoop(graph_, std::span(sorted).subspan(start));
+    std::ranges::copy(members, &sorted[start]);
+    for (const VertexId member : members) loops_.Edit(member) = members.front();
+  };
+  const AllDependencies dependencies{graph_};
+  ComponentSearch search(dependencies, graph_.capacity());
+  // Nodes first, so that a file that is in order stays so.
+  for (const VertexId id : graph_.All(VertexKind::kNode)) {
+    search.From(static_cast<std::uint32_t>(id), emit);
+  }
+  for (std::uint32_t id = 1; id < graph_.capacity(); ++id) {
+    if (graph_.Exists(VertexId{id})) search.From(id, emit);
+  }
+  sequence_.Assign(sorted);
+}
+
+void Order::SplitLoop(VertexId loop) {
+  std::vector<VertexId> members = Members(loop);
+  const VertexId next = Next(members.back());
+  SetLoop(members, VertexId::kNone);
+  for (const VertexId member : members) {
+    if (!graph_.Exists(member)) sequence_.Remove(member);
+  }
+  std::erase_if(members, [&](VertexId member) { return !graph_.Exists(member); });
+  const Numbering numbering(members);
+  numbering.Induce(graph_, [](const Edge&) { return true; })
+      .ForEachComponent([&](std::span<const std::uint32_t> numbers, bool cyclic) {
+        const std::vector<VertexId> component = numbering.Vertices(numbers);
+        MoveBefore(next, component);
+        if (!cyclic) return;
+        SetLoop(component, component.front());
+        changed_loops_.push_back(component.front());
+      });
+}
+
+// New parents are placed first, so that a batch of new nodes leaves no edge to mend.
+void Order::Place(VertexId id) {
+  const auto enter = [&](VertexId vertex) {
+    if (!graph_.Exists(vertex) || sequence_.Contains(vertex) || marks_[vertex] != 0) return;
+    marks_.Edit(vertex) = 1;
+    placing_.emplace_back(vertex, 0);
+  };
+  enter(id);
+  while (!placing_.empty()) {
+    const VertexId vertex = placing_.back().first;
+    const std::span<const Edge> edges = graph_.Edges(vertex);
+    if (const std::uint32_t next = placing_.back().second++; next < edges.size()) {
+      if (edges[next].IsDependency()) enter(edges[next].parent);
+      continue;
+    }
+    VertexId last = VertexId::kNone;
+    for (const Edge& edge : edges) {
+      if (edge.IsDependency() && Label(edge.parent) > Label(last)) last = edge.parent;
+    }
+    sequence_.InsertAfter(LastMember(last), vertex);
+    marks_.Edit(vertex) = 0;
+    placing_.pop_back();
+  }
+}
+
+void Order::SortChangedLoops() {
+  std::ranges::sort(changed_loops_);
+  changed_loops_.erase(std::ranges::unique(changed_loops_).begin(), changed_loops_.end());
+  std::erase_if(changed_loops_, [&](VertexId loop) { return LoopOf(loop) != loop; });
+  for (const VertexId loop : changed_loops_) {
+    const std::vector<VertexId> members = SortLoop(graph_, Members(loop));
+    MoveBefore(Next(LastMember(loop)), members);
+    SetLoop(members, members.front());
+  }
+}
+
+std::vector<VertexId> Order::Members(VertexId unit) const {
+  std::vector<VertexId> members;
+  for (; unit != VertexId::kNone; unit = NextMember(unit)) members.push_back(unit);
+  return members;
+}
+
+VertexId Order::LastMember(VertexId id) const {
+  while (NextMember(id) != VertexId::kNone) id = Next(id);
+  return id;
+}
+
+void Order::MoveBefore(VertexId next, std::span<const VertexId> ids) {
+  for (const VertexId id : ids) sequence_.Remove(id);
+  for (const VertexId id : ids) sequence_.InsertAfter(sequence_.Previous(next), id);
+}
+
+void Order::SetLoop(std::span<const VertexId> members, VertexId loop) {
+  for (const VertexId member : members) {
+    loops_.Edit(member) = loop;
+    graph_.Touch(member);
+  }
+}
+
+void Order::Save(SnapshotWriter& writer) const {
+  sequence_.column().Save(writer, kSequence);
+  loops_.Save(writer, kLoops);
+}
+
+void Order::Restore(SnapshotReader& reader) {
+  RestoreOrRefuse(sequence_.column(), reader, kSequence);
+  RestoreOrRefuse(loops_, reader, kLoops);
+}
+
+void Order::CheckInvariants() const {
+  const auto require = [&](bool holds, VertexId id) {
+    if (!holds) Refuse(ErrorKind::kStorage, "the order is wrong at '{}'", NameOf(graph_, id));
+  };
+  const AllDependencies dependencies{graph_};
+  ComponentSearch search(dependencies, graph_.capacity());
+  for (std::uint32_t i = 1; i < graph_.capacity(); ++i) {
+    const VertexId id{i};
+    require(graph_.Exists(id) == sequence_.Contains(id), id);
+    if (!graph_.Exists(id)) continue;
+    require(Next(sequence_.Previous(id)) == id && Label(sequence_.Previous(id)) < Label(id), id);
+    for (const Edge& edge : graph_.Edges(id)) {
+      const bool closes = UnitOf(edge.parent) == UnitOf(id) && ClosesLoops(graph_, edge);
+      require(!edge.IsDependency() || closes || Label(edge.parent) < Label(id), id);
+    }
+    search.From(i, [&](std::span<const std::uint32_t> component, bool cyclic) {
+      const VertexId some{component.front()};
+      require(cyclic == (LoopOf(some) != VertexId::kNone), some);
+      require(!cyclic || Members(LoopOf(some)).size() == component.size(), some);
+      for (const std::uint32_t member : component) {
+        require(LoopOf(VertexId{member}) == LoopOf(some), some);
+      }
+    });
+  }
+}
+
+}  // namespace phasor

@@ -1,0 +1,71 @@
+// A topological order of all vertices, kept under edits. A loop's members are adjacent in it.
+//
+// A new vertex goes straight after its last parent. An edge that points backward is mended by a
+// two-way search, which moves only what lies between its ends and is tied to them.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/order/sequence.h"
+
+namespace phasor {
+
+class Order {
+ public:
+  Order(Graph& graph, Journal& journal);
+
+  /// Brings the order up to date with the graph's changes, and touches each vertex whose loop has
+  /// changed. Throws a `cycle` Refusal. Never costs much more than sorting from scratch.
+  void Update();
+
+  /// None at the end. Next(VertexId::kNone) is the first.
+  VertexId Next(VertexId id) const { return sequence_.Next(id); }
+  /// Rises along the order. Valid until the next batch.
+  std::uint64_t Label(VertexId id) const { return sequence_.Label(id); }
+
+  /// The first member of the vertex's loop, or none.
+  VertexId LoopOf(VertexId id) const { return loops_[id]; }
+  /// The first member of its loop, or the vertex itself.
+  VertexId UnitOf(VertexId id) const { return LoopOf(id) == VertexId::kNone ? id : LoopOf(id); }
+  /// The next member of the same loop, or none.
+  VertexId NextMember(VertexId id) const {
+    const VertexId loop = LoopOf(id);
+    return loop != VertexId::kNone && LoopOf(Next(id)) == loop ? Next(id) : VertexId::kNone;
+  }
+  std::vector<VertexId> Members(VertexId unit) const;
+
+  std::size_t bytes() const { return sequence_.column().bytes() + loops_.bytes(); }
+  void Save(SnapshotWriter& writer) const;
+  void Restore(SnapshotReader& reader);
+  void CheckInvariants() const;
+
+ private:
+  class Search;
+
+  void Rebuild();
+  void SplitLoop(VertexId loop);
+  void Place(VertexId id);
+  void Mend(VertexId parent, VertexId reader);
+  void MergeLoop(VertexId first, VertexId last);
+  void SortChangedLoops();
+
+  VertexId LastMember(VertexId id) const;
+  void MoveBefore(VertexId next, std::span<const VertexId> ids);
+  void SetLoop(std::span<const VertexId> members, VertexId loop);
+
+  Graph& graph_;
+  Sequence sequence_;
+  Column<VertexId, VertexId> loops_;
+
+  // Scratch for one update.
+  /// Which searches have reached a vertex. All zero between them.
+  Column<std::uint8_t, VertexId> marks_;
+  std::vector<VertexId> changed_loops_;
+  std::vector<std::pair<VertexId, std::uint32_t>> placing_;
+  /// Edges looked at, to notice when starting afresh would be cheaper.
+  std::uint64_t work_ = 0;
+};
+
+}  // namespace phasor

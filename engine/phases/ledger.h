@@ -1,0 +1,105 @@
+// What has been replaced, remembered by key, and which replacements hold which keys at present.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/base/digest.h"
+#include "engine/memo/analysis.h"
+#include "engine/phases/change_feed.h"
+
+namespace phasor {
+
+/// Results are data, not memos. Their keys are fingerprints, so a release that changes the
+/// fingerprint rule must give the results of the replacements marked replaced their new keys.
+class Ledger : public Analysis {
+ public:
+  struct Outcome {
+    /// JSON text, or empty.
+    std::string value;
+    /// Stands for the value in the keys downstream.
+    Digest token;
+    /// When it was last known to be in use.
+    Revision used = 0;
+  };
+
+  Ledger(const Graph& graph, Journal& journal, ChangeFeed& feed);
+
+  // Results. Changing one leaves it to the caller to invalidate the key's holders.
+
+  bool empty() const { return outcomes_.empty(); }
+  const Outcome* Find(const Digest& key) const;
+  void Remember(const Digest& key, std::string_view value, Revision revision);
+  void Forget(const Digest& key);
+  std::vector<Digest> Keys() const;
+  /// True once the results that no replacement holds may have outgrown their bound.
+  bool IsCrowded() const;
+  /// Forgets the longest unused of them. Every replacement must be settled.
+  void Trim(Revision revision);
+
+  // Replacements. These answers are as of when each was last settled.
+
+  bool IsReplaced(VertexId id) const { return (Marks(id) & kReplaced) != 0; }
+  /// It was replaced, and then its key changed.
+  bool IsStale(VertexId id) const { return Marks(id) == kWasReplaced; }
+  std::vector<VertexId> Holders(const Digest& key) const;
+  /// Notes the replacement's present key, and answers the result that is kept under it.
+  const Outcome* Hold(VertexId id, const Digest& key);
+  void SetReplaced(VertexId id, bool replaced);
+  void ClearMarks(VertexId id) { SetMarks(id, 0); }
+
+  // Settling.
+
+  /// Its key may have changed.
+  void Unsettle(VertexId id);
+  /// One of those, or none.
+  VertexId NextUnsettled();
+  void MarkSettled();
+  bool IsSettled() const { return unsettled_.empty() && flipped_.empty() && !all_unsettled_; }
+  /// The replacements that became replaced, or ceased to be, since the last call.
+  std::vector<VertexId> TakeFlipped() { return std::exchange(flipped_, {}); }
+  /// Those that a rollback has affected.
+  std::vector<VertexId> TakeUndone() { return std::exchange(undone_, {}); }
+
+  void Invalidate(const Changes& changes) override;
+  std::size_t bytes() const override;
+  void Save(SnapshotWriter& writer) const override;
+  void Restore(SnapshotReader& reader) override;
+  void CheckInvariants() override;
+
+ private:
+  static constexpr std::uint8_t kReplaced = 1;
+  static constexpr std::uint8_t kWasReplaced = 2;
+
+  std::uint8_t Marks(VertexId id) const { return marks_.Has(id) ? marks_[id] : 0; }
+  void SetMarks(VertexId id, std::uint8_t marks);
+  /// Journaled; nothing forgets the key.
+  void Change(const Digest& key, std::optional<Outcome> outcome);
+  std::optional<Outcome> Exchange(const Digest& key, std::optional<Outcome> outcome);
+  void Release(VertexId id);
+
+  const Graph& graph_;
+  Journal& journal_;
+  ChangeFeed& feed_;
+
+  std::map<Digest, Outcome> outcomes_;
+  std::size_t value_bytes_ = 0;
+  /// What `value_bytes_` was after the last Trim().
+  Column<std::uint64_t> trimmed_bytes_;
+  Column<std::uint8_t, VertexId> marks_;
+
+  boost::unordered_flat_map<VertexId, Digest> keys_;
+  std::set<std::pair<Digest, VertexId>> holders_;
+  std::vector<VertexId> unsettled_;
+  boost::unordered_flat_set<VertexId> is_unsettled_;
+  /// While there are no results, keys are not kept up. The first result makes them all matter.
+  bool all_unsettled_ = false;
+  std::vector<VertexId> flipped_;
+  std::vector<VertexId> undone_;
+};
+
+}  // namespace phasor

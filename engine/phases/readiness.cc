@@ -1,0 +1,114 @@
+#include "engine/phases/readiness.h"
+
+#include "engine/graph/function_uses.h"
+#include "engine/graph/initializers.h"
+
+namespace phasor {
+namespace {
+
+constexpr Section kSection = {"memo/readiness", 1};
+
+/// What is stray on an initializer's walk becomes that initializer's own error.
+Findings AsInitializer(Findings found) {
+  constexpr std::uint32_t kStray = Findings::kStrayPlaceholder | Findings::kStrayTable;
+  static_assert(Findings::kStrayPlaceholder << 4 == Findings::kInitializerNeedsPlaceholder &&
+                Findings::kStrayTable << 4 == Findings::kInitializerNeedsTable);
+  found.flags = (found.flags & ~kStray) | (found.flags & kStray) << 4;
+  return found;
+}
+
+}  // namespace
+
+std::uint32_t StrayFlag(tf::OpClass op_class) {
+  if (op_class == tf::OpClass::kPlaceholder) return Findings::kStrayPlaceholder;
+  return op_class == tf::OpClass::kTable ? std::uint32_t{Findings::kStrayTable} : 0;
+}
+
+Readiness::Readiness(AnalysisContext context, const Ledger& ledger, ChangeFeed& feed)
+    : Memo(context, Mode::kEager, kSection), ledger_(ledger), feed_(feed) {}
+
+std::optional<Walk> Readiness::Step(const Edge& edge, Walk walk) const {
+  const Vertex& reader = graph_[edge.reader];
+  const auto only_if = [](bool goes, Walk next) {
+    return goes ? std::optional(next) : std::nullopt;
+  };
+  if (edge.kind == EdgeKind::kUses || edge.kind == EdgeKind::kMention) return std::nullopt;
+  switch (reader.kind) {
+    case VertexKind::kReplacement:
+      return std::nullopt;
+    case VertexKind::kInitializer:
+      return Walk::kInitializer;
+    case VertexKind::kFeed:
+      return only_if(edge.kind == EdgeKind::kOwner && walk == Walk::kInitializer, walk);
+    case VertexKind::kTable:
+      return only_if((edge.kind == EdgeKind::kOwner) == (walk == Walk::kInitializer), walk);
+    default:
+      if (walk == Walk::kTarget || !reader.Has(kInitializes)) return walk;
+      // To another initializer, a listed one stands for its own readiness.
+      return only_if(edge.kind == EdgeKind::kControl ||
+                         (edge.kind == EdgeKind::kData &&
+                          graph_.SlotOf(edge) != HandleSlot(graph_.Definition(edge.reader))),
+                     walk);
+  }
+}
+
+bool Readiness::Reads(const Edge& edge) const {
+  return graph_.Kind(edge.reader) != VertexKind::kReplacement || edge.kind != EdgeKind::kOwner;
+}
+
+std::uint32_t Readiness::OwnFlags(VertexId id) const {
+  const Vertex& vertex = graph_[id];
+  switch (vertex.kind) {
+    case VertexKind::kNode:
+      return StrayFlag(vertex.op_class) &
+             (vertex.Has(kMayBePlaceholder) ? ~std::uint32_t{Findings::kStrayPlaceholder} : ~0U);
+    case VertexKind::kReplacement:
+      return ledger_.IsReplaced(id) ? 0 : std::uint32_t{Findings::kBlocked};
+    case VertexKind::kInitializer:
+      return FormOf(graph_, id) == InitializerForm::kBad ? std::uint32_t{Findings::kBadInitializer}
+                                                         : 0;
+    case VertexKind::kFunction: {
+      if (!vertex.defined()) return Findings::kMissingFunction;
+      const tf::Function function = tf::ParseFunction(graph_.Text(id));
+      std::uint32_t flags = 0;
+      for (const tf::BodyNode* node : WalkedNodes(function)) {
+        flags |= StrayFlag(tf::ClassOf(node->definition.op));
+      }
+      return flags;
+    }
+    default:
+      return 0;
+  }
+}
+
+BothFindings Readiness::Compute(VertexId id) {
+  const VertexKind kind = graph_.Kind(id);
+  Findings own = {.flags = OwnFlags(id)};
+  if (kind == VertexKind::kReplacement) {
+    for (const Edge& need : graph_.Edges(id).subspan(1)) {
+      own.Join({.passes = Peek(need.parent).target.passes});
+    }
+    ++own.passes;
+    return {own, own};
+  }
+  BothFindings both = {own, own};
+  for (const Edge& edge : graph_.Edges(id)) {
+    if (const auto walk = Step(edge, Walk::kTarget)) both.target.Join(Peek(edge.parent)[*walk]);
+    if (const auto walk = Step(edge, Walk::kInitializer)) {
+      both.initializer.Join(Peek(edge.parent)[*walk]);
+    }
+  }
+  if (kind == VertexKind::kInitializer) both.target = both.initializer = AsInitializer(both.target);
+  return both;
+}
+
+Findings Readiness::OfNeeds(VertexId replacement) {
+  Findings findings;
+  for (const Edge& need : graph_.Edges(replacement).subspan(1)) findings.Join(Of(need.parent));
+  return findings;
+}
+
+// Watchers must also hear of a target that is removed, and of an error that has moved.
+void Readiness::OnInvalidated(VertexId id) { feed_.Add(id); }
+
+}  // namespace phasor

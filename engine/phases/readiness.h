@@ -1,0 +1,77 @@
+// The eager rule: for each vertex, whether it is ready, in which phase it will be, and its errors.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+
+#include "engine/memo/memo.h"
+#include "engine/phases/ledger.h"
+
+namespace phasor {
+
+/// What a walk up from a vertex finds.
+struct Findings {
+  enum Flag : std::uint32_t {
+    // Errors come first, in the order of ErrorKind. The lowest one is reported.
+    kStrayPlaceholder = 1U << 0,
+    kStrayTable = 1U << 1,
+    kMissingFunction = 1U << 2,
+    kBadInitializer = 1U << 3,
+    kInitializerNeedsPlaceholder = 1U << 4,
+    kInitializerNeedsTable = 1U << 5,
+    kBlocked = 1U << 6,
+  };
+
+  /// How many passes over the data must come first, counting from the start.
+  std::uint32_t passes : 25 = 0;
+  std::uint32_t flags : 7 = 0;
+
+  bool ready() const { return flags == 0; }
+  bool has_error() const { return (flags & ~kBlocked) != 0; }
+  ErrorKind error() const { return static_cast<ErrorKind>(std::countr_zero(flags + 0U)); }
+  void Join(Findings other) {
+    passes = std::max<std::uint32_t>(passes, other.passes);
+    flags |= other.flags;
+  }
+};
+
+/// A target's walk stops at inputs, replacements and tables. An initializer's stops only at
+/// replacements, so each vertex has findings for both.
+enum class Walk : std::uint8_t { kTarget, kInitializer };
+
+struct BothFindings {
+  Findings target;
+  Findings initializer;
+
+  Findings operator[](Walk walk) const { return walk == Walk::kTarget ? target : initializer; }
+};
+
+class Readiness : public Memo<BothFindings> {
+ public:
+  Readiness(AnalysisContext context, const Ledger& ledger, ChangeFeed& feed);
+
+  Findings Of(VertexId id, Walk walk = Walk::kTarget) { return Get(id)[walk]; }
+  /// What the walks from a replacement's needs find. It can run when this is ready.
+  Findings OfNeeds(VertexId replacement);
+
+  /// The walk that goes on at the edge's parent when `walk` is at its reader, if any does.
+  std::optional<Walk> Step(const Edge& edge, Walk walk) const;
+  /// The flags that arise at the vertex itself.
+  std::uint32_t OwnFlags(VertexId id) const;
+
+ private:
+  BothFindings Compute(VertexId id) override;
+  bool Reads(const Edge& edge) const override;
+  void OnInvalidated(VertexId id) override;
+  void OnChanged(VertexId id) override { feed_.Add(id); }
+
+  const Ledger& ledger_;
+  ChangeFeed& feed_;
+};
+
+/// The flag that a stray op of this class raises, or 0.
+std::uint32_t StrayFlag(tf::OpClass op_class);
+
+}  // namespace phasor

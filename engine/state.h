@@ -1,0 +1,49 @@
+// Everything that an Engine holds. Only the engine's own folders include this.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/edit/signature_editor.h"
+#include "engine/lineage/fingerprints.h"
+#include "engine/phases/readiness.h"
+
+namespace phasor {
+
+struct EngineState {
+  EngineState();
+
+  /// Tells every analysis of the graph's changes.
+  void Invalidate();
+
+  /// One of the analyses that MakeAnalyses() lists.
+  template <typename Kind>
+  Kind& Get() {
+    for (const std::unique_ptr<Analysis>& analysis : listed) {
+      if (typeid(*analysis.get()) == typeid(Kind)) return static_cast<Kind&>(*analysis);
+    }
+    throw std::logic_error("the analysis is not listed in MakeAnalyses()");
+  }
+
+  AnalysisContext context() { return {graph, order, meter}; }
+
+  Journal journal;
+  Meter meter;
+  Graph graph{journal};
+  Order order{graph, journal};
+  NodeEditor nodes{graph};
+  SignatureEditor signature{graph, nodes};
+
+  ChangeFeed feed;
+  Ledger ledger{graph, journal, feed};
+  Fingerprints fingerprints{context(), ledger};
+  Readiness readiness{context(), ledger, feed};
+  std::vector<std::unique_ptr<Analysis>> listed;
+  /// The three above, then those listed.
+  std::vector<Analysis*> analyses;
+};
+
+/// The analyses that only questions use. Each costs nothing until it is first asked.
+std::vector<std::unique_ptr<Analysis>> MakeAnalyses(EngineState& state);
+
+}  // namespace phasor

@@ -51,7 +51,7 @@ def test_racing_clients_start_one_daemon(phasor):
 
 
 def test_a_long_home_works_and_is_private(phasor):
-    home = phasor.folder / ("é" * 100) / ("h" * 200)
+    home = phasor.folder / ("é" * 100) / ("h" * 250) / ("o" * 250)
     phasor.env["PHASOR_HOME"] = str(home)
     make_pipeline(phasor, "g")
     for path in [home, *home.rglob("*")]:

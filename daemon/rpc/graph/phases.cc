@@ -10,28 +10,35 @@ namespace {
 /// More targets than this are worth a trip to another thread.
 constexpr capnp::uint kMaxTargetsInPlace = 256;
 
+/// False if some target takes more than a glance, as one with an error does.
+bool PeekAll(Engine& engine, TextList::Reader targets, rpc::Graph::ReadyResults::Builder results) {
+  if (targets.size() > kMaxTargetsInPlace) return false;
+  bool known = true;
+  AnswerEach(targets, results.initReady(targets.size()), [&](std::string_view target) {
+    const std::optional<bool> ready = PeekReady(engine, target);
+    known = known && ready.has_value();
+    return Result<bool>(ready.value_or(false));
+  });
+  results.setRevision(engine.revision());
+  return known;
+}
+
 }  // namespace
 
 kj::Promise<void> GraphService::ready(ReadyContext context) {
-  const auto answer = [](Engine& engine, ReadyParams::Reader params,
-                         ReadyResults::Builder results) {
+  Task task = graph_.Question(Pace::kBrief);
+  task.shortcut = [context](Engine& engine) mutable {
+    try {
+      return PeekAll(engine, context.getParams().getTargets(), context.getResults());
+    } catch (const kj::Exception&) {
+      return false;  // The worker meets the same faulty message, and refuses it.
+    }
+  };
+  return graph_.Serve(context, std::move(task), [](Workspace& graph, auto params, auto results) {
     const auto targets = params.getTargets();
     AnswerEach(targets, results.initReady(targets.size()),
-               [&](std::string_view target) { return IsReady(engine, target); });
-  };
-  Task task = graph_.Question(Pace::kBrief);
-  if (context.getParams().getTargets().size() <= kMaxTargetsInPlace) {
-    task.shortcut = [answer, context](Engine& engine) mutable {
-      return kj::runCatchingExceptions([&] {
-               answer(engine, context.getParams(), context.getResults());
-               context.getResults().setRevision(engine.revision());
-             }) == nullptr;
-    };
-  }
-  return graph_.Serve(context, std::move(task),
-                      [answer](Workspace& graph, auto params, auto results) {
-                        answer(graph.engine(), params, results);
-                      });
+               [&](std::string_view target) { return IsReady(graph.engine(), target); });
+  });
 }
 
 kj::Promise<void> GraphService::runnable(RunnableContext context) {

@@ -1,0 +1,69 @@
+// Simplifying passes. A rewrite changes nothing itself: it makes an ordinary edit batch.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/graph/describe.h"
+
+namespace phasor {
+
+enum class Pass : std::uint8_t { kPrune, kDead, kIdentity, kListArray, kInline, kBranches };
+
+struct Assumption {
+  std::string tensor;
+  bool value = false;
+};
+
+struct RewriteOptions {
+  /// Run left to right. Empty: the safe passes of `simplify`, until nothing more changes.
+  std::vector<Pass> passes;
+  /// Targets. Empty: the signature's outputs.
+  std::vector<std::string> keep;
+  /// Tensors that become inputs.
+  std::vector<std::string> cut;
+  std::vector<Assumption> assume;
+  /// Keys of a SavedModel's signatures that need not keep working.
+  std::vector<std::string> drop_signatures;
+  /// False gives TensorFlow's own passes, hazards included.
+  bool protect = true;
+  /// How many names each list of the report may have. The counts are always whole.
+  std::uint32_t report_limit = 1000;
+};
+
+struct Protection {
+  std::string node;
+  /// Why it stays although the pass would have taken it.
+  std::string reason;
+};
+
+struct RewriteReport {
+  bool changed = false;
+  std::uint32_t nodes_before = 0;
+  std::uint32_t nodes_after = 0;
+  std::uint32_t removed_count = 0;
+  std::uint32_t added_count = 0;
+  std::uint32_t rewired_count = 0;
+  std::uint32_t protected_count = 0;
+  std::vector<std::string> removed;
+  std::vector<std::string> added;
+  std::vector<Protection> protections;
+  /// Signature entries that were cut off, such as "output 'y'".
+  std::vector<std::string> retracted;
+};
+
+struct Rewrite {
+  RewriteReport report;
+  /// Not yet applied. Empty if nothing would change.
+  Batch batch;
+};
+
+Result<Rewrite> PlanRewrite(Engine& engine, const RewriteOptions& options);
+
+/// As ExportGraphDef(), with each replaced value written in as a constant. Fails as `not-ready`,
+/// before writing anything, if an output reaches a replacement that has no value.
+Result<void> ExportBound(Engine& engine, const ByteSink& sink);
+
+}  // namespace phasor

@@ -7,16 +7,12 @@
 namespace phasor::cli {
 namespace {
 
-constexpr std::size_t kLineWidth = 90;
-
 /// `lead` is the indent and the key, and `tail` a comma or nothing.
 void PrintMember(const std::string& lead, const json::value& value, std::string_view tail,
                  Console& out) {
   const std::string flat = client::JsonText(value);
-  if (value.is_primitive() || lead.size() + flat.size() <= kLineWidth || flat.size() == 2) {
-    const std::size_t shown = out.Shown(flat.size(), 4 * kLineWidth);
-    const Text note = shown < flat.size() ? Dim("... (--full shows all)") : Text();
-    return out.Line(Text(lead + PrintableJson(flat.substr(0, shown))) + note + tail);
+  if (value.is_primitive() || lead.size() + flat.size() < out.columns() || flat.size() == 2) {
+    return out.Line(lead + out.Clip(PrintableJson(flat), lead.size() + tail.size()) + tail);
   }
   const std::string indent(std::min(lead.find_first_not_of(' '), lead.size()), ' ');
   out.Line(lead + flat.front());

@@ -30,7 +30,7 @@ const Command& FindCommand(std::string_view name) {
     }
   }
   Fail(client::kUsage, "there is no command '{}'{}", name,
-       DidYouMean(name, names, "; 'phasor --help' lists them"));
+       DidYouMean(name, names, "; `phasor --help` lists them"));
 }
 
 /// Removes the command's name from `words`. `help NAME` stands for `NAME --help`.
@@ -94,8 +94,8 @@ std::vector<std::string> ValuesOf(const Flag& flag, const CLI::Option& option) {
   for (const Flag& flag : flags) spelled.push_back(fmt::format("--{}", flag.name));
   const std::vector<std::string_view> known(spelled.begin(), spelled.end());
   const std::string program = command ? fmt::format("phasor {}", command->name) : "phasor";
-  Fail(client::kUsage, "'{}' has no flag {}{}", program, word,
-       DidYouMean(word, known, fmt::format("; '{} --help' lists them", program)));
+  Fail(client::kUsage, "`{}` has no flag {}{}", program, word,
+       DidYouMean(word, known, fmt::format("; `{} --help` lists them", program)));
 }
 
 }  // namespace
@@ -166,7 +166,7 @@ Arguments ParseArguments(std::vector<std::string> words) {
 }
 
 void RefuseUsage(const Command& command, std::string_view problem) {
-  Fail(client::kUsage, "{}; the form is 'phasor {}{}{}', and 'phasor {} --help' has examples",
+  Fail(client::kUsage, "{}; the form is `phasor {}{}{}`, and `phasor {} --help` has examples",
        problem, command.name, command.operands.empty() ? "" : " ", command.operands, command.name);
 }
 

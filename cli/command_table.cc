@@ -30,7 +30,7 @@ constexpr CommandGroup kGroups[] = {
 
 constexpr Flag kCommonFlags[] = {
     {"json", "", "Answer in JSON"},
-    {"full", "", "Do not shorten long lists on a terminal"},
+    {"full", "", "Do not shorten long lists and values on a terminal"},
     {"no-start", "", "Fail if no daemon is running, instead of starting one"},
     {.name = "help", .help = "Show help", .letter = 'h'},
     {"version", "", "Show the version"},

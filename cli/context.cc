@@ -59,7 +59,7 @@ Exit Context::Dispatch() {
   }
   if (args_.command == nullptr) {
     if (wants_json_ && !args_.Has("help")) {
-      client::Fail(client::kUsage, "name a command; 'phasor --help' lists them");
+      client::Fail(client::kUsage, "name a command; `phasor --help` lists them");
     }
     PrintOverview(out_);
     return args_.Has("help") ? Exit::kDone : Exit::kRefused;
@@ -96,13 +96,13 @@ client::Graph Context::Graph(std::size_t operand) {
     if (may_be_path) return Client().FromPath(word, LoadOptions());
     client::Fail(client::kUsage,
                  "'{}' is a path, but '{}' takes a graph's name (letters, digits, _ and -); "
-                 "'phasor load NAME PATH' gives a file one",
+                 "`phasor load NAME PATH` gives a file one",
                  word, args_.command->name);
   }
   if (may_be_path && std::ranges::none_of(args_.operands, client::IsPath)) {
     for (const Flag& flag : FileFlags()) {
       if (!args_.Has(flag.name)) continue;
-      client::Fail(client::kUsage, "--{} is for a path; to change '{}', give it to 'phasor load'",
+      client::Fail(client::kUsage, "--{} is for a path; to change '{}', give it to `phasor load`",
                    flag.name, word);
     }
   }

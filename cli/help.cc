@@ -57,7 +57,7 @@ void PrintOverview(Console& out) {
   out.Paragraph(
       "G is a graph's name; commands that only read also take a path, such as ./model. A target T "
       "is a tensor n:k, a node, or @name for an output or input; - reads them from standard "
-      "input. 'phasor COMMAND --help' says more.");
+      "input. `phasor COMMAND --help` says more.");
 }
 
 void PrintHelp(const Command& command, Console& out) {

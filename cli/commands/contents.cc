@@ -85,12 +85,29 @@ Exit Node(Context& context) {
   return context.ComplainOfErrors(nodes);
 }
 
+void PrintReplacements(const json::array& replacements, Console& out) {
+  const std::size_t shown = out.Shown(replacements.size(), 8);
+  for (std::size_t i = 0; i < shown; ++i) {
+    const json::object& entry = replacements[i].as_object();
+    out.Line("  " + Cyan(String(entry, "tensor")));
+    if (const std::string_view analyzer = String(entry, "analyzer"); !analyzer.empty()) {
+      const Text label = Dim("    analyzer  ");
+      out.Line(label + out.Clip(analyzer, label.width()));
+    }
+    out.List(Strings(entry, "needs"), Dim("    needs     "));
+  }
+  out.NoteOmitted(replacements.size() - shown, "  ");
+}
+
 void PrintSignature(const json::object& signature, Console& out) {
   bool first = true;
-  const auto section = [&](const char* title, const std::vector<Row>& rows) {
-    if (rows.empty()) return;
+  const auto heading = [&](const char* title) {
     if (!std::exchange(first, false)) out.Line();
     out.Line(Bold(title));
+  };
+  const auto section = [&](const char* title, const std::vector<Row>& rows) {
+    if (rows.empty()) return;
+    heading(title);
     out.Table({}, rows, "  ");
   };
   const auto rows_of = [&](const char* key) {
@@ -107,14 +124,10 @@ void PrintSignature(const json::object& signature, Console& out) {
   };
   section("Inputs", rows_of("inputs"));
   section("Outputs", rows_of("outputs"));
-  std::vector<Row> replacements;
-  for (const json::value& value : signature.at("replacements").as_array()) {
-    const json::object& entry = value.as_object();
-    const auto needs = Strings(entry, "needs");
-    replacements.push_back({Cyan(String(entry, "tensor")), String(entry, "analyzer"),
-                            needs.empty() ? Dim("no needs") : Dim("needs ") + out.Join(needs)});
+  if (const json::array& all = signature.at("replacements").as_array(); !all.empty()) {
+    heading("Replacements");
+    PrintReplacements(all, out);
   }
-  section("Replacements", replacements);
   section("Table initializers", rows_of("table_initializers"));
   section("Captures", rows_of("captures"));
   section("Digests", rows_of("digests"));
@@ -153,7 +166,7 @@ extern constexpr Command kSignature{
     .name = "signature",
     .operands = "G",
     .summary = "Show the inputs, outputs and analyzers in force",
-    .details = "The JSON can be edited, and given to 'phasor load --signature'.",
+    .details = "The JSON can be edited, and given to `phasor load --signature`.",
     .examples = "phasor signature census\nphasor signature ./saved_model --json > signature.json",
     .paths = Paths::kAsGraph,
     .run = Signature,

@@ -79,8 +79,8 @@ class AnswerPrinter {
 Exit ReportCutOff(Context& context, const client::CutOff& cut) {
   const std::string& graph = context.args().operands[0];
   const std::string message = fmt::format(
-      "{}. Lines up to {} are answered, and later ones may have landed: 'phasor landed {} {}' "
-      "names the last that did, and 'phasor edit {} --after LINE' goes on from there",
+      "{}. Lines up to {} are answered, and later ones may have landed: `phasor landed {} {}` "
+      "names the last that did, and `phasor edit {} --after LINE` goes on from there",
       cut.what(), cut.answered, graph, cut.stream, graph);
   return context.Report({cut.kind(), message},
                         {{"stream", cut.stream}, {"answered", cut.answered}});
@@ -143,7 +143,7 @@ extern constexpr Command kLanded{
     .operands = "G STREAM",
     .summary = "Show how far an edit stream got before it was cut off",
     .details =
-        "STREAM is in the error that ended 'phasor edit'. The answer is the last line that changed "
+        "STREAM is in the error that ended `phasor edit`. The answer is the last line that changed "
         "the graph, and no later line left a trace. Only recent streams are remembered.",
     .examples = "phasor landed mine 5f0c9a7e31d84b62a0c4e8f19b7d2c53",
     .run = Landed,

@@ -77,7 +77,7 @@ Exit Graphs(Context& context) {
     for (const json::value& graph : answer.at("graphs").as_array()) {
       rows.push_back(GraphRow(graph.as_object()));
     }
-    if (rows.empty()) return out.Line("No graphs yet; 'phasor load NAME PATH' adds one.");
+    if (rows.empty()) return out.Line("No graphs yet; `phasor load NAME PATH` adds one.");
     out.Table({"GRAPH", "NODES", "REVISION", "ON DISK", "IN MEMORY"}, rows);
   });
 }
@@ -106,7 +106,7 @@ extern constexpr Command kCreate{
     .name = "create",
     .operands = "G",
     .summary = "Make an empty graph",
-    .details = "A name has letters, digits, _ and -. Fill the graph with 'phasor edit'.",
+    .details = "A name has letters, digits, _ and -. Fill the graph with `phasor edit`.",
     .examples = "phasor create scratch",
     .run = Create,
 };

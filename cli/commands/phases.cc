@@ -69,11 +69,13 @@ void PrintRunnable(const json::object& answer, Console& out) {
     out.Line(Bold(Grouped(jobs.size()) + " can run now") + ", " + Grouped(blocked) + " blocked, " +
              Grouped(replaced) + " replaced" + AtRevision(answer));
   }
+  std::size_t width = 0;
+  for (const auto tensor : Strings(answer, "replacements")) width = std::max(width, tensor.size());
   std::vector<Row> rows;
   for (const json::value& value : jobs) {
     const std::string_view tensor = String(value.as_object(), "tensor");
     const std::string_view analyzer = String(value.as_object(), "analyzer");
-    rows.push_back({tensor, Dim(analyzer == tensor ? "" : analyzer)});
+    rows.push_back({tensor, Dim(out.Clip(analyzer == tensor ? "" : analyzer, width + 4))});
   }
   out.Table({}, rows, "  ");
   PrintSection(Bold("Table initializers that can run"), Strings(answer, "table_initializers"), out);

@@ -40,10 +40,7 @@ Exit Replace(Context& context) {
 Exit Value(Context& context) {
   const json::object answer = context.Graph().Ask("value", {{"targets", context.Targets()}});
   return context.ShowEach(answer, "values", [&context](const json::value& value) {
-    if (value.is_null()) return Dim("no value");
-    const std::string text = client::JsonText(value);
-    const std::size_t shown = context.out().Shown(text.size(), 200);
-    return text.substr(0, shown) + (shown < text.size() ? Dim("... (--full shows all)") : Text());
+    return value.is_null() ? Dim("no value") : context.out().Clip(client::JsonText(value), 0);
   });
 }
 

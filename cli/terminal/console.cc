@@ -18,6 +18,7 @@ namespace {
 
 /// One very long cell pushes only its own row out of line.
 constexpr std::size_t kMaxAlignedWidth = 100;
+constexpr std::size_t kMinClippedWidth = 16;
 
 bool ColourIsWanted() {
   const char* no_colour = std::getenv("NO_COLOR");
@@ -78,6 +79,16 @@ void Console::Table(const Row& header, const std::vector<Row>& rows, std::string
   if (!header.empty()) Line(indent + Dim(Aligned(header, widths)));
   for (std::size_t i = 0; i < shown; ++i) Line(indent + Aligned(rows[i], widths));
   NoteOmitted(rows.size() - shown, indent);
+}
+
+Text Console::Clip(std::string_view text, std::size_t used) const {
+  constexpr std::string_view kMore = "...";
+  if (!shorten_) return text;
+  const std::size_t room = std::max(columns(), used + kMinClippedWidth) - used;
+  if (text.size() <= room) return text;
+  std::size_t end = room - kMore.size();
+  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Not inside a character.
+  return Text(text.substr(0, end)) + kMore;
 }
 
 std::size_t Console::Shown(std::size_t count, std::size_t room) const {

@@ -45,6 +45,9 @@ class Console {
     return joined;
   }
 
+  /// On a terminal, as much of `text` as fits in the line after `used` columns, then "...".
+  Text Clip(std::string_view text, std::size_t used) const;
+
   /// How many of `count` items to show, when a terminal has room for about `room`.
   std::size_t Shown(std::size_t count, std::size_t room) const;
   void NoteOmitted(std::size_t count, std::string_view indent);

@@ -85,7 +85,7 @@ json::object Client::Ask(const char* method, json::object params) {
 
 json::object Client::DaemonStatus() {
   auto daemon = connection_->RunningDaemon();
-  if (!daemon) Fail(kNoDaemon, "no daemon is running; 'phasor daemon start' starts one");
+  if (!daemon) Fail(kNoDaemon, "no daemon is running; `phasor daemon start` starts one");
   return CallDaemon(*connection_, *daemon, "status", json::object());
 }
 

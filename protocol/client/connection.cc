@@ -116,13 +116,13 @@ rpc::Daemon::Client Connection::Daemon() {
       if (!link_->on_demand || !options_.start || starts > 1) {
         Fail(kNoDaemon,
              "the daemon (process {}) is version {} but this client is {}; restart it with the "
-             "matching phasord, or end it with 'phasor daemon stop'",
+             "matching phasord, or end it with `phasor daemon stop`",
              link_->pid, link_->version, Version());
       }
       Stop();
     }
     if (!options_.start) {
-      Fail(kNoDaemon, "no daemon is running in {}; 'phasor daemon start' starts one",
+      Fail(kNoDaemon, "no daemon is running in {}; `phasor daemon start` starts one",
            home_.folder().native());
     }
     if (starts == kMaxStarts)

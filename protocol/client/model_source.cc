@@ -85,7 +85,8 @@ ModelSource SavedModelSource(const fs::path& file) {
     const fs::path ending = entry.path().extension();
     std::error_code unreadable;
     if (ending == ".pb" || ending == ".pbtxt" || ending == ".meta" ||
-        fs::exists(entry.path() / "saved_model.pb", unreadable)) {
+        fs::exists(entry.path() / "saved_model.pb", unreadable) ||
+        fs::exists(entry.path() / "graph.pb", unreadable)) {
       inside.push_back(entry.path());
     }
   }

@@ -118,6 +118,16 @@ def test_long_lists_are_shortened_only_on_a_terminal(phasor):
     assert len(phasor.run("order", "g").stdout.split()) == 100
 
 
+def test_long_values_are_shortened_only_on_a_terminal(loaded):
+    loaded("replace", "g", "mean:0", "--value", f'"{"é" * 500}"')
+    assert loaded.on_terminal("value", "g", "mean:0").endswith("é...\n")
+    assert loaded.run("value", "g", "mean:0").stdout.count("é") == 500
+
+
+def test_a_folder_named_like_a_graph_gets_a_hint(phasor, bundle):
+    assert f"./{bundle.name}" in phasor.refusal("plan", bundle.name)[1]
+
+
 def test_colour_only_on_a_terminal_that_wants_it(loaded):
     assert "\x1b[32mready" in loaded.on_terminal("ready", "g", "x")
     assert loaded.on_terminal("ready", "g", "x", NO_COLOR="1") == "x  ready\n"

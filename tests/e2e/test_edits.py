@@ -53,6 +53,8 @@ def test_both_spellings_of_protobuf_fields(loaded):
         ('{"put": ', "bad-edit", "stops short"),
         ("{'remove': 'z'}", "bad-edit", "column 2"),
         ('{"remove": "a"} {"remove": "b"}', "bad-edit", "more follows"),
+        ('{"remove": "a"}\r{"remove": "b"}', "bad-edit", "carriage return"),
+        ("// a note", "bad-edit", "no comments"),
         ({"remvoe": "z"}, "bad-edit", "did you mean 'remove'?"),
         ({"put": {"name": "a", "op": "Relu", "inputs": []}}, "bad-edit", "did you mean 'input'?"),
         ([put("a"), put("b", 7)], "bad-edit", "in [1].put.input[0]: expected a string, not 7"),

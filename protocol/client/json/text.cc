@@ -106,12 +106,21 @@ std::string Position(std::string_view text, std::size_t offset) {
 
 std::string Diagnose(std::string_view text, std::size_t offset, const ErrorCode& error) {
   const std::string_view rest = text.substr(offset);
+  const bool is_one_line = text.find('\n') == std::string_view::npos;
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || rest.starts_with('\0')) {
     return "this is UTF-16 or binary, not JSON; save it as UTF-8";
   }
   if (Trimmed(text).empty()) return "it is empty; write a JSON object";
+  if (rest.starts_with('#') || rest.starts_with('/'))
+    return "JSON has no comments; remove this one";
+  if (!error && text.substr(0, offset).ends_with('\r')) {
+    return "lines end in a bare carriage return; save them with LF or CRLF";
+  }
   if (!error) return "more follows the JSON value; give one value";
-  if (error == json::error::incomplete) return "the JSON stops short; a bracket or quote is open";
+  if (error == json::error::incomplete) {
+    return is_one_line ? "the JSON stops short; close each bracket and quote on this line"
+                       : "the JSON stops short; a bracket or quote is open";
+  }
   if (static_cast<unsigned char>(rest.empty() ? 0 : rest.front()) >= 0x80) {
     return "not valid JSON; use straight double quotes, and save it as UTF-8";
   }

@@ -52,7 +52,7 @@ class CutOff : public Failure {
 
 class Graph {
  public:
-  /// Calls a method of the schema's Graph, such as Ask("ready", {{"targets", ...}}).
+  /// Calls a method of the schema's Graph, else of its Structure: Ask("ready", {{"targets", ...}}).
   json::object Ask(const char* method, json::object params = {});
   /// The same, for a method whose result has a `file`.
   json::object Download(const char* method, json::object params, const ByteSink& sink);

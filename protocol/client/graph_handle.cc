@@ -34,6 +34,13 @@ std::string CacheStamp(const ModelSource& source, const LoadOptions& options) {
                               options.signature_key, options.skip_invalid_edges});
 }
 
+/// A method that Graph lacks is its Structure's, which is reached in the same round trip.
+Request NewRequest(capnp::DynamicCapability::Client graph, const char* method) {
+  if (graph.getSchema().findMethodByName(method) != nullptr) return graph.newRequest(method);
+  auto results = graph.newRequest("structure").send();
+  return results.get("structure").releaseAs<capnp::DynamicCapability>().newRequest(method);
+}
+
 }  // namespace
 
 GraphHandle::GraphHandle(std::shared_ptr<Connection> connection, Kind kind, std::string name,
@@ -77,7 +84,7 @@ rpc::Graph::Client GraphHandle::Open(rpc::Daemon::Client daemon) {
 Response GraphHandle::Call(const char* method, const std::function<void(Request&)>& fill) {
   capnp::DynamicCapability::Client graph = Capability();
   const auto call = [&] {
-    Request request = graph.newRequest(method);
+    Request request = NewRequest(graph, method);
     fill(request);
     return connection_->Await(request.send());
   };

@@ -144,7 +144,9 @@ DynamicValue::Reader Scalar(const Place& place, capnp::Type type) {
   if (type.isBool()) return place.Bool();
   if (type.isText()) return TextOf(place.String());
   if (type.isEnum()) {
-    return capnp::DynamicEnum(Named(type.asEnum().getEnumerants(), place.String(), place));
+    std::string word(place.String());
+    std::ranges::replace(word, '-', '_');
+    return capnp::DynamicEnum(Named(type.asEnum().getEnumerants(), word, place));
   }
   if (type.isFloat64()) {
     if (!place.value().is_number()) place.RefuseType("a number");

@@ -18,7 +18,7 @@ json::object ToJson(capnp::DynamicStruct::Reader reader, const NameReader& read_
 void AppendNames(capnp::List<capnp::Text>::Reader list, json::array& names);
 
 /// Strict: an unknown key or a wrong type is refused. Keys may be snake_case or camelCase, and
-/// null stands for absent.
+/// null stands for absent. An enum's words may be joined by dashes too.
 void FromJson(const Place& object, capnp::DynamicStruct::Builder builder);
 
 inline capnp::Text::Reader TextOf(const json::string& text) { return {text.c_str(), text.size()}; }

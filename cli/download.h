@@ -1,0 +1,22 @@
+// Puts a file that the daemon sends where the user asked for it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+
+#include "cli/context.h"
+
+namespace phasor::cli {
+
+/// Writes what `method` gives to the file at `path`, whole or not at all, or to standard output
+/// for "-". A new file gets `mode`, less the umask.
+Exit SaveDownload(Context& context, const char* method, json::object params,
+                  const std::string& path, mode_t mode);
+
+/// Refuses a format that standard output cannot take: "pb" on a terminal, or any but "json" with
+/// --json.
+void CheckStandardOutput(Context& context, std::string_view format);
+
+}  // namespace phasor::cli

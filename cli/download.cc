@@ -7,7 +7,7 @@ namespace phasor::cli {
 Exit SaveDownload(Context& context, const char* method, json::object params,
                   const std::string& path, mode_t mode) {
   client::Graph graph = context.Graph();
-  if (path == "-") {
+  if (path == "-" || path == "/dev/stdout") {
     context.SetActivity("");
     char last = '\n';
     const bool is_json = params.contains("format") && params["format"] == "json";

@@ -152,6 +152,7 @@ def test_export_follows_the_ending_and_loses_nothing(phasor, census, tmp_path):
     assert json.loads((tmp_path / "out.json").read_text()) == phasor("export", "g")
     binary = phasor.run("export", "g", "--format", "pb", stdin=b"").stdout
     assert binary == (tmp_path / "out.pb").read_bytes()
+    assert phasor.run("export", "g", "-o", "/dev/stdout", stdin=b"").stdout == binary
 
 
 def test_export_is_careful_where_it_writes(loaded, tmp_path):

@@ -95,3 +95,9 @@ def test_load_watch_reports_each_save_and_outlasts_a_bad_one(loaded, bundle):
     assert watch.next()["stale"] == ["mean:0"]
     save(graph, text)
     assert watch.next()["pending"] == 1
+
+
+def test_a_file_that_was_just_written_does_not_differ_from_itself(phasor, bundle):
+    diff = phasor("diff", bundle, bundle)
+    assert not any(diff[key] for key in ("added", "removed", "changed", "renamed"))
+    assert len(diff["kept_analyzers"]) == 3

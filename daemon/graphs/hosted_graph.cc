@@ -96,13 +96,16 @@ void HostedGraph::SubmitToBoth(const std::shared_ptr<HostedGraph>& a,
 
   task.done = [first = first, done = std::move(task.done)](const Result<void>& result) {
     done(result);
+    first->workspace_->SetCancelFlag(nullptr);
     first->Release();
     first->Continue();
   };
   first->last_used_ = ++first->host_.tick;
-  first->queue_.push_back(
-      {.task = {.pace = Pace::kAlone},
-       .borrow = [second = second, task = std::move(task)] { second->Submit(task); }});
+  auto borrow = [first = first, second = second, task = std::move(task)] {
+    first->workspace_->SetCancelFlag(task.cancel.get());
+    second->Submit(task);
+  };
+  first->queue_.push_back({.task = {.pace = Pace::kAlone}, .borrow = std::move(borrow)});
   first->Pump();
 }
 

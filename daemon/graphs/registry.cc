@@ -29,7 +29,7 @@ std::shared_ptr<HostedGraph> Registry::Cache(std::string_view path, std::string_
 }
 
 std::shared_ptr<HostedGraph> Registry::Temporary() {
-  return std::make_shared<HostedGraph>(host_, "this temporary graph", Lifetime::kTemporary);
+  return std::make_shared<HostedGraph>(host_, "(temporary)", Lifetime::kTemporary);
 }
 
 const HostedGraph* Registry::FindOpen(std::string_view name) const {

@@ -22,8 +22,11 @@ storage::GraphFile* Workspace::file() {
 }
 
 void Workspace::Open() {
-  if (lifetime_ == Lifetime::kTemporary && drops_ == 0) return Adopt(Engine());
-  if (lifetime_ != Lifetime::kDurable) {
+  if (lifetime_ == Lifetime::kTemporary) {
+    if (drops_ > 0) Refuse(ErrorKind::kUnknownGraph, "this temporary graph has ended");
+    return Adopt(Engine());
+  }
+  if (lifetime_ == Lifetime::kCache) {
     Refuse(ErrorKind::kUnknownGraph, "the daemon holds no current copy of {}; load it", name_);
   }
   storage::OpenedGraph opened = OrRefuse(store_.Open(name_));

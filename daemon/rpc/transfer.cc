@@ -89,7 +89,9 @@ class UploadService final : public rpc::Upload::Server {
     return kj::READY_NOW;
   }
 
-  void RequireUnused() const { KJ_REQUIRE(buffer_ != nullptr, "this upload has been used up"); }
+  void RequireUnused() const {
+    if (!buffer_) KJ_FAIL_REQUIRE("this upload has been used up");
+  }
 
   std::shared_ptr<UploadBuffer> buffer_;
 };
@@ -164,7 +166,7 @@ kj::Promise<void> ReceiveFile(Session& session, rpc::File::Reader file,
   auto upload = kj::heap(file.getUpload());
   auto found = session.uploads.getLocalServer(*upload);
   return found
-      .then([use = std::move(use)](kj::Maybe<rpc::Upload::Server&> server) {
+      .then([use = std::move(use)](kj::Maybe<rpc::Upload::Server&>&& server) {
         auto& ours = KJ_REQUIRE_NONNULL(server, "this upload is not one of this connection's");
         return use(static_cast<UploadService&>(ours).Take());
       })

@@ -10,6 +10,7 @@ import socket
 import stat
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -232,3 +233,19 @@ def test_a_client_that_sends_nonsense_harms_no_other(phasor):
             client.sendall(message)
     assert phasor("status", "g")["nodes"] == 3
     assert phasor("daemon", "status")["pid"] == pid
+
+
+def test_a_client_that_leaves_gives_up_its_place(phasor):
+    make_pipeline(phasor, "g")
+    clients = [phasor.start("wait", "g", "z0"), phasor.start("watch", "g")]
+
+    def await_counts(expected):
+        deadline = time.monotonic() + PATIENCE
+        while (status := phasor("daemon", "status"))["watchers"] != expected:
+            assert time.monotonic() < deadline
+        assert status["connections"] == expected + 1
+
+    await_counts(2)
+    for client in clients:
+        client.process.kill()
+    await_counts(0)

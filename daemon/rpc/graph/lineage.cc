@@ -84,7 +84,7 @@ kj::Promise<void> GraphService::diff(DiffContext context) {
   auto before = kj::heap(context.getParams().getBefore());
   auto found = graph_.session().graphs.getLocalServer(*before);
   return found
-      .then([this, context](kj::Maybe<rpc::Graph::Server&> server) mutable {
+      .then([this, context](kj::Maybe<rpc::Graph::Server&>&& server) mutable {
         auto& ours = KJ_REQUIRE_NONNULL(server, "`before` is not one of this connection's graphs");
         Task task = graph_.Question();
         task.done = [context](const Result<void>& result) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "daemon/process/log.h"
+#include "engine/base/wording.h"
 
 namespace phasor {
 
@@ -29,6 +30,7 @@ void Workspace::Open() {
   if (lifetime_ == Lifetime::kCache) {
     Refuse(ErrorKind::kUnknownGraph, "the daemon holds no current copy of {}; load it", name_);
   }
+  RequireStored();
   storage::OpenedGraph opened = OrRefuse(store_.Open(name_));
   for (const std::string& section : opened.damaged_memos) {
     LogWarning("graph {}: {} is damaged, and will be computed again", name_, section);
@@ -36,6 +38,15 @@ void Workspace::Open() {
   LogInfo("opened graph {} at revision {}", name_, opened.engine.revision());
   file_ = std::move(opened.file);
   Adopt(std::move(opened.engine));
+}
+
+void Workspace::RequireStored() const {
+  if (store_.Contains(name_)) return;
+  const std::vector<storage::ListedGraph> graphs = OrRefuse(store_.List());
+  Suggester suggester(name_);
+  for (const storage::ListedGraph& graph : graphs) suggester.Consider(graph.name);
+  Refuse(ErrorKind::kUnknownGraph, "there is no graph '{}'{}", name_,
+         suggester.Hint("; `phasor graphs` lists them"));
 }
 
 void Workspace::Adopt(Engine engine) { engine_.emplace(std::move(engine)).SetCancelFlag(cancel_); }
@@ -92,6 +103,7 @@ void Workspace::Drop() {
   if (lifetime_ != Lifetime::kDurable) engine();
   Discard();
   if (lifetime_ == Lifetime::kDurable) {
+    RequireStored();
     OrRefuse(store_.Drop(name_));
     LogInfo("dropped graph {}", name_);
   }

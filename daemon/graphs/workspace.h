@@ -77,6 +77,7 @@ class Workspace {
 
  private:
   void Open();
+  void RequireStored() const;
   void Adopt(Engine engine);
 
   std::string name_;

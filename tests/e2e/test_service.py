@@ -249,3 +249,10 @@ def test_a_client_that_leaves_gives_up_its_place(phasor):
     for client in clients:
         client.process.kill()
     await_counts(0)
+
+
+def test_a_mistyped_graph_name_gets_a_suggestion(phasor):
+    phasor("create", "census")
+    wanted = ("unknown-graph", "there is no graph 'cenus'; did you mean 'census'?")
+    assert phasor.refusal("ready", "cenus") == wanted
+    assert phasor.refusal("drop", "cenus") == wanted

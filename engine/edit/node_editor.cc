@@ -69,14 +69,14 @@ Link NodeEditor::LinkTo(std::string_view input) {
   const auto [node, port] = TensorName::Parse(input);
   if (node.empty()) Refuse(malformed_, "'{}' names no node; write n, n:k or ^n", input);
   return Link{graph_.Intern(VertexKind::kNode, node), port.value_or(0),
-          port == kControlPort ? EdgeKind::kControl : EdgeKind::kData,
-          static_cast<std::uint8_t>(port == 0)};
+              port == kControlPort ? EdgeKind::kControl : EdgeKind::kData,
+              static_cast<std::uint8_t>(port == 0)};
 }
 
 void NodeEditor::AddFunctionLinks(const std::vector<FunctionUse>& uses) {
   for (const FunctionUse& use : uses) {
     links_.push_back(Link{graph_.Intern(VertexKind::kFunction, use.name), 0,
-                      use.entered ? EdgeKind::kCall : EdgeKind::kUses});
+                          use.entered ? EdgeKind::kCall : EdgeKind::kUses});
   }
 }
 

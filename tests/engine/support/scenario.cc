@@ -1,0 +1,101 @@
+#include "tests/engine/support/scenario.h"
+
+#include <algorithm>
+
+#include "engine/edit/load.h"
+#include "engine/graph/describe.h"
+#include "engine/lineage/questions.h"
+#include "engine/phases/questions.h"
+
+namespace phasor::testing {
+
+void MemorySnapshot::Write(Section section, std::span<const std::byte> bytes) {
+  sections[{std::string(section.name), section.version}].assign(bytes.begin(), bytes.end());
+}
+
+std::optional<std::size_t> MemorySnapshot::Size(Section section) {
+  const auto found = sections.find({std::string(section.name), section.version});
+  return found == sections.end() ? std::nullopt : std::optional(found->second.size());
+}
+
+bool MemorySnapshot::Read(Section section, std::span<std::byte> bytes) {
+  std::ranges::copy(sections.at({std::string(section.name), section.version}), bytes.begin());
+  return true;
+}
+
+std::string Join(const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) text += (text.empty() ? "" : " ") + word;
+  return text;
+}
+
+std::string Exported(const Engine& engine) {
+  std::string bytes;
+  ExportGraphDef(engine, [&](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
+Engine FreshCopy(const Engine& engine) {
+  const std::string file = Exported(engine);
+  if (file.empty()) return {};
+  return OrRefuse(LoadNew(file, {.signature = GetSignature(engine)})).engine;
+}
+
+void Scenario::Edit(std::string_view text) {
+  OrRefuse(engine.Apply(ToBatch(text).bytes()));
+  OrRefuse(engine.CheckInvariants());
+}
+
+std::string Scenario::Try(std::string_view text) {
+  const Result<Revision> result = engine.Apply(ToBatch(text).bytes());
+  OrRefuse(engine.CheckInvariants());
+  return result ? "" : fmt::format("{}: {}", KindName(result.error().kind), result.error().message);
+}
+
+void Scenario::Restart() {
+  MemorySnapshot snapshot(engine);
+  engine = OrRefuse(Engine::Restore(snapshot));
+  counted_ = 0;
+}
+
+std::string Scenario::Ready(std::string_view target) {
+  const Result<bool> ready = IsReady(engine, target);
+  if (!ready) return std::string(KindName(ready.error().kind));
+  return *ready ? "yes" : "no";
+}
+
+std::string Scenario::Phases() {
+  const Result<Plan> plan = GetPlan(engine);
+  if (!plan) return std::string(KindName(plan.error().kind));
+  std::string text;
+  for (const Phase& phase : plan->phases) {
+    text += (text.empty() ? "" : " | ") + Join(phase.replacements);
+  }
+  return text;
+}
+
+std::string Scenario::Replaced() {
+  std::vector<std::string> replaced;
+  for (const ReplacementEntry& entry : GetSignature(engine).replacements) {
+    if (Ready(entry.tensor) == "yes") replaced.push_back(entry.tensor);
+  }
+  return Join(replaced);
+}
+
+std::string Scenario::Runnable() {
+  std::vector<std::string> tensors;
+  for (const Job& job : GetRunnable(engine).jobs) tensors.push_back(job.tensor);
+  return Join(tensors);
+}
+
+std::string Scenario::Fingerprint(std::string_view target) {
+  const auto fingerprint = GetFingerprint(engine, target, Scheme::kSound);
+  return fingerprint ? fingerprint->value() : std::string(KindName(fingerprint.error().kind));
+}
+
+std::uint64_t Scenario::Recomputed() {
+  engine.Propagate();
+  return engine.recomputed() - std::exchange(counted_, engine.recomputed());
+}
+
+}  // namespace phasor::testing

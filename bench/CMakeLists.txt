@@ -1,0 +1,4 @@
+find_package(CLI11 CONFIG REQUIRED)
+
+add_executable(phasor_generate generate.cc shapes.cc)
+target_link_libraries(phasor_generate PRIVATE phasor_tensorflow phasor_json CLI11::CLI11)

@@ -1,4 +1,6 @@
+#include "engine/lineage/precise_inputs.h"
 #include "engine/lineage/reach.h"
+#include "engine/lineage/tft_keys.h"
 #include "engine/state.h"
 
 namespace phasor {
@@ -8,6 +10,8 @@ std::vector<std::unique_ptr<Analysis>> MakeAnalyses(EngineState& state) {
   analyses.push_back(std::make_unique<NeededInputs>(state.context()));
   analyses.push_back(std::make_unique<Sources>(state.context()));
   analyses.push_back(std::make_unique<DataSources>(state.context()));
+  analyses.push_back(std::make_unique<PreciseInputs>(state.context()));
+  analyses.push_back(std::make_unique<TftKeys>(state.context()));
   return analyses;
 }
 

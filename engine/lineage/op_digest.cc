@@ -21,11 +21,6 @@ constexpr auto kDrawingOps =
     std::to_array<std::string_view>({"Random", "StatefulUniform", "Normal", "Rng", "Dequeue",
                                      "GetNext", "ReaderRead", "StackPop", "CountUpTo"});
 
-bool Mentions(std::string_view op, std::span<const std::string_view> words) {
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return op.find(word) != std::string_view::npos; });
-}
-
 bool IsIgnored(const tf::Attr& attr) {
   if (std::ranges::find(kIgnoredAttrs, attr.name) != kIgnoredAttrs.end()) return true;
   // Text in a private attribute is a name: a colocation, a gradient's or a capture's counter.
@@ -53,14 +48,7 @@ bool HasIdentity(const tf::OpFacts& facts) {
   if (!facts.stateful) return false;
   if (facts.FindAttr("shared_name") != nullptr || Mentions(facts.name, kDrawingOps)) return true;
   // State that it is handed, or that its functions hold, has an identity of its own.
-  const bool borrows_state =
-      std::ranges::any_of(facts.inputs,
-                          [](const tf::ArgFacts& input) {
-                            return input.is_ref || input.type == tf::DataType::kResource;
-                          }) ||
-      std::ranges::any_of(facts.attrs, [](const tf::AttrFacts& attr) {
-        return attr.type == "func" || attr.type == "list(func)";
-      });
+  const bool borrows_state = TakesHandle(facts) || TakesFunction(facts);
   return !facts.outputs.empty() && !borrows_state && !Mentions(facts.name, kRepeatableOps);
 }
 
@@ -85,6 +73,23 @@ Digest DigestAttrs(std::span<const tf::Attr> attrs) {
   Hasher hasher("attrs");
   AddAttrs(attrs, nullptr, hasher);
   return hasher.Finish();
+}
+
+bool Mentions(std::string_view op, std::span<const std::string_view> words) {
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return op.find(word) != std::string_view::npos; });
+}
+
+bool TakesHandle(const tf::OpFacts& facts) {
+  return std::ranges::any_of(facts.inputs, [](const tf::ArgFacts& input) {
+    return input.is_ref || input.type == tf::DataType::kResource;
+  });
+}
+
+bool TakesFunction(const tf::OpFacts& facts) {
+  return std::ranges::any_of(facts.attrs, [](const tf::AttrFacts& attr) {
+    return attr.type == "func" || attr.type == "list(func)";
+  });
 }
 
 }  // namespace phasor

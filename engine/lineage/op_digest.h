@@ -27,4 +27,11 @@ std::string_view SharedName(tf::Definition node);
 /// Of a function's or an argument's attributes, by the same rules.
 Digest DigestAttrs(std::span<const tf::Attr> attrs);
 
+/// Whether the op's name has one of these words in it.
+bool Mentions(std::string_view op, std::span<const std::string_view> words);
+
+/// Whether it has an input that is a resource or a ref.
+bool TakesHandle(const tf::OpFacts& facts);
+bool TakesFunction(const tf::OpFacts& facts);
+
 }  // namespace phasor

@@ -1,7 +1,9 @@
 #include "engine/lineage/questions.h"
 
 #include "engine/graph/names.h"
+#include "engine/lineage/precise_inputs.h"
 #include "engine/lineage/reach.h"
+#include "engine/lineage/tft_keys.h"
 #include "engine/phases/explain.h"
 
 namespace phasor {
@@ -16,7 +18,7 @@ std::vector<Endpoint> FindSoundTarget(EngineState& state, std::string_view targe
 
 std::vector<VertexId> InputsOf(EngineState& state, std::span<const Endpoint> tensors,
                                bool precise) {
-  if (precise) Refuse(ErrorKind::kUsage, "precise inputs are not built yet");
+  if (precise) return state.Get<PreciseInputs>().Members(tensors);
   return state.Get<NeededInputs>().Members(Resolve(state.graph, tensors));
 }
 
@@ -71,7 +73,7 @@ Result<std::optional<std::string>> GetFingerprint(Engine& engine, std::string_vi
   return Attempt([&]() -> std::optional<std::string> {
     EngineState& state = engine.state();
     const std::vector<Endpoint> components = FindSoundTarget(state, target);
-    if (scheme == Scheme::kTft) Refuse(ErrorKind::kUsage, "the tft scheme is not built yet");
+    if (scheme == Scheme::kTft) return state.Get<TftKeys>().Of(components);
     return state.fingerprints.Of(components).Hex();
   });
 }

@@ -53,6 +53,23 @@ SetId SetStore::Union(SetId a, SetId b) {
   return Branch(wide.prefix, wide.level, low, high);
 }
 
+SetId SetStore::Substitute(SetId set, std::span<const SetId> images, Substitutions& known) {
+  if (set == SetId::kEmpty) return set;
+  if (const auto found = known.find(set); found != known.end()) return found->second;
+  const Trie trie = tries_[set];
+  SetId image = SetId::kEmpty;
+  if (trie.level > 0) {
+    const SetId low = Substitute(trie.half(0), images, known);
+    image = Union(low, Substitute(trie.half(1), images, known));
+  }
+  for (std::uint64_t bits = trie.level > 0 ? 0 : trie.content; bits != 0; bits &= bits - 1) {
+    const std::size_t element = trie.prefix * 64 + std::countr_zero(bits);
+    if (element < images.size()) image = Union(image, images[element]);
+  }
+  known.emplace(set, image);
+  return image;
+}
+
 std::vector<std::uint32_t> SetStore::Elements(SetId set) const {
   std::vector<std::uint32_t> elements;
   for (std::vector<SetId> stack = {set}; !stack.empty();) {

@@ -1,7 +1,9 @@
 // Sets of vertices that share structure, so that a set for each node of a wide graph stays small.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "engine/base/column.h"
@@ -18,6 +20,10 @@ class SetStore {
  public:
   SetId Single(std::uint32_t element);
   SetId Union(SetId a, SetId b);
+  /// The union of `images[e]` for each element e that has one. `known` holds the results for parts
+  /// of sets, which later calls with the same images reuse.
+  using Substitutions = boost::unordered_flat_map<SetId, SetId>;
+  SetId Substitute(SetId set, std::span<const SetId> images, Substitutions& known);
   /// In rising order.
   std::vector<std::uint32_t> Elements(SetId set) const;
 

@@ -1,0 +1,54 @@
+// The lazy rule behind tf.Transform's analyzer cache keys, byte for byte, with their collisions.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/lineage/tft_bodies.h"
+#include "engine/memo/memo.h"
+#include "engine/phases/readiness.h"
+
+namespace phasor {
+
+/// For each sort of walk, the key of the vertex's op; but a target's walk gives a feed the key of
+/// its tensor. A function has a hash of all that it reaches instead.
+struct BothKeys {
+  TftKey target;
+  TftKey initializer;
+
+  const TftKey& operator[](Walk walk) const { return walk == Walk::kTarget ? target : initializer; }
+};
+
+class TftKeys : public Memo<BothKeys> {
+ public:
+  explicit TftKeys(AnalysisContext context);
+
+  /// In hex; nothing for a null key. Several components give the hash of their keys.
+  std::optional<std::string> Of(std::span<const Endpoint> components);
+
+  void Invalidate(const Changes& changes) override;
+
+ private:
+  BothKeys Compute(VertexId id) override;
+  void ComputeLoop(std::span<const VertexId> members) override;
+
+  /// The walk in which the edge's parent goes into its reader's key, if it does.
+  std::optional<Walk> Step(const Edge& edge, Walk walk) const;
+  /// Of the roles of a feed or table, the one that comes last in the signature.
+  const Edge& LastRole(VertexId stand_in) const;
+
+  TftKey OfParent(VertexId parent, std::int32_t port, Walk walk);
+  TftKey OfVertex(VertexId id, Walk walk);
+  TftKey OfNode(VertexId node, Walk walk);
+  TftKey OfFeed(VertexId feed);
+  TftKey OfInitializer(VertexId initializer);
+  TftKey OfFunctions(std::span<const VertexId> functions);
+
+  TftHasher hasher_;
+  TftBodies bodies_;
+  std::vector<TftKey> parts_;
+};
+
+}  // namespace phasor

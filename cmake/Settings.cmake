@@ -18,6 +18,7 @@ if(PHASOR_WERROR)
 endif()
 if(PHASOR_SANITIZE)
   add_compile_options(-fsanitize=${PHASOR_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${PHASOR_SANITIZE})
 endif()
 

@@ -25,7 +25,7 @@ struct RewriteOptions {
   /// Tensors that become inputs.
   std::vector<std::string> cut;
   std::vector<Assumption> assume;
-  /// Keys of a SavedModel's signatures that need not keep working.
+  /// Keys of a SavedModel's signatures that need not keep working, or `saver`, `init-op`, `assets`.
   std::vector<std::string> drop_signatures;
   /// False gives TensorFlow's own passes, hazards included.
   bool protect = true;
@@ -47,8 +47,11 @@ struct RewriteReport {
   std::uint32_t added_count = 0;
   std::uint32_t rewired_count = 0;
   std::uint32_t protected_count = 0;
+  std::uint32_t removed_function_count = 0;
+  /// These four are in name order.
   std::vector<std::string> removed;
   std::vector<std::string> added;
+  std::vector<std::string> removed_functions;
   std::vector<Protection> protections;
   /// Signature entries that were cut off, such as "output 'y'".
   std::vector<std::string> retracted;
@@ -60,6 +63,7 @@ struct Rewrite {
   Batch batch;
 };
 
+/// Costs about one walk over the graph for each pass. docs/simplifying.md has the rules.
 Result<Rewrite> PlanRewrite(Engine& engine, const RewriteOptions& options);
 
 /// As ExportGraphDef(), with each replaced value written in as a constant. Fails as `not-ready`,

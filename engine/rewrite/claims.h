@@ -1,0 +1,87 @@
+// Who names nodes from outside the graph: the user, the signature and the rest of the file.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/rewrite/draft.h"
+#include "engine/rewrite/rewrite.h"
+#include "engine/tensorflow/mentions.h"
+
+namespace phasor::rewrite {
+
+/// Why a node stays. It is put into words only if it is reported.
+struct Reason {
+  /// A literal, with at most one `{}` for the subject.
+  const char* format = nullptr;
+  std::string_view subject;
+
+  std::string Text() const;
+};
+
+struct Claim {
+  /// What `prune` makes of it. Every other pass honours all claims alike.
+  enum class Strength : std::uint8_t {
+    /// It goes unless something else needs it.
+    kNamed,
+    /// It stays, unless protection is off.
+    kKept,
+    /// As kKept, and it must go on working with the inputs that it has now.
+    kRunsAlone,
+    /// It is what `prune` keeps.
+    kTarget,
+  };
+
+  Endpoint tensor;
+  Reason reason;
+  Strength strength = Strength::kNamed;
+};
+
+/// If `node` stays, so must `needed`, although no edge says so.
+struct Tie {
+  VertexId node;
+  VertexId needed;
+  Reason reason;
+};
+
+class Claims {
+ public:
+  /// Throws a Refusal for a target or a signature that does not exist.
+  Claims(const Graph& graph, const RewriteOptions& options);
+  Claims(const Claims&) = delete;
+  Claims& operator=(const Claims&) = delete;
+
+  /// By node, and for each the user's first.
+  const std::vector<Claim>& all() const { return claims_; }
+  std::span<const Claim> On(VertexId node) const;
+  bool Names(Endpoint tensor) const;
+  /// True if a caller may give one of its results another value.
+  bool IsFed(VertexId node) const { return Index(node) < fed_.size() && fed_[Index(node)]; }
+  const std::vector<Tie>& ties() const { return ties_; }
+
+  const tf::Envelope& envelope() const { return envelope_; }
+  /// The key of the file's signature that the graph's own mirrors, or empty.
+  const std::string& own_signature() const { return own_signature_; }
+  /// True if the user has given it up by name.
+  bool IsDropped(const tf::Mention& mention) const;
+  /// The tensors and nodes of the graph that it names.
+  std::vector<Endpoint> Resolve(const tf::Mention& mention) const;
+
+ private:
+  void FindOwnSignature();
+  void ClaimSignature();
+  void ClaimMention(const tf::Mention& mention);
+  bool Drops(std::string_view name) const;
+
+  const Graph& graph_;
+  const RewriteOptions& options_;
+  tf::Envelope envelope_;
+  std::string own_signature_;
+  std::vector<Claim> claims_;
+  std::vector<Tie> ties_;
+  std::vector<bool> named_;
+  std::vector<bool> fed_;
+};
+
+}  // namespace phasor::rewrite

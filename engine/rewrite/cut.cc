@@ -1,0 +1,145 @@
+// `--cut`: an inner tensor becomes an input.
+#include <algorithm>
+
+#include "engine/graph/names.h"
+#include "engine/rewrite/flow.h"
+#include "engine/rewrite/nodes.h"
+#include "engine/rewrite/passes.h"
+#include "engine/tensorflow/make_attr.h"
+
+namespace phasor::rewrite {
+namespace {
+
+/// An unknown op does not tell its result's type, but a reader's description may.
+std::optional<tf::DataType> TypeAsRead(Draft& draft, Endpoint tensor) {
+  std::optional<tf::DataType> type;
+  draft.graph().ForEachConsumer(tensor.vertex, [&](const Edge& edge) {
+    const tf::OpFacts* facts = draft.TraitsOf(edge.reader).facts;
+    if (type || facts == nullptr || edge.port != tensor.port) return;
+    tf::OpFacts inputs_as_outputs = *facts;
+    inputs_as_outputs.outputs = facts->inputs;
+    type = inputs_as_outputs.OutputType(draft.Definition(edge.reader), draft.graph().SlotOf(edge));
+  });
+  return type;
+}
+
+NewNode PlaceholderFor(Draft& draft, Endpoint tensor) {
+  std::optional<tf::DataType> type = draft.TypeOf(tensor);
+  if (!type) type = TypeAsRead(draft, tensor);
+  if (!type) {
+    Refuse(ErrorKind::kUsage,
+           "cannot cut at '{}': neither its {} nor a reader tells its type; cut at another tensor",
+           draft.Name(tensor), draft.Definition(tensor.vertex).op);
+  }
+  const auto dims = draft.ShapeOf(tensor);
+  const std::string dtype = tf::TypeAttr(*type);
+  const std::string shape = dims ? tf::ShapeAttr(*dims) : tf::UnknownShapeAttr();
+  const std::array<tf::Attr, 2> attrs = {
+      {{"dtype", tf::AttrValue(dtype)}, {"shape", tf::AttrValue(shape)}}};
+  return {"Placeholder", tf::MakeDetails("", attrs)};
+}
+
+/// True if the node's other outputs are neither read nor named, so that it can become the input.
+bool CanTakeItsPlace(Job& job, Endpoint tensor) {
+  bool others = tensor.port != 0;
+  job.draft.graph().ForEachConsumer(tensor.vertex,
+                                    [&](const Edge& edge) { others |= edge.port > 0; });
+  for (const Claim& claim : job.claims.On(tensor.vertex)) others |= claim.tensor.port > 0;
+  return !others;
+}
+
+void RefuseIfRunAlone(Job& job) {
+  Draft& draft = job.draft;
+  std::vector<bool> seen(draft.capacity());
+  std::vector<bool> is_new_input(draft.capacity());
+  for (const Job::Cut& cut : job.cuts) {
+    is_new_input[Index(cut.placeholder)] = !job.claims.IsFed(cut.placeholder);
+  }
+  std::vector<VertexId> stack;
+  for (const Claim& claim : job.claims.all()) {
+    if (claim.strength != Claim::Strength::kRunsAlone || !draft.Has(claim.tensor.vertex)) continue;
+    MarkUpstream(draft, claim.tensor.vertex, seen, stack, [&](VertexId node) {
+      if (!is_new_input[Index(node)]) return;
+      const Job::Cut& cut = *std::ranges::find(job.cuts, node, &Job::Cut::placeholder);
+      Refuse(
+          ErrorKind::kInUse,
+          "cannot cut at '{}': '{}' needs it, and {}; give that up with --drop-signature, or cut "
+          "elsewhere",
+          draft.Name(cut.tensor), draft.Name(claim.tensor.vertex), claim.reason.Text());
+    });
+  }
+}
+
+void RefuseIfMisread(Draft& draft, const Job::Cut& cut) {
+  const std::vector<bool> after = Downstream(draft, {cut.placeholder});
+  draft.ForEachNode([&](VertexId node) {
+    if (!after[Index(node)]) return;
+    const Traits traits = draft.TraitsOf(node);
+    if (cut.in_branch && traits.op_class == tf::OpClass::kMerge) {
+      Refuse(
+          ErrorKind::kBadControlFlow,
+          "cannot cut at '{}': it is inside a branch, so '{}' would get a value from both sides; "
+          "cut before the Switch or after the Merge",
+          draft.Name(cut.tensor), draft.Name(node));
+    }
+    if (!cut.was_ref || traits.facts == nullptr) return;
+    const std::span<const Edge> inputs = draft.DataInputs(node);
+    for (std::size_t i = 0; i < std::min(inputs.size(), traits.facts->inputs.size()); ++i) {
+      if (inputs[i].source != cut.placeholder || !traits.facts->inputs[i].is_ref) continue;
+      Refuse(ErrorKind::kInUse,
+             "cannot cut at '{}': '{}' takes it as a ref; cut at a tensor that reads it instead",
+             draft.Name(cut.tensor), draft.Name(node));
+    }
+  });
+}
+
+}  // namespace
+
+void MakeCuts(Job& job) {
+  Draft& draft = job.draft;
+  // All are judged before any is made, since a cut hides what is upstream of it.
+  std::vector<NewNode> placeholders;
+  for (const std::string& target : job.options.cut) {
+    for (Endpoint tensor : FindTarget(draft.graph(), target)) {
+      tensor.port = std::max(tensor.port, 0);
+      if (!job.overridden.insert(tensor).second) continue;
+      const Enclosure enclosure = EnclosureOf(draft, tensor.vertex);
+      if (enclosure == Enclosure::kLoop && job.options.protect) {
+        Refuse(ErrorKind::kBadControlFlow,
+               "cannot cut at '{}': it is inside a loop; cut before an Enter or after an Exit",
+               draft.Name(tensor));
+      }
+      placeholders.push_back(PlaceholderFor(draft, tensor));
+      job.cuts.push_back(
+          {tensor, tensor.vertex, draft.IsRef(tensor), enclosure == Enclosure::kBranch});
+    }
+  }
+  TensorMap moved;
+  for (std::size_t i = 0; i < job.cuts.size(); ++i) {
+    Job::Cut& cut = job.cuts[i];
+    const VertexId node = cut.tensor.vertex;
+    if (!CanTakeItsPlace(job, cut.tensor)) {
+      const std::string name = fmt::format("{}_{}", draft.Name(node), cut.tensor.port);
+      cut.placeholder = draft.Add(name, placeholders[i]);
+      moved[cut.tensor] = {cut.placeholder, 0};
+      continue;
+    }
+    if (draft.TraitsOf(node).op_class != tf::OpClass::kPlaceholder) {
+      draft.Redefine(node, placeholders[i]);
+    }
+    if (!draft.Inputs(node).empty()) draft.SetInputs(node, {});
+  }
+  job.Rewire(moved);
+}
+
+void CheckCuts(Job& job) {
+  if (job.cuts.empty() || !job.options.protect) return;
+  RefuseIfRunAlone(job);
+  for (const Job::Cut& cut : job.cuts) {
+    if (job.draft.Has(cut.placeholder) && (cut.was_ref || cut.in_branch)) {
+      RefuseIfMisread(job.draft, cut);
+    }
+  }
+}
+
+}  // namespace phasor::rewrite

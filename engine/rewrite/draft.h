@@ -1,0 +1,173 @@
+// The nodes of a graph as passes have left them. It holds only what differs from the graph.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <memory_resource>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/rewrite/library.h"
+
+namespace phasor::rewrite {
+
+constexpr std::size_t Index(VertexId id) { return static_cast<std::size_t>(id); }
+constexpr Endpoint ControlOf(VertexId node) { return {node, kControlPort}; }
+
+/// What passes ask of a definition.
+struct Traits {
+  /// Null for an unknown op.
+  const tf::OpFacts* facts = nullptr;
+  tf::OpClass op_class = tf::OpClass::kOther;
+  Effect effect = Effect::kNone;
+  /// As TensorFlow sees it, which is without looking into functions.
+  bool stateful = false;
+  bool has_ref_output = false;
+  /// It has a `_class` attribute.
+  bool colocated = false;
+  bool known = false;
+
+  bool IsControlFlow() const {
+    return op_class >= tf::OpClass::kSwitch && op_class <= tf::OpClass::kNextIteration;
+  }
+};
+
+/// Nodes keep their ids, and added ones are numbered after the graph's vertices. Views and spans
+/// last as long as the draft, and an edit does not change what they show.
+class Draft {
+ public:
+  /// The graph must outlive the draft, unchanged.
+  explicit Draft(const Graph& graph);
+
+  const Graph& graph() const { return graph_; }
+  Library& library() { return library_; }
+  std::size_t capacity() const { return slots_.size(); }
+  std::uint32_t node_count() const { return node_count_; }
+  /// Rises with each edit.
+  std::uint64_t version() const { return version_; }
+
+  bool Has(VertexId id) const { return slots_[Index(id)].definition != 0; }
+  bool IsAdded(VertexId id) const { return Index(id) >= graph_.capacity(); }
+  bool IsRemoved(VertexId id) const { return slots_[Index(id)].inputs == kRemoved; }
+  bool HasNewInputs(VertexId node) const { return slots_[Index(node)].inputs != 0; }
+  bool HasNewDefinition(VertexId node) const {
+    return slots_[Index(node)].definition >= graph_.definitions().capacity();
+  }
+  /// Equal for nodes that share a definition.
+  std::uint32_t DefinitionNumber(VertexId node) const { return slots_[Index(node)].definition; }
+
+  /// Nodes that `visit` adds are left out.
+  template <typename Visit>
+  void ForEachNode(const Visit& visit) const {
+    for (std::uint32_t i = 1, end = slots_.size(); i < end; ++i) {
+      if (slots_[i].definition != 0) visit(VertexId{i});
+    }
+  }
+  /// The nodes that pass `test`, in order of creation.
+  template <typename Test>
+  std::vector<VertexId> Select(const Test& test) const {
+    std::vector<VertexId> nodes;
+    ForEachNode([&](VertexId node) {
+      if (test(node)) nodes.push_back(node);
+    });
+    SortByCreation(nodes);
+    return nodes;
+  }
+
+  /// None if there is no such node, or no longer.
+  VertexId Find(std::string_view name) const;
+  std::string_view Name(VertexId id) const {
+    return IsAdded(id) ? names_[Index(id) - graph_.capacity()] : graph_.Name(id);
+  }
+  /// `n:k`, or `n` for kControlPort.
+  std::string Name(Endpoint tensor) const;
+  tf::Definition Definition(VertexId node) const;
+  Traits TraitsOf(VertexId node) {
+    Traits& traits = traits_[DefinitionNumber(node)];
+    if (!traits.known) traits = FindTraits(Definition(node));
+    return traits;
+  }
+  /// Data inputs by slot, then control inputs. Of each edge, only the Link is meaningful.
+  std::span<const Edge> Inputs(VertexId node) const {
+    const std::uint32_t edited = slots_[Index(node)].inputs;
+    return edited == 0 ? graph_.Inputs(node) : inputs_[edited];
+  }
+  std::span<const Edge> DataInputs(VertexId node) const;
+  std::vector<Endpoint> CopyInputs(VertexId node) const;
+
+  bool IsRef(Endpoint tensor);
+  /// Without the ref. Nothing where the op or its attributes do not tell.
+  std::optional<tf::DataType> TypeOf(Endpoint tensor);
+  std::optional<std::int32_t> OutputCount(VertexId node);
+  std::optional<std::vector<std::int64_t>> ShapeOf(Endpoint tensor) const;
+
+  /// A name that is, or was, taken gets a number appended. The details must be canonical.
+  VertexId Add(std::string_view name, tf::Definition definition,
+               std::span<const Endpoint> inputs = {});
+  void Redefine(VertexId node, tf::Definition definition);
+  /// Moves control inputs last, and drops their repeats.
+  void SetInputs(VertexId node, std::span<const Endpoint> inputs);
+  /// Whatever reads it must be removed or rewired too.
+  void Remove(VertexId node);
+
+  /// Has each node read `moved(input)` in place of each input.
+  template <typename Map>
+  void Rewire(const Map& moved) {
+    std::vector<Endpoint> rewired;
+    ForEachNode([&](VertexId node) {
+      bool differs = false;
+      rewired.clear();
+      for (const Edge& input : Inputs(node)) {
+        rewired.push_back(moved(input.endpoint()));
+        differs |= rewired.back() != input.endpoint();
+      }
+      if (differs) SetInputs(node, rewired);
+    });
+  }
+
+  /// The input as a NodeDef writes it, which may be a view of `scratch`.
+  std::string_view Spell(const Link& input, std::string& scratch) const;
+  /// The serialized NodeDef, valid until the next call.
+  std::string_view Write(VertexId node);
+
+ private:
+  /// Both are zero for a vertex that is not a node.
+  struct Slot {
+    /// The graph's DefinitionId, or past those a place in `definitions_`. Zero once removed.
+    std::uint32_t definition = 0;
+    /// A place in `inputs_`; zero while the graph's edges hold.
+    std::uint32_t inputs = 0;
+  };
+  static constexpr std::uint32_t kRemoved = 1;
+  static constexpr std::uint32_t kNoInputs = 2;
+
+  template <typename Value>
+  using ByName = boost::unordered_flat_map<std::string_view, Value, std::hash<std::string_view>>;
+
+  Traits FindTraits(tf::Definition definition);
+  void SortByCreation(std::vector<VertexId>& nodes) const;
+  VertexId FindEver(std::string_view name) const;
+  std::string_view Store(std::string_view text);
+
+  const Graph& graph_;
+  Library library_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::vector<Slot> slots_;
+  std::vector<std::span<const Edge>> inputs_{kNoInputs + 1};
+  std::vector<std::string_view> names_;
+  ByName<VertexId> added_;
+  std::vector<tf::Definition> definitions_;
+  /// By details and op, joined.
+  ByName<std::uint32_t> definition_numbers_;
+  std::vector<Traits> traits_;
+  std::uint32_t node_count_;
+  std::int32_t producer_;
+  std::uint64_t version_ = 0;
+  std::string node_def_;
+  std::vector<std::string> spelled_;
+};
+
+}  // namespace phasor::rewrite

@@ -1,0 +1,64 @@
+// Walks over a draft that several passes need.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/rewrite/draft.h"
+
+namespace phasor::rewrite {
+
+/// Each node's consumers, as they were when this was made.
+class Readers {
+ public:
+  struct Use {
+    VertexId reader;
+    /// The output that it reads, or kControlPort.
+    std::int32_t port;
+  };
+
+  explicit Readers(const Draft& draft);
+
+  std::span<const Use> Of(VertexId node) const {
+    return std::span(uses_).subspan(starts_[Index(node)],
+                                    starts_[Index(node) + 1] - starts_[Index(node)]);
+  }
+
+ private:
+  std::vector<std::uint32_t> starts_;
+  std::vector<Use> uses_;
+};
+
+/// Marks `start` and all that it depends on, stopping at what is marked, and visits each.
+template <typename Visit>
+void MarkUpstream(const Draft& draft, VertexId start, std::vector<bool>& marks,
+                  std::vector<VertexId>& stack, const Visit& visit) {
+  const auto reach = [&](VertexId node) {
+    if (marks[Index(node)]) return;
+    marks[Index(node)] = true;
+    stack.push_back(node);
+  };
+  reach(start);
+  while (!stack.empty()) {
+    const VertexId node = stack.back();
+    stack.pop_back();
+    visit(node);
+    for (const Edge& input : draft.Inputs(node)) reach(input.source);
+  }
+}
+
+/// By node: true for `starts` and for whatever depends on them.
+std::vector<bool> Downstream(const Draft& draft, std::vector<VertexId> starts);
+
+/// By node: true if waiting for it means more than getting its values, because it may be dead, be
+/// in a loop, or follow a write.
+std::vector<bool> WorthWaitingFor(Draft& draft);
+
+enum class Enclosure : std::uint8_t { kNone, kBranch, kLoop };
+
+/// Whether the node's results are inside a Switch's branch or a loop. Follows one path upstream,
+/// which is enough where these nest properly.
+Enclosure EnclosureOf(Draft& draft, VertexId node);
+
+}  // namespace phasor::rewrite

@@ -1,0 +1,105 @@
+#include "engine/rewrite/library.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/graph/function_uses.h"
+
+namespace phasor::rewrite {
+namespace {
+
+constexpr auto kReadingOps = std::to_array<std::string_view>(
+    {"IsVariableInitialized", "LookupTableFind", "LookupTableFindV2", "LookupTableSize",
+     "LookupTableSizeV2", "ReadVariableOp", "ResourceGather", "ResourceGatherNd",
+     "VarIsInitializedOp", "VariableShape", "_Arg"});
+
+bool NamesFunction(const tf::OpFacts& op) {
+  return std::ranges::any_of(op.attrs, [](const tf::AttrFacts& attr) {
+    return attr.type == "func" || attr.type == "list(func)";
+  });
+}
+
+/// These are stateful only on behalf of their functions.
+bool OnlyCalls(std::string_view op) {
+  return op == "StatefulPartitionedCall" || op == "If" || op == "Case" || op == "While";
+}
+
+/// Leaves out what the functions that it names do.
+Effect OwnEffect(const tf::OpFacts* op) {
+  if (op == nullptr) return Effect::kWrites;
+  if (!op->stateful && std::ranges::none_of(op->inputs, &tf::ArgFacts::is_ref)) {
+    return Effect::kNone;
+  }
+  const bool makes_handle = op->inputs.empty() && op->FindAttr("shared_name") != nullptr;
+  const bool passes_ref_on = !op->stateful && op->name.starts_with("Ref");
+  const bool reads = makes_handle || passes_ref_on || OnlyCalls(op->name) ||
+                     std::ranges::find(kReadingOps, op->name) != kReadingOps.end();
+  return reads ? Effect::kReads : Effect::kWrites;
+}
+
+}  // namespace
+
+VertexId Library::Find(std::string_view name) const {
+  const VertexId id = graph_.Find(VertexKind::kFunction, name);
+  return graph_[id].defined() ? id : VertexId::kNone;
+}
+
+const tf::Function& Library::Parsed(VertexId function) {
+  const auto [entry, added] = parsed_.try_emplace(function);
+  if (added) entry->second = tf::ParseFunction(graph_.Text(function));
+  return entry->second;
+}
+
+const tf::OpFacts* Library::FactsOf(std::string_view op) {
+  if (const tf::OpFacts* builtin = tf::FindBuiltinOp(op)) return builtin;
+  const VertexId function = Find(op);
+  return function != VertexId::kNone ? &Parsed(function).signature : graph_.catalog().Find(op);
+}
+
+Effect Library::EffectOf(tf::Definition node, const tf::OpFacts* facts) {
+  const bool is_function = graph_.Count(VertexKind::kFunction) != 0 &&
+                           tf::FindBuiltinOp(node.op) == nullptr &&
+                           Find(node.op) != VertexId::kNone;
+  Effect effect = is_function ? Effect::kNone : OwnEffect(facts);
+  if (effect == Effect::kWrites || (!is_function && !NamesFunction(*facts))) return effect;
+  if (effects_.empty()) FindEffects();
+  for (const FunctionUse& use : FunctionsNamed(node)) {
+    const auto found = effects_.find(Find(use.name));
+    if (found != effects_.end()) {
+      effect = std::max(effect, found->second);
+    } else if (use.name != node.op && tf::FindBuiltinOp(use.name) == nullptr) {
+      return Effect::kWrites;
+    }
+  }
+  return effect;
+}
+
+void Library::FindEffects() {
+  std::vector<VertexId> risen;
+  for (const VertexId function : graph_.All(VertexKind::kFunction)) {
+    const tf::Function& parsed = Parsed(function);
+    Effect effect = parsed.signature.stateful ? Effect::kReads : Effect::kNone;
+    for (const tf::BodyNode& node : parsed.nodes) {
+      if (Find(node.definition.op) != VertexId::kNone) continue;
+      effect = std::max(effect, OwnEffect(FactsOf(node.definition.op)));
+    }
+    for (const Edge& callee : graph_.Edges(function)) {
+      const bool known = graph_[callee.source].defined() || FactsOf(graph_.Name(callee.source));
+      if (!known) effect = Effect::kWrites;
+    }
+    effects_[function] = effect;
+    risen.push_back(function);
+  }
+  while (!risen.empty()) {
+    const VertexId callee = risen.back();
+    risen.pop_back();
+    graph_.ForEachChild(callee, [&](const Edge& edge) {
+      const auto caller = effects_.find(edge.reader);
+      if (caller == effects_.end() || caller->second >= effects_[callee]) return;
+      caller->second = effects_[callee];
+      risen.push_back(edge.reader);
+    });
+  }
+}
+
+}  // namespace phasor::rewrite

@@ -1,0 +1,39 @@
+#include "engine/rewrite/nodes.h"
+
+#include "engine/tensorflow/constant.h"
+#include "engine/tensorflow/make_attr.h"
+
+namespace phasor::rewrite {
+
+NewNode PassThrough(std::span<const tf::DataType> types, std::string_view device) {
+  if (types.empty()) return NoOp(device);
+  const bool one = types.size() == 1;
+  const std::string value = one ? tf::TypeAttr(types.front()) : tf::TypeListAttr(types);
+  const tf::Attr attr = {"T", tf::AttrValue(value)};
+  return {one ? "Identity" : "IdentityN", tf::MakeDetails(device, {&attr, 1})};
+}
+
+NewNode Identity(tf::DataType type, std::string_view device) {
+  return PassThrough({&type, 1}, device);
+}
+
+NewNode NoOp(std::string_view device) { return {"NoOp", tf::MakeDetails(device, {})}; }
+
+NewNode Constant(tf::DataType type, std::string_view json) {
+  return {"Const", tf::ConstDetails("", OrRefuse(tf::TensorFromJson(type, json)))};
+}
+
+Endpoint ControlOn(Draft& draft, Endpoint tensor) {
+  if (draft.TraitsOf(tensor.vertex).op_class != tf::OpClass::kSwitch) {
+    return ControlOf(tensor.vertex);
+  }
+  const NewNode pivot = Identity(draft.TypeOf(tensor).value_or(tf::DataType::kBool), "");
+  const std::string name = fmt::format("{}/pivot_{}", draft.Name(tensor.vertex), tensor.port);
+  return ControlOf(draft.Add(name, pivot, {&tensor, 1}));
+}
+
+bool IsOnlyResult(Draft& draft, Endpoint tensor) {
+  return tensor.port == 0 && draft.OutputCount(tensor.vertex) == 1;
+}
+
+}  // namespace phasor::rewrite

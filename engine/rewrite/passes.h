@@ -1,0 +1,83 @@
+// One rewrite in progress, and the steps that work on it. Each step may throw a Refusal.
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <utility>
+#include <vector>
+
+#include "engine/rewrite/claims.h"
+#include "engine/rewrite/draft.h"
+#include "engine/rewrite/rewrite.h"
+
+namespace phasor::rewrite {
+
+struct EndpointHash {
+  std::size_t operator()(Endpoint tensor) const {
+    return Index(tensor.vertex) << 32 | static_cast<std::uint32_t>(tensor.port);
+  }
+};
+using TensorSet = boost::unordered_flat_set<Endpoint, EndpointHash>;
+using TensorMap = boost::unordered_flat_map<Endpoint, Endpoint, EndpointHash>;
+
+struct Job {
+  Job(const Graph& graph, const RewriteOptions& asked)
+      : options(asked), draft(graph), claims(graph, asked) {}
+
+  /// Notes for the report that a pass has left the node alone. Its first reason counts.
+  void Protect(VertexId node, Reason reason) { protections.emplace_back(node, reason); }
+  bool IsGone(Endpoint tensor) const { return !draft.Has(tensor.vertex) || dead.contains(tensor); }
+  void Rewire(const TensorMap& moved) {
+    if (moved.empty()) return;
+    draft.Rewire([&](Endpoint input) {
+      const auto found = moved.find(input);
+      return found == moved.end() ? input : found->second;
+    });
+  }
+
+  const RewriteOptions& options;
+  Draft draft;
+  Claims claims;
+  std::vector<std::pair<VertexId, Reason>> protections;
+
+  struct Cut {
+    Endpoint tensor;
+    VertexId placeholder;
+    bool was_ref;
+    bool in_branch;
+  };
+  std::vector<Cut> cuts;
+  /// Tensors that a cut or an assumption has given another source, so that their roles lapse.
+  TensorSet overridden;
+  /// Outputs of remaining nodes that are never produced.
+  TensorSet dead;
+  bool pruned = false;
+};
+
+/// Turns each `--cut` tensor into a Placeholder.
+void MakeCuts(Job& job);
+/// Refuses cuts that what remains cannot run with.
+void CheckCuts(Job& job);
+/// Turns each `--assume` tensor into a Const.
+void FixAssumptions(Job& job);
+
+/// False if there is nothing to keep, and then it does nothing.
+[[nodiscard]] bool Prune(Job& job);
+void RemoveDead(Job& job);
+void RemoveIdentities(Job& job);
+void RemoveConverters(Job& job);
+void InlineCalls(Job& job);
+void FoldBranches(Job& job);
+
+/// What table handles and variables need besides their inputs: their initializers.
+std::vector<Tie> FindInitializerTies(Job& job);
+/// By node, one that is placed with it, or none. Empty if no node is placed with another.
+std::vector<VertexId> FindColocations(Draft& draft);
+
+/// The functions that the rewrite leaves without a use, and after `prune` all that have none.
+std::vector<VertexId> FindUnusedFunctions(Job& job);
+/// Makes the signature, and the rest of the file, fit the nodes that remain.
+void EditSignatures(Job& job, Rewrite& rewrite);
+/// The difference between the draft and its graph.
+Rewrite Conclude(Job& job);
+
+}  // namespace phasor::rewrite

@@ -1,0 +1,80 @@
+#include "engine/rewrite/rewrite.h"
+
+#include <algorithm>
+
+#include "engine/rewrite/passes.h"
+#include "engine/state.h"
+
+namespace phasor {
+namespace rewrite {
+namespace {
+
+void CheckFlags(const RewriteOptions& options) {
+  const auto runs = [&](Pass pass) {
+    return options.passes.empty() || std::ranges::count(options.passes, pass) != 0;
+  };
+  if (!options.cut.empty() && !runs(Pass::kPrune)) {
+    Refuse(ErrorKind::kUsage, "--cut belongs to the pass `prune`; add that pass");
+  }
+  if (!options.assume.empty() && !runs(Pass::kBranches)) {
+    Refuse(ErrorKind::kUsage, "--assume belongs to the pass `branches`; add that pass");
+  }
+}
+
+void Run(Job& job, Pass pass) {
+  switch (pass) {
+    case Pass::kPrune:
+      if (Prune(job)) return;
+      Refuse(ErrorKind::kUsage,
+             "`prune` would keep nothing: no output or target is left; name one with --keep");
+    case Pass::kDead:
+      return RemoveDead(job);
+    case Pass::kIdentity:
+      return RemoveIdentities(job);
+    case Pass::kListArray:
+      return RemoveConverters(job);
+    case Pass::kInline:
+      return InlineCalls(job);
+    case Pass::kBranches:
+      return FoldBranches(job);
+  }
+}
+
+void Simplify(Job& job, const Meter& meter) {
+  // A round seldom leaves work for more than one other, but a graph could be built to.
+  constexpr int kMostRounds = 16;
+  for (int round = 0; round < kMostRounds; ++round) {
+    meter.Poll();
+    const std::uint64_t version = job.draft.version();
+    // Only the last round's reasons describe the result.
+    job.protections.clear();
+    FoldBranches(job);
+    // With no outputs, every node may be one.
+    std::ignore = Prune(job);
+    RemoveConverters(job);
+    RemoveIdentities(job);
+    if (job.draft.version() == version) return;
+  }
+}
+
+}  // namespace
+}  // namespace rewrite
+
+Result<Rewrite> PlanRewrite(Engine& engine, const RewriteOptions& options) {
+  return Attempt([&] {
+    const EngineState& state = engine.state();
+    rewrite::CheckFlags(options);
+    rewrite::Job job(state.graph, options);
+    rewrite::MakeCuts(job);
+    rewrite::FixAssumptions(job);
+    if (options.passes.empty()) rewrite::Simplify(job, state.meter);
+    for (const Pass pass : options.passes) {
+      state.meter.Poll();
+      rewrite::Run(job, pass);
+    }
+    rewrite::CheckCuts(job);
+    return rewrite::Conclude(job);
+  });
+}
+
+}  // namespace phasor

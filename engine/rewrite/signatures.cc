@@ -1,0 +1,167 @@
+// Keeps the graph's signature and the file's own from naming what a rewrite has taken.
+#include <algorithm>
+
+#include "engine/graph/names.h"
+#include "engine/rewrite/passes.h"
+
+namespace phasor::rewrite {
+namespace {
+
+using Role = tf::Mention::Role;
+
+/// True if an input at this tensor could no longer be fed to any effect.
+bool IsShut(const Job& job, Endpoint tensor) {
+  const bool is_cut_in_place = std::ranges::any_of(job.cuts, [&](const Job::Cut& cut) {
+    return cut.tensor == tensor && cut.placeholder == tensor.vertex;
+  });
+  return job.IsGone(tensor) || (job.overridden.contains(tensor) && !is_cut_in_place);
+}
+
+bool HasLapsed(const Job& job, VertexId entry) {
+  const Graph& graph = job.draft.graph();
+  const VertexKind kind = graph.Kind(entry);
+  std::span<const Edge> edges = graph.Edges(entry);
+  if (kind == VertexKind::kInitializer) edges = edges.first(1);
+  if (IsAnchored(kind) && job.overridden.contains({edges[0].source, std::max(+edges[0].port, 0)})) {
+    return true;
+  }
+  return std::ranges::any_of(edges, [&](const Edge& edge) {
+    return kind == VertexKind::kInput ? IsShut(job, edge.endpoint()) : job.IsGone(edge.endpoint());
+  });
+}
+
+Retraction FindLapsed(const Job& job, std::vector<std::string>& report) {
+  const Graph& graph = job.draft.graph();
+  Retraction lapsed;
+  const auto collect = [&](VertexKind kind, std::string_view word, std::vector<std::string>& list) {
+    for (const VertexId entry : graph.All(kind)) {
+      if (!HasLapsed(job, entry)) continue;
+      report.push_back(fmt::format("{} '{}'", word, list.emplace_back(NameOf(graph, entry))));
+    }
+  };
+  collect(VertexKind::kInput, "input", lapsed.inputs);
+  collect(VertexKind::kOutput, "output", lapsed.outputs);
+  collect(VertexKind::kReplacement, "replacement", lapsed.replacements);
+  collect(VertexKind::kInitializer, "table initializer", lapsed.table_initializers);
+  collect(VertexKind::kCapture, "capture", lapsed.captures);
+  collect(VertexKind::kDigest, "digest", lapsed.digests);
+  return lapsed;
+}
+
+/// Gathers new entries for the graph's signature, and for the file's that it mirrors.
+class Additions {
+ public:
+  Additions(Job& job, std::string& meta_graph) : job_(job), meta_graph_(meta_graph) {}
+
+  const Signature& entries() const { return entries_; }
+  bool empty() const { return entries_.inputs.empty() && entries_.outputs.empty(); }
+
+  void Add(Role role, Endpoint tensor) {
+    Draft& draft = job_.draft;
+    const bool input = role == Role::kInput;
+    std::string key(draft.Name(tensor.vertex));
+    if (tensor.port > 0) key += fmt::format("_{}", tensor.port);
+    while (IsTaken(input ? VertexKind::kInput : VertexKind::kOutput, key)) key += '_';
+    const std::string name = draft.Name(tensor);
+    (input ? entries_.inputs : entries_.outputs).push_back({key, {name}});
+    if (job_.claims.own_signature().empty()) return;
+    const tf::DataType type = draft.TypeOf(tensor).value_or(tf::DataType::kInvalid);
+    meta_graph_ = tf::AddToSignature(meta_graph_, {role, job_.claims.own_signature(), key},
+                                     {name, type, draft.ShapeOf(tensor)});
+  }
+
+ private:
+  bool IsTaken(VertexKind kind, std::string_view key) const {
+    return job_.draft.graph().Find(kind, key) != VertexId::kNone;
+  }
+
+  Job& job_;
+  std::string& meta_graph_;
+  Signature entries_;
+};
+
+/// A SavedModel whose outputs have all been cut off serves what was kept instead.
+void ServeKeptTargets(Job& job, Additions& additions) {
+  TensorSet served;
+  for (const Claim& claim : job.claims.all()) {
+    const Endpoint tensor = {claim.tensor.vertex, std::max(claim.tensor.port, 0)};
+    if (claim.strength == Claim::Strength::kTarget && !job.IsGone(tensor) &&
+        job.draft.TypeOf(tensor) && served.insert(tensor).second) {
+      additions.Add(Role::kOutput, tensor);
+    }
+  }
+}
+
+std::string Describe(const tf::Mention& mention) {
+  switch (mention.role) {
+    case Role::kInput:
+    case Role::kOutput:
+      return fmt::format("{} '{}' of the file's signature '{}'",
+                         mention.role == Role::kInput ? "input" : "output", mention.key,
+                         mention.owner);
+    case Role::kSaver:
+      return "the saver";
+    case Role::kInitOp:
+      return "the init op";
+    case Role::kAsset:
+      return "an asset";
+    default:
+      return fmt::format("entries of the collection '{}'", mention.owner);
+  }
+}
+
+std::string Trim(const Job& job, std::string_view meta_graph, std::vector<std::string>& report) {
+  return tf::FilterMentions(meta_graph, [&](const tf::Mention& mention) {
+    const auto is_lost = [&](Endpoint tensor) {
+      if (mention.role == Role::kInput) return IsShut(job, tensor);
+      return job.IsGone(tensor) ||
+             (mention.role == Role::kVariable && job.overridden.contains(tensor));
+    };
+    if (!job.claims.IsDropped(mention) &&
+        std::ranges::none_of(job.claims.Resolve(mention), is_lost)) {
+      return true;
+    }
+    std::string entry = Describe(mention);
+    if (report.empty() || report.back() != entry) report.push_back(std::move(entry));
+    return false;
+  });
+}
+
+}  // namespace
+
+void EditSignatures(Job& job, Rewrite& rewrite) {
+  const Graph& graph = job.draft.graph();
+  std::vector<std::string>& retracted = rewrite.report.retracted;
+  const Retraction lapsed = FindLapsed(job, retracted);
+  if (!retracted.empty()) {
+    rewrite.batch.Retract(lapsed);
+    // Loading the file again should still derive a signature that was derived.
+    rewrite.batch.PinSignature(graph.settings().signature_pinned != 0);
+  }
+
+  tf::Envelope envelope = job.claims.envelope();
+  Additions additions(job, envelope.meta_graph_rest);
+  for (const Job::Cut& cut : job.cuts) {
+    if (!job.draft.Has(cut.placeholder)) continue;
+    const bool is_input = cut.placeholder == cut.tensor.vertex &&
+                          graph.Find(VertexKind::kFeed, cut.tensor) != VertexId::kNone;
+    if (!is_input) additions.Add(Role::kInput, {cut.placeholder, 0});
+  }
+  if (!job.claims.own_signature().empty() &&
+      lapsed.outputs.size() == graph.Count(VertexKind::kOutput)) {
+    ServeKeptTargets(job, additions);
+  }
+  if (!additions.empty()) {
+    rewrite.batch.Declare(additions.entries());
+    rewrite.batch.PinSignature(graph.settings().signature_pinned != 0);
+  }
+
+  const std::size_t before = retracted.size();
+  envelope.meta_graph_rest = Trim(job, envelope.meta_graph_rest, retracted);
+  if ((retracted.size() != before || !additions.empty()) && envelope != job.claims.envelope()) {
+    rewrite.batch.SetEnvelope(envelope);
+  }
+  if (retracted.size() > job.options.report_limit) retracted.resize(job.options.report_limit);
+}
+
+}  // namespace phasor::rewrite

@@ -1,0 +1,93 @@
+// Which functions of the library a rewrite may take with it.
+#include <algorithm>
+
+#include "engine/graph/function_uses.h"
+#include "engine/rewrite/passes.h"
+
+namespace phasor::rewrite {
+namespace {
+
+/// Marks functions, and then those that they use.
+class Uses {
+ public:
+  explicit Uses(Draft& draft) : library_(draft.library()), used_(draft.graph().capacity()) {}
+
+  bool Has(VertexId function) const { return used_[Index(function)]; }
+
+  void Add(VertexId function) {
+    if (function == VertexId::kNone || Has(function)) return;
+    used_[Index(function)] = true;
+    pending_.push_back(function);
+  }
+
+  void AddNamedBy(tf::Definition node) {
+    for (const FunctionUse& use : FunctionsNamed(node)) Add(library_.Find(use.name));
+    AddNamedBy(node.Attrs());
+  }
+
+  void Close() {
+    while (!pending_.empty()) {
+      const tf::Function& function = library_.Parsed(pending_.back());
+      pending_.pop_back();
+      AddNamedBy(function.attrs);
+      for (const tf::BodyNode& node : function.nodes) AddNamedBy(node.definition);
+      for (const tf::AttrFacts& attr : function.signature.attrs) {
+        if (attr.default_value) AddNamedBy({{attr.name, *attr.default_value}});
+      }
+    }
+  }
+
+ private:
+  /// Some attributes, such as `backward_function_name`, name a function with a plain string.
+  void AddNamedBy(const std::vector<tf::Attr>& attrs) {
+    for (const tf::Attr& attr : attrs) {
+      if (const auto text = attr.value.String()) Add(library_.Find(*text));
+      for (const tf::FunctionRef& named : attr.value.Functions()) Add(library_.Find(named.name));
+    }
+  }
+
+  Library& library_;
+  std::vector<bool> used_;
+  std::vector<VertexId> pending_;
+};
+
+}  // namespace
+
+std::vector<VertexId> FindUnusedFunctions(Job& job) {
+  Draft& draft = job.draft;
+  const Graph& graph = draft.graph();
+  const tf::Envelope& envelope = job.claims.envelope();
+  if (!job.options.protect || graph.Count(VertexKind::kFunction) == 0 ||
+      tf::HasObjectGraph(envelope.meta_graph_rest)) {
+    return {};
+  }
+  Uses uses(draft);
+  boost::unordered_flat_set<std::uint32_t> seen;
+  draft.ForEachNode([&](VertexId node) {
+    if (seen.insert(draft.DefinitionNumber(node)).second) uses.AddNamedBy(draft.Definition(node));
+  });
+  for (const std::string_view name : tf::GradientFunctions(envelope.graph_rest)) {
+    uses.Add(draft.library().Find(name));
+  }
+  Uses before(draft);
+  for (std::uint32_t i = 1; i < graph.definitions().capacity() && !job.pruned; ++i) {
+    const tf::Definition definition = graph.definitions()[DefinitionId{i}];
+    if (!definition.op.empty()) before.AddNamedBy(definition);
+  }
+  before.Close();
+  for (const VertexId function : graph.All(VertexKind::kFunction)) {
+    // TensorFlow may swap one of these in for another that implements the same thing.
+    const bool is_alternative = std::ranges::count(draft.library().Parsed(function).attrs,
+                                                   "api_implements", &tf::Attr::name) != 0;
+    if (is_alternative || (!job.pruned && !before.Has(function))) uses.Add(function);
+  }
+  uses.Close();
+
+  std::vector<VertexId> unused;
+  for (const VertexId function : graph.All(VertexKind::kFunction)) {
+    if (!uses.Has(function)) unused.push_back(function);
+  }
+  return unused;
+}
+
+}  // namespace phasor::rewrite

@@ -1,0 +1,63 @@
+// Finds and edits the places where a MetaGraphDef names nodes of its graph.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/tensorflow/attr_value.h"
+
+namespace phasor::tf {
+
+/// One entry that stands or falls as a whole, such as a sparse input or a variable's record.
+struct Mention {
+  enum class Role : std::uint8_t {
+    kInput,
+    kOutput,
+    kSaver,
+    kInitOp,
+    kAsset,
+    /// A Const that the object graph loads.
+    kConstant,
+    /// The first name is the variable; the others include its initializer.
+    kVariable,
+    kCollection,
+  };
+
+  Role role;
+  /// The key of the signature or collection.
+  std::string_view owner;
+  /// The key of a signature's input or output.
+  std::string_view key;
+  /// Each string in the entry, at any depth, since a collection may hold any message. Those that
+  /// name no node mean something else.
+  std::vector<std::string_view> strings;
+};
+
+/// `meta_graph` is an Envelope's `meta_graph_rest`, here and below. Gives it without the entries
+/// that `keep` declines, and without the signatures and collections that this leaves empty. What an
+/// object graph refers to is visited, but always stays.
+std::string FilterMentions(std::string_view meta_graph,
+                           const std::function<bool(const Mention&)>& keep);
+
+struct TensorInfo {
+  std::string name;
+  DataType type = DataType::kInvalid;
+  /// Nothing for an unknown rank.
+  std::optional<std::vector<std::int64_t>> shape;
+};
+
+/// Adds an input or output to the signature `where.owner`, under `where.key`.
+std::string AddToSignature(std::string_view meta_graph, const Mention& where,
+                           const TensorInfo& tensor);
+
+/// True for a TensorFlow 2 SavedModel, whose loader builds every function of the library.
+bool HasObjectGraph(std::string_view meta_graph);
+
+/// The functions in the library's tables of gradients. Takes an Envelope's `graph_rest`.
+std::vector<std::string_view> GradientFunctions(std::string_view graph_rest);
+
+}  // namespace phasor::tf

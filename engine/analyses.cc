@@ -2,6 +2,7 @@
 #include "engine/lineage/reach.h"
 #include "engine/lineage/tft_keys.h"
 #include "engine/state.h"
+#include "engine/structure/traversals.h"
 
 namespace phasor {
 
@@ -12,6 +13,7 @@ std::vector<std::unique_ptr<Analysis>> MakeAnalyses(EngineState& state) {
   analyses.push_back(std::make_unique<DataSources>(state.context()));
   analyses.push_back(std::make_unique<PreciseInputs>(state.context()));
   analyses.push_back(std::make_unique<TftKeys>(state.context()));
+  analyses.push_back(std::make_unique<Traversals>(state.context()));
   return analyses;
 }
 

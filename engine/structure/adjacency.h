@@ -1,0 +1,91 @@
+// The edges between nodes, seen in one direction through a filter.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/structure/questions.h"
+
+namespace phasor {
+
+/// An EdgeChoice, with its names looked up.
+struct EdgeFilter {
+  using Pair = std::pair<VertexId, VertexId>;
+
+  /// Throws an `unknown-node` Refusal.
+  static EdgeFilter From(const Graph& graph, const EdgeChoice& choice);
+
+  bool Passes(const Graph& graph, const Edge& edge) const {
+    if (skip_control && edge.kind == EdgeKind::kControl) return false;
+    if (skip_back && graph.IsBackEdge(edge)) return false;
+    return skipped.empty() || !std::ranges::binary_search(skipped, Pair(edge.source, edge.reader));
+  }
+  bool operator==(const EdgeFilter&) const = default;
+
+  bool skip_control = false;
+  bool skip_back = false;
+  /// Sorted.
+  std::vector<Pair> skipped;
+  std::vector<Pair> extra;
+};
+
+/// Valid until the next batch.
+class Adjacency {
+ public:
+  Adjacency(const Graph& graph, Direction direction, EdgeFilter filter);
+
+  /// Visits the far end of each edge, in no particular order.
+  template <typename Visit>
+  void ForEach(VertexId node, const Visit& visit) const {
+    if (is_packed()) {
+      const auto slot = static_cast<std::size_t>(node);
+      for (std::uint32_t i = starts_[slot]; i < starts_[slot + 1]; ++i) visit(packed_[i]);
+    } else if (direction_ == Direction::kForward) {
+      graph_.ForEachConsumer(node, [&](const Edge& edge) {
+        if (filter_.Passes(graph_, edge)) visit(edge.reader);
+      });
+    } else {
+      for (const Edge& edge : graph_.Inputs(node)) {
+        if (filter_.Passes(graph_, edge)) visit(edge.source);
+      }
+    }
+    for (const auto& [near, far] :
+         std::ranges::equal_range(filter_.extra, node, {}, &EdgeFilter::Pair::first)) {
+      visit(far);
+    }
+  }
+
+  /// Copies the edges into two arrays that are a sixth of the graph's size, so that a search of
+  /// much of it stays in the cache. Costs the size of the graph.
+  void Pack();
+  bool is_packed() const { return starts_.size() > 0; }
+
+ private:
+  const Graph& graph_;
+  Direction direction_;
+  /// Its extra edges are turned to point in `direction_`, and sorted.
+  EdgeFilter filter_;
+  Column<std::uint32_t> starts_;
+  Column<VertexId> packed_;
+};
+
+/// Visits every node in the order in which they lie in memory, which is the fastest.
+template <typename Visit>
+void ForEachNode(const Graph& graph, const Visit& visit) {
+  for (std::uint32_t slot = 1; slot < graph.capacity(); ++slot) {
+    if (graph.IsNode(VertexId{slot})) visit(VertexId{slot});
+  }
+}
+
+/// The nodes that TensorFlow ties to _SOURCE, or for a backward search to _SINK. Unsorted.
+std::vector<VertexId> Terminals(const Graph& graph, Direction direction);
+
+/// Ascending.
+void SortNodes(const Graph& graph, SortKey key, std::span<VertexId> nodes);
+
+std::vector<std::string_view> NameViews(const Graph& graph, std::span<const VertexId> nodes);
+
+}  // namespace phasor

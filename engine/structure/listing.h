@@ -1,0 +1,14 @@
+// A graph as text to read or compare, one line a node.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace phasor {
+
+/// Lines such as `y = MatMul[T=float](x, w:1, ^init) @/device:GPU:0`, then each function with its
+/// body indented. Long values are shortened, and control characters escaped. `graph_def` is an
+/// export, or a piece of one.
+std::string ToListing(std::string_view graph_def);
+
+}  // namespace phasor

@@ -9,7 +9,7 @@ extern const Command kLoad, kCreate, kDrop, kGraphs, kStatus, kNode, kSignature,
 extern const Command kPlan, kReady, kWhy, kReplace, kValue, kAdvance, kReset, kWait, kWatch;
 extern const Command kInputs, kSources, kFingerprint, kDiff;
 extern const Command kEdit, kLanded;
-extern const Command kOrder;
+extern const Command kOrder, kNeighbors, kCalls, kDeadness, kRewrite, kSimplify;
 extern const Command kDaemon, kBackup, kRestore, kVerify;
 
 namespace {
@@ -20,7 +20,8 @@ constexpr std::array kPhaseCommands = {&kPlan,    &kReady, &kWhy,  &kReplace, &k
                                        &kAdvance, &kReset, &kWait, &kWatch};
 constexpr std::array kLineageCommands = {&kInputs, &kSources, &kFingerprint, &kDiff};
 constexpr std::array kEditCommands = {&kEdit, &kLanded};
-constexpr std::array kStructureCommands = {&kOrder};
+constexpr std::array kStructureCommands = {&kOrder,    &kNeighbors, &kCalls,
+                                           &kDeadness, &kRewrite,   &kSimplify};
 constexpr std::array kServiceCommands = {&kDaemon, &kBackup, &kRestore, &kVerify};
 
 constexpr CommandGroup kGroups[] = {

@@ -23,6 +23,18 @@ void AppendTargetsFromInput(json::array& targets) {
   }
 }
 
+json::array ReadTargets(std::span<const std::string> words) {
+  json::array targets;
+  for (const std::string& word : words) {
+    if (word == "-") {
+      AppendTargetsFromInput(targets);
+    } else {
+      targets.emplace_back(word);
+    }
+  }
+  return targets;
+}
+
 /// `phasor plan model` may well mean the folder ./model.
 client::Failure WithPathHint(const client::Failure& failure, const Arguments& args) {
   std::error_code unreadable;
@@ -122,14 +134,12 @@ client::LoadOptions Context::LoadOptions() const {
   return options;
 }
 
-json::array Context::Targets() const {
-  json::array targets;
-  for (const std::string& word : std::span(args_.operands).subspan(1)) {
-    if (word == "-") {
-      AppendTargetsFromInput(targets);
-    } else {
-      targets.emplace_back(word);
-    }
+json::array Context::Targets() const { return ReadTargets(std::span(args_.operands).subspan(1)); }
+
+json::array Context::FlagTargets(std::string_view flag) const {
+  json::array targets = ReadTargets(args_.Values(flag));
+  if (targets.empty() && args_.Has(flag)) {
+    client::Fail(client::kUsage, "--{} reads standard input, which names nothing", flag);
   }
   return targets;
 }

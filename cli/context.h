@@ -32,6 +32,8 @@ class Context {
   client::LoadOptions LoadOptions() const;
   /// The operands after the graph, with the lines of standard input in place of "-".
   json::array Targets() const;
+  /// The same for a flag's values. Refuses a flag that was given, but names nothing.
+  json::array FlagTargets(std::string_view flag) const;
   [[noreturn]] void RefuseUsage(std::string_view problem) const;
 
   /// What the spinner says during a long wait. Empty for no spinner and no bar.

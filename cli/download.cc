@@ -29,6 +29,18 @@ Exit SaveDownload(Context& context, const char* method, json::object params,
   });
 }
 
+std::optional<std::string_view> FormatOfEnding(const std::filesystem::path& path) {
+  constexpr std::pair<std::string_view, std::string_view> kEndings[] = {
+      {".pb", "pb"},       {".binpb", "pb"},    {".meta", "pb"},
+      {".pbtxt", "pbtxt"}, {".txtpb", "pbtxt"}, {".textproto", "pbtxt"},
+      {".txt", "pbtxt"},   {".json", "json"},   {".lst", "listing"},
+  };
+  for (const auto& [ending, format] : kEndings) {
+    if (path.extension() == ending) return format;
+  }
+  return std::nullopt;
+}
+
 void CheckStandardOutput(Context& context, std::string_view format) {
   if (format == "pb" && context.out().is_terminal()) {
     context.RefuseUsage("this is binary, so name a file for it or pipe it on");

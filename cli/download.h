@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +16,9 @@ namespace phasor::cli {
 /// for "-". A new file gets `mode`, less the umask.
 Exit SaveDownload(Context& context, const char* method, json::object params,
                   const std::string& path, mode_t mode);
+
+/// The format of an export that a file's ending names, such as "pbtxt".
+std::optional<std::string_view> FormatOfEnding(const std::filesystem::path& path);
 
 /// Refuses a format that standard output cannot take: "pb" on a terminal, or any but "json" with
 /// --json.

@@ -11,7 +11,8 @@ $import "/capnp/c++.capnp".namespace("phasor::rpc");
 
 annotation keyed(field, param) :Void;
 # This list of structs is an object. Each entry's first field is the key, and its second the
-# value, unless the entry has a `refusal`, which then stands in the value's place.
+# value, unless the entry has a `refusal`, which then stands in the value's place. On Names, keys
+# and values take turns.
 
 annotation nullable(field, param) :Void;
 # Absent is `null`.

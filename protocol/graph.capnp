@@ -6,6 +6,7 @@ $import "/capnp/c++.capnp".namespace("phasor::rpc");
 using Answers = import "answers.capnp";
 using Common = import "common.capnp";
 using Edits = import "edit.capnp";
+using Structure = import "structure.capnp".Structure;
 using Common.Refusal;
 using Common.keyed;
 
@@ -31,6 +32,19 @@ enum Format {
   pb @0;
   pbtxt @1;
   json @2;
+
+  listing @3;
+  # One line a node, to read or compare. Long values are shortened, so it cannot be loaded.
+}
+
+enum Naming {
+  original @0;
+
+  canonical @1;
+  # TensorFlow's ToGraphDef: nodes are named by number, as `n7`, and come after their inputs.
+
+  pretty @2;
+  # The same, with the op in the name: `AddN7`.
 }
 
 enum Scheme {
@@ -147,9 +161,14 @@ interface Graph {
   order @18 () -> (refusal :Refusal, revision :UInt64, nodes :Common.Names);
   # The maintained topological order, back edges aside.
 
-  export @19 (format :Format, container :Answers.Container)
+  export @19 (format :Format, container :Answers.Container, naming :Naming, bound :Bool)
       -> (refusal :Refusal, revision :UInt64, file :Common.Bytes);
-  # The graph, alone or inside what surrounded it in its file.
+  # The graph, alone or inside what surrounded it in its file; a listing or a renamed graph is
+  # always alone. `bound` writes replaced values in as constants, and is refused as `not-ready` if
+  # an output reaches a replacement that has no value.
+
+  structure @28 () -> (structure :Structure);
+  # Traversals, neighbours, calls, deadness and rewrites.
 
   # Lineage -------------------------------------------------------------------------------------
 

@@ -10,13 +10,10 @@ namespace fs = std::filesystem;
 std::string FormatOf(const Context& context, const fs::path& path) {
   if (context.args().Has("format")) return context.args().Value("format");
   if (path == "-") return context.wants_json() ? "json" : "pbtxt";
-  const fs::path ending = path.extension();
-  if (ending == ".json") return "json";
-  if (ending == ".pbtxt" || ending == ".txt" || ending == ".txtpb" || ending == ".textproto") {
-    return "pbtxt";
-  }
-  if (ending == ".pb" || ending == ".meta" || ending == ".binpb" || ending.empty()) return "pb";
-  context.RefuseUsage("the ending '" + ending.native() + "' names no format, so give --format");
+  if (const auto format = FormatOfEnding(path)) return std::string(*format);
+  if (!path.has_extension()) return "pb";
+  context.RefuseUsage("the ending '" + path.extension().native() +
+                      "' names no format, so give --format");
 }
 
 const char* ContainerOf(const Context& context, const fs::path& path) {
@@ -31,14 +28,25 @@ Exit Export(Context& context) {
   const std::string path = context.args().Has("output") ? context.args().Value("output") : "-";
   const std::string format = FormatOf(context, path);
   if (path == "-") CheckStandardOutput(context, format);
+  const Arguments& args = context.args();
+  const char* naming = args.Has("pretty")      ? "pretty"
+                       : args.Has("canonical") ? "canonical"
+                                               : "original";
   return SaveDownload(context, "export",
-                      {{"format", format}, {"container", ContainerOf(context, path)}}, path, 0666);
+                      {{"format", format},
+                       {"container", ContainerOf(context, path)},
+                       {"naming", naming},
+                       {"bound", args.Has("bound")}},
+                      path, 0666);
 }
 
 constexpr Flag kExportFlags[] = {
     {.name = "output", .value = "FILE", .help = "Write this file", .letter = 'o'},
-    {"format", "pb|pbtxt|json", "Default: FILE's ending, else pbtxt"},
+    {"format", "pb|pbtxt|json|listing", "Default: FILE's ending, else pbtxt"},
     {"as", "graph|meta-graph|saved-model", "The message around the graph"},
+    {"bound", "", "Write replaced values in as constants"},
+    {"canonical", "", "Number the nodes (n7), and put each after its inputs"},
+    {"pretty", "", "As --canonical, with the op in each name (AddN7)"},
 };
 
 }  // namespace
@@ -49,9 +57,13 @@ extern constexpr Command kExport{
     .summary = "Write a graph out, binary or as text",
     .details =
         "The file appears whole or not at all. It holds a GraphDef, unless --as says otherwise or "
-        "it is named saved_model.* or *.meta.",
+        "it is named saved_model.* or *.meta. A listing has one line a node, to read or compare. "
+        "--canonical is TensorFlow's ToGraphDef, but loses neither nodes nor functions.",
     .examples =
-        "phasor export census -o census.pb\nphasor export ./frozen.pb --format pbtxt | less",
+        "phasor export census -o census.pb\n"
+        "phasor export ./frozen.pb --format listing | less\n"
+        "phasor export census --bound -o serving.pb\n"
+        "phasor export ./frozen.pb --canonical --pretty -o canonical.pbtxt",
     .flags = kExportFlags,
     .paths = Paths::kAsGraph,
     .run = Export,

@@ -44,7 +44,12 @@ class GraphService final : public rpc::Graph::Server {
   kj::Promise<void> signature(SignatureContext context) override;
   kj::Promise<void> node(NodeContext context) override;
   kj::Promise<void> order(OrderContext context) override;
+
+  // exporting.cc
   kj::Promise<void> export_(ExportContext context) override;
+
+  // structure.cc
+  kj::Promise<void> structure(StructureContext context) override;
 
   // lineage.cc
   kj::Promise<void> inputs(InputsContext context) override;

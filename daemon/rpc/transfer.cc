@@ -206,6 +206,10 @@ void NamePieces::Take(TextList::Builder to) {
 
 void Send(rpc::Names::Builder to, NamePieces names) {
   names.TakeInto(to);
+  SendLater(to, std::move(names));
+}
+
+void SendLater(rpc::Names::Builder to, NamePieces names) {
   if (!names.empty()) to.setRest(kj::heap<MoreNamesService>(std::move(names)));
 }
 

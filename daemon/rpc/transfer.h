@@ -60,5 +60,7 @@ class NamePieces {
 };
 
 void Send(rpc::Names::Builder to, NamePieces names);
+/// The same, with no name in the first message.
+void SendLater(rpc::Names::Builder to, NamePieces names);
 
 }  // namespace phasor

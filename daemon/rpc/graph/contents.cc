@@ -12,49 +12,6 @@ static_assert(static_cast<int>(rpc::Container::META_GRAPH_DEF) ==
               static_cast<int>(rpc::Container::SAVED_MODEL) ==
                   static_cast<int>(tf::Container::kSavedModel));
 
-tf::Message MessageOf(rpc::Container container) {
-  switch (container) {
-    case rpc::Container::GRAPH_DEF:
-      return tf::Message::kGraphDef;
-    case rpc::Container::META_GRAPH_DEF:
-      return tf::Message::kMetaGraphDef;
-    case rpc::Container::SAVED_MODEL:
-      return tf::Message::kSavedModel;
-  }
-  Refuse(ErrorKind::kUsage, "this daemon does not know that container; upgrade it");
-}
-
-std::string Convert(std::string bytes, tf::Message message, rpc::Format format) {
-  switch (format) {
-    case rpc::Format::PB:
-      return bytes;
-    case rpc::Format::PBTXT:
-      return OrRefuse(tf::ToText(message, bytes));
-    case rpc::Format::JSON:
-      return OrRefuse(tf::ToJson(message, bytes));
-  }
-  Refuse(ErrorKind::kUsage, "this daemon does not know that format; upgrade it");
-}
-
-FilePieces Export(const Engine& engine, rpc::Format format, rpc::Container container) {
-  const tf::Message message = MessageOf(container);
-  FilePieces pieces;
-  // Binary and text GraphDefs concatenate, so the whole is never in libprotobuf's hands at once.
-  if (message == tf::Message::kGraphDef && format != rpc::Format::JSON) {
-    ExportGraphDef(engine, [&](std::string_view piece) {
-      pieces.push_back(Convert(std::string(piece), message, format));
-    });
-    return pieces;
-  }
-  std::string whole;
-  ExportGraphDef(engine, [&](std::string_view piece) { whole += piece; });
-  if (message != tf::Message::kGraphDef) {
-    whole = tf::Wrap(whole, GetEnvelope(engine), static_cast<tf::Container>(container));
-  }
-  pieces.push_back(Convert(std::move(whole), message, format));
-  return pieces;
-}
-
 /// A node in the form that was asked for.
 struct WrittenNode {
   std::uint64_t id;
@@ -117,9 +74,8 @@ kj::Promise<void> GraphService::node(NodeContext context) {
     AnswerEach(targets, results.initNodes(targets.size()), [&](std::string_view name) {
       return Attempt([&] {
         NodeDescription node = OrRefuse(DescribeNode(engine, name));
-        const rpc::Format format = binary ? rpc::Format::PB : rpc::Format::JSON;
-        return WrittenNode{
-            node.id, Convert(std::move(node.node_def), tf::Message::kNodeDef, format), binary};
+        if (!binary) node.node_def = OrRefuse(tf::ToJson(tf::Message::kNodeDef, node.node_def));
+        return WrittenNode{node.id, std::move(node.node_def), binary};
       });
     });
   });
@@ -127,12 +83,6 @@ kj::Promise<void> GraphService::node(NodeContext context) {
 
 kj::Promise<void> GraphService::order(OrderContext context) {
   return graph_.AskForNodes(context, [](Engine& engine, auto) { return GetOrder(engine); });
-}
-
-kj::Promise<void> GraphService::export_(ExportContext context) {
-  return graph_.AskForFile(context, [](Workspace& graph, auto params) {
-    return Export(graph.engine(), params.getFormat(), params.getContainer());
-  });
 }
 
 }  // namespace phasor

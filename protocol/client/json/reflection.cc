@@ -58,7 +58,10 @@ class Writer {
   json::value Member(DynamicStruct::Reader reader, const Field& field) {
     if (IsMarked(field, kNullable) && !reader.has(field)) return nullptr;
     const DynamicValue::Reader value = reader.get(field);
-    if (IsMarked(field, kKeyed)) return Keyed(value.as<DynamicList>());
+    if (IsMarked(field, kKeyed)) {
+      return field.getType().isList() ? Keyed(value.as<DynamicList>())
+                                      : Paired(Names(value.as<rpc::Names>()));
+    }
     if (IsMarked(field, kJsonText)) return parser_.Parse(ViewOf(value.as<capnp::Text>()), kStorage);
     return Value(value);
   }
@@ -73,6 +76,14 @@ class Writer {
       const auto entry = item.as<DynamicStruct>();
       object[ViewOf(entry.get(key).as<capnp::Text>())] =
           Member(entry, entry.has(refusal) ? refusal : value);
+    }
+    return object;
+  }
+
+  static json::object Paired(json::array names) {
+    json::object object(names.size() / 2);
+    for (std::size_t i = 0; i + 1 < names.size(); i += 2) {
+      object[names[i].get_string()] = std::move(names[i + 1]);
     }
     return object;
   }

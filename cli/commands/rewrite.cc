@@ -1,0 +1,194 @@
+// rewrite and simplify: the passes that make a graph smaller.
+#include <algorithm>
+#include <limits>
+
+#include "cli/context.h"
+#include "cli/model_output.h"
+#include "protocol/client/words.h"
+
+namespace phasor::cli {
+namespace {
+
+constexpr std::string_view kPasses[] = {"prune",      "dead",   "identity",
+                                        "list-array", "inline", "branches"};
+
+json::array Passes(const Context& context) {
+  json::array passes;
+  for (const std::string& pass : std::span(context.args().operands).subspan(1)) {
+    if (std::ranges::count(kPasses, pass) == 0) {
+      client::Fail(client::kUsage, "there is no pass '{}'{}", pass,
+                   client::DidYouMean(
+                       pass, kPasses,
+                       "; choose from prune, dead, identity, list-array, inline and branches"));
+    }
+    passes.emplace_back(pass);
+  }
+  return passes;
+}
+
+json::array Assumptions(const Context& context) {
+  json::array assumptions;
+  for (const std::string& word : context.args().Values("assume")) {
+    const std::size_t equals = word.rfind('=');
+    const std::string value = equals == std::string::npos ? "" : word.substr(equals + 1);
+    const bool is_true = value == "true" || value == "True";
+    if (equals == 0 || (!is_true && value != "false" && value != "False")) {
+      client::Fail(client::kUsage, "--assume takes TENSOR=true or TENSOR=false, not '{}'", word);
+    }
+    assumptions.push_back(json::object{{"tensor", word.substr(0, equals)}, {"value", is_true}});
+  }
+  return assumptions;
+}
+
+json::object RewriteOptions(const Context& context) {
+  const Arguments& args = context.args();
+  const auto dropped = args.Values("drop-signature");
+  json::object options = {{"passes", Passes(context)},
+                          {"keep", context.FlagTargets("keep")},
+                          {"cut", context.FlagTargets("cut")},
+                          {"assume", Assumptions(context)},
+                          {"drop_signatures", json::array(dropped.begin(), dropped.end())},
+                          {"protect", !args.Has("no-protect")},
+                          {"dry_run", args.Has("dry-run")}};
+  if (args.Has("dry-run") || args.Has("full")) {
+    options["report_limit"] = std::numeric_limits<std::int32_t>::max();
+  }
+  return options;
+}
+
+Text Summary(const json::object& report, const Console& out) {
+  const Text before = Count(Number(report, "nodes_before"), "node");
+  if (!report.at("changed").as_bool()) return "nothing to change in " + before;
+  std::vector<std::string> counts;
+  for (const std::string what : {"removed", "added", "rewired", "protected"}) {
+    if (const std::uint64_t count = Number(report, what + "_count")) {
+      counts.push_back(Grouped(count) + " " + what);
+    }
+  }
+  return before + " -> " + Green(Grouped(Number(report, "nodes_after"))) +
+         (counts.empty() ? Text() : "; " + out.Join(counts));
+}
+
+/// The names are for a dry run, or --full. What left the signature is always worth knowing.
+void PrintDetails(const Context& context, const json::object& report, Console& out) {
+  if (context.args().Has("dry-run") || context.args().Has("full")) {
+    PrintSection(Bold("Removed"), Strings(report, "removed"), out);
+    PrintSection(Bold("Added"), Strings(report, "added"), out);
+    std::vector<Row> rows;
+    for (const auto& [node, reason] : report.at("protected").as_object()) {
+      rows.push_back({node, Dim(reason.as_string())});
+    }
+    if (!rows.empty()) {
+      out.Line();
+      out.Line(Bold("Protected"));
+      out.Table({}, rows, "  ");
+    }
+  }
+  PrintSection(Yellow("Taken out of the signature"), Strings(report, "retracted"), out);
+}
+
+Exit ShowDryRun(Context& context, const json::object& report) {
+  return context.Show(report, [&](Console& out) {
+    out.Line(Bold(context.args().operands[0]) + ": " + Summary(report, out) + Dim(" (dry run)"));
+    PrintDetails(context, report, out);
+  });
+}
+
+Exit Rewrite(Context& context) {
+  const std::string& name = context.args().operands[0];
+  const bool dry_run = context.args().Has("dry-run");
+  if (client::IsPath(name) && !dry_run) {
+    client::Fail(client::kUsage,
+                 "'{}' is a path, which 'rewrite' takes only with --dry-run; 'phasor simplify IN "
+                 "PASS... -o OUT' rewrites a file",
+                 name);
+  }
+  json::object options = RewriteOptions(context);
+  const json::object report = context.Graph().Ask("rewrite", std::move(options));
+  if (dry_run) return ShowDryRun(context, report);
+  return context.Show(report, [&](Console& out) {
+    out.Line(Bold(name) + ": " + Summary(report, out) + AtRevision(report));
+    PrintDetails(context, report, out);
+  });
+}
+
+Exit Simplify(Context& context) {
+  const Arguments& args = context.args();
+  const std::string& in = args.operands[0];
+  const std::string path = args.Value("output");
+  json::object options = RewriteOptions(context);
+  if (args.Has("dry-run")) {
+    client::Graph graph = context.Client().FromPath(in, context.LoadOptions());
+    return ShowDryRun(context, graph.Ask("rewrite", std::move(options)));
+  }
+  if (path.empty() || path == "-") context.RefuseUsage("name the file or folder to write with -o");
+
+  const ModelOutput output(in, path, args.Has("force"));
+  client::Graph graph = context.Client().Temporary();
+  graph.Load(in, context.LoadOptions());
+  json::object report = graph.Ask("rewrite", std::move(options));
+  const WrittenModel written = output.Write(graph);
+  report["file"] = written.graph_file.native();
+  report["bytes"] = written.bytes;
+  report["left_behind"] = json::array(written.left_behind.begin(), written.left_behind.end());
+  return context.Show(report, [&](Console& out) {
+    out.Line(Bold(in) + ": " + Summary(report, out));
+    out.Line("Wrote " + Bold(written.graph_file.native()) + ", " + ByteSize(written.bytes));
+    if (!written.left_behind.empty()) {
+      out.Line(Yellow("Not copied: " + out.Join(written.left_behind)) +
+               Dim(" (name a folder as OUT to take everything along)"));
+    }
+    PrintDetails(context, report, out);
+  });
+}
+
+/// All but the first two are also the flags of `rewrite`.
+constexpr Flag kSimplifyFlags[] = {
+    {.name = "output", .value = "OUT", .help = "Write this file or folder", .letter = 'o'},
+    {"force", "", "Replace the folder OUT even if it holds another model"},
+    {"keep", "T", "Keep this target instead of the signature's outputs", true},
+    {"cut", "TENSOR", "Make this tensor an input", true},
+    {"assume", "TENSOR=BOOL", "Fix a condition as true or false, for branches", true},
+    {"drop-signature", "KEY", "Drop this signature of a SavedModel", true},
+    {"dry-run", "", "Show what would go and what is protected, and change nothing"},
+    {"no-protect", "", "Run TensorFlow's own passes, hazards included"},
+};
+
+}  // namespace
+
+extern constexpr Command kRewrite{
+    .name = "rewrite",
+    .operands = "G PASS...",
+    .summary = "Simplify a graph in place",
+    .details =
+        "The passes run left to right, as one revision. prune keeps only what the outputs need; "
+        "dead also keeps side effects; identity removes Identities; list-array removes "
+        "_ListToArray and _ArrayToList; inline instantiates function calls; branches removes what "
+        "--assume makes dead. Whatever the rest needs to run and compute the same is protected.",
+    .examples =
+        "phasor rewrite model prune identity --dry-run\n"
+        "phasor rewrite model prune --keep logits --cut embedding:0\n"
+        "phasor rewrite model branches dead --assume is_training=false",
+    .flags = std::span(kSimplifyFlags).subspan(2),
+    .paths = Paths::kAsGraph,
+    .run = Rewrite,
+};
+
+extern constexpr Command kSimplify{
+    .name = "simplify",
+    .operands = "IN [PASS...]",
+    .summary = "Simplify a model, from file to file",
+    .details =
+        "Runs the safe passes of 'phasor rewrite', or those named. The result comes out as it went "
+        "in: a SavedModel as a folder with its variables and assets, and a bundle with its "
+        "signature. An OUT that ends like a graph file, such as .pb, gets that file alone. OUT "
+        "appears whole or not at all, and IN is never changed.",
+    .examples =
+        "phasor simplify ./saved_model -o ./smaller\n"
+        "phasor simplify frozen.pb -o serving.pb --keep logits --assume is_training=false",
+    .flags = kSimplifyFlags,
+    .paths = Paths::kAsOperand,
+    .run = Simplify,
+};
+
+}  // namespace phasor::cli

@@ -1,0 +1,87 @@
+// A graph as a file, in each of its forms.
+
+#include "daemon/rpc/graph_service.h"
+#include "engine/edit/load.h"
+#include "engine/rewrite/rewrite.h"
+#include "engine/structure/canonical_export.h"
+#include "engine/structure/listing.h"
+#include "engine/tensorflow/text_forms.h"
+
+namespace phasor {
+namespace {
+
+using ExportParams = rpc::Graph::ExportParams::Reader;
+
+tf::Message MessageOf(rpc::Container container) {
+  switch (container) {
+    case rpc::Container::GRAPH_DEF:
+      return tf::Message::kGraphDef;
+    case rpc::Container::META_GRAPH_DEF:
+      return tf::Message::kMetaGraphDef;
+    case rpc::Container::SAVED_MODEL:
+      return tf::Message::kSavedModel;
+  }
+  Refuse(ErrorKind::kUsage, "this daemon does not know that container; upgrade it");
+}
+
+std::string Convert(std::string bytes, tf::Message message, rpc::Format format) {
+  switch (format) {
+    case rpc::Format::PB:
+      return bytes;
+    case rpc::Format::PBTXT:
+      return OrRefuse(tf::ToText(message, bytes));
+    case rpc::Format::JSON:
+      return OrRefuse(tf::ToJson(message, bytes));
+    case rpc::Format::LISTING:
+      return ToListing(bytes);
+  }
+  Refuse(ErrorKind::kUsage, "this daemon does not know that format; upgrade it");
+}
+
+void WriteGraphDef(Engine& engine, ExportParams params, const ByteSink& sink) {
+  const rpc::Naming naming = params.getNaming();
+  if (naming > rpc::Naming::PRETTY) {
+    Refuse(ErrorKind::kUsage, "this daemon does not know that naming; upgrade it");
+  }
+  if (params.getBound()) Refuse(ErrorKind::kUsage, "this daemon cannot bind values; upgrade it");
+  if (naming == rpc::Naming::ORIGINAL) return ExportGraphDef(engine, sink);
+  ExportCanonical(engine, naming == rpc::Naming::PRETTY, sink);
+}
+
+FilePieces Export(Engine& engine, ExportParams params) {
+  const rpc::Format format = params.getFormat();
+  const tf::Message message = MessageOf(params.getContainer());
+  const bool wrapped = message != tf::Message::kGraphDef;
+  if (wrapped && format == rpc::Format::LISTING) {
+    Refuse(ErrorKind::kUsage, "a listing shows only the graph; export it as a graph");
+  }
+  if (wrapped && params.getNaming() != rpc::Naming::ORIGINAL) {
+    Refuse(ErrorKind::kUsage,
+           "a canonical export renames the nodes, so signatures and collections would name "
+           "nothing; export it as a graph");
+  }
+  FilePieces pieces;
+  // All but JSON concatenate, so the whole is never in libprotobuf's hands at once.
+  if (!wrapped && format != rpc::Format::JSON) {
+    WriteGraphDef(engine, params, [&](std::string_view piece) {
+      pieces.push_back(Convert(std::string(piece), message, format));
+    });
+    return pieces;
+  }
+  std::string whole;
+  WriteGraphDef(engine, params, [&](std::string_view piece) { whole += piece; });
+  if (wrapped) {
+    whole = tf::Wrap(whole, GetEnvelope(engine), static_cast<tf::Container>(params.getContainer()));
+  }
+  pieces.push_back(Convert(std::move(whole), message, format));
+  return pieces;
+}
+
+}  // namespace
+
+kj::Promise<void> GraphService::export_(ExportContext context) {
+  return graph_.AskForFile(
+      context, [](Workspace& graph, auto params) { return Export(graph.engine(), params); });
+}
+
+}  // namespace phasor

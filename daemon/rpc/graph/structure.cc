@@ -1,0 +1,142 @@
+// The Structure interface of protocol/structure.capnp.
+
+#include "daemon/rpc/graph_service.h"
+#include "engine/deadness/questions.h"
+#include "engine/rewrite/rewrite.h"
+#include "engine/structure/questions.h"
+
+namespace phasor {
+namespace {
+
+/// The engine's value for a schema's enumerant. `values` is in the schema's order.
+template <typename Value, typename Choice>
+Value Chosen(Choice choice, std::initializer_list<Value> values) {
+  const auto index = static_cast<std::size_t>(choice);
+  if (index < values.size()) return values.begin()[index];
+  Refuse(ErrorKind::kUsage, "this daemon does not know that order or pass; upgrade it");
+}
+
+std::vector<NamedEdge> ReadPairs(capnp::List<rpc::EdgeChoice::Pair>::Reader pairs) {
+  std::vector<NamedEdge> edges;
+  for (const auto pair : pairs) edges.push_back({Copy(pair.getFrom()), Copy(pair.getTo())});
+  return edges;
+}
+
+EdgeChoice ReadEdgeChoice(rpc::EdgeChoice::Reader from) {
+  return {from.getSkipControl(), from.getSkipBack(), ReadPairs(from.getSkipped()),
+          ReadPairs(from.getExtra()), from.getDropInvalid()};
+}
+
+std::vector<std::string_view> ListInOrder(Engine& engine,
+                                          rpc::Structure::TraverseParams::Reader params) {
+  const TraversalOptions options{
+      .kind = Chosen(params.getKind(), {OrderKind::kReversePost, OrderKind::kPre, OrderKind::kPost,
+                                        OrderKind::kReversePost}),
+      .direction = params.getBackward() ? Direction::kBackward : Direction::kForward,
+      .by = Chosen(params.getBy(), {SortKey::kName, SortKey::kId}),
+      .from = Copy(params.getFrom()),
+      .edges = ReadEdgeChoice(params.getEdges())};
+  if (params.getKind() != rpc::OrderKind::MAINTAINED) return OrRefuse(Traverse(engine, options));
+  if (params.getBackward() || !options.from.empty() || options.by != SortKey::kName) {
+    Refuse(ErrorKind::kUsage, "`backward`, `from` and `by` are for a search; give its `kind`");
+  }
+  return OrRefuse(GetOrder(engine, options.edges));
+}
+
+/// The lists of names in one answer. Short ones are filled at once. The others need a capability,
+/// which only the loop thread may add.
+class NameLists {
+ public:
+  template <typename Strings>
+  void Add(rpc::Names::Builder to, const Strings& names) {
+    // In a message, each name also takes a pointer and its padding.
+    constexpr std::size_t kOverhead = 16;
+    std::size_t bytes = 0;
+    for (const std::string_view name : names) bytes += name.size() + kOverhead;
+    if (bytes <= room_) {
+      room_ -= bytes;
+      Fill(to.initNames(names.size()), names);
+    } else if constexpr (std::is_same_v<typename Strings::value_type, std::string_view>) {
+      long_.emplace_back(to, NamePieces(names));
+    } else {
+      long_.emplace_back(to, NamePieces(std::vector<std::string_view>(names.begin(), names.end())));
+    }
+  }
+
+  void SendLong() {
+    for (auto& [to, names] : long_) SendLater(to, std::move(names));
+  }
+
+ private:
+  std::size_t room_ = 8 * rpc::CHUNK_BYTES;
+  std::deque<std::pair<rpc::Names::Builder, NamePieces>> long_;
+};
+
+struct SentNeighbors {
+  Neighbors neighbors;
+  NameLists* lists;
+};
+
+using phasor::Fill;
+
+void Fill(rpc::NeighborsEntry::Builder to, const SentNeighbors& sent) {
+  auto value = to.initValue();
+  sent.lists->Add(value.initFanin(), sent.neighbors.fanin);
+  sent.lists->Add(value.initFanout(), sent.neighbors.fanout);
+}
+
+class StructureService final : public rpc::Structure::Server {
+ public:
+  explicit StructureService(GraphAccess graph) : graph_(std::move(graph)) {}
+
+ private:
+  /// `work(workspace, params, results, lists)` gives its lists of names to `lists`.
+  template <typename Context, typename Work>
+  kj::Promise<void> ServeWithLists(Context context, Task task, Work work) {
+    auto lists = std::make_shared<NameLists>();
+    return graph_.Serve(
+        context, std::move(task),
+        [=](Workspace& graph, auto params, auto results) { work(graph, params, results, *lists); },
+        [=](auto) { lists->SendLong(); });
+  }
+
+  kj::Promise<void> traverse(TraverseContext context) override {
+    return graph_.AskForNodes(context, ListInOrder);
+  }
+
+  kj::Promise<void> neighbors(NeighborsContext context) override {
+    const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
+      const TopologyView view =
+          OrRefuse(TopologyView::Make(graph.engine(), ReadEdgeChoice(params.getEdges())));
+      const auto targets = params.getTargets();
+      AnswerEach(targets, results.initNeighbors(targets.size()), [&](std::string_view node) {
+        return view.NeighborsOf(node).map([&](Neighbors&& found) {
+          return SentNeighbors{std::move(found), &lists};
+        });
+      });
+    };
+    return ServeWithLists(context, graph_.Question(), work);
+  }
+
+  kj::Promise<void> calls(CallsContext context) override {
+    const auto work = [](Workspace& graph, auto, auto results, NameLists& lists) {
+      std::vector<std::string_view> pairs;
+      for (const Call& call : GetCalls(graph.engine())) {
+        pairs.insert(pairs.end(), {call.node, call.function});
+      }
+      lists.Add(results.initCalls(), pairs);
+    };
+    return ServeWithLists(context, graph_.Question(), work);
+  }
+
+  GraphAccess graph_;
+};
+
+}  // namespace
+
+kj::Promise<void> GraphService::structure(StructureContext context) {
+  context.getResults().setStructure(kj::heap<StructureService>(graph_));
+  return kj::READY_NOW;
+}
+
+}  // namespace phasor

@@ -54,7 +54,7 @@ interface Structure {
       refusal :Refusal, revision :UInt64, changed :Bool, nodesBefore :UInt32, nodesAfter :UInt32,
       removedCount :UInt32, addedCount :UInt32, rewiredCount :UInt32, protectedCount :UInt32,
       removed :Common.Names, added :Common.Names, protected :List(Protection) $keyed,
-      retracted :List(Text));
+      retracted :List(Text), removedFunctionCount :UInt32, removedFunctions :Common.Names);
   # One revision, or none if nothing changes. `retracted` has the signature entries that were cut
   # off, such as "output 'y'". A retry may simplify further.
 }
@@ -165,7 +165,7 @@ struct RewriteOptions {
   assume @3 :List(Assumption);
 
   dropSignatures @4 :List(Text);
-  # Keys of a SavedModel's signatures that need not keep working.
+  # What a SavedModel can do without: keys of its signatures, `saver`, `init-op` or `assets`.
 
   protect @5 :Bool = true;
   # False gives TensorFlow's own passes, hazards included.

@@ -65,6 +65,9 @@ Text Summary(const json::object& report, const Console& out) {
       counts.push_back(Grouped(count) + " " + what);
     }
   }
+  if (const std::uint64_t count = Number(report, "removed_function_count")) {
+    counts.push_back(Count(count, "function") + " removed");
+  }
   return before + " -> " + Green(Grouped(Number(report, "nodes_after"))) +
          (counts.empty() ? Text() : "; " + out.Join(counts));
 }
@@ -74,6 +77,7 @@ void PrintDetails(const Context& context, const json::object& report, Console& o
   if (context.args().Has("dry-run") || context.args().Has("full")) {
     PrintSection(Bold("Removed"), Strings(report, "removed"), out);
     PrintSection(Bold("Added"), Strings(report, "added"), out);
+    PrintSection(Bold("Removed functions"), Strings(report, "removed_functions"), out);
     std::vector<Row> rows;
     for (const auto& [node, reason] : report.at("protected").as_object()) {
       rows.push_back({node, Dim(reason.as_string())});
@@ -149,7 +153,8 @@ constexpr Flag kSimplifyFlags[] = {
     {"keep", "T", "Keep this target instead of the signature's outputs", true},
     {"cut", "TENSOR", "Make this tensor an input", true},
     {"assume", "TENSOR=BOOL", "Fix a condition as true or false, for branches", true},
-    {"drop-signature", "KEY", "Drop this signature of a SavedModel", true},
+    {"drop-signature", "NAME", "Drop a SavedModel's signature, or its saver, init-op or assets",
+     true},
     {"dry-run", "", "Show what would go and what is protected, and change nothing"},
     {"no-protect", "", "Run TensorFlow's own passes, hazards included"},
 };

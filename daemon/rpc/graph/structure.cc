@@ -8,6 +8,8 @@
 namespace phasor {
 namespace {
 
+constexpr std::size_t kMostProtections = 50'000;
+
 /// The engine's value for a schema's enumerant. `values` is in the schema's order.
 template <typename Value, typename Choice>
 Value Chosen(Choice choice, std::initializer_list<Value> values) {
@@ -41,6 +43,22 @@ std::vector<std::string_view> ListInOrder(Engine& engine,
     Refuse(ErrorKind::kUsage, "`backward`, `from` and `by` are for a search; give its `kind`");
   }
   return OrRefuse(GetOrder(engine, options.edges));
+}
+
+RewriteOptions ReadRewriteOptions(rpc::RewriteOptions::Reader from) {
+  RewriteOptions options{.keep = Copy(from.getKeep()),
+                         .cut = Copy(from.getCut()),
+                         .drop_signatures = Copy(from.getDropSignatures()),
+                         .protect = from.getProtect(),
+                         .report_limit = from.getReportLimit()};
+  for (const rpc::Pass pass : from.getPasses()) {
+    options.passes.push_back(Chosen(pass, {Pass::kPrune, Pass::kDead, Pass::kIdentity,
+                                           Pass::kListArray, Pass::kInline, Pass::kBranches}));
+  }
+  for (const auto assumption : from.getAssume()) {
+    options.assume.push_back({Copy(assumption.getTensor()), assumption.getValue()});
+  }
+  return options;
 }
 
 /// The lists of names in one answer. Short ones are filled at once. The others need a capability,
@@ -85,6 +103,27 @@ void Fill(rpc::NeighborsEntry::Builder to, const SentNeighbors& sent) {
   sent.lists->Add(value.initFanout(), sent.neighbors.fanout);
 }
 
+void FillReport(rpc::Structure::RewriteResults::Builder to, const RewriteReport& report,
+                NameLists& lists) {
+  to.setChanged(report.changed);
+  to.setNodesBefore(report.nodes_before);
+  to.setNodesAfter(report.nodes_after);
+  to.setRemovedCount(report.removed_count);
+  to.setAddedCount(report.added_count);
+  to.setRewiredCount(report.rewired_count);
+  to.setProtectedCount(report.protected_count);
+  lists.Add(to.initRemoved(), report.removed);
+  lists.Add(to.initAdded(), report.added);
+  auto protections = to.initProtected(std::min(report.protections.size(), kMostProtections));
+  for (capnp::uint i = 0; i < protections.size(); ++i) {
+    protections[i].setNode(AsText(report.protections[i].node));
+    protections[i].setReason(AsText(report.protections[i].reason));
+  }
+  Fill(to.initRetracted(report.retracted.size()), report.retracted);
+  to.setRemovedFunctionCount(report.removed_function_count);
+  lists.Add(to.initRemovedFunctions(), report.removed_functions);
+}
+
 class StructureService final : public rpc::Structure::Server {
  public:
   explicit StructureService(GraphAccess graph) : graph_(std::move(graph)) {}
@@ -127,6 +166,16 @@ class StructureService final : public rpc::Structure::Server {
       lists.Add(results.initCalls(), pairs);
     };
     return ServeWithLists(context, graph_.Question(), work);
+  }
+
+  kj::Promise<void> rewrite(RewriteContext context) override {
+    const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
+      const Rewrite plan = OrRefuse(PlanRewrite(graph.engine(), ReadRewriteOptions(params)));
+      FillReport(results, plan.report, lists);
+      if (!params.getDryRun() && !plan.batch.empty()) OrRefuse(graph.Apply(plan.batch.bytes()));
+    };
+    return ServeWithLists(context, context.getParams().getDryRun() ? graph_.Question() : Task(),
+                          work);
   }
 
   GraphAccess graph_;

@@ -43,9 +43,14 @@ void WriteGraphDef(Engine& engine, ExportParams params, const ByteSink& sink) {
   if (naming > rpc::Naming::PRETTY) {
     Refuse(ErrorKind::kUsage, "this daemon does not know that naming; upgrade it");
   }
-  if (params.getBound()) Refuse(ErrorKind::kUsage, "this daemon cannot bind values; upgrade it");
-  if (naming == rpc::Naming::ORIGINAL) return ExportGraphDef(engine, sink);
-  ExportCanonical(engine, naming == rpc::Naming::PRETTY, sink);
+  if (naming == rpc::Naming::ORIGINAL) {
+    return params.getBound() ? OrRefuse(ExportBound(engine, sink)) : ExportGraphDef(engine, sink);
+  }
+  const bool pretty = naming == rpc::Naming::PRETTY;
+  if (!params.getBound()) return ExportCanonical(engine, pretty, sink);
+  std::string bound;
+  OrRefuse(ExportBound(engine, [&](std::string_view piece) { bound += piece; }));
+  ExportCanonical(OrRefuse(LoadNew(bound, {.signature = Signature()})).engine, pretty, sink);
 }
 
 FilePieces Export(Engine& engine, ExportParams params) {

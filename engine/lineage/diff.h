@@ -13,11 +13,13 @@ struct Rename {
   std::string to;
 };
 
-/// An output, or the replacement of an analyzer, whose fingerprint the first graph does not have.
+/// An output whose namesake in the first graph has another fingerprint; or an output with no
+/// namesake, or the replacement of an analyzer, whose fingerprint none there has.
 struct Difference {
   /// `@name` for an output, `n:k` for a replacement.
   std::string target;
-  /// The first changed or added nodes behind it: those with no such node upstream.
+  /// The first changed or added nodes behind it: those with no such node upstream. A renamed node
+  /// counts if its name is its identity. Empty if only the signature now points elsewhere.
   std::vector<std::string> causes;
 };
 
@@ -27,7 +29,9 @@ struct GraphDiff {
   std::vector<std::string> removed;
   /// Nodes that differ in themselves or in their wiring, not merely in something upstream.
   std::vector<std::string> changed;
+  /// A node may be both renamed and changed.
   std::vector<Rename> renamed;
+  /// In signature order, and written as in a Difference.
   std::vector<std::string> kept_outputs;
   std::vector<std::string> kept_analyzers;
   std::vector<Difference> changed_outputs;

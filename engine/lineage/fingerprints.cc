@@ -1,13 +1,16 @@
 #include "engine/lineage/fingerprints.h"
 
+#include <set>
+
 #include "engine/graph/names.h"
+#include "engine/lineage/body_ports.h"
 #include "engine/lineage/function_digest.h"
 #include "engine/order/loops.h"
 
 namespace phasor {
 namespace {
 
-constexpr Section kSection = {"memo/fingerprints", 1};
+constexpr Section kSection = {"memo/fingerprints", 2};
 
 /// A feed or a replacement is one tensor; a node or a table has several.
 std::int32_t PortIn(const Graph& graph, VertexId parent, std::int32_t port) {
@@ -34,6 +37,10 @@ void AddDigests(const Graph& graph, VertexId node, std::optional<std::int32_t> p
 }
 
 }  // namespace
+
+std::int32_t PortOf(const Graph& graph, const Edge& edge) {
+  return edge.parent == edge.source ? edge.port : PortIn(graph, edge.parent, edge.port);
+}
 
 Fingerprints::Fingerprints(AnalysisContext context, Ledger& ledger)
     : Memo(context, Mode::kLazy, kSection), ledger_(ledger) {}
@@ -80,21 +87,23 @@ OpDigest Fingerprints::OpOf(VertexId node) {
   return ops_[id].op;
 }
 
-Digest Fingerprints::OwnOfNode(VertexId node) {
+Digest Fingerprints::OwnOfNode(VertexId node, Names names) {
   const Vertex& vertex = graph_[node];
   const OpDigest op = OpOf(node);
   // What is in an initialized table is said by its initializers.
-  const bool filled = vertex.op_class == tf::OpClass::kTable && vertex.Has(kFilled);
+  const bool filled = vertex.Has(kFilled) && (vertex.op_class == tf::OpClass::kTable ||
+                                              graph_.Definition(node).op == "AnonymousHashTable");
   const bool unknown_contents =
       vertex.Has(kCaptured) || vertex.op_class == tf::OpClass::kPlaceholder;
   bool named = (op.has_identity && !filled) || (unknown_contents && !vertex.Has(kDigested));
   for (const Edge& edge : graph_.Edges(node).subspan(graph_.Inputs(node).size())) {
     named |= (Peek(edge.parent).traits & Lineage::kHasIdentity) != 0;
   }
-  if (!named && !vertex.Has(kDigested)) return op.digest;
+  std::string_view identity = named ? SharedName(graph_.Definition(node)) : "";
+  if (named && identity.empty() && names == Names::kCount) identity = graph_.Name(node);
+  if (identity.empty() && !vertex.Has(kDigested)) return op.digest;
   Hasher hasher("node");
-  const std::string_view shared = SharedName(graph_.Definition(node));
-  hasher.Add(op.digest).Text(!named ? "" : shared.empty() ? graph_.Name(node) : shared);
+  hasher.Add(op.digest).Text(identity);
   AddDigests(graph_, node, std::nullopt, hasher);
   return hasher.Finish();
 }
@@ -108,11 +117,11 @@ Digest Fingerprints::OwnOfFeed(VertexId feed) {
 }
 
 // Of its node, only the type and shape count: a traced stand-in may hold a temporary file's name.
-Digest Fingerprints::OwnOfReplacement(VertexId replacement) const {
+Digest Fingerprints::OwnOfReplacement(VertexId replacement, Names names) const {
   const auto [node, port] = graph_.Anchor(replacement);
   const std::string_view analyzer = graph_.Text(replacement);
   Hasher hasher("replacement");
-  hasher.Text(analyzer.empty() ? NameOf(graph_, replacement) : analyzer);
+  hasher.Text(analyzer.empty() && names == Names::kCount ? NameOf(graph_, replacement) : analyzer);
   const tf::Definition definition = graph_.Definition(node);
   const tf::OpFacts* facts = tf::FindBuiltinOp(definition.op);
   for (const std::string_view attr : {"dtype", "shape"}) {
@@ -128,29 +137,30 @@ Lineage Fingerprints::OfFunction(VertexId function) const {
     // An op that is not built in, or a function that is missing.
     const tf::OpFacts* facts = graph_.catalog().Find(graph_.Name(function));
     return {.fingerprint = Hasher("undefined").Text(graph_.Name(function)).Finish(),
-            .traits = facts == nullptr || facts->stateful ? std::uint64_t{Lineage::kStateful} : 0};
+            .traits = facts == nullptr || facts->stateful ? std::uint32_t{Lineage::kStateful} : 0};
   }
-  const FunctionDigest digest = DigestFunction(
-      tf::ParseFunction(graph_.Text(function)), graph_.catalog(), [&](std::string_view name) {
+  const FunctionDigest digest =
+      DigestFunction(tf::ParseFunction(graph_.Text(function)), graph_, [&](std::string_view name) {
         const Lineage& callee = Peek(graph_.Find(VertexKind::kFunction, name));
         return FunctionDigest{callee.fingerprint, (callee.traits & Lineage::kHasIdentity) != 0,
                               (callee.traits & Lineage::kStateful) != 0};
       });
   return {.fingerprint = digest.digest,
-          .traits = (digest.has_identity ? std::uint64_t{Lineage::kHasIdentity} : 0) |
-                    (digest.stateful ? std::uint64_t{Lineage::kStateful} : 0)};
+          .traits = (digest.has_identity ? std::uint32_t{Lineage::kHasIdentity} : 0) |
+                    (digest.stateful ? std::uint32_t{Lineage::kStateful} : 0),
+          .signature = static_cast<std::uint32_t>(Hash64(SignatureOf(graph_.Text(function))))};
 }
 
-Digest Fingerprints::OwnDigest(VertexId id) {
+Digest Fingerprints::OwnDigest(VertexId id, Names names) {
   switch (graph_.Kind(id)) {
     case VertexKind::kNode:
-      return OwnOfNode(id);
+      return OwnOfNode(id, names);
     case VertexKind::kInput:
       return Hasher("input").Text(graph_.Name(id)).Finish();
     case VertexKind::kFeed:
       return OwnOfFeed(id);
     case VertexKind::kReplacement:
-      return OwnOfReplacement(id);
+      return OwnOfReplacement(id, names);
     case VertexKind::kInitializer:
       return Hasher("initializer").Add(OpOf(graph_.Anchor(id).vertex).digest).Finish();
     default:
@@ -159,14 +169,13 @@ Digest Fingerprints::OwnDigest(VertexId id) {
 }
 
 void Fingerprints::Describe(VertexId id, Recipe& recipe) {
-  recipe.own = OwnDigest(id);
+  recipe.own = OwnDigest(id, Names::kCount);
   recipe.ingredients.clear();
   for (const Edge& edge : graph_.Edges(id)) {
     if (!Reads(edge)) continue;
-    recipe.ingredients.push_back(
-        {.digest = Peek(edge.parent).fingerprint,
-         .port = edge.parent == edge.source ? edge.port : PortIn(graph_, edge.parent, edge.port),
-         .ordered = edge.kind != EdgeKind::kControl && edge.kind != EdgeKind::kRole});
+    recipe.ingredients.push_back({.digest = Peek(edge.parent).fingerprint,
+                                  .port = PortOf(graph_, edge),
+                                  .ordered = IsOrdered(edge)});
   }
 }
 
@@ -205,33 +214,51 @@ Lineage Fingerprints::Compute(VertexId id) {
   const Ledger::Outcome* outcome = ledger_.Hold(id, key);
   const std::array parts = {key, outcome != nullptr ? outcome->token : Digest{}};
   return {fingerprint, Digest::Of(BytesOf(parts), 3),
-          outcome != nullptr ? 0 : std::uint64_t{Lineage::kWaits}};
+          outcome != nullptr ? 0 : std::uint32_t{Lineage::kWaits}};
+}
+
+// Each round hashes the bodies with the last round's hashes for their recursive calls, until that
+// tells no more functions apart. As in HashTogether(), the last step then describes them all.
+void Fingerprints::ComputeRecursion(std::span<const VertexId> functions) {
+  std::uint32_t traits = Lineage::kStateful;
+  for (const VertexId id : functions) traits |= OfFunction(id).traits;
+  for (const VertexId id : functions) Set(id, {.traits = traits});
+  std::vector<Lineage> next(functions.size());
+  std::set<std::pair<Digest, Digest>> classes;
+  for (int round = 0;; ++round) {
+    const std::size_t count_before = classes.size();
+    classes.clear();
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      next[i] = OfFunction(functions[i]);
+      next[i].traits = traits;
+      classes.emplace(Peek(functions[i]).fingerprint, next[i].fingerprint);
+    }
+    if (classes.size() == count_before || round > kMostRounds) break;
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      const std::string_view name = round < kMostRounds ? "" : graph_.Name(functions[i]);
+      next[i].fingerprint = Hasher().Add(next[i].fingerprint).Text(name).Finish();
+      Set(functions[i], next[i]);
+    }
+  }
+  Hasher hasher("recursion");
+  for (const auto& [before, after] : classes) hasher.Add(before).Add(after);
+  const Digest whole = hasher.Finish();
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    next[i].fingerprint = hasher.Add(whole).Add(next[i].fingerprint).Finish();
+    Set(functions[i], next[i]);
+  }
 }
 
 // No replacement is among the members: one that needs itself is refused.
 void Fingerprints::ComputeLoop(std::span<const VertexId> members) {
-  const bool functions = graph_.Kind(members.front()) == VertexKind::kFunction;
   for (const VertexId id : members) Set(id, {});
-  Lineage shared = Inherit(members);
-  if (functions) {
-    // Which recursive call is which cannot be told from the digests, so these count by name.
-    shared.traits = Lineage::kStateful;
-    for (const VertexId id : members) {
-      Set(id, {Hasher("recursive").Text(graph_.Name(id)).Finish(), {}, shared.traits});
-    }
-  }
+  if (graph_.Kind(members.front()) == VertexKind::kFunction) return ComputeRecursion(members);
+  const Lineage shared = Inherit(members);
   const Numbering numbering(members);
   std::vector<Recipe> recipes(members.size());
   for (std::size_t i = 0; i < members.size(); ++i) {
     Recipe& recipe = recipes[i];
-    if (functions) {
-      const Lineage body = OfFunction(members[i]);
-      recipe.own = body.fingerprint;
-      shared.traits |= body.traits;
-      recipe.ingredients.resize(graph_[members[i]].edge_count, {.ordered = false});
-    } else {
-      Describe(members[i], recipe);
-    }
+    Describe(members[i], recipe);
     recipe.name = graph_.Name(NodeOf(graph_, members[i]));
     auto ingredient = recipe.ingredients.begin();
     for (const Edge& edge : graph_.Edges(members[i])) {

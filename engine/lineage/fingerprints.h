@@ -12,7 +12,7 @@
 namespace phasor {
 
 struct Lineage {
-  enum Trait : std::uint64_t {
+  enum Trait : std::uint32_t {
     /// An unreplaced replacement lies above, with no replacement in between.
     kWaits = 1,
     // For functions; see FunctionDigest.
@@ -24,8 +24,19 @@ struct Lineage {
   Digest fingerprint;
   /// The keys and values of the replacements above; zero if there are none.
   Digest upstream;
-  std::uint64_t traits = 0;
+  std::uint32_t traits = 0;
+  /// For a function, a hash of its signature. Bodies that call it name its results, so they are
+  /// looked at again when those are renamed.
+  std::uint32_t signature = 0;
 };
+
+/// Whether an edge counts by its position among its reader's, and not as one of a set.
+inline bool IsOrdered(const Edge& edge) {
+  return edge.kind != EdgeKind::kControl && edge.kind != EdgeKind::kRole;
+}
+
+/// Which output of its parent an edge reads. A feed or a replacement has only one.
+std::int32_t PortOf(const Graph& graph, const Edge& edge);
 
 class Fingerprints : public Memo<Lineage> {
  public:
@@ -40,9 +51,11 @@ class Fingerprints : public Memo<Lineage> {
   /// False if the replacement's needs surely wait for nothing.
   bool MayWait(VertexId replacement);
 
-  /// What goes into a vertex's fingerprint, once Get() has made that up to date. There is an
-  /// ingredient for each of its edges that Reads() accepts, in order.
-  void Describe(VertexId id, Recipe& recipe);
+  /// Whether names count where they stand in for an identity.
+  enum class Names : std::uint8_t { kCount, kIgnore };
+  /// What a vertex's fingerprint takes from the vertex itself, once Get() has made that up to date.
+  /// The rest comes from the edges that Reads() accepts.
+  Digest OwnDigest(VertexId id, Names names);
   bool Reads(const Edge& edge) const override;
 
   using Memo::Invalidate;
@@ -57,13 +70,14 @@ class Fingerprints : public Memo<Lineage> {
 
   Lineage Compute(VertexId id) override;
   void ComputeLoop(std::span<const VertexId> members) override;
+  void ComputeRecursion(std::span<const VertexId> functions);
   void OnInvalidated(VertexId id) override;
 
   OpDigest OpOf(VertexId node);
-  Digest OwnDigest(VertexId id);
-  Digest OwnOfNode(VertexId node);
+  void Describe(VertexId id, Recipe& recipe);
+  Digest OwnOfNode(VertexId node, Names names);
   Digest OwnOfFeed(VertexId feed);
-  Digest OwnOfReplacement(VertexId replacement) const;
+  Digest OwnOfReplacement(VertexId replacement, Names names) const;
   /// The callees' values must be set.
   Lineage OfFunction(VertexId function) const;
   /// The `upstream` and kWaits that these vertices inherit from their parents.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/function_uses.h"
+#include "engine/lineage/body_ports.h"
 #include "engine/lineage/merkle.h"
 #include "engine/lineage/op_digest.h"
 
@@ -19,9 +20,8 @@ void AddArgs(std::span<const tf::ArgFacts> args, Hasher& hasher) {
 
 class BodyHasher {
  public:
-  BodyHasher(const tf::Function& function, const tf::OpCatalog& catalog,
-             const CalleeDigests& callees)
-      : function_(function), catalog_(catalog), callees_(callees) {}
+  BodyHasher(const tf::Function& function, const Graph& graph, const CalleeDigests& callees)
+      : function_(function), catalog_(graph.catalog()), callees_(callees), ports_(graph) {}
 
   FunctionDigest Run() {
     std::vector<std::uint32_t> effects;
@@ -88,13 +88,22 @@ class BodyHasher {
     return op.stateful;
   }
 
-  void AddInput(const tf::BodyRef& ref, bool merges, Recipe& recipe) const {
+  void AddInput(const tf::BodyRef& ref, bool merges, Recipe& recipe) {
     Ingredient ingredient = {.port = ref.output_index, .ordered = !ref.control};
     if (ref.kind == tf::BodyRef::Kind::kNode) {
       const std::string_view op = function_.nodes[ref.index].definition.op;
       ingredient.member = ref.index;
       ingredient.closes_loop = merges && tf::ClassOf(op) == tf::OpClass::kNextIteration;
-      if (!ref.control) recipe.own = Hasher().Add(recipe.own).Text(ref.output_arg).Finish();
+      // The names of a function's results do not count, so these go by number where they can.
+      if (const std::optional<std::int32_t> port = ports_.PortOf(function_, ref)) {
+        ingredient.port = *port;
+      } else {
+        recipe.own = Hasher()
+                         .Add(recipe.own)
+                         .Number(std::ssize(recipe.ingredients))
+                         .Text(ref.output_arg)
+                         .Finish();
+      }
     } else {
       const bool is_argument = ref.kind == tf::BodyRef::Kind::kArgument;
       ingredient.digest =
@@ -106,15 +115,16 @@ class BodyHasher {
   const tf::Function& function_;
   const tf::OpCatalog& catalog_;
   const CalleeDigests& callees_;
+  BodyPorts ports_;
   std::vector<Recipe> recipes_;
   FunctionDigest result_;
 };
 
 }  // namespace
 
-FunctionDigest DigestFunction(const tf::Function& function, const tf::OpCatalog& catalog,
+FunctionDigest DigestFunction(const tf::Function& function, const Graph& graph,
                               const CalleeDigests& callees) {
-  return BodyHasher(function, catalog, callees).Run();
+  return BodyHasher(function, graph, callees).Run();
 }
 
 }  // namespace phasor

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "engine/base/digest.h"
+#include "engine/graph/graph.h"
 #include "engine/tensorflow/function_def.h"
 
 namespace phasor {
@@ -19,7 +20,7 @@ struct FunctionDigest {
 
 using CalleeDigests = std::function<FunctionDigest(std::string_view name)>;
 
-FunctionDigest DigestFunction(const tf::Function& function, const tf::OpCatalog& catalog,
+FunctionDigest DigestFunction(const tf::Function& function, const Graph& graph,
                               const CalleeDigests& callees);
 
 }  // namespace phasor

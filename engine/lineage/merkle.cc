@@ -5,9 +5,6 @@
 namespace phasor {
 namespace {
 
-/// A change needs a round for each back edge that it crosses; real loops need a handful.
-constexpr int kMostRounds = 64;
-
 class GroupHasher {
  public:
   explicit GroupHasher(std::span<Recipe> members)

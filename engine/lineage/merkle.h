@@ -11,6 +11,9 @@
 
 namespace phasor {
 
+/// A change needs a round for each back edge that it crosses; real loops need a handful.
+inline constexpr int kMostRounds = 64;
+
 struct Ingredient {
   /// The parent's hash, unless it is a `member`.
   Digest digest;

@@ -6,23 +6,30 @@
 namespace phasor {
 namespace {
 
-/// These hold a name, or shapes that were inferred and written down.
+/// These hold a name, a device or the tracing machine's devices, or shapes that were inferred.
 constexpr auto kIgnoredAttrs = std::to_array<std::string_view>(
     {"shared_name", "debug_name", "frame_name", "forward_function_name", "backward_function_name",
-     "allowed_devices", "_output_shapes", "_input_shapes", "_handle_shapes", "_handle_dtypes"});
+     "api_implements", "allowed_devices", "send_device", "send_device_incarnation", "recv_device",
+     "config_proto", "_output_shapes", "_input_shapes", "_handle_shapes", "_handle_dtypes"});
 
-/// Stateful only so that TensorFlow neither folds nor drops them.
-constexpr auto kRepeatableOps =
-    std::to_array<std::string_view>({"CheckNumerics", "Print", "Debug", "Dataset", "ReadFile",
-                                     "Restore", "GuaranteeConst", "_Arg", "_DeviceArg"});
+/// Stateful, yet decided by their inputs. A TensorArray's contents come with its `flow` input.
+constexpr auto kRepeatableOps = std::to_array<std::string_view>(
+    {"CheckNumerics", "Print", "Debug", "Dataset", "Restore", "LoadAndRemap", "GuaranteeConst",
+     "Empty", "DeepCopy", "ParallelConcat", "TensorArray", "FromStringHandle", "GetSessionTensor",
+     "Dummy", "DeviceIndex", "Stateless", "XlaDequantize", "_Arg", "_DeviceArg"});
 
-/// Each run gives another result, though they take a handle or match the list above.
-constexpr auto kDrawingOps =
-    std::to_array<std::string_view>({"Random", "StatefulUniform", "Normal", "Rng", "Dequeue",
-                                     "GetNext", "ReaderRead", "StackPop", "CountUpTo"});
+/// Each run gives another result, though they take a handle or are not marked stateful.
+constexpr auto kDrawingOps = std::to_array<std::string_view>(
+    {"RandomDataset", "StatefulRandom", "StatefulUniform", "StatefulStandard", "StatefulTruncated",
+     "RngRead", "QueueDequeue", "GetNext", "ReaderRead", "StackPop", "CountUpTo", "TakeMany",
+     "TakeGradient", "FractionalMaxPool", "FractionalAvgPool"});
 
-bool IsIgnored(const tf::Attr& attr) {
+bool IsIgnored(const tf::Attr& attr, const tf::OpFacts* facts) {
   if (std::ranges::find(kIgnoredAttrs, attr.name) != kIgnoredAttrs.end()) return true;
+  // A dataset's metadata is its name, which by default ends in a counter.
+  if (attr.name == "metadata" && facts != nullptr) {
+    return facts->name.find("Dataset") != std::string_view::npos;
+  }
   // Text in a private attribute is a name: a colocation, a gradient's or a capture's counter.
   return attr.name.starts_with('_') && attr.name != "_kernel" &&
          (attr.value.String() || !attr.value.Strings().empty());
@@ -34,7 +41,7 @@ void AddAttrs(std::span<const tf::Attr> attrs, const tf::OpFacts* facts, Hasher&
     const tf::AttrFacts* known = facts != nullptr ? facts->FindAttr(attr.name) : nullptr;
     const bool is_default = known != nullptr && known->default_value &&
                             known->default_value->bytes() == attr.value.bytes();
-    if (is_default || IsIgnored(attr)) continue;
+    if (is_default || IsIgnored(attr, facts)) continue;
     const std::vector<tf::FunctionRef> functions = attr.value.Functions();
     hasher.Text(attr.name).Number(static_cast<std::int64_t>(functions.size()));
     if (functions.empty()) hasher.Text(attr.value.bytes());
@@ -45,8 +52,9 @@ void AddAttrs(std::span<const tf::Attr> attrs, const tf::OpFacts* facts, Hasher&
 }
 
 bool HasIdentity(const tf::OpFacts& facts) {
+  if (Mentions(facts.name, kDrawingOps)) return !facts.name.ends_with("Grad");
   if (!facts.stateful) return false;
-  if (facts.FindAttr("shared_name") != nullptr || Mentions(facts.name, kDrawingOps)) return true;
+  if (facts.FindAttr("shared_name") != nullptr) return true;
   // State that it is handed, or that its functions hold, has an identity of its own.
   const bool borrows_state = TakesHandle(facts) || TakesFunction(facts);
   return !facts.outputs.empty() && !borrows_state && !Mentions(facts.name, kRepeatableOps);

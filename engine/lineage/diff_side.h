@@ -1,0 +1,68 @@
+// One of the two graphs of a diff, with the hashes by which its vertices are recognized.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "engine/state.h"
+
+namespace phasor {
+
+/// None of these depends on ids, or on the order of the file or of past edits.
+struct Features {
+  Digest fingerprint;
+  /// Of the vertex itself and the functions that it names, without its name.
+  std::uint64_t label = 0;
+  /// Of the names that its fingerprint holds, besides the label.
+  std::uint64_t identity = 0;
+  std::uint64_t name = 0;
+  /// Of the labels and wiring below it, and of the outputs that it reaches. Zero if there are none.
+  std::uint64_t below = 0;
+  /// As `below`, with all else that those vertices read.
+  std::uint64_t context = 0;
+};
+
+/// Hashes a few numbers.
+template <typename... Numbers>
+std::uint64_t Mix(Numbers... numbers) {
+  return Hash64(BytesOf(std::array{static_cast<std::uint64_t>(numbers)...}));
+}
+
+/// Nodes, stand-ins and initializers take part in a diff. Valid until the graph is next changed.
+class DiffSide {
+ public:
+  explicit DiffSide(EngineState& state);
+
+  const Graph& graph() const { return graph_; }
+  /// In no particular order.
+  const std::vector<VertexId>& vertices() const { return vertices_; }
+  const Features& operator[](VertexId id) const { return features_[id]; }
+
+  /// Whether the edge joins two vertices that take part, and counts in its reader's fingerprint.
+  bool Counts(const Edge& edge) const {
+    return TakesPart(edge.parent) && TakesPart(edge.reader) && fingerprints_.Reads(edge);
+  }
+  /// Of an edge's slot, if that counts, and of the port that it reads.
+  std::uint64_t PlaceOf(const Edge& edge) const;
+  /// Of a node's op, or of another vertex's kind.
+  std::uint64_t OpOf(VertexId id) const;
+  bool IsConstant(VertexId id) const { return graph_.Definition(id).op == "Const"; }
+  /// False for an input or output that has its node's name, and so changes names with it.
+  bool HasOwnName(VertexId entry) const;
+
+ private:
+  bool TakesPart(VertexId id) const {
+    return graph_.IsNode(id) || graph_.Kind(id) >= VertexKind::kInitializer;
+  }
+  bool IsReplacedConstant(VertexId id) const;
+  Features Describe(VertexId id);
+  void LookBelow(const Order& order);
+
+  const Graph& graph_;
+  Fingerprints& fingerprints_;
+  std::vector<VertexId> vertices_;
+  Column<Features, VertexId> features_;
+};
+
+}  // namespace phasor

@@ -1,0 +1,202 @@
+#include "engine/deadness/deadness.h"
+
+#include <algorithm>
+
+#include "engine/graph/names.h"
+
+namespace phasor::deadness {
+namespace {
+
+constexpr Section kFreshSize = {"memo/deadness.size", kVersion};
+
+}  // namespace
+
+void Deadness::OnInvalidated(VertexId id) {
+  if (!tracking_) return;
+  stale_.push_back(id);
+  if (stale_.size() <= 2 * graph_.capacity()) return;
+  tracking_ = false;
+  ClearScratch(stale_);
+}
+
+// Formulas that edits have left behind are collected by starting again, which making them paid for.
+void Deadness::CollectGarbage() {
+  constexpr std::size_t kSlack = 4096;
+  if (formulas().size() <= 2 * fresh_size_[0] + graph_.capacity() + kSlack) return;
+  tracking_ = false;
+  fresh_size_.Edit(0) = 0;
+  StartAgain();
+}
+
+void Deadness::Settle() {
+  if (tracking_ && stale_.empty()) {
+    ++meter_.hits;
+  } else {
+    if (fresh_size_[0] != 0) CollectGarbage();
+    try {
+      Survey();
+    } catch (const Refusal&) {
+      // The formulas have outgrown their limit, perhaps halfway through a loop.
+      tracking_ = false;
+      StartAgain();
+      if (std::exchange(fresh_size_.Edit(0), 0) == 0) throw;
+      return Settle();  // Without the garbage they may fit.
+    }
+  }
+  if (problem_) Refuse(ErrorKind::kBadControlFlow, "{}", *problem_);
+}
+
+void Deadness::Survey() {
+  const bool everything = !tracking_;
+  if (everything) {
+    stale_.clear();
+    for (std::uint32_t i = 1; i < graph_.capacity(); ++i) stale_.push_back(VertexId{i});
+  }
+  const auto is_node = [&](VertexId id) { return graph_.Exists(id) && graph_.IsNode(id); };
+  for (const VertexId id : stale_) {
+    if (!IsClean(id) && is_node(id)) Demand(id);
+  }
+
+  if (everything) {
+    frames_.Clear();
+    uneven_.clear();
+    faulty_.clear();
+  }
+  for (const VertexId id : stale_) {
+    const Signal signal = is_node(id) ? SignalOf(id) : Signal();
+    signal.uneven != 0 ? void(uneven_.insert(id)) : void(uneven_.erase(id));
+    signal.fault != Fault::kNone ? void(faulty_.insert(id)) : void(faulty_.erase(id));
+    frames_.Update(id);
+  }
+  frames_.Tidy();
+  // A new cycle among loops passes through a stale node, but an old one may be anywhere.
+  if (everything || problem_) stale_ = frames_.Representatives();
+  problem_ = FindProblem();
+
+  findings_.reset();
+  always_held_.clear();
+  ClearScratch(stale_);
+  tracking_ = true;
+  if (fresh_size_[0] == 0) fresh_size_.Edit(0) = formulas().size();
+}
+
+std::optional<std::string> Deadness::FindProblem() {
+  if (!faulty_.empty()) {
+    return DescribeFault(
+        std::ranges::min(faulty_, {}, [&](VertexId id) { return graph_.Name(id); }));
+  }
+  if (std::optional<std::string> problem = frames_.FindMalformed()) return problem;
+  return frames_.FindCircular(stale_);
+}
+
+std::string Deadness::DescribeFault(VertexId node) const {
+  const std::string_view name = graph_.Name(node);
+  switch (SignalOf(node).fault) {
+    case Fault::kNoFrameName:
+      return fmt::format("the Enter '{}' names no frame; set its frame_name attribute", name);
+    case Fault::kTooDeep:
+      return fmt::format("the Enter '{}' nests frames more than {} deep; look for a missing Exit",
+                         name, kMaxFrameDepth);
+    case Fault::kNoSelector:
+      return fmt::format("the Switch '{}' has no selector; connect its second data input", name);
+    case Fault::kNoOutputs:
+      return fmt::format("the _SwitchN '{}' has no outputs; set its num_outs attribute", name);
+    case Fault::kOnlyBackEdges:
+      return fmt::format(
+          "the Merge '{}' reads only a NextIteration, so its loop could never begin; connect an "
+          "Enter to it",
+          name);
+    case Fault::kManyBackEdges:
+      return fmt::format(
+          "the Merge '{}' has more than one input from a NextIteration; give each loop variable a "
+          "Merge of its own",
+          name);
+    default:
+      break;
+  }
+  const auto frame = [&](const Edge& edge) { return SignalOf(edge.source).frame; };
+  const auto describe = [&](const Edge& edge) {
+    std::string input;
+    AppendInput(graph_, edge, input);
+    return fmt::format("'{}' is in {}", input, frames_.Describe(frame(edge)));
+  };
+  std::vector<Edge> inputs;
+  std::ranges::copy_if(graph_.Inputs(node), std::back_inserter(inputs),
+                       [&](const Edge& edge) { return frame(edge) != FrameId::kBroken; });
+  const auto other = std::ranges::find_if(
+      inputs, [&](const Edge& edge) { return frame(edge) != frame(inputs[0]); });
+  return fmt::format(
+      "'{}' has inputs from different frames: {}, but {}; pass a value into a loop through an "
+      "Enter, and out of it through an Exit",
+      name, describe(inputs[0]), describe(*other));
+}
+
+// An iteration takes place only if some NextIteration was live in the one before.
+bool Deadness::AlwaysHeld(AtomId history) {
+  if (const auto found = always_held_.find(history); found != always_held_.end()) {
+    return found->second;
+  }
+  const Atom atom = formulas()[history];
+  return always_held_[history] =
+             std::ranges::all_of(frames_.Landmarks(atom.frame), [&](VertexId id) {
+               return graph_[id].op_class != tf::OpClass::kNextIteration ||
+                      formulas().Implies(SignalOf(id).live, atom.formula());
+             });
+}
+
+Formula Deadness::Predicate(Endpoint tensor) {
+  return formulas().Substitute(LiveWhen(tensor), 1, [&](AtomId atom) {
+    const bool holds = formulas()[atom].kind == AtomKind::kHeld && AlwaysHeld(atom);
+    return holds ? Formula::kTrue : formulas().Variable(atom);
+  });
+}
+
+std::optional<Deadness::Difference> Deadness::FindDifference(VertexId node) {
+  if (SignalOf(node).uneven == 0) return std::nullopt;
+  const std::span<const Edge> inputs = graph_.Inputs(node);
+  const FrameId frame = SignalOf(inputs[0].source).frame;
+  const auto fine = [&](const Edge& edge) { return Predicate(edge.endpoint()); };
+  const auto coarse = [&](const Edge& edge) { return Coarsen(LiveWhen(edge.endpoint()), frame); };
+  const auto first_unlike = [&](const auto& view) {
+    const Formula first = view(inputs[0]);
+    return std::ranges::find_if(inputs, [&](const Edge& edge) { return view(edge) != first; });
+  };
+  // The two must differ in both views. Such a pair is among these three inputs.
+  const auto unlike = first_unlike(fine);
+  if (unlike == inputs.end()) return std::nullopt;
+  Difference pair = {inputs.data(), &*unlike};
+  if (coarse(*unlike) == coarse(inputs[0])) {
+    const Edge& third = *first_unlike(coarse);
+    (fine(third) != fine(inputs[0]) ? pair.dead : pair.live) = &third;
+  }
+  if (formulas().Implies(fine(*pair.live), fine(*pair.dead))) std::swap(pair.live, pair.dead);
+  return pair;
+}
+
+const Deadness::Findings& Deadness::findings() {
+  if (findings_) return *findings_;
+  Findings findings;
+  for (const VertexId node : uneven_) {
+    meter_.Poll();
+    const std::optional<Difference> difference = FindDifference(node);
+    if (!difference) continue;
+    findings.mismatched.push_back(node);
+    for (const Edge* input : {difference->live, difference->dead}) {
+      findings.exact &= formulas()[LiveWhen(input->endpoint())].blurred == 0;
+    }
+  }
+  std::ranges::sort(findings.mismatched, {}, [&](VertexId id) { return graph_.Name(id); });
+  return findings_.emplace(std::move(findings));
+}
+
+void Deadness::Save(SnapshotWriter& writer) const {
+  Liveness::Save(writer);
+  fresh_size_.Save(writer, kFreshSize);
+}
+
+void Deadness::Restore(SnapshotReader& reader) {
+  Liveness::Restore(reader);
+  if (!fresh_size_.Restore(reader, kFreshSize)) fresh_size_.GrowTo(1);
+}
+
+}  // namespace phasor::deadness

@@ -1,3 +1,4 @@
+#include "engine/deadness/deadness.h"
 #include "engine/lineage/precise_inputs.h"
 #include "engine/lineage/reach.h"
 #include "engine/lineage/tft_keys.h"
@@ -14,6 +15,7 @@ std::vector<std::unique_ptr<Analysis>> MakeAnalyses(EngineState& state) {
   analyses.push_back(std::make_unique<PreciseInputs>(state.context()));
   analyses.push_back(std::make_unique<TftKeys>(state.context()));
   analyses.push_back(std::make_unique<Traversals>(state.context()));
+  analyses.push_back(std::make_unique<deadness::Deadness>(state.context()));
   return analyses;
 }
 

@@ -124,6 +124,29 @@ void FillReport(rpc::Structure::RewriteResults::Builder to, const RewriteReport&
   lists.Add(to.initRemovedFunctions(), report.removed_functions);
 }
 
+void FillInput(rpc::MismatchEntry::Input::Builder to, const LiveInput& input) {
+  to.setInput(AsText(input.input));
+  to.setPredicate(AsText(input.predicate));
+}
+
+template <typename Names>
+void FillMismatches(Engine& engine, const Names& nodes,
+                    capnp::List<rpc::MismatchEntry>::Builder entries) {
+  for (capnp::uint i = 0; i < entries.size(); ++i) {
+    const std::string node(nodes[i]);
+    entries[i].setTarget(AsText(node));
+    const Result<MismatchDetail> detail = ExplainMismatch(engine, node);
+    if (!detail) {
+      Fill(entries[i].initRefusal(), detail.error());
+      continue;
+    }
+    auto value = entries[i].initValue();
+    FillInput(value.initLive(), detail->live);
+    FillInput(value.initDead(), detail->dead);
+    value.setWhen(AsText(detail->when));
+  }
+}
+
 class StructureService final : public rpc::Structure::Server {
  public:
   explicit StructureService(GraphAccess graph) : graph_(std::move(graph)) {}
@@ -176,6 +199,46 @@ class StructureService final : public rpc::Structure::Server {
     };
     return ServeWithLists(context, context.getParams().getDryRun() ? graph_.Question() : Task(),
                           work);
+  }
+
+  kj::Promise<void> deadness(DeadnessContext context) override {
+    const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
+      const Mismatches found = OrRefuse(GetMismatches(graph.engine()));
+      lists.Add(results.initMismatched(), found.nodes);
+      results.setExact(found.exact);
+      const std::size_t explained = std::min<std::size_t>(found.nodes.size(), params.getExplain());
+      FillMismatches(graph.engine(), found.nodes, results.initDetails(explained));
+    };
+    return ServeWithLists(context, graph_.Question(), work);
+  }
+
+  kj::Promise<void> mismatches(MismatchesContext context) override {
+    return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
+      const std::vector<std::string> nodes = Copy(params.getTargets());
+      FillMismatches(engine, nodes, results.initDetails(nodes.size()));
+    });
+  }
+
+  kj::Promise<void> predicates(PredicatesContext context) override {
+    return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
+      const auto targets = params.getTargets();
+      AnswerEach(targets, results.initPredicates(targets.size()), [&](std::string_view target) {
+        Result<std::optional<std::string>> predicate = GetPredicate(engine, target);
+        // It is the graph's fault, and so the same for every target.
+        if (!predicate && predicate.error().kind == ErrorKind::kBadControlFlow) {
+          throw Refusal(predicate.error());
+        }
+        return predicate;
+      });
+    });
+  }
+
+  kj::Promise<void> cluster(ClusterContext context) override {
+    return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
+      const ClusterVerdict verdict = OrRefuse(CheckCluster(engine, Copy(params.getNodes())));
+      results.setSafe(verdict.safe);
+      Fill(results.initReasons(verdict.reasons.size()), verdict.reasons);
+    });
   }
 
   GraphAccess graph_;

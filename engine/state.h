@@ -20,7 +20,8 @@ struct EngineState {
   template <typename Kind>
   Kind& Get() {
     for (const std::unique_ptr<Analysis>& analysis : listed) {
-      if (typeid(*analysis.get()) == typeid(Kind)) return static_cast<Kind&>(*analysis);
+      Analysis& candidate = *analysis;
+      if (typeid(candidate) == typeid(Kind)) return static_cast<Kind&>(candidate);
     }
     throw std::logic_error("the analysis is not listed in MakeAnalyses()");
   }

@@ -10,19 +10,15 @@
 #include "engine/base/error.h"
 
 namespace phasor {
-namespace {
 
-/// Page faults are most of the cost of filling a large column.
-void PreferHugePages(std::byte* data, std::size_t size) {
+void PreferHugePages(void* data, std::size_t size) {
   constexpr std::size_t kPage = 4096;
-  constexpr std::size_t kWorthwhile = std::size_t{8} << 20;
+  constexpr std::size_t kWorthwhile = std::size_t{4} << 20;
   if (size < kWorthwhile) return;
   // The whole mapping is advised, because realloc cannot remap one that has been split.
   const std::size_t lead = reinterpret_cast<std::uintptr_t>(data) % kPage;
-  madvise(data - lead, size + lead, MADV_HUGEPAGE);
+  madvise(static_cast<char*>(data) - lead, size + lead, MADV_HUGEPAGE);
 }
-
-}  // namespace
 
 RawColumn::RawColumn(Journal* journal) : journal_(journal) {
   if (journal != nullptr) journal->columns_.push_back(this);
@@ -30,7 +26,7 @@ RawColumn::RawColumn(Journal* journal) : journal_(journal) {
 
 RawColumn::~RawColumn() { std::free(data_); }
 
-void RawColumn::Reserve(std::size_t size) {
+void RawColumn::ReserveBytes(std::size_t size) {
   if (size <= capacity_) return;
   const std::size_t capacity = std::max(size, capacity_ * 2) | 63;
   void* data = std::realloc(data_, capacity);
@@ -41,7 +37,7 @@ void RawColumn::Reserve(std::size_t size) {
 }
 
 void RawColumn::Grow(std::size_t size) {
-  Reserve(size);
+  ReserveBytes(size);
   std::memset(data_ + size_, 0, size - size_);
   size_ = size;
 }
@@ -54,7 +50,7 @@ bool RawColumn::Restore(SnapshotReader& reader, Section section) {
   size_ = 0;
   const std::optional<std::size_t> size = reader.Size(section);
   if (!size) return false;
-  Reserve(*size);
+  ReserveBytes(*size);
   if (!reader.Read(section, {data_, *size})) return false;
   size_ = *size;
   return true;

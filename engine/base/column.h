@@ -16,6 +16,9 @@ namespace phasor {
 
 class Journal;
 
+/// For a large block from malloc: page faults are most of the cost of filling it.
+void PreferHugePages(void* data, std::size_t size);
+
 /// Zero-filled bytes that grow by realloc, which remaps large blocks instead of copying them:
 /// growing a std::vector of a million entries would stall one edit for tens of milliseconds.
 class RawColumn {
@@ -28,6 +31,8 @@ class RawColumn {
 
   std::size_t bytes() const { return size_; }
   void Clear() { size_ = 0; }
+  /// Growing to this size will not move it.
+  void ReserveBytes(std::size_t size);
   void Save(SnapshotWriter& writer, Section section) const;
   /// False, leaving the column empty, if the section is absent or damaged.
   [[nodiscard]] bool Restore(SnapshotReader& reader, Section section);
@@ -39,7 +44,6 @@ class RawColumn {
 
  private:
   friend class Journal;
-  void Reserve(std::size_t size);
 
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
@@ -52,6 +56,7 @@ class RawColumn {
 /// Undoes physically, so that ids, free lists and the order are exactly as before.
 class Journal {
  public:
+  /// Without it nothing is remembered, which suits a first load: that is discarded if it fails.
   void Begin();
   void Commit();
   void Rollback();

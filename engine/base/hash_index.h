@@ -1,61 +1,96 @@
 // Finds ids by the hash of keys that are stored elsewhere.
 #pragma once
 
-#include <array>
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 
 namespace phasor {
 
-/// Split into shards, so that growing rehashes a small part and never stalls an edit.
-template <typename Id>
-class HashIndex {
+/// Open addressing with linear probing. Unlike a library's table it can prefetch, which halves the
+/// time to load a large graph, and it grows a few slots at a time, so that no edit stalls.
+class RawHashIndex {
  public:
-  /// The id with this hash for which `matches(id)` holds, else Id{}.
+  void Clear() { *this = {}; }
+  /// Makes room for this many entries at once.
+  void Reserve(std::size_t count);
+  void Prefetch(std::uint32_t hash) const {
+    __builtin_prefetch(table_.slots() + table_.Home(hash));
+  }
+
+ protected:
   template <typename Matches>
-  Id Find(std::uint64_t hash, const Matches& matches) const {
-    const Shard& shard = shards_[hash >> kShardShift];
-    const auto found = shard.find(Probe<Matches>{static_cast<std::uint32_t>(hash), matches});
-    return found == shard.end() ? Id{} : found->id;
+  std::uint32_t Find(std::uint32_t hash, const Matches& matches) const {
+    const Slot* slot = table_.Find(hash, matches);
+    if (slot == nullptr && old_.size() != 0) slot = old_.Find(hash, matches);
+    return slot == nullptr ? kEmpty : slot->id;
   }
-
-  void Insert(std::uint64_t hash, Id id) { shards_[hash >> kShardShift].insert(At(hash, id)); }
-  void Erase(std::uint64_t hash, Id id) { shards_[hash >> kShardShift].erase(At(hash, id)); }
-  void Clear() { shards_ = {}; }
-
-  void Reserve(std::size_t count) {
-    for (Shard& shard : shards_) shard.reserve(count / shards_.size());
-  }
+  void Insert(std::uint32_t hash, std::uint32_t id);
+  void Erase(std::uint32_t hash, std::uint32_t id);
 
  private:
-  static constexpr int kShardShift = 58;
+  static constexpr std::uint32_t kEmpty = 0;
+  /// Only in the old table, whose runs must stay unbroken while it drains.
+  static constexpr std::uint32_t kGone = ~0U;
 
   struct Slot {
     std::uint32_t hash;
-    Id id;
+    std::uint32_t id;
   };
-  template <typename Matches>
-  struct Probe {
-    std::uint32_t hash;
-    const Matches& matches;
-  };
-  struct Hash {
-    using is_transparent = void;
-    std::size_t operator()(const auto& key) const { return key.hash; }
-  };
-  struct Equal {
-    using is_transparent = void;
-    bool operator()(const Slot& a, const Slot& b) const { return a.id == b.id; }
+
+  class Table {
+   public:
+    Table() : size_(0) {}
+    explicit Table(std::size_t size);
+
+    std::size_t size() const { return size_; }
+    Slot* slots() const { return slots_.get(); }
+    std::size_t Home(std::uint32_t hash) const { return hash * size_ >> 32; }
+    std::size_t After(std::size_t at) const { return at + 1 == size_ ? 0 : at + 1; }
+
     template <typename Matches>
-    bool operator()(const Probe<Matches>& probe, const Slot& slot) const {
-      return probe.hash == slot.hash && probe.matches(slot.id);
+    Slot* Find(std::uint32_t hash, const Matches& matches) const {
+      for (std::size_t at = Home(hash); size_ != 0 && slots()[at].id != kEmpty; at = After(at)) {
+        Slot& slot = slots()[at];
+        if (slot.hash == hash && slot.id != kGone && matches(slot.id)) return &slot;
+      }
+      return nullptr;
     }
+    void Add(Slot slot) const;
+    void Remove(const Slot* slot) const;
+
+   private:
+    struct Free {
+      void operator()(Slot* slots) const { std::free(slots); }
+    };
+    std::unique_ptr<Slot, Free> slots_;
+    std::size_t size_;
   };
-  using Shard = boost::unordered_flat_set<Slot, Hash, Equal>;
 
-  static Slot At(std::uint64_t hash, Id id) { return {static_cast<std::uint32_t>(hash), id}; }
+  void BeginGrowth(std::size_t size);
+  void Drain(std::size_t slots);
 
-  std::array<Shard, std::size_t{1} << (64 - kShardShift)> shards_;
+  Table table_;
+  Table old_;
+  std::size_t drained_ = 0;
+  std::size_t count_ = 0;
+};
+
+/// Id{} stands for none, and cannot be stored.
+template <typename Id>
+class HashIndex : public RawHashIndex {
+ public:
+  /// The id with this hash for which `matches(id)` holds.
+  template <typename Matches>
+  Id Find(std::uint32_t hash, const Matches& matches) const {
+    return Id{RawHashIndex::Find(hash, [&](std::uint32_t id) { return matches(Id{id}); })};
+  }
+  void Insert(std::uint32_t hash, Id id) {
+    RawHashIndex::Insert(hash, static_cast<std::uint32_t>(id));
+  }
+  void Erase(std::uint32_t hash, Id id) {
+    RawHashIndex::Erase(hash, static_cast<std::uint32_t>(id));
+  }
 };
 
 }  // namespace phasor

@@ -16,7 +16,7 @@ namespace {
 
 class Loader {
  public:
-  /// Without `logged`, the report gets no batch.
+  /// Without `logged`, the report gets no batch, and a failure is not undone.
   Loader(Engine& engine, std::string_view bytes, const LoadOptions& options, bool logged)
       : engine_(engine),
         state_(engine.state()),
@@ -30,7 +30,7 @@ class Loader {
     std::optional<Signature> signature = options_.signature;
     if (!signature && graph_.settings().signature_pinned != 0) signature = GetSignature(engine_);
 
-    Transaction transaction(state_, ErrorKind::kBadFile);
+    Transaction transaction(state_, ErrorKind::kBadFile, logged_);
     PutEnvelope();
     PutFunctions();
     PutNodes();
@@ -102,35 +102,48 @@ class Loader {
     }
   }
 
+  void PutNode(tf::NodeParts& node, std::string_view node_def) {
+    const auto invalid = [&](std::string_view input) {
+      return !names_.contains(TensorName::Parse(input).node);
+    };
+    std::string mended;
+    if (const auto skipped = options_.skip_invalid_edges ? std::erase_if(node.inputs, invalid) : 0;
+        skipped != 0) {
+      report_.skipped_edges += skipped;
+      tf::JoinNode(node.name, node.definition, node.inputs, mended);
+      node_def = mended;
+    }
+    const auto [id, outcome] = state_.nodes.Put(node);
+    if (!MarkSeen(id)) {
+      Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.name);
+    }
+    if (outcome == NodeEditor::Outcome::kSame) return;
+    ++(outcome == NodeEditor::Outcome::kAdded ? report_.added : report_.changed);
+    Record(EditTag::kPut, node_def);
+  }
+
   void PutNodes() {
-    tf::NodeParts node;
-    boost::unordered_flat_set<std::string_view> names;
+    // Most of the time goes to waiting for memory, so names are looked up a few nodes ahead.
+    std::array<tf::NodeParts, 32> ahead;
     for (std::size_t i = 0; options_.skip_invalid_edges && i < file_.nodes.size(); ++i) {
-      tf::SplitNode(file_.nodes[i], node);
-      names.insert(node.name);
+      tf::SplitNode(file_.nodes[i], ahead[0]);
+      names_.insert(ahead[0].name);
     }
     graph_.Reserve(file_.nodes.size());
-    std::string mended;
-    for (std::string_view node_def : file_.nodes) {
-      tf::SplitNode(node_def, node);
-      const auto invalid = [&](std::string_view input) {
-        return !names.contains(TensorName::Parse(input).node);
-      };
-      if (const auto skipped =
-              options_.skip_invalid_edges ? std::erase_if(node.inputs, invalid) : 0;
-          skipped != 0) {
-        report_.skipped_edges += skipped;
-        mended.clear();
-        tf::JoinNode(node.name, node.definition, node.inputs, mended);
-        node_def = mended;
+    std::vector<std::uint32_t> hashes;
+    for (std::span<const std::string_view> rest = file_.nodes; !rest.empty();) {
+      const std::size_t count = std::min(rest.size(), ahead.size());
+      hashes.clear();
+      for (std::size_t i = 0; i < count; ++i) {
+        tf::SplitNode(rest[i], ahead[i]);
+        hashes.push_back(graph_.PrefetchSlot(ahead[i].name));
+        for (const std::string_view input : ahead[i].inputs) {
+          hashes.push_back(graph_.PrefetchSlot(TensorName::Parse(input).node));
+        }
       }
-      const auto [id, outcome] = state_.nodes.Put(node);
-      if (!MarkSeen(id)) {
-        Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.name);
-      }
-      if (outcome == NodeEditor::Outcome::kSame) continue;
-      ++(outcome == NodeEditor::Outcome::kAdded ? report_.added : report_.changed);
-      Record(EditTag::kPut, node_def);
+      for (const std::uint32_t hash : hashes) graph_.PrefetchVertex(hash);
+      for (std::size_t i = 0; i < count; ++i) PutNode(ahead[i], rest[i]);
+      rest = rest.subspan(count);
     }
     for (const std::string_view name : Unseen(VertexKind::kNode, file_.nodes.size())) {
       state_.nodes.Remove(name);
@@ -202,6 +215,8 @@ class Loader {
   const tf::ModelFile file_;
   const LoadOptions& options_;
   bool logged_;
+  /// Only to skip invalid edges.
+  boost::unordered_flat_set<std::string_view> names_;
   std::vector<bool> seen_;
   LoadReport report_;
 };

@@ -4,8 +4,8 @@
 
 namespace phasor {
 
-Transaction::Transaction(EngineState& state, ErrorKind malformed) : state_(state) {
-  state_.journal.Begin();
+Transaction::Transaction(EngineState& state, ErrorKind malformed, bool undoable) : state_(state) {
+  if (undoable) state_.journal.Begin();
   state_.nodes.Begin(malformed);
   state_.signature.Begin();
 }

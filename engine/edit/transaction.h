@@ -11,7 +11,8 @@ namespace phasor {
 /// Rolls back unless it is committed. Methods throw a Refusal.
 class Transaction {
  public:
-  Transaction(EngineState& state, ErrorKind malformed);
+  /// If it is not `undoable`, the engine must be thrown away after a failure.
+  Transaction(EngineState& state, ErrorKind malformed, bool undoable = true);
   ~Transaction();
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;

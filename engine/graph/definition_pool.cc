@@ -58,7 +58,8 @@ DefinitionId DefinitionPool::Intern(tf::Definition definition) {
       .names_functions = !definition.op.empty() && !FunctionsNamed(definition).empty(),
   };
   index_.Insert(hash, id);
-  journal_.OnRollback([this, hash, id] { index_.Erase(hash, id); });
+  journal_.OnRollback(
+      [this, hash = static_cast<std::uint32_t>(hash), id] { index_.Erase(hash, id); });
   maybe_unused_.push_back(id);
   return id;
 }
@@ -78,7 +79,8 @@ void DefinitionPool::Sweep() {
     if (record.users != 0 || record.size == 0) continue;
     text_.Remove(record.offset, record.size);
     index_.Erase(record.hash, id);
-    journal_.OnRollback([this, hash = record.hash, id] { index_.Insert(hash, id); });
+    journal_.OnRollback(
+        [this, hash = static_cast<std::uint32_t>(record.hash), id] { index_.Insert(hash, id); });
     records_.Edit(id) = {.offset = records_[DefinitionId::kNone].offset};
     records_.Edit(DefinitionId::kNone).offset = static_cast<std::uint32_t>(id);
   }

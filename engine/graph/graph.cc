@@ -13,7 +13,7 @@ constexpr Section kSettings = {"settings", 1};
 constexpr Section kEdges = {"edges", 1};
 constexpr Section kNames = {"names", 1};
 
-std::uint64_t KeyHash(VertexKind kind, std::string_view key) {
+std::uint32_t KeyHash(VertexKind kind, std::string_view key) {
   return Hash64(key, static_cast<std::uint64_t>(kind) - 1);
 }
 
@@ -32,7 +32,7 @@ VertexId Graph::Find(VertexKind kind, std::string_view name) const {
   return Find(kind, name, KeyHash(kind, name));
 }
 
-VertexId Graph::Find(VertexKind kind, std::string_view name, std::uint64_t hash) const {
+VertexId Graph::Find(VertexKind kind, std::string_view name, std::uint32_t hash) const {
   return index_.Find(hash, [&](VertexId id) { return Kind(id) == kind && Name(id) == name; });
 }
 
@@ -41,13 +41,30 @@ VertexId Graph::Find(VertexKind kind, Endpoint anchor) const {
                      [&](VertexId id) { return Kind(id) == kind && Anchor(id) == anchor; });
 }
 
-std::uint64_t Graph::HashOf(VertexId id) const {
+std::uint32_t Graph::HashOf(VertexId id) const {
   if (!IsAnchored(Kind(id))) return KeyHash(Kind(id), Name(id));
   const Endpoint anchor = Anchor(id);
   return KeyHash(Kind(id), BytesOf(anchor));
 }
 
-VertexId Graph::Allocate(VertexKind kind, std::uint64_t hash) {
+void Graph::Reserve(std::size_t vertices) {
+  index_.Reserve(vertices);
+  vertices_.ReserveBytes(vertices * sizeof(Vertex));
+}
+
+std::uint32_t Graph::PrefetchSlot(std::string_view name) const {
+  const std::uint32_t hash = KeyHash(VertexKind::kNode, name);
+  index_.Prefetch(hash);
+  return hash;
+}
+
+void Graph::PrefetchVertex(std::uint32_t hash) const {
+  const Vertex& vertex = vertices_[index_.Find(hash, [](VertexId) { return true; })];
+  __builtin_prefetch(&vertex);
+  __builtin_prefetch(&vertex.next);
+}
+
+VertexId Graph::Allocate(VertexKind kind, std::uint32_t hash) {
   VertexId id = lists_[VertexKind::kFree].first;
   if (id != VertexId::kNone) {
     lists_.Edit(VertexKind::kFree).first = vertices_[id].next;
@@ -67,7 +84,7 @@ VertexId Graph::Allocate(VertexKind kind, std::uint64_t hash) {
 }
 
 VertexId Graph::Intern(VertexKind kind, std::string_view name) {
-  const std::uint64_t hash = KeyHash(kind, name);
+  const std::uint32_t hash = KeyHash(kind, name);
   VertexId id = Find(kind, name, hash);
   if (id != VertexId::kNone) return id;
   if (name.size() > kMaxNameBytes) {
@@ -117,7 +134,7 @@ void Graph::MoveToEnd(VertexId id) {
 }
 
 void Graph::Erase(VertexId id) {
-  const std::uint64_t hash = HashOf(id);
+  const std::uint32_t hash = HashOf(id);
   index_.Erase(hash, id);
   journal_.OnRollback([this, hash, id] { index_.Insert(hash, id); });
   while (vertices_[id].first_reader != EdgeId::kNone) {
@@ -220,8 +237,14 @@ void Graph::Restore(SnapshotReader& reader) {
   names_.Restore(reader, kNames);
   definitions_.Restore(reader);
   index_.Reserve(capacity());
-  for (std::uint32_t i = 1; i < capacity(); ++i) {
-    if (Exists(VertexId{i})) index_.Insert(HashOf(VertexId{i}), VertexId{i});
+  std::array<std::uint32_t, 64> hashes{};
+  for (std::uint32_t first = 1; first < capacity(); first += hashes.size()) {
+    const std::uint32_t count = std::min<std::uint32_t>(hashes.size(), capacity() - first);
+    for (std::uint32_t i = 0; i < count; ++i)
+      index_.Prefetch(hashes[i] = HashOf(VertexId{first + i}));
+    for (std::uint32_t i = 0; i < count; ++i) {
+      if (Exists(VertexId{first + i})) index_.Insert(hashes[i], VertexId{first + i});
+    }
   }
   ReadCatalog();
 }

@@ -139,7 +139,12 @@ class Graph {
   void Reroute(VertexId node);
   void Touch(VertexId id);
   void SetEnvelope(std::string_view encoded);
-  void Reserve(std::size_t vertices) { index_.Reserve(vertices); }
+  /// Makes room for this many vertices in all.
+  void Reserve(std::size_t vertices);
+  /// Starts to fetch what finding a node by this name will read: first its slot in the index, and
+  /// when called again with what it returned, its vertex.
+  std::uint32_t PrefetchSlot(std::string_view name) const;
+  void PrefetchVertex(std::uint32_t hash) const;
   Settings& EditSettings() { return settings_.Edit(0); }
   DefinitionPool& definitions() { return definitions_; }
 
@@ -164,9 +169,9 @@ class Graph {
                                edges, [last](const Edge& edge) { return edge.kind <= last; })};
   }
 
-  VertexId Allocate(VertexKind kind, std::uint64_t hash);
-  VertexId Find(VertexKind kind, std::string_view name, std::uint64_t hash) const;
-  std::uint64_t HashOf(VertexId id) const;
+  VertexId Allocate(VertexKind kind, std::uint32_t hash);
+  VertexId Find(VertexKind kind, std::string_view name, std::uint32_t hash) const;
+  std::uint32_t HashOf(VertexId id) const;
   void Enlist(VertexId id);
   void Delist(VertexId id);
   void ReadCatalog();

@@ -212,7 +212,7 @@ void RemoveConverters(Job& job) {
     SplitConverter(job, node, has_dependents[Index(node)], moved);
   }
   for (const VertexId node : converters) draft.Remove(node);
-  job.Rewire(moved);
+  draft.Rewire(moved);
 }
 
 }  // namespace phasor::rewrite

@@ -80,9 +80,10 @@ std::span<const Claim> Claims::On(VertexId node) const {
   return std::ranges::equal_range(claims_, node, {}, NodeOfClaim);
 }
 
-bool Claims::Names(Endpoint tensor) const {
-  return std::ranges::any_of(On(tensor.vertex),
-                             [&](const Claim& claim) { return claim.tensor == tensor; });
+bool Claims::IsFetched(Endpoint tensor) const {
+  return std::ranges::any_of(On(tensor.vertex), [&](const Claim& claim) {
+    return claim.tensor == tensor && !claim.is_input;
+  });
 }
 
 bool Claims::Drops(std::string_view name) const {
@@ -132,32 +133,35 @@ void Claims::ClaimSignature() {
       ties_.push_back({edges[i].source, edges[(i + 1) % edges.size()].source, reason});
     }
   };
+  const auto claim_fed = [&](std::span<const Edge> edges, Reason reason) {
+    for (const Edge& edge : edges) {
+      claims_.push_back({edge.endpoint(), reason, Strength::kNamed, true});
+      fed_[Index(edge.source)] = true;
+    }
+  };
   const bool outputs_are_targets = options_.keep.empty() && !Drops(own_signature_);
   for (const VertexId id : graph_.All(VertexKind::kOutput)) {
     claim(graph_.Edges(id), {"it is the output '{}'", graph_.Name(id)},
           outputs_are_targets ? Strength::kTarget : Strength::kNamed);
   }
   for (const VertexId id : graph_.All(VertexKind::kInput)) {
-    claim(graph_.Edges(id), {"it is the input '{}'", graph_.Name(id)});
+    claim_fed(graph_.Edges(id), {"it is the input '{}'", graph_.Name(id)});
     tie_components(graph_.Edges(id), {"it is part of the input '{}'", graph_.Name(id)});
-    for (const Edge& edge : graph_.Edges(id)) fed_[Index(edge.source)] = true;
   }
   for (const VertexId id : graph_.All(VertexKind::kReplacement)) {
     const std::span<const Edge> edges = graph_.Edges(id);
     const Reason needed = {"the replacement of '{}' needs it", graph_.Name(edges[0].source)};
-    claim(edges.first(1), {"it is a replacement"});
+    claim_fed(edges.first(1), {"it is a replacement"});
     claim(edges.subspan(1), needed);
     for (const Edge& need : edges.subspan(1)) {
       ties_.push_back({edges[0].source, need.source, needed});
     }
-    fed_[Index(edges[0].source)] = true;
   }
   for (const VertexId id : graph_.All(VertexKind::kInitializer)) {
     claim(graph_.Edges(id).first(1), {"it is a table initializer"});
   }
   for (const VertexId id : graph_.All(VertexKind::kCapture)) {
-    claim(graph_.Edges(id).first(1), {"it is a capture"});
-    fed_[Index(NodeOf(graph_, id))] = true;
+    claim_fed(graph_.Edges(id).first(1), {"it is a capture"});
   }
   for (const VertexId id : graph_.All(VertexKind::kDigest)) {
     claim(graph_.Edges(id).first(1), {"it has a digest"});
@@ -179,7 +183,7 @@ void Claims::ClaimMention(const tf::Mention& mention) {
   }
   const std::vector<Endpoint> tensors = Resolve(mention);
   for (const Endpoint tensor : tensors) {
-    claims_.push_back({tensor, ReasonFor(mention), strength});
+    claims_.push_back({tensor, ReasonFor(mention), strength, mention.role == Role::kInput});
     if (mention.role == Role::kInput || mention.role == Role::kAsset) {
       fed_[Index(tensor.vertex)] = true;
     }

@@ -36,6 +36,8 @@ struct Claim {
   Endpoint tensor;
   Reason reason;
   Strength strength = Strength::kNamed;
+  /// The tensor is named in order to be fed, and not to be fetched.
+  bool is_input = false;
 };
 
 /// If `node` stays, so must `needed`, although no edge says so.
@@ -55,7 +57,7 @@ class Claims {
   /// By node, and for each the user's first.
   const std::vector<Claim>& all() const { return claims_; }
   std::span<const Claim> On(VertexId node) const;
-  bool Names(Endpoint tensor) const;
+  bool IsFetched(Endpoint tensor) const;
   /// True if a caller may give one of its results another value.
   bool IsFed(VertexId node) const { return Index(node) < fed_.size() && fed_[Index(node)]; }
   const std::vector<Tie>& ties() const { return ties_; }

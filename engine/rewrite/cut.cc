@@ -129,7 +129,7 @@ void MakeCuts(Job& job) {
     }
     if (!draft.Inputs(node).empty()) draft.SetInputs(node, {});
   }
-  job.Rewire(moved);
+  draft.Rewire(moved);
 }
 
 void CheckCuts(Job& job) {

@@ -176,6 +176,14 @@ void Draft::Remove(VertexId node) {
   ++version_;
 }
 
+void Draft::Rewire(const TensorMap& moved) {
+  if (moved.empty()) return;
+  Rewire([&](Endpoint input) {
+    const auto found = moved.find(input);
+    return found == moved.end() ? input : found->second;
+  });
+}
+
 std::string_view Draft::Spell(const Link& input, std::string& scratch) const {
   if (input.port == kControlPort) return scratch.assign("^").append(Name(input.source));
   if (input.port == 0 && input.spelled_out == 0) return Name(input.source);

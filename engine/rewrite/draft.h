@@ -2,6 +2,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <memory_resource>
 #include <optional>
 #include <span>
@@ -16,6 +17,14 @@ namespace phasor::rewrite {
 
 constexpr std::size_t Index(VertexId id) { return static_cast<std::size_t>(id); }
 constexpr Endpoint ControlOf(VertexId node) { return {node, kControlPort}; }
+
+struct EndpointHash {
+  std::size_t operator()(Endpoint tensor) const {
+    return Index(tensor.vertex) << 32 | static_cast<std::uint32_t>(tensor.port);
+  }
+};
+using TensorSet = boost::unordered_flat_set<Endpoint, EndpointHash>;
+using TensorMap = boost::unordered_flat_map<Endpoint, Endpoint, EndpointHash>;
 
 /// What passes ask of a definition.
 struct Traits {
@@ -128,6 +137,10 @@ class Draft {
     });
   }
 
+  void Rewire(const TensorMap& moved);
+
+  /// A copy that lasts as long as the draft.
+  std::string_view Store(std::string_view text);
   /// The input as a NodeDef writes it, which may be a view of `scratch`.
   std::string_view Spell(const Link& input, std::string& scratch) const;
   /// The serialized NodeDef, valid until the next call.
@@ -150,7 +163,6 @@ class Draft {
   Traits FindTraits(tf::Definition definition);
   void SortByCreation(std::vector<VertexId>& nodes) const;
   VertexId FindEver(std::string_view name) const;
-  std::string_view Store(std::string_view text);
 
   const Graph& graph_;
   Library library_;

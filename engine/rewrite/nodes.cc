@@ -23,17 +23,22 @@ NewNode Constant(tf::DataType type, std::string_view json) {
   return {"Const", tf::ConstDetails("", OrRefuse(tf::TensorFromJson(type, json)))};
 }
 
+NewNode Succeed(tf::Definition before, const NewNode& successor) {
+  std::vector<tf::Attr> attrs = tf::Definition(successor).Attrs();
+  for (const std::string_view name : {"_class", "_output_shapes"}) {
+    if (const auto value = before.Find(name)) attrs.push_back({name, *value});
+  }
+  return {successor.op, tf::MakeDetails(before.Device(), attrs)};
+}
+
 Endpoint ControlOn(Draft& draft, Endpoint tensor) {
-  if (draft.TraitsOf(tensor.vertex).op_class != tf::OpClass::kSwitch) {
+  if (tensor.port == kControlPort ||
+      draft.TraitsOf(tensor.vertex).op_class != tf::OpClass::kSwitch) {
     return ControlOf(tensor.vertex);
   }
   const NewNode pivot = Identity(draft.TypeOf(tensor).value_or(tf::DataType::kBool), "");
   const std::string name = fmt::format("{}/pivot_{}", draft.Name(tensor.vertex), tensor.port);
   return ControlOf(draft.Add(name, pivot, {&tensor, 1}));
-}
-
-bool IsOnlyResult(Draft& draft, Endpoint tensor) {
-  return tensor.port == 0 && draft.OutputCount(tensor.vertex) == 1;
 }
 
 }  // namespace phasor::rewrite

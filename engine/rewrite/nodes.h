@@ -24,10 +24,10 @@ NewNode NoOp(std::string_view device);
 /// `json` must fit the type.
 NewNode Constant(tf::DataType type, std::string_view json);
 
+/// `successor`, with what `before` says of its placement and of its results' shapes.
+NewNode Succeed(tf::Definition before, const NewNode& successor);
+
 /// A control input that is live just when `tensor` is. A Switch needs an Identity added for that.
 Endpoint ControlOn(Draft& draft, Endpoint tensor);
-
-/// True if the node can give way to a source of this one tensor without anything else being lost.
-bool IsOnlyResult(Draft& draft, Endpoint tensor);
 
 }  // namespace phasor::rewrite

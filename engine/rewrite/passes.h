@@ -1,7 +1,6 @@
 // One rewrite in progress, and the steps that work on it. Each step may throw a Refusal.
 #pragma once
 
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <utility>
 #include <vector>
 
@@ -11,14 +10,6 @@
 
 namespace phasor::rewrite {
 
-struct EndpointHash {
-  std::size_t operator()(Endpoint tensor) const {
-    return Index(tensor.vertex) << 32 | static_cast<std::uint32_t>(tensor.port);
-  }
-};
-using TensorSet = boost::unordered_flat_set<Endpoint, EndpointHash>;
-using TensorMap = boost::unordered_flat_map<Endpoint, Endpoint, EndpointHash>;
-
 struct Job {
   Job(const Graph& graph, const RewriteOptions& asked)
       : options(asked), draft(graph), claims(graph, asked) {}
@@ -26,13 +17,6 @@ struct Job {
   /// Notes for the report that a pass has left the node alone. Its first reason counts.
   void Protect(VertexId node, Reason reason) { protections.emplace_back(node, reason); }
   bool IsGone(Endpoint tensor) const { return !draft.Has(tensor.vertex) || dead.contains(tensor); }
-  void Rewire(const TensorMap& moved) {
-    if (moved.empty()) return;
-    draft.Rewire([&](Endpoint input) {
-      const auto found = moved.find(input);
-      return found == moved.end() ? input : found->second;
-    });
-  }
 
   const RewriteOptions& options;
   Draft draft;

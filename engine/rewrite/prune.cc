@@ -73,7 +73,7 @@ bool Prune(Job& job) {
   using enum Claim::Strength;
   const auto holds = [&](const Claim& claim) {
     // A signature does not keep an input that has been made a constant.
-    const bool lapsed = claim.strength == kKept && job.overridden.contains(claim.tensor);
+    const bool lapsed = claim.is_input && job.overridden.contains(claim.tensor);
     return claim.strength >= (job.options.protect ? kKept : kTarget) && !lapsed &&
            !job.IsGone(claim.tensor);
   };

@@ -43,13 +43,6 @@ std::vector<std::string_view> StringsIn(std::string_view message) {
   return strings;
 }
 
-std::string MapEntry(std::string_view key, std::string_view value) {
-  std::string entry;
-  wire::AppendBytesField(wire::kMapKey, key, entry);
-  wire::AppendBytesField(wire::kMapValue, value, entry);
-  return entry;
-}
-
 Role RoleOfCollection(std::string_view key) {
   if (key == "saved_model_main_op" || key == "legacy_init_op") return Role::kInitOp;
   if (key == "saved_model_assets") return Role::kAsset;
@@ -128,7 +121,7 @@ std::string FilterMentions(std::string_view meta_graph, const Keep& keep) {
       const std::string_view key = wire::BytesOf(field.bytes, wire::kMapKey);
       const std::string_view value = wire::BytesOf(field.bytes, wire::kMapValue);
       if (const auto rest = (signature ? FilterSignature : FilterCollection)(key, value, keep)) {
-        wire::AppendBytesField(field.number, MapEntry(key, *rest), kept);
+        wire::AppendBytesField(field.number, wire::MapEntry(key, *rest), kept);
       }
       continue;
     }
@@ -164,8 +157,8 @@ std::string AddToSignature(std::string_view meta_graph, const Mention& where,
     std::string signature(wire::BytesOf(field.bytes, wire::kMapValue));
     wire::AppendBytesField(
         where.role == Role::kInput ? SignatureField::kInput : SignatureField::kOutput,
-        MapEntry(where.key, info), signature);
-    wire::AppendBytesField(field.number, MapEntry(where.owner, signature), edited);
+        wire::MapEntry(where.key, info), signature);
+    wire::AppendBytesField(field.number, wire::MapEntry(where.owner, signature), edited);
   }
   return Canonical(Message::kMetaGraphDef, edited);
 }

@@ -55,12 +55,9 @@ std::string_view CanonicalDetails(std::string_view details, std::string& scratch
 std::string MakeDetails(std::string_view device, std::span<const Attr> attrs) {
   std::string details;
   wire::AppendBytesField(NodeField::kDevice, device, details);
-  std::string entry;
   for (const Attr& attr : attrs) {
-    entry.clear();
-    wire::AppendBytesField(wire::kMapKey, attr.name, entry);
-    wire::AppendBytesField(wire::kMapValue, attr.value.bytes(), entry);
-    wire::AppendBytesField(NodeField::kAttr, entry, details);
+    wire::AppendBytesField(NodeField::kAttr, wire::MapEntry(attr.name, attr.value.bytes()),
+                           details);
   }
   return Canonical(Message::kNodeDef, details);
 }

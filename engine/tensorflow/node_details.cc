@@ -38,6 +38,19 @@ std::string WithAttr(Definition node, std::string_view name, std::string_view va
   return AmendDetails(node, node.Device(), attrs);
 }
 
+std::string FunctionAttr(const FunctionRef& function) {
+  std::string named;
+  if (!function.name.empty())
+    wire::AppendBytesField(NameAttrListField::kName, function.name, named);
+  for (const Attr& attr : function.attrs) {
+    wire::AppendBytesField(NameAttrListField::kAttr, wire::MapEntry(attr.name, attr.value.bytes()),
+                           named);
+  }
+  std::string value;
+  wire::AppendBytesField(AttrValueField::kFunction, named, value);
+  return value;
+}
+
 std::vector<std::string_view> ColocatedWith(Definition node) {
   std::vector<std::string_view> nodes;
   for (const std::string_view entry : node.Find(kColocationAttr).value_or(AttrValue()).Strings()) {

@@ -18,6 +18,9 @@ std::string AmendDetails(Definition node, std::string_view device, std::span<con
 /// Details with this one attribute set, or without it if `value` is empty.
 std::string WithAttr(Definition node, std::string_view name, std::string_view value);
 
+/// The canonical AttrValue of a `func`.
+std::string FunctionAttr(const FunctionRef& function);
+
 /// The nodes that the `_class` attribute places this one with.
 std::vector<std::string_view> ColocatedWith(Definition node);
 std::string WithColocation(Definition node, std::span<const std::string_view> nodes);

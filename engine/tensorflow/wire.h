@@ -188,6 +188,13 @@ inline void AppendBytesField(std::uint32_t number, std::string_view bytes, std::
   out.append(bytes);
 }
 
+inline std::string MapEntry(std::string_view key, std::string_view value) {
+  std::string entry;
+  AppendBytesField(kMapKey, key, entry);
+  AppendBytesField(kMapValue, value, entry);
+  return entry;
+}
+
 /// The length of the longest prefix that is UTF-8.
 std::size_t Utf8Length(std::string_view text);
 

@@ -1,0 +1,237 @@
+// `branches`: takes out what constant predicates leave dead, and the choices that they settle.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/rewrite/nodes.h"
+#include "engine/rewrite/passes.h"
+#include "engine/rewrite/verdicts.h"
+#include "engine/tensorflow/make_attr.h"
+#include "engine/tensorflow/node_details.h"
+
+namespace phasor::rewrite {
+namespace {
+
+using tf::OpClass;
+
+bool IsIf(std::string_view op) { return op == "If" || op == "StatelessIf"; }
+bool IsCase(std::string_view op) { return op == "Case" || op == "StatelessCase"; }
+
+/// The function that an If or a Case runs for this selector, as an attribute's value.
+std::optional<std::string> ChosenFunction(tf::Definition node, std::int64_t selector) {
+  const std::string_view attr = IsCase(node.op) ? "branches"
+                                : selector != 0 ? "then_branch"
+                                                : "else_branch";
+  const auto functions = node.Find(attr).value_or(tf::AttrValue()).Functions();
+  if (functions.empty()) return std::nullopt;
+  const bool listed = selector >= 0 && selector < std::ssize(functions);
+  return tf::FunctionAttr(listed ? functions[selector] : functions.back());
+}
+
+class Folder {
+ public:
+  explicit Folder(Job& job)
+      : job_(job), draft_(job.draft), readers_(draft_), verdicts_(draft_, job.claims, readers_) {}
+
+  /// Gives the nodes that have lost a reader.
+  std::vector<VertexId> Run() && {
+    const std::vector<VertexId> nodes = draft_.Select([](VertexId) { return true; });
+    std::vector<bool> pivots(draft_.capacity());
+    for (const VertexId node : nodes) pivots[Index(node)] = IsNeedlessPivot(node);
+    for (const VertexId node : nodes) {
+      if (verdicts_.IsDead(node)) continue;
+      std::vector<Endpoint> inputs = draft_.CopyInputs(node);
+      const auto dropped = std::erase_if(inputs, [&](Endpoint input) {
+        return input.port == kControlPort &&
+               (verdicts_.IsDead(input) || pivots[Index(input.vertex)]);
+      });
+      if (dropped != 0) Replace(node, inputs);
+      Fold(node, std::move(inputs));
+    }
+    for (const VertexId node : nodes) {
+      if (!verdicts_.IsDead(node)) continue;
+      Replace(node, {});
+      draft_.Remove(node);
+    }
+    draft_.Rewire(moved_);
+    return std::move(loosened_);
+  }
+
+ private:
+  /// A branch's constants wait for its pivot, which is pointless once that is always live.
+  bool IsNeedlessPivot(VertexId node) const {
+    const std::span<const Edge> inputs = draft_.DataInputs(node);
+    return verdicts_.IsFree(node) && !inputs.empty() && verdicts_.TakenBy(inputs.front().source);
+  }
+
+  void Replace(VertexId node, std::span<const Endpoint> inputs) {
+    for (const Edge& input : draft_.Inputs(node)) loosened_.push_back(input.source);
+    draft_.SetInputs(node, inputs);
+  }
+
+  void Fold(VertexId node, std::vector<Endpoint> inputs) {
+    const std::string_view op = draft_.Definition(node).op;
+    const auto is_dead = [&](Endpoint input) { return verdicts_.IsDead(input); };
+    if (const std::optional<std::int32_t> taken = verdicts_.TakenBy(node)) {
+      FoldSwitch(node, *taken, std::move(inputs));
+    } else if (draft_.TraitsOf(node).op_class == OpClass::kMerge) {
+      if (std::ranges::any_of(inputs, is_dead)) FoldMerge(node, inputs);
+    } else if ((IsIf(op) || IsCase(op)) && !draft_.DataInputs(node).empty()) {
+      FoldChoice(node, std::move(inputs));
+    }
+  }
+
+  /// The selector may still say when, and whether, the node runs.
+  void DropSelector(std::vector<Endpoint>& inputs, std::ptrdiff_t slot) {
+    const Endpoint selector = inputs[slot];
+    inputs.erase(inputs.begin() + slot);
+    if (!verdicts_.IsFree(selector.vertex)) inputs.push_back(ControlOn(draft_, selector));
+  }
+
+  void FoldSwitch(VertexId node, std::int32_t taken, std::vector<Endpoint> inputs) {
+    std::optional<Reason> named;
+    for (const Claim& claim : job_.claims.On(node)) {
+      if (verdicts_.IsDead(claim.tensor)) job_.dead.insert(claim.tensor);
+      if (claim.tensor.port == taken && taken != 0) named = claim.reason;
+    }
+    const std::optional<tf::DataType> type = draft_.TypeOf({node, taken});
+    if (named) job_.Protect(node, *named);
+    if (named || !type) return;
+    const tf::Definition before = draft_.Definition(node);
+    NewNode identity = Identity(*type, before.Device());
+    if (before.op == "RefSwitch") identity.op = "RefIdentity";
+    DropSelector(inputs, 1);
+    draft_.Redefine(node, identity);
+    Replace(node, inputs);
+    if (taken != 0) moved_[{node, taken}] = {node, 0};
+  }
+
+  void FoldMerge(VertexId node, const std::vector<Endpoint>& inputs) {
+    std::vector<Endpoint> live;
+    std::vector<std::size_t> slots;
+    for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
+      if (verdicts_.IsDead(inputs[slot])) continue;
+      live.push_back(inputs[slot]);
+      if (inputs[slot].port != kControlPort) slots.push_back(slot);
+    }
+    const tf::Definition before = draft_.Definition(node);
+    const std::optional<tf::DataType> type = draft_.TypeOf({node, 0});
+    const NewNode narrowed = {before.op == "_XlaMerge" ? "Merge" : before.op,
+                              tf::WithAttr(before, "N", tf::IntAttr(std::ssize(slots)))};
+    const bool index_is_read = job_.claims.IsFetched({node, 1}) ||
+                               std::ranges::any_of(readers_.Of(node), [&](Readers::Use use) {
+                                 return use.port == 1 && !verdicts_.IsDead(use.reader);
+                               });
+    if (index_is_read && type) {
+      // The inputs have moved up, so a table turns the new index into the old.
+      const VertexId merge = draft_.Add(fmt::format("{}/live", draft_.Name(node)), narrowed, live);
+      live = {{merge, 0}, AddLookup({merge, 1}, slots)};
+      draft_.Redefine(node, PassThrough({{*type, tf::DataType::kInt32}}, before.Device()));
+    } else if (live.size() == 1 && type) {
+      // With a control input it stays a Merge, which runs even if that input is dead.
+      NewNode identity = Identity(*type, before.Device());
+      if (before.op == "RefMerge") identity.op = "RefIdentity";
+      draft_.Redefine(node, identity);
+    } else {
+      draft_.Redefine(node, narrowed);
+    }
+    Replace(node, live);
+  }
+
+  Endpoint AddLookup(Endpoint index, const std::vector<std::size_t>& table) {
+    const std::string_view name = draft_.Name(index.vertex);
+    const VertexId values =
+        draft_.Add(fmt::format("{}/slots", name),
+                   Constant(tf::DataType::kInt32, fmt::format("[{}]", fmt::join(table, ","))),
+                   {{ControlOf(index.vertex)}});
+    const std::string int32 = tf::TypeAttr(tf::DataType::kInt32);
+    const std::string details = tf::MakeDetails(
+        "", {{{"Tindices", tf::AttrValue(int32)}, {"Tparams", tf::AttrValue(int32)}}});
+    return {draft_.Add(fmt::format("{}/slot", name), {"Gather", details}, {{{values, 0}, index}}),
+            0};
+  }
+
+  /// An If or a Case becomes a call of the chosen function.
+  void FoldChoice(VertexId node, std::vector<Endpoint> inputs) {
+    const tf::Definition before = draft_.Definition(node);
+    const std::optional<std::int64_t> selector = verdicts_.ValueOf(inputs.front());
+    const auto function = selector ? ChosenFunction(before, *selector) : std::nullopt;
+    if (!function) return;
+    std::vector<tf::Attr> attrs = before.Attrs();
+    std::erase_if(attrs,
+                  [](const tf::Attr& attr) { return attr.name != "Tin" && attr.name != "Tout"; });
+    attrs.push_back({"f", tf::AttrValue(*function)});
+    const bool stateless = before.op.starts_with("Stateless");
+    DropSelector(inputs, 0);
+    draft_.Redefine(node,
+                    Succeed(before, {stateless ? "PartitionedCall" : "StatefulPartitionedCall",
+                                     tf::MakeDetails(before.Device(), attrs)}));
+    Replace(node, inputs);
+  }
+
+  Job& job_;
+  Draft& draft_;
+  const Readers readers_;
+  const Verdicts verdicts_;
+  TensorMap moved_;
+  std::vector<VertexId> loosened_;
+};
+
+/// Removes what only the removed nodes read, such as the predicate and the dead side's constants.
+void RemoveOrphans(Job& job, std::vector<VertexId> candidates) {
+  Draft& draft = job.draft;
+  std::vector<std::uint32_t> readers(draft.capacity());
+  draft.ForEachNode([&](VertexId node) {
+    for (const Edge& input : draft.Inputs(node)) ++readers[Index(input.source)];
+  });
+  const auto is_named = [&](VertexId node) {
+    return std::ranges::any_of(job.claims.On(node), [&](const Claim& claim) {
+      return !job.dead.contains(claim.tensor) &&
+             !(claim.is_input && job.overridden.contains(claim.tensor));
+    });
+  };
+  while (!candidates.empty()) {
+    const VertexId node = candidates.back();
+    candidates.pop_back();
+    if (!draft.Has(node) || readers[Index(node)] != 0 || is_named(node)) continue;
+    const Traits traits = draft.TraitsOf(node);
+    const bool stays = traits.effect != Effect::kNone || traits.op_class == OpClass::kExit ||
+                       traits.op_class == OpClass::kPlaceholder;
+    if (stays) continue;
+    for (const Edge& input : draft.Inputs(node)) {
+      if (--readers[Index(input.source)] == 0) candidates.push_back(input.source);
+    }
+    draft.Remove(node);
+  }
+}
+
+void ForgetLostColocations(Draft& draft) {
+  draft.ForEachNode([&](VertexId node) {
+    if (!draft.TraitsOf(node).colocated) return;
+    const tf::Definition definition = draft.Definition(node);
+    std::vector<std::string_view> targets = tf::ColocatedWith(definition);
+    const auto is_lost = [&](std::string_view name) { return draft.Find(name) == VertexId::kNone; };
+    if (std::erase_if(targets, is_lost) == 0) return;
+    draft.Redefine(node, {definition.op, tf::WithColocation(definition, targets)});
+  });
+}
+
+}  // namespace
+
+void FoldBranches(Job& job) {
+  Draft& draft = job.draft;
+  bool chooses = false;
+  draft.ForEachNode([&](VertexId node) {
+    const Traits traits = draft.TraitsOf(node);
+    chooses |=
+        traits.op_class == OpClass::kSwitch ||
+        (traits.facts != nullptr && (IsIf(traits.facts->name) || IsCase(traits.facts->name)));
+  });
+  if (!chooses) return;
+  std::vector<VertexId> loosened = Folder(job).Run();
+  if (loosened.empty()) return;
+  RemoveOrphans(job, std::move(loosened));
+  ForgetLostColocations(draft);
+}
+
+}  // namespace phasor::rewrite

@@ -1,0 +1,55 @@
+// What each call would be replaced by, or why it cannot be.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/rewrite/draft.h"
+#include "engine/tensorflow/instantiate.h"
+
+namespace phasor::rewrite {
+
+/// An amount of graph. It saturates, since nested calls can multiply without bound.
+struct Bulk {
+  std::uint64_t nodes = 0;
+  std::uint64_t bytes = 0;
+
+  void Add(Bulk more);
+};
+
+struct Callee {
+  /// Why the call must stay a call; empty if it need not.
+  std::string obstacle;
+  tf::Instance body;
+  /// The nodes that must have run for the call to be done, besides those that give its results.
+  std::vector<tf::Instance::Source> must_run;
+  bool writes = false;
+  /// Of the body alone, and with every nested call inlined too.
+  Bulk own;
+  Bulk whole;
+};
+
+class Callees {
+ public:
+  Callees(Draft& draft, bool protect);
+
+  /// Null if the node is not a call. Valid as long as this object.
+  const Callee* Of(VertexId node);
+
+ private:
+  void MeasureLibrary();
+  Callee Prepare(tf::Definition call, const tf::FunctionRef& function);
+  void FindWhatMustRun(Callee& callee);
+
+  Draft& draft_;
+  Library& library_;
+  bool protect_;
+  /// Has no entry for a function that leads to recursion.
+  std::map<VertexId, Bulk> bulks_;
+  std::map<std::uint32_t, Callee> by_definition_;
+};
+
+}  // namespace phasor::rewrite

@@ -1,0 +1,179 @@
+#include "engine/tensorflow/instantiate.h"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/function_def.h"
+#include "engine/tensorflow/node_details.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor::tf {
+namespace {
+
+/// Tensors in one list. A number in an attribute must not decide how much memory is taken.
+constexpr std::int32_t kLongestList = 1 << 16;
+
+/// The messages through which a placeholder can be reached from an attribute's value.
+enum class Nest : std::uint8_t { kValue, kList, kFunction, kEntry };
+
+std::optional<Nest> Inside(Nest outer, const wire::Field& field) {
+  if (outer == Nest::kValue && field.IsBytes(AttrValueField::kList)) return Nest::kList;
+  if (outer == Nest::kValue && field.IsBytes(AttrValueField::kFunction)) return Nest::kFunction;
+  if (outer == Nest::kList && field.IsBytes(ListField::kFunction)) return Nest::kFunction;
+  if (outer == Nest::kFunction && field.IsBytes(NameAttrListField::kAttr)) return Nest::kEntry;
+  if (outer == Nest::kEntry && field.IsBytes(wire::kMapValue)) return Nest::kValue;
+  return std::nullopt;
+}
+
+class Instantiator {
+ public:
+  Instantiator(std::string_view function_def, std::span<const Attr> attrs, const OpFinder& find_op)
+      : text_(function_def),
+        function_(ParseFunction(function_def)),
+        call_details_(MakeDetails("", attrs)),
+        find_op_(find_op) {}
+
+  Instance Run() && {
+    for (const BodyNode& node : function_.nodes) {
+      instance_.nodes.push_back({node.name, node.definition.op, Substitute(node.definition)});
+    }
+    for (const ArgFacts& arg : function_.signature.inputs) {
+      first_tensors_.push_back(instance_.arguments.size());
+      for (const DataType type : TypesOf(arg)) instance_.arguments.push_back({arg.name, type});
+    }
+    first_tensors_.push_back(instance_.arguments.size());
+    Connect();
+    for (const BodyRef& ref : function_.control_returns) Expand(ref, "", instance_.control_results);
+    return std::move(instance_);
+  }
+
+ private:
+  Definition call() const { return {function_.signature.name, call_details_}; }
+
+  // Recursion is bounded by kMaxMessageNesting.
+  std::string Substitute(std::string_view message, Nest nest) const {
+    const auto name = nest == Nest::kValue ? AttrValue(message).Placeholder() : std::nullopt;
+    if (name) {
+      const std::optional<AttrValue> value = function_.signature.ValueOf(call(), *name);
+      if (!value) Refuse(ErrorKind::kBadFile, "the call does not set the attribute '{}'", *name);
+      return std::string(value->bytes());
+    }
+    std::string out;
+    for (const wire::Field& field : wire::Fields(message)) {
+      if (const std::optional<Nest> inner = Inside(nest, field)) {
+        wire::AppendBytesField(field.number, Substitute(field.bytes, *inner), out);
+      } else {
+        out.append(field.raw);
+      }
+    }
+    return out;
+  }
+
+  std::string Substitute(Definition node) const {
+    std::vector<Attr> attrs = node.Attrs();
+    std::vector<std::string> values(attrs.size());
+    for (std::size_t i = 0; i < attrs.size(); ++i) {
+      values[i] = Substitute(attrs[i].value.bytes(), Nest::kValue);
+      attrs[i].value = AttrValue(values[i]);
+    }
+    return AmendDetails(node, node.Device(), attrs);
+  }
+
+  static std::int32_t Width(const OpFacts& only_arg, Definition node) {
+    const std::optional<std::int32_t> width = only_arg.OutputCount(node);
+    if (width && *width <= kLongestList) return *width;
+    Refuse(ErrorKind::kBadFile, "the length of the list '{}' is not set, or is over {}",
+           only_arg.outputs.front().name, kLongestList);
+  }
+
+  std::vector<DataType> TypesOf(const ArgFacts& arg) const {
+    const OpFacts only_arg = {.outputs = {arg}, .attrs = function_.signature.attrs};
+    const std::int32_t width = Width(only_arg, call());
+    if (!arg.type_list_attr.empty()) {
+      return only_arg.ValueOf(call(), arg.type_list_attr).value_or(AttrValue()).Types();
+    }
+    const std::optional<DataType> type = only_arg.OutputType(call(), 0);
+    if (!type && width != 0) Refuse(ErrorKind::kBadFile, "the type of '{}' is not set", arg.name);
+    std::vector<DataType> types(width, type.value_or(DataType::kInvalid));
+    return types;
+  }
+
+  /// A BodyRef does not tell `list` from `list:0`, so this reads the references as written too.
+  void Connect() {
+    NodeParts parts;
+    std::map<std::string_view, std::string_view> returned;
+    std::size_t next = 0;
+    for (const wire::Field& field : wire::Fields(text_)) {
+      if (field.IsBytes(FunctionField::kReturn)) {
+        returned.emplace(wire::BytesOf(field.bytes, wire::kMapKey),
+                         wire::BytesOf(field.bytes, wire::kMapValue));
+      }
+      if (!field.IsBytes(FunctionField::kNode)) continue;
+      SplitNode(field.bytes, parts);
+      for (std::size_t i = 0; i < parts.inputs.size(); ++i) {
+        Expand(function_.nodes[next].inputs[i], parts.inputs[i], instance_.nodes[next].inputs);
+      }
+      ++next;
+    }
+    for (std::size_t i = 0; i < function_.returns.size(); ++i) {
+      const ArgFacts& result = function_.signature.outputs[i];
+      Expand(function_.returns[i], returned[result.name], instance_.results);
+      for (const DataType type : TypesOf(result)) instance_.result_types.push_back(type);
+      if (instance_.results.size() != instance_.result_types.size() ||
+          function_.returns[i].control) {
+        Refuse(ErrorKind::kBadFile, "the result '{}' has the wrong number of tensors", result.name);
+      }
+    }
+  }
+
+  void Expand(const BodyRef& ref, std::string_view written, std::vector<Instance::Source>& out) {
+    if (ref.kind == BodyRef::Kind::kDangling) RefuseReference(written);
+    const auto colons = std::ranges::count(written, ':');
+    if (ref.kind == BodyRef::Kind::kArgument) {
+      const std::uint32_t first = first_tensors_[ref.index] + ref.output_index;
+      const std::uint32_t end = first_tensors_[ref.index + 1];
+      if (colons != 0 && first >= end) RefuseReference(written);
+      for (std::uint32_t i = first; i < (colons == 0 ? end : first + 1); ++i) {
+        out.push_back(
+            {static_cast<std::uint32_t>(instance_.nodes.size()) + i, ref.control ? -1 : 0});
+      }
+      return;
+    }
+    if (ref.control || ref.output_arg.empty()) {
+      return out.push_back({ref.index, ref.control ? -1 : ref.output_index});
+    }
+    const Definition node = instance_.nodes[ref.index].definition();
+    const OpFacts* op = find_op_(node.op);
+    if (op == nullptr) Refuse(ErrorKind::kBadFile, "the outputs of the op {} are unknown", node.op);
+    const auto arg = std::ranges::find(op->outputs, ref.output_arg, &ArgFacts::name);
+    if (arg == op->outputs.end()) RefuseReference(written);
+    const std::int32_t count =
+        colons == 1 ? Width({.outputs = {*arg}, .attrs = op->attrs}, node) : 1;
+    if (count == 0) return;
+    const std::optional<std::int32_t> port = op->OutputPort(node, ref.output_arg, ref.output_index);
+    if (!port) RefuseReference(written);
+    for (std::int32_t i = 0; i < count; ++i) out.push_back({ref.index, *port + i});
+  }
+
+  [[noreturn]] static void RefuseReference(std::string_view written) {
+    Refuse(ErrorKind::kBadFile, "its body has nothing called '{}'", written);
+  }
+
+  std::string_view text_;
+  Function function_;
+  std::string call_details_;
+  const OpFinder& find_op_;
+  /// Where each of the signature's arguments starts in `instance_.arguments`, and then their end.
+  std::vector<std::uint32_t> first_tensors_;
+  Instance instance_;
+};
+
+}  // namespace
+
+Result<Instance> Instantiate(std::string_view function_def, std::span<const Attr> attrs,
+                             const OpFinder& find_op) {
+  return Attempt([&] { return Instantiator(function_def, attrs, find_op).Run(); });
+}
+
+}  // namespace phasor::tf

@@ -7,8 +7,8 @@
 #include <random>
 
 #include "daemon/graphs/registry.h"
-#include "tests/daemon/scratch_folder.h"
 #include "tests/support/catch.h"
+#include "tests/support/temporary_folder.h"
 
 namespace phasor {
 namespace {
@@ -102,7 +102,7 @@ struct Scenario {
 
   const GraphMetrics& metrics() { return registry.host().metrics; }
 
-  ScratchFolder folder;
+  TemporaryFolder folder;
   std::unique_ptr<storage::Store> store;
   ManualScheduler scheduler;
   Registry registry;

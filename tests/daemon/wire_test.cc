@@ -13,8 +13,8 @@
 #include "daemon/rpc/value_text.h"
 #include "engine/graph/describe.h"
 #include "engine/tensorflow/text_forms.h"
-#include "tests/daemon/scratch_folder.h"
 #include "tests/support/catch.h"
+#include "tests/support/temporary_folder.h"
 
 namespace phasor {
 namespace {
@@ -114,7 +114,7 @@ TEST_CASE("a stream carries more than the socket holds, and reads nothing while 
 }
 
 TEST_CASE("a home of any length is private, and has one daemon") {
-  const ScratchFolder scratch;
+  const TemporaryFolder scratch;
   const Home home(scratch.path() / std::string(200, 'a') / std::string(200, 'b'));
   CHECK(!home.IsServed());
   const std::optional<HomeLock> lock = HomeLock::Acquire(home);

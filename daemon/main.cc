@@ -23,7 +23,7 @@ void DeclareOptions(CLI::App& app, ServerOptions& options) {
       ->envname("PHASOR_IDLE_SECONDS")
       ->check(CLI::PositiveNumber);
   app.add_option("--memory-budget", options.budget.memory_bytes,
-                 "Evict graphs past this size, such as 4GB (default: half of the machine's memory)")
+                 "Evict graphs past this size, such as 4GB (default: half of the usable memory)")
       ->envname("PHASOR_MEMORY_BUDGET")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
   app.add_option("--max-connections", options.max_connections, "Refuse clients past this many")
@@ -35,7 +35,7 @@ void DeclareOptions(CLI::App& app, ServerOptions& options) {
 
 int Main(int argc, char** argv) {
   ServerOptions options{.home = Home::FromEnvironment(),
-                        .budget = {.memory_bytes = PhysicalMemoryBytes() / 2}};
+                        .budget = {.memory_bytes = UsableMemoryBytes() / 2}};
   CLI::App app("Phasor's daemon. `phasor` starts it when needed; run it yourself to keep it up.");
   DeclareOptions(app, options);
   CLI11_PARSE(app, argc, argv);

@@ -7,11 +7,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
 #include <cstdlib>
 #include <fstream>
+#include <string>
 #include <system_error>
 
 namespace phasor {
@@ -65,7 +67,29 @@ void NotifyServiceManager(std::string_view state) {
   close(fd);
 }
 
-std::uint64_t PhysicalMemoryBytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+std::uint64_t UsableMemoryBytes(const std::filesystem::path& root) {
+  std::uint64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  // A group's ancestors limit it too. A container may see only the last of them.
+  const auto obey = [&](const std::filesystem::path& group, const char* mount, const char* file) {
+    std::filesystem::path folder = root / mount;
+    for (const std::filesystem::path& part : "." / group.relative_path()) {
+      folder /= part;
+      // No limit reads as "max".
+      if (std::uint64_t limit = 0; std::ifstream(folder / file) >> limit) {
+        bytes = std::min(bytes, limit);
+      }
+    }
+  };
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string id, controllers, group; std::getline(groups, id, ':') &&
+                                           std::getline(groups, controllers, ':') &&
+                                           std::getline(groups, group);) {
+    if (controllers == "memory") obey(group, "sys/fs/cgroup/memory", "memory.limit_in_bytes");
+    if (!controllers.empty()) continue;
+    for (const char* file : {"memory.max", "memory.high"}) obey(group, "sys/fs/cgroup", file);
+  }
+  return bytes;
+}
 
 std::uint64_t ResidentBytes() {
   std::uint64_t mapped = 0;

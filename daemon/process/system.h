@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string_view>
 
 namespace phasor {
@@ -18,7 +19,9 @@ void Detach();
 /// Sends a state such as "READY=1" to systemd, if that started this process.
 void NotifyServiceManager(std::string_view state);
 
-std::uint64_t PhysicalMemoryBytes();
+/// The machine's memory, or less if a control group limits this process, as in a container.
+/// /proc and /sys are read under `root`.
+std::uint64_t UsableMemoryBytes(const std::filesystem::path& root = "/");
 std::uint64_t ResidentBytes();
 
 }  // namespace phasor

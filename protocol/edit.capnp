@@ -124,7 +124,8 @@ struct LineAnswer {
 }
 
 interface EditStream {
-  send @0 (lines :List(Line)) -> (refusal :Refusal, answers :List(LineAnswer));
+  send @0 (lines :List(Line)) -> (refusal :Refusal, answers :List(LineAnswer),
+                                  revisionBefore :UInt64);
   # Applies the lines in order, and returns once they are durable. Send about a thousand a call and
   # keep a few calls in flight: they are answered in order, and share disk syncs.
   #

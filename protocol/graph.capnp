@@ -135,12 +135,13 @@ interface Graph {
   # `stale` has the tensors that were replaced before and are not now.
 
   edit @13 (keepGoing :Bool, streamId :Text) -> (stream :Edits.EditStream);
-  # `streamId` is optional: any text that no other stream has used, for `landed`.
+  # `streamId` is optional: any text without `@` that no other stream has used, for `landed`.
 
   landed @14 (streamId :Text) -> (refusal :Refusal, revision :UInt64, line :UInt64);
   # The number of the last line of that stream that changed the graph, or 0. Every line before it
   # was applied or refused, and none after it left a trace. A durable graph remembers the 1,024
-  # streams that wrote last.
+  # streams that wrote last, and refuses as a `conflict` if this one may have been forgotten. Add `@`
+  # and the first call's `revisionBefore` to the id, and that takes 1,024 more revisions.
 
   status @15 () -> (
       refusal :Refusal, revision :UInt64, nodes :UInt32, edges :UInt64, functions :UInt32,
@@ -199,7 +200,7 @@ interface Graph {
   # Upkeep --------------------------------------------------------------------------------------
 
   backup @25 () -> (refusal :Refusal, revision :UInt64, file :Common.Bytes);
-  # A database that holds the graph at one revision, with what has been replaced.
+  # A file that holds the graph at one revision, with what has been replaced.
 
   restore @26 (file :Common.File) -> (refusal :Refusal, revision :UInt64, nodes :UInt32);
   # Creates the graph from a backup. `graph-exists` if there is one, as there may be on a retry.

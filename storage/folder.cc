@@ -123,22 +123,6 @@ TemporaryFile::~TemporaryFile() {
   unlink(folder_.PathOf(WalOf(name_)).c_str());
 }
 
-void TemporaryFile::Write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    bytes.remove_prefix(Checked(write(descriptor_, bytes.data(), bytes.size())));
-  }
-}
-
-std::string TemporaryFile::Read() const {
-  std::string bytes(fs::file_size(folder_.PathOf(name_)), '\0');
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count = Checked(pread(descriptor_, &bytes[done], bytes.size() - done, done));
-    if (count == 0) throw std::system_error(EIO, std::generic_category());
-    done += count;
-  }
-  return bytes;
-}
-
 void TemporaryFile::StartWriteback() const {
   sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
 }

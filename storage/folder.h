@@ -54,8 +54,6 @@ class TemporaryFile {
   TemporaryFile& operator=(const TemporaryFile&) = delete;
 
   const std::string& name() const { return name_; }
-  void Write(std::string_view bytes);
-  std::string Read() const;
   /// Starts writing dirty pages to the disk, so that the final sync has little left to wait for.
   void StartWriteback() const;
   /// Durably renames it over `file`. Its contents must have been synced.

@@ -163,6 +163,11 @@ std::optional<std::uint64_t> GraphFile::LastLine(std::uint64_t stream) const {
   return state_->origins.LastLine(stream);
 }
 
+bool GraphFile::MayHaveForgotten() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->origins.all().size() == kRememberedStreams;
+}
+
 bool GraphFile::SnapshotDue() const {
   State& state = *state_;
   const SnapshotPolicy& policy = state.policy;

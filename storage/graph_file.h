@@ -68,10 +68,12 @@ class GraphFile {
   /// further writes: destroy both, and open the graph again.
   [[nodiscard]] Result<void> Append(const Group& group);
 
-  /// As of the last commit. These three never wait for a write.
+  /// As of the last commit. These four never wait for a write.
   GraphInfo info() const;
   /// The last line stored for a stream. Nothing if it stored none, or has been forgotten.
   std::optional<std::uint64_t> LastLine(std::uint64_t stream) const;
+  /// False if every stream that ever stored a line is remembered.
+  bool MayHaveForgotten() const;
   /// False while a capture exists, and for a while after a failed Write().
   bool SnapshotDue() const;
 

@@ -190,28 +190,4 @@ Result<void> Store::Drop(std::string_view name) {
   });
 }
 
-Result<std::string> Store::Backup(const Engine& engine) {
-  return Guard("write the backup", {}, [&] {
-    const TemporaryFile file(*folder_);
-    WriteWholeGraph(*folder_, file, engine, NewIncarnation());
-    return file.Read();
-  });
-}
-
-Result<Engine> Store::ReadBackup(std::string_view bytes) {
-  return Guard("read the backup", {}, [&] {
-    if (bytes.empty()) Refuse(ErrorKind::kBadFile, "the backup is empty; make it again");
-    TemporaryFile file(*folder_);
-    file.Write(bytes);
-    try {
-      Engine engine = ReadWholeGraph(*Connect(*folder_, file.name())).engine;
-      OrRefuse(engine.CheckInvariants());
-      return engine;
-    } catch (const std::exception& error) {
-      Refuse(ErrorKind::kBadFile,
-             "cannot restore this file: {}; give one that `phasor backup` wrote", error.what());
-    }
-  });
-}
-
 }  // namespace phasor::storage

@@ -56,12 +56,6 @@ class Store {
   /// Durable on return. `in-use` while the graph's GraphFile exists; `unknown-graph` if none.
   Result<void> Drop(std::string_view name);
 
-  /// The bytes of a database file that holds `engine` and nothing else.
-  Result<std::string> Backup(const Engine& engine);
-  /// The graph in a backup, with its checksums and invariants checked, to pass to Create().
-  /// `bad-file` for anything else.
-  Result<Engine> ReadBackup(std::string_view bytes);
-
  private:
   Store(std::shared_ptr<Folder> folder, SnapshotPolicy policy);
 

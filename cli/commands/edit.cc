@@ -110,7 +110,7 @@ Exit Landed(Context& context) {
       context.Graph().Ask("landed", {{"stream_id", context.args().operands[1]}});
   return context.Show(answer, [&](Console& out) {
     const std::uint64_t line = Number(answer, "line");
-    out.Line((line == 0 ? "No line of that stream is known to have changed the graph"
+    out.Line((line == 0 ? "No line of that stream changed the graph"
                         : "The last line that landed is " + Bold(std::to_string(line))) +
              AtRevision(answer));
   });
@@ -145,7 +145,7 @@ extern constexpr Command kLanded{
     .details =
         "STREAM is in the error that ended `phasor edit`. The answer is the last line that changed "
         "the graph, and no later line left a trace. Only recent streams are remembered.",
-    .examples = "phasor landed mine 5f0c9a7e31d84b62a0c4e8f19b7d2c53",
+    .examples = "phasor landed mine 5f0c9a7e31d84b62a0c4e8f19b7d2c53@41",
     .run = Landed,
 };
 

@@ -38,7 +38,6 @@ class Workspace {
   Engine& engine();
   /// Opens the graph if need be. Null for one that is not durable.
   storage::GraphFile* file();
-  storage::Store& store() { return store_; }
 
   bool Exists() const;
   /// Makes `engine` the graph, durably.

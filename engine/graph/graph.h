@@ -108,6 +108,8 @@ class Graph {
   /// What a reader of this tensor or node depends on.
   VertexId Resolve(Endpoint source) const;
 
+  /// The highest serial that a vertex has ever had.
+  std::uint64_t last_serial() const { return lists_[VertexKind::kFree].serial; }
   const Settings& settings() const { return settings_[0]; }
   const DefinitionPool& definitions() const { return definitions_; }
   const tf::OpCatalog& catalog() const { return catalog_; }
@@ -129,6 +131,10 @@ class Graph {
   /// Drops the definition and edges, but keeps the vertex for its readers.
   void Undefine(VertexId id);
   void MoveToEnd(VertexId id);
+  /// Later vertices get serials above `last`.
+  void SkipSerials(std::uint64_t last) {
+    lists_.Edit(VertexKind::kFree).serial = std::max(last, last_serial());
+  }
   /// Only a stand-in may still have readers; they go back to its node.
   void Erase(VertexId id);
   /// Replaces `count` edges from `slot` on. Costs the edges that differ, and those that must move.

@@ -34,6 +34,8 @@ class Ledger : public Analysis {
   bool empty() const { return outcomes_.empty(); }
   const Outcome* Find(const Digest& key) const;
   void Remember(const Digest& key, std::string_view value, Revision revision);
+  /// Takes over a result from a backup.
+  void Adopt(const Digest& key, Outcome outcome) { Change(key, std::move(outcome)); }
   void Forget(const Digest& key);
   std::vector<Digest> Keys() const;
   /// True once the results that no replacement holds may have outgrown their bound.

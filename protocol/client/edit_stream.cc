@@ -52,7 +52,7 @@ class EditStream {
     } catch (const Failure& failure) {
       if (failure.kind() != kNoDaemon && failure.kind() != kStorage) throw;
       if (reader_.bytes_read() == 0) throw;
-      throw CutOff(failure, id_, answered_);
+      throw CutOff(failure, began_ ? fmt::format("{}@{}", id_, *began_) : id_, answered_);
     }
   }
 
@@ -119,6 +119,7 @@ class EditStream {
   void Deliver() {
     Call& call = calls_.front();
     if (call.response->hasRefusal()) Raise(call.response->getRefusal());
+    if (!began_) began_ = call.response->getRevisionBefore();
     std::vector<LineAnswer> answers;
     answers.reserve(call.response->getAnswers().size());
     for (const rpc::LineAnswer::Reader wire : call.response->getAnswers()) {
@@ -147,6 +148,8 @@ class EditStream {
   const AnswerSink& sink_;
   Connection& connection_;
   const std::string id_ = UniqueToken();
+  /// The revision before the first line.
+  std::optional<std::uint64_t> began_;
   rpc::EditStream::Client stream_ = nullptr;
 
   JsonParser parser_;

@@ -1,4 +1,4 @@
-// Files that are not as they were written, and backups.
+// Files that are not as they were written.
 #include <SQLiteCpp/SQLiteCpp.h>
 
 #include "engine/phases/questions.h"
@@ -137,31 +137,6 @@ TEST_CASE("verifying finds damage done after the graph was opened") {
   std::fstream(f.database()).seekp(std::filesystem::file_size(f.database()) / 2)
       << std::string(40'000, '!');
   CHECK(Outcome(f.file->Verify()) == "storage");
-}
-
-TEST_CASE("a backup restores the graph") {
-  Fixture f;
-  f.Create(30);
-  const std::string backup = OrRefuse(f.store->Backup(f.engine));
-  f.file.reset();
-  OrRefuse(f.store->Drop("g"));
-  f.file = OrRefuse(f.store->Create("g", OrRefuse(f.store->ReadBackup(backup))));
-  f.Reopen();
-  CHECK(f.IsAt(30));
-  f.file.reset();
-  CHECK(f.folder.Read().size() == 1);
-}
-
-TEST_CASE("what is not a whole backup is a bad file") {
-  Fixture f({.padding = 50'000});
-  const std::string backup = OrRefuse(f.store->Backup(f.script.EngineAt(20)));
-  std::string overwritten = backup;
-  overwritten.replace(backup.size() / 2, 40'000, 40'000, '!');
-  for (const std::string& bytes : {std::string(), std::string("node { name: 'a' }"),
-                                   backup.substr(0, backup.size() / 2), overwritten}) {
-    CHECK(Outcome(f.store->ReadBackup(bytes)) == "bad-file");
-  }
-  CHECK(std::filesystem::is_empty(f.folder.path()));
 }
 
 }  // namespace phasor::storage

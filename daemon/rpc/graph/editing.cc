@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <atomic>
+#include <charconv>
 
 #include "daemon/rpc/edit_decoder.h"
 #include "daemon/rpc/graph_service.h"
@@ -12,14 +13,35 @@ namespace {
 
 constexpr capnp::uint kMaxLinesPerCall = 1 << 20;
 
-/// Stored, so it must never change.
-std::uint64_t StreamNumber(capnp::Text::Reader id) { return XXH3_64bits(id.begin(), id.size()); }
+/// A stream's id, which for `landed` may end with `@` and a revision before its first line.
+struct StreamId {
+  explicit StreamId(std::string_view text) {
+    const std::size_t at = std::min(text.find('@'), text.size());
+    number = XXH3_64bits(text.data(), at);
+    if (at < text.size()) std::from_chars(text.data() + at + 1, text.data() + text.size(), began);
+  }
+
+  /// Stored, so it must never change.
+  std::uint64_t number = 0;
+  Revision began = 0;
+};
+
+std::uint64_t LastLanded(const storage::GraphFile& file, const StreamId& stream) {
+  if (const std::optional<std::uint64_t> line = file.LastLine(stream.number)) return *line;
+  // Its own line, and one of each stream that pushed it out, would each have made a revision.
+  const Revision since = file.info().revision - std::min(stream.began, file.info().revision);
+  if (!file.MayHaveForgotten() || since <= storage::kRememberedStreams) return 0;
+  Refuse(ErrorKind::kConflict,
+         "the graph remembers only the {} streams that wrote last, so it cannot tell how far this "
+         "one got; look at the graph, or load it afresh",
+         storage::kRememberedStreams);
+}
 
 class EditStreamService final : public rpc::EditStream::Server {
  public:
   EditStreamService(GraphAccess graph, bool keep_going, capnp::Text::Reader id)
       : graph_(std::move(graph)), keep_going_(keep_going) {
-    if (id.size() > 0) number_ = StreamNumber(id);
+    if (id.size() > 0) number_ = StreamId(View(id)).number;
   }
 
  private:
@@ -42,6 +64,7 @@ class EditStreamService final : public rpc::EditStream::Server {
     // `stopped_` stays set if this throws, since the next call may run before `done` has heard.
     if (failed_ || std::exchange(stopped_, true)) return;
     graph.RequireSameGraph(identity_);
+    results.setRevisionBefore(graph.engine().revision());
     const auto lines = params.getLines();
     if (lines.size() > kMaxLinesPerCall) {
       Refuse(ErrorKind::kTooLarge, "send up to {} lines a call", kMaxLinesPerCall);
@@ -93,12 +116,13 @@ kj::Promise<void> GraphService::edit(EditContext context) {
 }
 
 kj::Promise<void> GraphService::landed(LandedContext context) {
-  return graph_.Serve(
-      context, graph_.Question(Pace::kAlone), [](Workspace& graph, auto params, auto results) {
-        const storage::GraphFile* file = graph.file();
-        if (file == nullptr) Refuse(ErrorKind::kUsage, "only a named graph remembers its streams");
-        results.setLine(file->LastLine(StreamNumber(params.getStreamId())).value_or(0));
-      });
+  return graph_.Serve(context, graph_.Question(Pace::kAlone),
+                      [](Workspace& graph, auto params, auto results) {
+                        const storage::GraphFile* file = graph.file();
+                        if (file == nullptr)
+                          Refuse(ErrorKind::kUsage, "only a named graph remembers its streams");
+                        results.setLine(LastLanded(*file, StreamId(View(params.getStreamId()))));
+                      });
 }
 
 }  // namespace phasor

@@ -1,6 +1,7 @@
 // Bringing graphs into being, from nothing, a file or a backup, and ending them.
 
 #include "daemon/rpc/graph_service.h"
+#include "engine/edit/backup.h"
 #include "engine/edit/load.h"
 
 namespace phasor {
@@ -62,7 +63,7 @@ kj::Promise<void> GraphService::load(LoadContext context) {
 kj::Promise<void> GraphService::backup(BackupContext context) {
   return graph_.AskForFile(context, [](Workspace& graph, auto) {
     FilePieces pieces;
-    pieces.push_back(OrRefuse(graph.store().Backup(graph.engine())));
+    pieces.push_back(OrRefuse(WriteBackup(graph.engine())));
     return pieces;
   });
 }
@@ -70,7 +71,7 @@ kj::Promise<void> GraphService::backup(BackupContext context) {
 kj::Promise<void> GraphService::restore(RestoreContext context) {
   const auto serve = [this, context](const std::shared_ptr<ReceivedFile>& file) {
     return graph_.Serve(context, {}, [file](Workspace& graph, auto, auto results) {
-      Engine engine = OrRefuse(graph.store().ReadBackup(file->bytes()));
+      Engine engine = OrRefuse(ReadBackup(file->bytes()));
       file->Free();
       graph.Create(std::move(engine));
       results.setNodes(graph.engine().node_count());

@@ -1,0 +1,21 @@
+// A graph and its progress as one file, for another day, machine or release.
+//
+// A snapshot is the engine's memory, offsets and all, so only the engine's own may be restored. A
+// backup may come from anywhere: it holds what the graph means, and is checked like any edit.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/engine.h"
+
+namespace phasor {
+
+/// `too-large` if it would be longer than a file may be.
+Result<std::string> WriteBackup(Engine& engine);
+
+/// The same revision, nodes, ids, signature and results. Memos are computed again, and the order
+/// may be another valid one. Anything but a whole backup is `bad-file`.
+Result<Engine> ReadBackup(std::string_view file);
+
+}  // namespace phasor

@@ -1,0 +1,62 @@
+#include "tests/fuzz/oracle.h"
+
+#include <stdexcept>
+#include <tuple>
+
+#include "engine/edit/backup.h"
+#include "engine/graph/describe.h"
+#include "engine/lineage/questions.h"
+#include "engine/phases/questions.h"
+#include "engine/tensorflow/text_forms.h"
+#include "tests/engine/support/scenario.h"
+
+namespace phasor::fuzz {
+namespace {
+
+using testing::Exported;
+
+void Require(bool holds, const char* fault) {
+  if (!holds) throw std::logic_error(fault);
+}
+
+/// Any answer or refusal will do: CheckInvariants() then judges the memos that they leave.
+void AskAbout(Engine& engine, std::string_view node) {
+  std::ignore = DescribeNode(engine, node);
+  std::ignore = ExplainWait(engine, node);
+  std::ignore = GetSources(engine, node, /*data_only=*/false);
+  for (const bool precise : {false, true}) std::ignore = GetInputs(engine, node, precise);
+  for (const Scheme scheme : {Scheme::kSound, Scheme::kTft}) {
+    std::ignore = GetFingerprint(engine, node, scheme);
+  }
+}
+
+}  // namespace
+
+void ApplyOrLeaveAlone(Engine& engine, std::string_view batch) {
+  const auto state = [&] { return std::pair(engine.revision(), Exported(engine)); };
+  const auto before = state();
+  Require(engine.Apply(batch) || state() == before, "a refused batch changed the graph");
+  // So that the next batch has memos to invalidate.
+  GetRunnable(engine);
+}
+
+void Examine(Engine& engine) {
+  GetStatus(engine);
+  std::ignore = GetPlan(engine);
+  if (const std::vector<std::string_view> order = GetOrder(engine); !order.empty()) {
+    AskAbout(engine, order[order.size() / 2]);
+    AskAbout(engine, order.back());
+  }
+  OrRefuse(engine.CheckInvariants());
+
+  const std::string file = Exported(engine);
+  testing::MemorySnapshot snapshot(engine);
+  Require(Exported(OrRefuse(Engine::Restore(snapshot))) == file, "a snapshot changed the graph");
+  Require(Exported(OrRefuse(WriteBackup(engine).and_then(ReadBackup))) == file,
+          "a backup changed the graph");
+  if (engine.node_count() == 0) return;
+  Require(Exported(testing::FreshCopy(engine)) == file, "the exported file loads as another graph");
+  std::ignore = tf::ToText(tf::Message::kGraphDef, file);
+}
+
+}  // namespace phasor::fuzz

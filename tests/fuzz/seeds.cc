@@ -1,0 +1,66 @@
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <set>
+
+#include "engine/base/digest.h"
+#include "engine/edit/backup.h"
+#include "engine/edit/load.h"
+#include "engine/graph/describe.h"
+#include "engine/tensorflow/text_forms.h"
+#include "tests/engine/support/scenario.h"
+#include "tests/fuzz/targets.h"
+
+namespace phasor::fuzz {
+namespace {
+
+constexpr const char* kModelFiles = "tests/fuzz/seeds/model_file";
+
+std::vector<std::string> ReadAll(const std::filesystem::path& folder) {
+  const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
+  std::vector<std::string> files;
+  for (const std::filesystem::path& path : paths) {
+    std::ifstream file(path);
+    files.emplace_back(std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>());
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> ModelFileSeeds() {
+  std::vector<std::string> seeds;
+  for (const std::string& text : ReadAll(kModelFiles)) {
+    const Engine engine = OrRefuse(LoadNew(text, {})).engine;
+    const std::string graph = testing::Exported(engine);
+    const tf::Envelope envelope = GetEnvelope(engine);
+    seeds.push_back(text);
+    seeds.push_back(tf::Wrap(graph, envelope, envelope.container));
+    seeds.push_back(OrRefuse(tf::ToJson(tf::Message::kGraphDef, graph)));
+  }
+  return seeds;
+}
+
+std::vector<std::string> EditTextSeeds() { return ReadAll("tests/fuzz/seeds/edit_text"); }
+
+std::vector<std::string> EditCallSeeds() {
+  std::vector<std::string> seeds = EditTextSeeds();
+  for (std::string& seed : seeds) seed = EncodeCall(seed);
+  return seeds;
+}
+
+std::vector<std::string> BackupSeeds() {
+  std::vector<Engine> engines;
+  for (const std::string& call : EditCallSeeds()) engines.push_back(ApplyCall(call));
+  for (const std::string& text : ReadAll(kModelFiles)) {
+    engines.push_back(OrRefuse(LoadNew(text, {})).engine);
+  }
+  std::vector<std::string> seeds;
+  for (Engine& engine : engines) {
+    const std::string file = OrRefuse(WriteBackup(engine));
+    seeds.push_back(file.substr(0, file.size() - Digest().Hex().size()));
+  }
+  return seeds;
+}
+
+}  // namespace phasor::fuzz

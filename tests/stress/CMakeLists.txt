@@ -1,0 +1,3 @@
+add_executable(latency_probe latency_probe.cc)
+target_link_libraries(latency_probe PRIVATE phasor_client)
+set_target_properties(latency_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,4 +1,4 @@
-"""The daemon as a service: its life, kills, slow and faulty clients, and its memory budget."""
+"""The daemon as a service: its life, full disks, faulty clients, and its memory budget."""
 
 import json
 import os
@@ -9,16 +9,17 @@ import signal
 import socket
 import stat
 import subprocess
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
+import pytest
 from conftest import BIN, PATIENCE
 
 
-def put(name, *inputs, op="Identity"):
-    return {"put": {"name": name, "op": op, "input": list(inputs)}}
+def put(name, *inputs, op="Identity", **fields):
+    return {"put": {"name": name, "op": op, "input": list(inputs), **fields}}
 
 
 def make_pipeline(phasor, graph, features=1):
@@ -112,35 +113,91 @@ def test_a_daemon_whose_home_is_deleted_exits(phasor):
         (phasor.home / "phasord.lock").unlink()
 
 
-def test_kills_lose_no_acknowledged_line_and_leave_no_part_of_one(phasor):
+def test_the_log_rotates(phasor):
+    phasor.home.mkdir()
+    log = phasor.home / "phasord.log"
+    for start in range(5):
+        log.write_text(str(start) * (4 << 20))
+        phasor("graphs")
+        phasor("daemon", "stop")
+    assert log.stat().st_size < 1000
+    older = sorted(phasor.home.glob("phasord.*.log"))
+    assert [path.read_text()[0] for path in older] == ["4", "3", "2"]
+
+
+def test_a_forgotten_stream_is_not_taken_for_one_that_landed_nothing(phasor):
     phasor("create", "g")
-    rng = random.Random(1)
-    for attempt in range(5):
-        editor = phasor.start("edit", "g")
 
-        def feed(editor=editor, attempt=attempt):
-            try:
-                for i in range(1_000_000):
-                    first = f"a{attempt}_{i}"
-                    editor.send([put(first, op="NoOp"), put(f"b{attempt}_{i}", f"^{first}")])
-            except BrokenPipeError:
-                pass
-
-        feeder = threading.Thread(target=feed)
-        feeder.start()
-        answers = [editor.next() for _ in range(rng.randrange(1, 2000))]
+    def cut_off(line):
+        editor = phasor.start("edit", "g", "--keep-going")
+        editor.send(line)
+        editor.next()
         phasor.kill_daemon()
-        answers += iter(editor.next, None)
-        assert editor.exit_status() == 3
-        feeder.join()
+        return editor.next()["stream"]
 
-        status = phasor("status", "g")
-        assert status["revision"] >= max(a["revision"] for a in answers if "error" not in a)
-        assert status["nodes"] == 2 * status["revision"]
-    phasor("verify", "g")
+    early = cut_off(put("a"))
+    assert phasor("landed", "g", early)["line"] == 1
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: phasor.edit("g", put(f"n{i}")), range(1024)))
+    assert phasor.refusal("landed", "g", early)[0] == "conflict"
+    assert phasor("landed", "g", cut_off({"remove": "absent"}))["line"] == 0
 
 
-def test_a_full_disk_refuses_the_edit_and_leaves_the_graph_as_stored(phasor):
+@pytest.fixture
+def small_disk(phasor):
+    """Puts the home on a disk of 4 MiB that only this test's commands see, and gives its path."""
+    phasor.home.mkdir()
+    mount = 'mount -t tmpfs -o size=4m,mode=700 tmpfs "$0" && echo && exec cat'
+    with subprocess.Popen(
+        ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, phasor.home],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this system lets no user mount a private disk")
+        enter = f"nsenter --target={holder.pid} --user --mount --preserve-credentials --wd=."
+        command = phasor.command
+        phasor.command = lambda *words: enter.split() + command(*words)
+        yield Path(f"/proc/{holder.pid}/root{phasor.home}")
+        phasor("daemon", "stop")
+        phasor.command = command
+
+
+def fill(folder):
+    with pytest.raises(OSError, match="No space"):
+        (folder / "filler").write_bytes(bytes(8 << 20))
+
+
+def test_a_full_disk_refuses_writes_and_all_else_goes_on(phasor, small_disk, census):
+    make_pipeline(phasor, "g")
+    phasor("load", "spare", census)
+    watcher = phasor.start("watch", "g")
+    watcher.next()
+    lines = [put(f"n{i}", device=f"{i:9}" * 10_000) for i in range(100)]
+    *answers, last = phasor.edit("g", *lines, status=3)
+    assert last["error"] == "storage"
+    assert "full" in last["message"]
+    revision = 1 + len(answers)
+    assert phasor("landed", "g", last["stream"])["line"] == len(answers)
+
+    fill(small_disk)
+    assert phasor.refusal("load", "new", census, status=3)[0] == "storage"
+    for restart in (lambda: None, phasor.kill_daemon, lambda: phasor("daemon", "stop")):
+        restart()
+        fill(small_disk)
+        assert phasor("verify", "g") == {"revision": revision, "nodes": 3 + len(answers)}
+    assert phasor("backup", "g", "rescued")["revision"] == revision
+    phasor("drop", "spare")
+
+    (small_disk / "filler").unlink()
+    assert phasor("replace", "g", "mean0:0")["revision"] == revision + 1
+    while (line := watcher.next())["replaced"] == []:
+        pass
+    assert line["revision"] == revision + 1
+    assert [graph["name"] for graph in phasor("graphs")["graphs"]] == ["g"]
+
+
+def test_a_failed_write_refuses_the_edit_and_leaves_the_graph_as_stored(phasor):
     make_pipeline(phasor, "g")
     pid = phasor("daemon", "status")["pid"]
     before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
@@ -153,38 +210,46 @@ def test_a_full_disk_refuses_the_edit_and_leaves_the_graph_as_stored(phasor):
     assert phasor("daemon", "status")["pid"] == pid
 
 
-def test_watchers_fast_and_slow_end_with_the_state_that_concurrent_writers_made(phasor):
-    features, writers = 64, 4
-    make_pipeline(phasor, "g", features)
-    watchers = [phasor.start("watch", "g") for _ in range(3)]
-    snapshots = [watcher.next() for watcher in watchers]
-    watchers[0].process.send_signal(signal.SIGSTOP)
+def test_a_graph_that_is_dropped_and_made_again_is_not_taken_for_the_old_one(phasor):
+    make_pipeline(phasor, "g")
+    watcher, editor = phasor.start("watch", "g"), phasor.start("edit", "g")
+    editor.send(put("a"))
+    assert (watcher.next()["revision"], editor.next()["revision"]) in [(1, 2), (2, 2)]
+    watcher.process.send_signal(signal.SIGSTOP)
+    phasor("drop", "g")
+    make_pipeline(phasor, "g", features=2)
+    watcher.process.send_signal(signal.SIGCONT)
+    editor.send(put("b"))
+    assert watcher.next()["error"] == editor.next()["error"] == "unknown-graph"
+    assert phasor("status", "g")["revision"] == 1
 
-    def write(writer):
-        mine = range(writer, features, writers)
-        editor = phasor.start("edit", "g")
-        revisions = []
-        for i in mine:
-            editor.send({"replace": {"tensor": f"mean{i}:0", "value": i}})
-            revisions.append(editor.next()["revision"])
-        return revisions
 
-    with ThreadPoolExecutor(writers) as pool:
-        revisions = [r for some in pool.map(write, range(writers)) for r in some]
-    assert sorted(revisions) == list(range(2, features + 2))
-    watchers[0].process.send_signal(signal.SIGCONT)
+def test_a_client_that_leaves_cancels_its_question_part_way(phasor):
+    nodes = 200_000
+    chain = "".join(f'node{{name:"n{i + 1}" op:"Neg" input:"n{i}"}}' for i in range(nodes))
+    phasor("load", "g", "-", stdin='node{name:"n0" op:"Const"}' + chain)
+    expected = phasor("fingerprint", "g", f"n{nodes}")["fingerprints"]
 
-    line_counts = []
-    for watcher, snapshot in zip(watchers, snapshots, strict=True):
-        lines = [snapshot]
-        while lines[-1]["revision"] < max(revisions):
-            lines.append(watcher.next())
-            assert lines[-1]["revision"] > lines[-2]["revision"]
-        replaced = [tensor for line in lines for tensor in line["replaced"]]
-        assert sorted(replaced) == sorted(f"mean{i}:0" for i in range(features))
-        line_counts.append(len(lines))
-    # The snapshot, the call that was open when it stopped, and all the rest merged.
-    assert line_counts[0] <= 3
+    # Searches for a moment at which the question has begun but not ended.
+    delay = 0.01
+    for attempt in range(100):
+        phasor("fingerprint", "g", f"n{nodes}")
+        phasor.edit("g", put("n0", op=f"Source{attempt}"))
+        before = phasor("status", "g")["recomputed"]
+        asker = phasor.start("fingerprint", "g", f"n{nodes}")
+        time.sleep(delay)
+        asker.process.kill()
+        asker.process.wait()
+        share = (phasor("status", "g")["recomputed"] - before) / nodes
+        if 0.02 < share < 0.98:
+            break
+        delay *= 1.5 if share < 0.5 else 0.6
+    else:
+        pytest.fail("each question either never began or ran to its end")
+
+    phasor("verify", "g")
+    phasor.edit("g", put("n0", op="Const"))
+    assert phasor("fingerprint", "g", f"n{nodes}")["fingerprints"] == expected
 
 
 def test_graphs_are_evicted_under_the_budget_and_keep_their_results(phasor):

@@ -54,7 +54,8 @@ def lines(steps: range, width: int, seed: int) -> Iterator[str]:
     for old in steps:
         slot, feature = divmod(old % width, FEATURES)
         source = hash((seed, old)) % FEATURES
-        yield STEP % dict(old=old, new=old + width, feature=feature, slot=slot, input=source)  # noqa: C408
+        step = {"old": old, "new": old + width, "feature": feature, "slot": slot, "input": source}
+        yield STEP % step
         if old % 100 == 99:
             yield json.dumps(turnover(old // 100 + 1)) + "\n"
 
@@ -90,7 +91,7 @@ def run(service: Service, size: int, seed: int) -> Figures:
         "nodes": nodes,
         "snapshots": service.ask("daemon", "status")["snapshots"],
     }
-    # The slack, in MiB, is for how full the log, the heap and the store of old results happen to be.
+    # The slack, in MiB, is for how full the log, the heap and the memos happen to be.
     for name, slack in {"resident": 8, "graph": 1, "disk": 4}.items():
         first, second = max(samples[name][: SAMPLES // 2]), max(samples[name][SAMPLES // 2 :])
         assert second <= first + slack or (SANITIZED and name == "resident"), (name, samples[name])

@@ -1,4 +1,4 @@
-"""Each stress scenario, small. They assert their own guarantees; scripts/stress runs them in full."""
+"""Each stress scenario, small. They assert their own guarantees."""
 
 import churn
 import crowd

@@ -1,5 +1,6 @@
 #include "engine/structure/adjacency.h"
 
+#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <boost/sort/spreadsort/string_sort.hpp>
 
 #include "engine/graph/names.h"
@@ -45,6 +46,17 @@ void SortManyByName(const Graph& graph, std::span<VertexId> nodes) {
   std::ranges::transform(named, nodes.begin(), &Named::node);
 }
 
+void SortManyById(const Graph& graph, std::span<VertexId> nodes) {
+  using Numbered = std::pair<std::uint64_t, VertexId>;
+  std::vector<Numbered> numbered;
+  numbered.reserve(nodes.size());
+  for (const VertexId node : nodes) numbered.emplace_back(graph[node].serial, node);
+  boost::sort::spreadsort::integer_sort(
+      numbered.begin(), numbered.end(),
+      [](const Numbered& item, unsigned bits) { return item.first >> bits; });
+  std::ranges::transform(numbered, nodes.begin(), &Numbered::second);
+}
+
 }  // namespace
 
 EdgeFilter EdgeFilter::From(const Graph& graph, const EdgeChoice& choice) {
@@ -81,6 +93,22 @@ void Adjacency::Pack() {
   for_each_edge([&](std::size_t near, VertexId far) { packed[starts[near + 1]++] = far; });
 }
 
+void Adjacency::Sort(SortKey key) {
+  const std::span<VertexId> packed = packed_.Edit(0, packed_.size());
+  std::size_t fetched = 0;
+  for (std::uint32_t slot = 1; slot < graph_.capacity(); ++slot) {
+    const std::size_t ahead = std::min(starts_[slot + 1] + 2 * kLookAhead, packed.size());
+    for (; fetched < ahead; ++fetched) {
+      __builtin_prefetch(&graph_[packed[fetched]]);
+      if (key == SortKey::kName && fetched >= kLookAhead) {
+        __builtin_prefetch(graph_.Name(packed[fetched - kLookAhead]).data());
+      }
+    }
+    const std::size_t count = starts_[slot + 1] - starts_[slot];
+    if (count > 1) SortNodes(graph_, key, packed.subspan(starts_[slot], count));
+  }
+}
+
 std::vector<VertexId> Terminals(const Graph& graph, Direction direction) {
   const bool forward = direction == Direction::kForward;
   VertexSet read(graph);
@@ -97,22 +125,24 @@ std::vector<VertexId> Terminals(const Graph& graph, Direction direction) {
 
 void SortNodes(const Graph& graph, SortKey key, std::span<VertexId> nodes) {
   constexpr std::size_t kMany = 64;
-  const auto sort = [nodes](const auto& by) {
-    if (!std::ranges::is_sorted(nodes, {}, by)) std::ranges::sort(nodes, {}, by);
+  const auto sort = [&](const auto& by, const auto& sort_many) {
+    if (std::ranges::is_sorted(nodes, {}, by)) return;
+    nodes.size() < kMany ? void(std::ranges::sort(nodes, {}, by)) : sort_many(graph, nodes);
   };
   if (key == SortKey::kId) {
-    sort([&](VertexId node) { return graph[node].serial; });
-  } else if (nodes.size() < kMany) {
-    sort([&](VertexId node) { return graph.Name(node); });
+    sort([&](VertexId node) { return graph[node].serial; }, SortManyById);
   } else {
-    SortManyByName(graph, nodes);
+    sort([&](VertexId node) { return graph.Name(node); }, SortManyByName);
   }
 }
 
 std::vector<std::string_view> NameViews(const Graph& graph, std::span<const VertexId> nodes) {
   std::vector<std::string_view> names;
   names.reserve(nodes.size());
-  for (const VertexId node : nodes) names.push_back(graph.Name(node));
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (i + 2 * kLookAhead < nodes.size()) __builtin_prefetch(&graph[nodes[i + 2 * kLookAhead]]);
+    names.push_back(graph.Name(nodes[i]));
+  }
   return names;
 }
 

@@ -62,6 +62,8 @@ class Adjacency {
   /// much of it stays in the cache. Costs the size of the graph.
   void Pack();
   bool is_packed() const { return starts_.size() > 0; }
+  /// After Pack(): makes ForEach() visit the graph's own edges in ascending order.
+  void Sort(SortKey key);
 
  private:
   const Graph& graph_;
@@ -72,11 +74,30 @@ class Adjacency {
   Column<VertexId> packed_;
 };
 
-/// Visits every node in the order in which they lie in memory, which is the fastest.
+// A file's nodes may lie in any order, so these loops fetch memory some steps before they need it.
+inline constexpr std::size_t kLookAhead = 16;
+
+/// Visits every node, in the order of their slots.
 template <typename Visit>
 void ForEachNode(const Graph& graph, const Visit& visit) {
-  for (std::uint32_t slot = 1; slot < graph.capacity(); ++slot) {
+  const std::uint32_t end = graph.capacity();
+  for (std::uint32_t slot = 1; slot < end; ++slot) {
+    if (slot + kLookAhead < end) {
+      __builtin_prefetch(graph.Edges(static_cast<VertexId>(slot + kLookAhead)).data());
+    }
     if (graph.IsNode(VertexId{slot})) visit(VertexId{slot});
+  }
+}
+
+/// Visits these nodes, for work that reads their edges.
+template <typename Visit>
+void ForEachOf(const Graph& graph, std::span<const VertexId> nodes, const Visit& visit) {
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (i + 2 * kLookAhead < nodes.size()) {
+      __builtin_prefetch(&graph[nodes[i + 2 * kLookAhead]].first_edge);
+      __builtin_prefetch(graph.Edges(nodes[i + kLookAhead]).data());
+    }
+    visit(nodes[i]);
   }
 }
 

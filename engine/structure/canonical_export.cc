@@ -25,34 +25,59 @@ constexpr std::string_view kColocationPrefix = "loc:@";
 class Numbering {
  public:
   explicit Numbering(const Graph& graph) : graph_(graph), numbers_(nullptr, graph.capacity()) {
-    nodes_.reserve(graph.Count(VertexKind::kNode));
-    Column<std::uint32_t, VertexId> awaited(nullptr, graph.capacity());
-    std::size_t waiting = 0;
-    using Ready = std::pair<std::uint64_t, VertexId>;
-    std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready;
-    Adjacency readers(graph, Direction::kForward, {.skip_back = true});
+    std::vector<VertexId> file;
+    file.reserve(graph.Count(VertexKind::kNode));
+    ForEachNode(graph, [&](VertexId node) { file.push_back(node); });
+    SortNodes(graph, SortKey::kId, file);
+    nodes_.reserve(file.size());
 
-    for (const VertexId next : graph.All(VertexKind::kNode)) {
-      awaited.Edit(next) = std::ranges::count_if(graph.Inputs(next), [&](const Edge& edge) {
-        return numbers_[edge.source] == 0 && !graph.IsBackEdge(edge);
-      });
-      if (awaited[next] > 0) {
-        if (++waiting == 1 && !readers.is_packed()) readers.Pack();
-        continue;
-      }
-      for (ready.emplace(0, next); !ready.empty();) {
-        const VertexId node = ready.top().second;
+    struct Wait {
+      std::uint32_t inputs;
+      /// In `file`.
+      std::uint32_t place;
+    };
+    Column<Wait, VertexId> waits(nullptr, graph.capacity());
+    std::uint32_t place = 0;
+    std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> ready;
+    Adjacency readers(graph, Direction::kForward, {.skip_back = true});
+    ForEachOf(graph, file, [&](VertexId next) {
+      const std::uint32_t awaited = std::ranges::count_if(
+          graph.Inputs(next),
+          [&](const Edge& edge) { return numbers_[edge.source] == 0 && !graph.IsBackEdge(edge); });
+      waits.Edit(next) = {awaited, place};
+      if (awaited == 0) ready.push(place);
+      if (awaited > 0 && !readers.is_packed()) readers.Pack();
+      for (++place; !ready.empty();) {
+        const VertexId node = file[ready.top()];
         ready.pop();
         numbers_.Edit(node) = kFirstNumber + nodes_.size();
         nodes_.push_back(node);
-        if (waiting == 0) continue;
+        if (nodes_.size() == place) continue;  // Nothing waits.
         readers.ForEach(node, [&](VertexId reader) {
-          if (awaited[reader] == 0 || --awaited.Edit(reader) > 0) return;
-          --waiting;
-          ready.emplace(graph[reader].serial, reader);
+          Wait& wait = waits.Edit(reader);
+          if (wait.inputs > 0 && --wait.inputs == 0) ready.push(wait.place);
         });
       }
+    });
+  }
+
+  /// Appends the sources of a node's edges, in the order in which import makes those: data inputs
+  /// by slot, control inputs by name and each once, and last any whose source had yet to be read.
+  void AppendInputs(VertexId node, bool only_control, std::vector<VertexId>& sources) const {
+    const std::size_t start = sources.size();
+    std::size_t controls = start;
+    for (const Edge& edge : graph_.Inputs(node)) {
+      if (edge.kind == EdgeKind::kData && only_control) continue;
+      sources.push_back(edge.source);
+      if (edge.kind == EdgeKind::kData) ++controls;
     }
+    if (sources.size() > controls + 1) {
+      SortNodes(graph_, SortKey::kName, std::span(sources).subspan(controls));
+      sources.erase(std::unique(sources.begin() + controls, sources.end()), sources.end());
+    }
+    if (graph_[node].op_class != tf::OpClass::kMerge) return;
+    std::stable_partition(sources.begin() + start, sources.end(),
+                          [&](VertexId source) { return numbers_[source] < numbers_[node]; });
   }
 
   std::uint32_t operator[](VertexId node) const { return numbers_[node]; }
@@ -84,8 +109,7 @@ class CanonicalWriter {
       : graph_(graph),
         numbers_(numbers),
         pretty_(pretty),
-        is_plain_(graph.definitions().capacity()),
-        controls_(graph) {}
+        is_plain_(graph.definitions().capacity()) {}
 
   /// The NodeDef, valid until the next call.
   std::string_view Write(VertexId node) {
@@ -94,11 +118,10 @@ class CanonicalWriter {
     AppendName(node, text_);
     tf::wire::AppendBytesField(tf::NodeField::kName, text_, node_def_);
     tf::wire::AppendBytesField(tf::NodeField::kOp, graph_.Definition(node).op, node_def_);
-    const std::span<const Edge> inputs = graph_.Inputs(node);
-    for (const Edge& input : inputs) WriteInput(input);
-    for (const Edge& input : inputs.subspan(graph_.DataInputs(node).size())) {
-      controls_.Remove(input.source);
-    }
+    for (const Edge& input : graph_.DataInputs(node)) WriteInput(input.endpoint());
+    controls_.clear();
+    numbers_.AppendInputs(node, true, controls_);
+    for (const VertexId source : controls_) WriteInput({source, kControlPort});
     WriteDetails(node);
     return node_def_;
   }
@@ -113,14 +136,10 @@ class CanonicalWriter {
       out.append(numbers_.Namesakes(std::string_view(out).substr(start), op.size()), '_');
   }
 
-  void WriteInput(const Edge& input) {
+  void WriteInput(Endpoint input) {
     text_.clear();
-    if (input.kind == EdgeKind::kControl) {
-      if (controls_.Has(input.source)) return;
-      controls_.Add(input.source);
-      text_ += '^';
-    }
-    AppendName(input.source, text_);
+    if (input.port == kControlPort) text_ += '^';
+    AppendName(input.vertex, text_);
     if (input.port > 0) text_.append(":").append(fmt::format_int(input.port).c_str());
     tf::wire::AppendBytesField(tf::NodeField::kInput, text_, node_def_);
   }
@@ -171,36 +190,45 @@ class CanonicalWriter {
   bool pretty_;
   /// Definitions that have been found to need no change.
   std::vector<bool> is_plain_;
-  /// Those that the present node already has.
-  VertexSet controls_;
+  std::vector<VertexId> controls_;
   std::string node_def_;
   std::string text_;
 };
 
-/// Backward post-order from the sinks, taking each node's edges from the last that import made.
+/// Backward post-order from the sinks and then from what they miss, taking each node's edges from
+/// the last that import made.
 std::vector<VertexId> ExportOrder(const EngineState& state, const Numbering& numbers) {
   const Graph& graph = state.graph;
   std::vector<VertexId> order;
   order.reserve(numbers.nodes().size());
-  Adjacency inputs(graph, Direction::kBackward, {});
-  inputs.Pack();
-  const auto in_order_made = [&](VertexId node, const auto& add) {
-    // A back edge has to wait until its NextIteration is imported.
-    for (const bool late : {false, true}) {
-      inputs.ForEach(node, [&](VertexId input) {
-        if ((numbers[input] > numbers[node]) == late) add(input);
-      });
-    }
-  };
+  // The search runs on places in the numbering, where a node's inputs lie near it in memory.
+  const auto place_of = [&](VertexId node) { return VertexId{numbers[node] - kFirstNumber}; };
+  std::vector<VertexId> inputs;
+  std::vector<std::uint32_t> starts = {0};
+  starts.reserve(numbers.nodes().size() + 1);
+  ForEachOf(graph, numbers.nodes(), [&](VertexId node) {
+    numbers.AppendInputs(node, false, inputs);
+    starts.push_back(inputs.size());
+  });
+  VertexSet is_read(graph);
+  for (VertexId& input : inputs) is_read.Add(input = place_of(input));
+
   DepthFirst search(graph, state.meter);
-  const auto search_from = [&](std::vector<VertexId> starts) {
-    search.Search(std::move(starts), in_order_made, kDoNothing, kDoNothing,
-                  [&](VertexId node) { order.push_back(node); });
-  };
-  std::vector<VertexId> sinks = Terminals(graph, Direction::kBackward);
-  std::ranges::sort(sinks, {}, [&](VertexId node) { return numbers[node]; });
-  search_from(std::move(sinks));
-  if (order.size() < numbers.nodes().size()) search_from(numbers.nodes());
+  for (const bool only_sinks : {true, false}) {
+    std::vector<VertexId> places;
+    for (std::uint32_t i = 0; i < numbers.nodes().size(); ++i) {
+      if (!(only_sinks ? is_read : search.visited()).Has(VertexId{i}))
+        places.push_back(VertexId{i});
+    }
+    search.Search(
+        std::move(places),
+        [&](VertexId place, const auto& add) {
+          const auto at = static_cast<std::size_t>(place);
+          std::for_each(inputs.begin() + starts[at], inputs.begin() + starts[at + 1], add);
+        },
+        kDoNothing, kDoNothing,
+        [&](VertexId place) { order.push_back(numbers.nodes()[static_cast<std::size_t>(place)]); });
+  }
   return order;
 }
 
@@ -211,7 +239,8 @@ void ExportCanonical(const Engine& engine, bool pretty, const ByteSink& sink) {
   const Numbering numbers(graph);
   GraphDefWriter file(sink);
   CanonicalWriter nodes(graph, numbers, pretty);
-  for (const VertexId node : ExportOrder(engine.state(), numbers)) file.AddNode(nodes.Write(node));
+  ForEachOf(graph, ExportOrder(engine.state(), numbers),
+            [&](VertexId node) { file.AddNode(nodes.Write(node)); });
 
   std::vector<std::string_view> functions;
   for (const VertexId id : graph.All(VertexKind::kFunction)) functions.push_back(graph.Text(id));

@@ -37,12 +37,18 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
   std::size_t entered = 0;
 
   const auto sort = [&](std::span<VertexId> some) { SortNodes(graph_, traversal.by, some); };
+  const auto pack = [&] {
+    adjacency.Pack();
+    adjacency.Sort(traversal.by);
+  };
   const auto search_from = [&](std::vector<VertexId> starts) {
     search.Search(
         std::move(starts), [&](VertexId node, const auto& add) { adjacency.ForEach(node, add); },
-        sort,
+        [&](std::span<VertexId> some) {
+          if (!adjacency.is_packed() || !traversal.filter.extra.empty()) sort(some);
+        },
         [&](VertexId node) {
-          if (++entered * kWorthPacking > node_count && !adjacency.is_packed()) adjacency.Pack();
+          if (++entered * kWorthPacking > node_count && !adjacency.is_packed()) pack();
           if (!traversal.post) nodes.push_back(node);
         },
         [&](VertexId node) {
@@ -55,7 +61,7 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
   }
 
   nodes.reserve(node_count);
-  adjacency.Pack();
+  pack();
   std::vector<VertexId> terminals = Terminals(graph_, traversal.direction);
   sort(terminals);
   search_from(std::move(terminals));

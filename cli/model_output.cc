@@ -73,13 +73,14 @@ auto WithFileErrors(const fs::path& out, const Work& work) {
 
 }  // namespace
 
-ModelOutput::ModelOutput(const fs::path& in, const fs::path& out, bool force)
+ModelOutput::ModelOutput(const fs::path& in, const fs::path& signature, const fs::path& out,
+                         bool force)
     : in_(in), source_(client::ResolvePath(in)), out_(out), force_(force) {
   WithFileErrors(out_, [&] {
     target_ = Resolved(out_);
     // A part may be a link to somewhere else.
     for (const fs::path& part :
-         {in_, source_.graph, source_.signature, source_.variables, source_.assets}) {
+         {in_, signature, source_.graph, source_.signature, source_.variables, source_.assets}) {
       CheckApart(part);
     }
   });
@@ -132,11 +133,10 @@ WrittenModel ModelOutput::WriteFolder(client::Graph& graph, std::string_view con
   for (const fs::path& companion : companions) CheckApart(companion);
   const OutputFolder folder(target_);
   for (const fs::path& companion : companions) folder.Add(companion);
-  CheckReplaceable(folder.draft());
-
   const fs::path name = saved_model ? "saved_model.pb" : "graph.pb";
   const std::uint64_t bytes = SaveGraph(graph, folder.draft() / name, container);
   if (!saved_model) SaveSignature(graph, folder.draft() / kSignatureFile);
+  CheckReplaceable(folder.draft());
   folder.Commit();
   return {.graph_file = out_ / name, .bytes = bytes};
 }
@@ -166,7 +166,8 @@ void ModelOutput::CheckReplaceable(const fs::path& draft) const {
     const fs::path name = entry.path().lexically_relative(target_);
     const bool kept =
         entry.is_directory() ? fs::is_directory(draft / name) : HaveSameBytes(entry, draft / name);
-    if (kept || IsGraphFile(name) || name == kSignatureFile) continue;
+    const bool rewritten = IsGraphFile(name) || name == kSignatureFile;
+    if (kept || (rewritten && fs::exists(draft / name))) continue;
     Fail(client::kBadFile,
          "the folder '{}' holds another model, whose '{}' would be lost; name a new folder, or "
          "give --force",

@@ -23,8 +23,9 @@ struct WrittenModel {
 /// a model. Every failure is `usage` or `bad-file`.
 class ModelOutput {
  public:
-  /// Refuses an `out` that overlaps `in`, before any work is spent.
-  ModelOutput(const std::filesystem::path& in, const std::filesystem::path& out, bool force);
+  /// Refuses an `out` that overlaps `in` or `signature`, which may be empty.
+  ModelOutput(const std::filesystem::path& in, const std::filesystem::path& signature,
+              const std::filesystem::path& out, bool force);
 
   /// `graph` was loaded from `in`.
   WrittenModel Write(client::Graph& graph) const;

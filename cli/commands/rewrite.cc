@@ -127,7 +127,7 @@ Exit Simplify(Context& context) {
   }
   if (path.empty() || path == "-") context.RefuseUsage("name the file or folder to write with -o");
 
-  const ModelOutput output(in, path, args.Has("force"));
+  const ModelOutput output(in, args.Value("signature"), path, args.Has("force"));
   client::Graph graph = context.Client().Temporary();
   graph.Load(in, context.LoadOptions());
   json::object report = graph.Ask("rewrite", std::move(options));

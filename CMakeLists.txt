@@ -8,11 +8,13 @@ set(PHASOR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 include(cmake/Settings.cmake)
 include(cmake/Json.cmake)
 
-foreach(folder engine storage protocol daemon cli)
+foreach(folder engine storage protocol daemon cli python packaging)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(PHASOR_TESTS)
   enable_testing()

@@ -26,10 +26,11 @@ void PrintLine(const json::object& line, Console& out) {
 
 Exit Watch(Context& context) {
   context.SetActivity("");
-  context.Graph().Watch(context.Targets(), [&context](const json::object& line) {
+  for (const auto next = context.Graph().Watch(context.Targets());;) {
+    const json::object line = next();
     context.Show(line, [&](Console& out) { PrintLine(line, out); });
     context.out().Flush();
-  });
+  }
 }
 
 }  // namespace

@@ -69,9 +69,9 @@ class Graph {
   // These three carry on across a restart of the daemon.
 
   json::object Wait(const json::array& targets, std::optional<double> timeout_seconds);
-  /// The first line, and the first after a lost connection, is a snapshot. Ends only by throwing.
-  [[noreturn]] void Watch(const json::array& targets,
-                          const std::function<void(const json::object& line)>& on_line);
+  /// Each call of the result waits for the next line. The first is a snapshot, and so is the first
+  /// after a lost connection or an exception.
+  std::function<json::object()> Watch(json::array targets);
   /// Loads now and at each save. A save that is refused goes to `on_failure`, and is not the end.
   [[noreturn]] void LoadAtEachSave(const std::string& path, const LoadOptions& options,
                                    const std::function<void(const json::object&)>& on_load,

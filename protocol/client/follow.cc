@@ -22,6 +22,26 @@ std::string StateOf(const std::string& path, const LoadOptions& options) {
   }
 }
 
+struct Watcher {
+  json::object Next() {
+    // Put back only after a success: a cancelled call may have taken a line with it.
+    auto open = std::exchange(subscription, std::nullopt);
+    if (!open) {
+      open = graph->Call("watch", json::object{{"targets", targets}})
+                 .get("subscription")
+                 .as<rpc::Subscription>();
+    }
+    const auto next = graph->connection().Await(open->nextRequest().send());
+    if (next.hasRefusal()) Raise(next.getRefusal());
+    subscription = std::move(open);
+    return graph->connection().ToJson(next.getLine());
+  }
+
+  std::shared_ptr<GraphHandle> graph;
+  json::array targets;
+  std::optional<rpc::Subscription::Client> subscription;
+};
+
 }  // namespace
 
 json::object Graph::Wait(const json::array& targets, std::optional<double> timeout_seconds) {
@@ -41,23 +61,16 @@ json::object Graph::Wait(const json::array& targets, std::optional<double> timeo
   }
 }
 
-void Graph::Watch(const json::array& targets,
-                  const std::function<void(const json::object& line)>& on_line) {
-  Connection& connection = handle_->connection();
-  for (;;) {
-    try {
-      auto subscription = handle_->Call("watch", json::object{{"targets", targets}})
-                              .get("subscription")
-                              .as<rpc::Subscription>();
-      for (;;) {
-        const auto next = connection.Await(subscription.nextRequest().send());
-        if (next.hasRefusal()) Raise(next.getRefusal());
-        on_line(connection.ToJson(next.getLine()));
+std::function<json::object()> Graph::Watch(json::array targets) {
+  return [watcher = std::make_shared<Watcher>(Watcher{handle_, std::move(targets)})] {
+    for (;;) {
+      try {
+        return watcher->Next();
+      } catch (const Disconnected&) {
+        watcher->graph->connection().AwaitRestart();
       }
-    } catch (const Disconnected&) {
-      connection.AwaitRestart();
     }
-  }
+  };
 }
 
 void Graph::LoadAtEachSave(const std::string& path, const LoadOptions& options,

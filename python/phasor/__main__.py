@@ -1,0 +1,5 @@
+"""`python -m phasor` is the `phasor` command."""
+
+from phasor import _programs
+
+_programs.phasor()

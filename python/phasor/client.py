@@ -1,0 +1,118 @@
+"""Finds graphs, and manages the daemon."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from phasor import answers
+from phasor._link import Json, Link
+from phasor._values import Path, Signature, Source, Targets, load_request, names_of
+from phasor.errors import UsageError
+from phasor.live_graph import Graph
+
+
+def _is_name(word: object) -> bool:
+    return isinstance(word, str) and "/" not in word and "." not in word
+
+
+class Client:
+    """Connects at the first call. Any thread may use it, and so may a forked child.
+
+    `home` is the state folder: by default $PHASOR_HOME, else the XDG state folder. With `start`
+    false, a call fails instead of starting a daemon.
+    """
+
+    def __init__(self, home: Path | None = None, *, start: bool = True) -> None:
+        self._link = Link(None if home is None else os.path.abspath(home), start)
+
+    def _named(self, name: str) -> Graph:
+        return Graph(self._link, {"name": name})
+
+    def graph(self, which: Source, **options: Any) -> Graph:
+        """The graph of a name, or a view of a path that follows the file, or a temporary copy.
+
+        A string is a path if it holds "/" or ".". `options` are those of `Graph.load`.
+        """
+        if _is_name(which):
+            if options:
+                raise UsageError(f"options are for a path; to change {which!r}, load it again")
+            return self._named(str(which))
+        if isinstance(which, str | os.PathLike) and not isinstance(
+            options.get("signature"), Mapping
+        ):
+            with load_request(which, **options) as request:
+                return Graph(self._link, request)
+        return self.temporary(which, **options)
+
+    def load(
+        self,
+        name: str,
+        source: Source,
+        *,
+        signature: Signature | None = None,
+        tags: str | Iterable[str] = (),
+        signature_key: str = "",
+        skip_invalid_edges: bool = False,
+    ) -> Graph:
+        """Creates a durable graph or applies the difference. Its `loaded` says what that did."""
+        graph = self._named(name)
+        graph.load(
+            source,
+            signature=signature,
+            tags=tags,
+            signature_key=signature_key,
+            skip_invalid_edges=skip_invalid_edges,
+        )
+        return graph
+
+    def create(self, name: str) -> Graph:
+        """An empty durable graph."""
+        graph = self._named(name)
+        graph.ask("create")
+        return graph
+
+    def temporary(self, source: Source | None = None, **options: Any) -> Graph:
+        """A graph in memory only, which ends with this object, this process or the daemon."""
+        graph = Graph(self._link)
+        if source is not None:
+            graph.load(source, **options)
+        return graph
+
+    def restore(self, name: str, backup: Path) -> Graph:
+        graph = self._named(name)
+        graph.restore(backup)
+        return graph
+
+    def graphs(self) -> list[Json]:
+        """The durable ones, each with its `name`."""
+        return self._link.call({"action": "daemon", "method": "graphs"})["graphs"]
+
+    def diff(self, before: Graph | Source, after: Graph | Source) -> answers.Diff:
+        """Each is a graph, or what `graph` takes."""
+        old, new = (x if isinstance(x, Graph) else self.graph(x) for x in (before, after))
+        return new.diff(old)
+
+    def simplify(
+        self,
+        source: Path,
+        output: Path,
+        *,
+        keep: Targets = (),
+        cut: Targets = (),
+        **flags: object,
+    ) -> Json:
+        """The safe passes, file to file. `flags` are the command's: `drop_signature=["saver"]`."""
+        given = {"output": os.path.abspath(output), "keep": names_of(keep), "cut": names_of(cut)}
+        return self._link.command("simplify", os.path.abspath(source), flags=given | flags)
+
+    def start_daemon(self) -> Json:
+        """Returns its status."""
+        return self._link.call({"action": "daemon", "method": "status"})
+
+    def daemon_status(self) -> Json:
+        """Starts nothing: raises NoDaemonError if none runs."""
+        return self._link.call({"action": "daemon_status"})
+
+    def stop_daemon(self) -> bool:
+        """Returns when the process is gone, with whether there was one."""
+        return self._link.call({"action": "daemon_stop"})["pid"] != 0

@@ -103,6 +103,10 @@ def _of_capture(outer: Any, inner: tf.Tensor, variables: dict[int, tf.Variable])
             if id(outer) in variables:
                 return _of_array(variables[id(outer)].numpy())
             return _of_table(outer, inner.consumers())
+    except tf.errors.FailedPreconditionError:
+        # A table that is made inside a function is captured empty, and the graph fills it.
+        fillers = {getattr(item, "op", item) for item in _live.initializers(inner.graph)}
+        return unknown() if fillers.isdisjoint(inner.consumers()) else "filled by the graph"
     except tf.errors.OpError:
         return unknown()
 

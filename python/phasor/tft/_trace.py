@@ -55,6 +55,8 @@ def _without_temporary_paths(graph: bytes, sinks: list[Any]) -> bytes:
     for node in graph_def.node:
         if node.name in stand_ins:
             node.attr["value"].tensor.string_val[:] = [b""]
+    if not graph_def.library.function:
+        graph_def.ClearField("library")
     return graph_def.SerializeToString(deterministic=True)
 
 

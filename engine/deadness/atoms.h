@@ -10,7 +10,7 @@
 namespace phasor::deadness {
 
 /// Of every stored section. Raise it whenever a layout, a digest or the rule changes.
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 /// Equal ids mean equal Boolean functions and, within the budget, the other way round too.
 enum class Formula : std::uint32_t { kFalse, kTrue };

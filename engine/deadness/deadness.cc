@@ -70,7 +70,7 @@ void Deadness::Survey() {
   }
   frames_.Tidy();
   // A new cycle among loops passes through a stale node, but an old one may be anywhere.
-  if (everything || problem_) stale_ = frames_.Representatives();
+  if (problem_ || stale_.size() >= frames_.size()) stale_ = frames_.EarlyExits(order_);
   problem_ = FindProblem();
 
   findings_.reset();
@@ -154,9 +154,8 @@ Formula Deadness::Predicate(Endpoint tensor) {
 std::optional<Deadness::Difference> Deadness::FindDifference(VertexId node) {
   if (SignalOf(node).uneven == 0) return std::nullopt;
   const std::span<const Edge> inputs = graph_.Inputs(node);
-  const FrameId frame = SignalOf(inputs[0].source).frame;
   const auto fine = [&](const Edge& edge) { return Predicate(edge.endpoint()); };
-  const auto coarse = [&](const Edge& edge) { return Coarsen(LiveWhen(edge.endpoint()), frame); };
+  const auto coarse = [&](const Edge& edge) { return CoarselyLiveWhen(edge.endpoint()); };
   const auto first_unlike = [&](const auto& view) {
     const Formula first = view(inputs[0]);
     return std::ranges::find_if(inputs, [&](const Edge& edge) { return view(edge) != first; });

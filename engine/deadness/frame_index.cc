@@ -66,11 +66,23 @@ std::span<const VertexId> FrameIndex::Landmarks(FrameId frame) const {
   return found == landmarks_.end() ? std::span<const VertexId>() : found->second;
 }
 
-std::vector<VertexId> FrameIndex::Representatives() const {
-  std::vector<VertexId> representatives;
-  representatives.reserve(landmarks_.size());
-  for (const auto& [name, landmarks] : landmarks_) representatives.push_back(landmarks.front());
-  return representatives;
+// The order rises along edges, so a cycle must somewhere go from an Enter to an earlier Exit.
+std::vector<VertexId> FrameIndex::EarlyExits(const Order& order) const {
+  std::vector<VertexId> exits;
+  for (const auto& [name, landmarks] : landmarks_) {
+    std::uint64_t last_enter = 0;
+    for (const VertexId id : landmarks) {
+      if (graph_[id].op_class != tf::OpClass::kEnter) continue;
+      last_enter = std::max(last_enter, order.Label(id));
+    }
+    std::ranges::copy_if(landmarks, std::back_inserter(exits), [&](VertexId id) {
+      if (graph_[id].op_class != tf::OpClass::kExit || order.Label(id) > last_enter) return false;
+      bool consumed = false;
+      graph_.ForEachConsumer(id, [&](const Edge&) { consumed = true; });
+      return consumed;
+    });
+  }
+  return exits;
 }
 
 std::string FrameIndex::Describe(FrameId frame) const {

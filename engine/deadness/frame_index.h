@@ -33,8 +33,10 @@ class FrameIndex {
   /// An outermost loop that needs one of its own results to begin. It looks only below `starts`,
   /// and needs every node to be free of faults.
   std::optional<std::string> FindCircular(std::span<const VertexId> starts) const;
-  /// One landmark of each frame.
-  std::vector<VertexId> Representatives() const;
+  /// Starts from which FindCircular() misses nothing. Costs size().
+  std::vector<VertexId> EarlyExits(const Order& order) const;
+  /// How many landmarks there are.
+  std::size_t size() const { return filed_.size(); }
 
  private:
   using Name = std::uint64_t;

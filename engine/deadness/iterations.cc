@@ -20,17 +20,25 @@ Formula OuterCondition(Formulas& formulas, Formula f, FrameId frame) {
   return formulas.Any(rests);
 }
 
-}  // namespace
-
-Formula Held(Formulas& formulas, Formula step, FrameId frame) {
-  if (step == kTrue) return kTrue;
+Formula History(Formulas& formulas, Formula step, FrameId frame, std::int32_t tag) {
   return formulas.Variable(formulas.Intern(
-      {.digest = Mix(AtomKind::kHeld, formulas.DigestOf(step), formulas[frame].digest),
+      {.digest = Mix(AtomKind::kHeld, formulas.DigestOf(step), formulas[frame].digest, tag),
        .rank = std::numeric_limits<std::uint32_t>::max(),
        .subject = static_cast<std::uint32_t>(step),
+       .number = tag,
        .frame = frame,
        .kind = AtomKind::kHeld,
        .blurred = static_cast<std::uint8_t>(formulas[step].blurred)}));
+}
+
+}  // namespace
+
+Formula Held(Formulas& formulas, Formula step, FrameId frame) {
+  return step == kTrue ? kTrue : History(formulas, step, frame, 0);
+}
+
+Formula FirstIteration(Formulas& formulas, FrameId frame) {
+  return History(formulas, kFalse, frame, 1);
 }
 
 Formula OnEntry(Formulas& formulas, Formula f, FrameId frame) {

@@ -12,9 +12,9 @@ namespace phasor::deadness {
 /// That `step` held in every earlier iteration of the frame.
 Formula Held(Formulas& formulas, Formula step, FrameId frame);
 
-inline Formula FirstIteration(Formulas& formulas, FrameId frame) {
-  return Held(formulas, Formula::kFalse, frame);
-}
+/// For an Enter. It means held(false), but is kept apart from a variable that merely dies at once,
+/// which InSomeIteration() must leave alone.
+Formula FirstIteration(Formulas& formulas, FrameId frame);
 
 /// What the formula says in the frame's first iteration, if it is an Enter's.
 Formula OnEntry(Formulas& formulas, Formula f, FrameId frame);

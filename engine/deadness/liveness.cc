@@ -37,8 +37,12 @@ Formula Liveness::LiveWhen(Endpoint tensor) {
                           : formulas_.And(truth, signal.live);
 }
 
-Formula Liveness::Coarsen(Formula f, FrameId frame) {
-  for (; formulas_.Reaches(f, 1) && frame != FrameId::kRoot; frame = formulas_[frame].parent) {
+Formula Liveness::CoarselyLiveWhen(Endpoint tensor) {
+  const Signal signal = Peek(tensor.vertex);
+  Formula f = LiveWhen(tensor);
+  if (signal.branches != 0 && signal.loop_cond != 0 && tensor.port == 0) return f;
+  for (FrameId frame = signal.frame; frame != FrameId::kRoot && formulas_.Reaches(f, 1);
+       frame = formulas_[frame].parent) {
     f = InSomeIteration(formulas_, f, frame);
   }
   return f;
@@ -102,9 +106,11 @@ void Liveness::Combine(VertexId node, const Role& role, Signal& signal) {
   if (operands_.size() == 1) signal.live = operands_.front();
   if (operands_.size() < 2) return;
   signal.live = formulas_.All(operands_);
-  const Formula first = Coarsen(operands_.front(), signal.frame);
-  signal.uneven = std::ranges::any_of(operands_.begin() + 1, operands_.end(),
-                                      [&](Formula f) { return Coarsen(f, signal.frame) != first; });
+  const std::span<const Edge> inputs = graph_.Inputs(node);
+  const Formula first = CoarselyLiveWhen(inputs.front().endpoint());
+  signal.uneven = std::ranges::any_of(inputs.subspan(1), [&](const Edge& edge) {
+    return CoarselyLiveWhen(edge.endpoint()) != first;
+  });
 }
 
 Signal Liveness::ComputeForward(VertexId id) {
@@ -113,6 +119,8 @@ Signal Liveness::ComputeForward(VertexId id) {
   }
   const Role role = roles_.Of(id);
   Signal signal = Admit(id, role);
+  signal.next_iteration = role.kind == Kind::kNextIteration;
+  signal.loop_cond = role.kind == Kind::kLoopCond;
   if (signal.frame == FrameId::kBroken) return signal;
   Combine(id, role, signal);
   switch (role.kind) {
@@ -127,6 +135,7 @@ Signal Liveness::ComputeForward(VertexId id) {
     case Kind::kSwitch:
     case Kind::kSwitchN:
       signal.selector = SelectorOf(graph_.DataInputs(id)[1]);
+      signal.loop_cond = roles_.Of(graph_.DataInputs(id)[1].source).kind == Kind::kLoopCond;
       signal.branches = role.number;
       signal.indexed = role.kind == Kind::kSwitchN;
       break;

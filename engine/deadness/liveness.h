@@ -34,12 +34,16 @@ struct Signal {
   /// Of its outputs.
   FrameId frame = FrameId::kRoot;
   /// How many outputs a Switch has; zero for other nodes.
-  std::uint32_t branches : 26 = 0;
+  std::uint32_t branches : 25 = 0;
   /// It is a _SwitchN.
   std::uint32_t indexed : 1 = 0;
   /// Its inputs may differ in deadness, as far as can be told without looking at its whole frame.
   std::uint32_t uneven : 1 = 0;
-  Fault fault : 4 = Fault::kNone;
+  /// Readers look at this op and the next, so becoming one must count as a change.
+  std::uint32_t next_iteration : 1 = 0;
+  /// It is a LoopCond, or a Switch on one.
+  std::uint32_t loop_cond : 1 = 0;
+  Fault fault : 3 = Fault::kNone;
 };
 
 class Liveness : public Memo<Signal> {
@@ -49,9 +53,9 @@ class Liveness : public Memo<Signal> {
   const Signal& SignalOf(VertexId node) const { return Peek(node); }
   /// When the tensor, or with kControlPort the node, is live.
   Formula LiveWhen(Endpoint tensor);
-  /// The formula as TensorFlow compares it: one that holds only in the first or last iteration of
-  /// a loop passes for one that holds throughout.
-  Formula Coarsen(Formula f, FrameId frame);
+  /// The same, as TensorFlow compares it: a tensor that is live only in the first or last iteration
+  /// of a loop passes for one that is live throughout, unless it is the loop's Switch itself.
+  Formula CoarselyLiveWhen(Endpoint tensor);
 
   Role RoleOf(VertexId node) { return roles_.Of(node); }
   Formulas& formulas() { return formulas_; }

@@ -61,7 +61,7 @@ def preprocess(record: Features, gain_cap: float = 50_000.0) -> Features:
         "wealth_quartile": wealth,
         "occupation_rarity": rarity,
         "effort": effort,
-        "label": tf.greater(record["income"], 50_000.0, name="label"),
+        "label": tf.cast(record["income"] > 50_000.0, tf.int64, name="label"),
     }
 
 

@@ -119,7 +119,7 @@ class Graph:
         signature_key: str = "",
         skip_invalid_edges: bool = False,
     ) -> answers.Loaded:
-        """Creates the graph or applies the difference, from a path, bytes, a proto or a tf.Graph."""
+        """Creates the graph or applies the difference. Takes a path, bytes, proto or tf.Graph."""
         with load_request(source, signature, tags, signature_key, skip_invalid_edges) as request:
             self.loaded = cast(answers.Loaded, self._call("load", **request))
         return self.loaded

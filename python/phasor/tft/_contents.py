@@ -1,4 +1,4 @@
-"""Digests of what a graph reads but does not hold: captured values, tables and variables, and files.
+"""Digests of what a graph reads but does not hold: captured values, tables, variables and files.
 
 Where the contents cannot be read, as for Python code that the graph calls, the digest is new each
 time, so that nothing which depends on them is ever reused.

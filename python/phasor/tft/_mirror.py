@@ -47,7 +47,7 @@ class Mirror:
         self._version = -1
         self._roles = Roles({})
         self.expected: list[str] = []
-        """The tensors that will be asked about one by one, and so are worth asking about at once."""
+        """The tensors that will be asked about one by one, and so are worth fetching at once."""
 
     def forget(self) -> None:
         self._copy = None

@@ -1,0 +1,91 @@
+"""What `cmake --install` and CPack deliver, used from outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+
+def run(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def prefix(build, tmp_path):
+    run("cmake", "--install", build, "--prefix", tmp_path / "prefix")
+    return tmp_path / "prefix"
+
+
+def test_programs_and_unit(prefix, root):
+    assert "effort" in run(prefix / "bin/phasor", "plan", root / "examples/census")
+    unit = (prefix / "lib/systemd/user/phasord.service").read_text()
+    assert f"ExecStart={prefix}/bin/phasord\n" in unit
+
+
+def test_bash_completion(prefix):
+    def complete(*words):
+        script = (
+            'source "$0"; COMP_WORDS=(phasor "$@"); COMP_CWORD=$#; _phasor; echo ${COMPREPLY[*]}'
+        )
+        file = prefix / "share/bash-completion/completions/phasor"
+        env = os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+        return run("bash", "-c", script, file, *words, env=env).split()
+
+    run(prefix / "bin/phasor", "create", "census")
+    assert complete("fing") == ["fingerprint"]
+    assert complete("plan", "") == ["census"]
+    assert complete("--json", "inputs", "census", "--pre") == ["--precise"]
+    assert complete("fingerprint", "census", "--scheme", "") == ["sound", "tft"]
+    assert complete("daemon", "sto") == ["stop"]
+
+
+def test_a_client_from_the_schema_alone(prefix, root, home):
+    run(prefix / "bin/phasor", "daemon", "start")
+    example = root / "examples/pycapnp"
+    said = run(
+        sys.executable,
+        example / "client.py",
+        prefix / "share/phasor/schema",
+        home / "phasord.sock",
+        timeout=60,
+    )
+    assert "revision 3: stale mean:0" in said
+    assert said in (example / "README.md").read_text()
+
+
+def test_the_exported_target(prefix, root, build, tmp_path):
+    # It must find the same libraries as Phasor was built with.
+    cache = dict(
+        line.split("=", 1)
+        for line in (build / "CMakeCache.txt").read_text().splitlines()
+        if "=" in line
+    )
+    if cache["PHASOR_SANITIZE:STRING"]:
+        pytest.skip("a sanitized library needs a sanitized program")
+    found = [
+        f"-D{key}={value}"
+        for key, value in cache.items()
+        if key.startswith(("Boost_DIR:", "CapnProto_DIR:", "fmt_DIR:"))
+    ]
+    consumer = tmp_path / "consumer"
+    run("cmake", "-S", root / "examples/cmake", "-B", consumer, f"-DPhasor_ROOT={prefix}", *found)
+    run("cmake", "--build", consumer)
+    assert run(consumer / "count_passes", root / "examples/census") == "3\n"
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's dpkg-dev")
+def test_deb(build, root, tmp_path):
+    run("cpack", "--config", build / "CPackConfig.cmake", "-B", tmp_path)
+    (deb,) = tmp_path.glob("phasor_*.deb")
+    depends = run("dpkg-deb", "--field", deb, "Depends")
+    assert "libprotobuf" in depends
+    assert "-dev" not in depends
+    run("dpkg-deb", "--extract", deb, tmp_path / "root")
+    usr = tmp_path / "root/usr"
+    assert "effort" in run(usr / "bin/phasor", "plan", root / "examples/census")
+    assert "ExecStart=/usr/bin/phasord\n" in (usr / "lib/systemd/user/phasord.service").read_text()
+    assert (usr / "share/man/man1/phasor.1").is_file()

@@ -2,6 +2,7 @@
 #include "engine/lineage/precise_inputs.h"
 #include "engine/lineage/reach.h"
 #include "engine/lineage/tft_keys.h"
+#include "engine/picture/frontier.h"
 #include "engine/state.h"
 #include "engine/structure/traversals.h"
 
@@ -16,6 +17,7 @@ std::vector<std::unique_ptr<Analysis>> MakeAnalyses(EngineState& state) {
   analyses.push_back(std::make_unique<TftKeys>(state.context()));
   analyses.push_back(std::make_unique<Traversals>(state.context()));
   analyses.push_back(std::make_unique<deadness::Deadness>(state.context()));
+  analyses.push_back(std::make_unique<picture::Frontier>(state.context(), state.readiness));
   return analyses;
 }
 

@@ -1,0 +1,26 @@
+// The lazy rule behind the arrows of a picture of phases.
+#pragma once
+
+#include "engine/lineage/reach.h"
+#include "engine/phases/readiness.h"
+
+namespace phasor::picture {
+
+/// The inputs and replacements at which a target's walk stops.
+class Frontier : public Reach {
+ public:
+  Frontier(AnalysisContext context, const Readiness& readiness)
+      : Reach(context, {"memo/frontier", 1}), readiness_(readiness) {}
+
+ private:
+  bool Counts(VertexId id) const override {
+    return graph_.Kind(id) == VertexKind::kInput || graph_.Kind(id) == VertexKind::kReplacement;
+  }
+  bool Reads(const Edge& edge) const override {
+    return edge.kind == EdgeKind::kRole || readiness_.Step(edge, Walk::kTarget).has_value();
+  }
+
+  const Readiness& readiness_;
+};
+
+}  // namespace phasor::picture

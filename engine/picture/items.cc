@@ -1,0 +1,102 @@
+#include "engine/picture/items.h"
+
+#include <array>
+
+#include "engine/graph/names.h"
+
+namespace phasor::picture {
+
+std::string_view Word(State state) {
+  constexpr std::array kWords = {"ready", "replaced", "waiting", "runnable", "blocked", "error"};
+  return kWords[static_cast<std::size_t>(state)];
+}
+
+std::string_view Word(Role role) {
+  constexpr std::array kWords = {"input", "analyzer", "output", "node", "scope"};
+  return kWords[static_cast<std::size_t>(role)];
+}
+
+std::string_view Word(Line line) {
+  constexpr std::array kWords = {"data", "control", "fills", "gap"};
+  return kWords[static_cast<std::size_t>(line)];
+}
+
+State StateOf(Findings findings) {
+  if (findings.has_error()) return State::kError;
+  return findings.ready() ? State::kReady : State::kWaiting;
+}
+
+Item ReplacementItem(EngineState& state, VertexId replacement) {
+  Item item = {NameOf(state.graph, replacement), State::kReplaced};
+  if (state.ledger.IsReplaced(replacement)) return item;
+  const Findings needs = state.readiness.OfNeeds(replacement);
+  item.state = needs.ready() ? State::kRunnable : State::kBlocked;
+  if (needs.has_error()) item.state = State::kError;
+  item.stale = state.ledger.IsStale(replacement);
+  return item;
+}
+
+Item NodeItem(EngineState& state, VertexId node) {
+  const Graph& graph = state.graph;
+  VertexId stand_in = graph.Resolve({node, kControlPort});
+  if (stand_in == node && graph[node].Has(kHasStandIn)) {
+    graph.ForEachChild(node, [&](const Edge& edge) {
+      if (edge.kind == EdgeKind::kOwner && graph.Kind(edge.reader) == VertexKind::kReplacement) {
+        stand_in = edge.reader;
+      }
+    });
+  }
+  if (graph.Kind(stand_in) == VertexKind::kReplacement) return ReplacementItem(state, stand_in);
+  return {std::string(graph.Name(node)), StateOf(state.readiness.Of(stand_in))};
+}
+
+std::string InputTarget(const Graph& graph, VertexId input) {
+  if (graph.Edges(input).empty()) return "@" + NameOf(graph, input);
+  return NameOf(graph, graph.Anchor(input));
+}
+
+bool IsOneReplacement(const Graph& graph, std::span<const VertexId> starts) {
+  return starts.size() == 1 && graph.Kind(starts[0]) == VertexKind::kReplacement;
+}
+
+std::string_view AnalyzerOf(const Graph& graph, VertexId replacement) {
+  std::string_view text = graph.Text(replacement);
+  if (text.ends_with(']')) text = text.substr(0, text.rfind('['));
+  return text.substr(0, text.find(" > "));
+}
+
+std::string_view ScopeOf(std::string_view name) {
+  const std::size_t slash = name.rfind('/');
+  return name.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+std::string Counted(std::uint64_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+}
+
+Wait FindWait(EngineState& state, std::string_view target) {
+  const Graph& graph = state.graph;
+  Wait wait = {.starts = ResolveTarget(graph, target)};
+  if (IsOneReplacement(graph, wait.starts)) {
+    wait.replacement = wait.starts[0];
+    wait.starts.clear();
+    if (!state.ledger.IsReplaced(wait.replacement)) wait.starts = NeedsOf(graph, wait.replacement);
+  }
+  if (FindingsOf(state, wait.starts).ready()) return wait;
+  wait.explanation = Explain(state, wait.starts);
+  if (wait.replacement != VertexId::kNone) {
+    wait.explanation.path.emplace_back(graph.Name(NodeOf(graph, wait.replacement)));
+  }
+  return wait;
+}
+
+std::size_t ShortenPath(std::vector<std::string>& path, std::size_t most) {
+  if (path.size() <= most) return 0;
+  const std::size_t skipped = path.size() - most;
+  path.erase(path.begin() + most / 2, path.begin() + most / 2 + skipped);
+  return skipped;
+}
+
+}  // namespace phasor::picture

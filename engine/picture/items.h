@@ -1,0 +1,50 @@
+// What the files of this folder share: how a vertex stands, and what to call it.
+// All of it needs a settled state.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "engine/phases/explain.h"
+#include "engine/picture/picture.h"
+
+namespace phasor::picture {
+
+/// Ready, waiting or in error.
+State StateOf(Findings findings);
+
+Item ReplacementItem(EngineState& state, VertexId replacement);
+/// A node answers as its replacement, if it has one.
+Item NodeItem(EngineState& state, VertexId node);
+
+/// Its first component, since `@name` would find an output of the same name first.
+std::string InputTarget(const Graph& graph, VertexId input);
+
+bool IsOneReplacement(const Graph& graph, std::span<const VertexId> starts);
+
+/// What an analyzer does, without its later stages and the number of the result:
+/// "Quantiles(n=4)" for "Quantiles(n=4) > Round()[0]". Empty if the signature does not say.
+std::string_view AnalyzerOf(const Graph& graph, VertexId replacement);
+
+/// "a/b" for "a/b/c".
+std::string_view ScopeOf(std::string_view name);
+
+/// "1 node", "12,000 nodes".
+std::string Counted(std::uint64_t count, std::string_view noun);
+
+/// Why a target is not ready. An unreplaced replacement waits for whatever its needs do.
+struct Wait {
+  /// None unless the target is one replacement.
+  VertexId replacement = VertexId::kNone;
+  std::vector<VertexId> starts;
+  /// Empty if nothing is waited for.
+  Explanation explanation;
+};
+
+Wait FindWait(EngineState& state, std::string_view target);
+
+/// Keeps both ends of a path of more than `most` steps. Answers how many were taken out, from
+/// the place `most / 2` on.
+std::size_t ShortenPath(std::vector<std::string>& path, std::size_t most);
+
+}  // namespace phasor::picture

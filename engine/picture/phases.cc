@@ -1,0 +1,302 @@
+// The picture of phases: the whole signature as a small graph, and a few of its lanes drawn.
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+#include <numeric>
+
+#include "engine/graph/names.h"
+#include "engine/phases/progress.h"
+#include "engine/picture/frontier.h"
+#include "engine/picture/items.h"
+
+namespace phasor::picture {
+namespace {
+
+constexpr std::size_t kMostSources = 48;
+constexpr std::size_t kMostResults = 8;
+constexpr std::size_t kFeaturesInTitle = 2;
+/// Past this many, only the columns that have a box are kept.
+constexpr std::size_t kMostColumns = 16;
+
+/// An input, an analyzer or an output.
+struct Entry {
+  /// An analyzer has one for each result.
+  std::vector<VertexId> vertices;
+  std::uint32_t column = 0;
+  /// Other entries, all in earlier columns. Analyzers come first.
+  std::vector<std::uint32_t> sources;
+  std::uint32_t dropped_sources = 0;
+  std::uint32_t inputs = 0;
+  /// By any entry, and by one that kept it among its sources.
+  bool read = false;
+  bool in_a_lane = false;
+  bool critical = false;
+};
+
+class Pipeline {
+ public:
+  explicit Pipeline(EngineState& state) : state_(state), graph_(state.graph) {
+    for (const VertexId id : graph_.All(VertexKind::kInput)) Add(id, 0);
+    AddAnalyzers();
+    for (const VertexId id : graph_.All(VertexKind::kOutput)) Add(id, phases_ + 1);
+    for (Entry& entry : entries_) Connect(entry);
+    for (VertexId id = phases_ > 1 ? last_ : VertexId::kNone; id != VertexId::kNone;
+         id = LatestReplacement(state_, NeedsOf(graph_, id))) {
+      entries_[entry_of_.at(id)].critical = true;
+    }
+  }
+
+  Picture Draw(const PhasesRequest& request) {
+    const std::vector<std::uint32_t> lanes = Lanes(request);
+    Picture picture = {.columns = Columns(), .lanes = static_cast<std::uint32_t>(lanes.size())};
+    std::vector<std::uint32_t> drawn;
+    std::vector<std::uint32_t> place(entries_.size(), kNotDrawn);
+    const auto draw = [&](std::uint32_t entry) {
+      if (place[entry] != kNotDrawn || drawn.size() >= 2 * std::size_t{request.boxes}) return;
+      place[entry] = drawn.size();
+      drawn.push_back(entry);
+    };
+    std::size_t lane = std::min<std::size_t>(request.first_lane, lanes.size());
+    for (std::size_t done = 0; lane < lanes.size() && drawn.size() < request.boxes; ++lane) {
+      for (draw(lanes[lane]); done < drawn.size(); ++done) {
+        std::ranges::for_each(entries_[drawn[done]].sources, draw);
+      }
+    }
+    picture.next_lane = lane;
+    picture.complete = lane == lanes.size();
+
+    for (const std::uint32_t index : drawn) {
+      const Entry& entry = entries_[index];
+      Box& box = picture.boxes.emplace_back(BoxOf(entry));
+      for (const std::uint32_t source : entry.sources) {
+        if (place[source] == kNotDrawn) {
+          ++box.hidden;
+          continue;
+        }
+        const Entry& from = entries_[source];
+        picture.arrows.push_back(
+            {.from = place[source],
+             .to = place[index],
+             .marked = from.critical && entry.critical && from.column + 1 == entry.column});
+      }
+    }
+    if (picture.columns.size() > kMostColumns) DropEmptyColumns(picture);
+    return picture;
+  }
+
+ private:
+  static constexpr std::uint32_t kNotDrawn = ~0U;
+
+  bool IsAnalyzer(const Entry& entry) const { return entry.column > 0 && entry.column <= phases_; }
+
+  void Add(VertexId id, std::uint32_t column) {
+    entry_of_[id] = entries_.size();
+    entries_.push_back({.vertices = {id}, .column = column});
+  }
+
+  void AddAnalyzers() {
+    using Key = std::pair<std::string_view, std::vector<std::pair<VertexId, std::int32_t>>>;
+    std::map<Key, std::uint32_t> analyzers;
+    for (const VertexId id : graph_.All(VertexKind::kReplacement)) {
+      Key key = {AnalyzerOf(graph_, id), {}};
+      for (const Edge& need : graph_.Edges(id).subspan(1)) {
+        key.second.emplace_back(need.source, need.endpoint().port);
+      }
+      const bool alone = key.first.empty() || key.second.empty();
+      const auto [known, is_new] = analyzers.try_emplace(std::move(key), entries_.size());
+      if (!alone && !is_new) {
+        entry_of_[id] = known->second;
+        entries_[known->second].vertices.push_back(id);
+        continue;
+      }
+      const std::uint32_t phase = state_.readiness.Of(id).passes;
+      if (phase > phases_) std::tie(phases_, last_) = std::pair(phase, id);
+      Add(id, phase);
+    }
+  }
+
+  /// What an analyzer's needs, or an output's components, depend on.
+  std::vector<VertexId> StartsOf(const Entry& entry) const {
+    if (IsAnalyzer(entry)) return NeedsOf(graph_, entry.vertices[0]);
+    std::vector<VertexId> starts;
+    for (const Edge& edge : graph_.Edges(entry.vertices[0])) {
+      starts.push_back(graph_.Resolve(edge.endpoint()));
+    }
+    return starts;
+  }
+
+  std::vector<std::uint32_t> EntriesAbove(std::span<const VertexId> starts) {
+    std::vector<std::uint32_t> found;
+    for (const VertexId id : state_.Get<Frontier>().Members(starts)) {
+      found.push_back(entry_of_.at(id));
+    }
+    std::ranges::sort(found, {}, [this](std::uint32_t index) {
+      return std::pair(~entries_[index].column, index);
+    });
+    found.erase(std::ranges::unique(found).begin(), found.end());
+    return found;
+  }
+
+  void Connect(Entry& entry) {
+    if (entry.column == 0) return;
+    state_.meter.Poll();
+    for (const std::uint32_t index : EntriesAbove(StartsOf(entry))) {
+      Entry& source = entries_[index];
+      source.read = true;
+      entry.inputs += source.column == 0 ? 1 : 0;
+      if (entry.sources.size() < kMostSources) {
+        source.in_a_lane = true;
+        entry.sources.push_back(index);
+      } else {
+        ++entry.dropped_sources;
+      }
+    }
+  }
+
+  Item ItemOf(const Entry& entry, VertexId id) {
+    if (IsAnalyzer(entry)) return ReplacementItem(state_, id);
+    if (entry.column == 0) return {InputTarget(graph_, id)};
+    return {"@" + NameOf(graph_, id), StateOf(FindingsOf(state_, StartsOf(entry)))};
+  }
+
+  /// Sets the flag of each entry that depends on one whose flag is set.
+  void SpreadDownstream(std::vector<bool>& flags) const {
+    std::vector<std::uint32_t> order(entries_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [this](std::uint32_t index) { return entries_[index].column; });
+    for (const std::uint32_t index : order) {
+      for (const std::uint32_t source : entries_[index].sources) {
+        if (flags[source]) flags[index] = true;
+      }
+    }
+  }
+
+  std::vector<bool> Matches(const PhasesRequest& request) {
+    std::vector<bool> matches(entries_.size(), request.about.empty() && request.only.empty());
+    if (!request.about.empty()) {
+      const std::vector<VertexId> starts = ResolveTarget(graph_, request.about);
+      if (request.about.starts_with('@')) {
+        matches[entry_of_.at(FindEntry(graph_, request.about.substr(1)))] = true;
+      } else {
+        for (const std::uint32_t index : EntriesAbove(starts)) matches[index] = true;
+      }
+    } else if (!request.only.empty()) {
+      for (const VertexId id : graph_.All(VertexKind::kReplacement)) {
+        const Item item = ReplacementItem(state_, id);
+        if (request.only == "stale" ? item.stale : request.only == Word(item.state)) {
+          matches[entry_of_.at(id)] = true;
+        }
+      }
+    }
+    SpreadDownstream(matches);
+    return matches;
+  }
+
+  /// Outputs first. The lane that ends the critical chain leads, so that it is always drawn.
+  std::vector<std::uint32_t> Lanes(const PhasesRequest& request) {
+    const std::vector<bool> matches = Matches(request);
+    std::vector<std::uint32_t> lanes;
+    for (std::uint32_t index = 0; index < entries_.size(); ++index) {
+      if (matches[index] && !entries_[index].in_a_lane) lanes.push_back(index);
+    }
+    std::ranges::stable_sort(lanes, std::greater(),
+                             [this](std::uint32_t index) { return entries_[index].column; });
+    const auto ends_chain = [this](std::uint32_t index) {
+      return entries_[index].critical && entries_[index].column == phases_;
+    };
+    const auto leader = std::ranges::find_if(lanes, [&](std::uint32_t index) {
+      return ends_chain(index) || std::ranges::any_of(entries_[index].sources, ends_chain);
+    });
+    if (leader != lanes.end()) std::rotate(lanes.begin(), leader, leader + 1);
+    return lanes;
+  }
+
+  std::vector<Column> Columns() {
+    std::vector<Column> columns = {{"Inputs"}};
+    for (std::uint32_t phase = 1; phase <= phases_; ++phase) {
+      columns.push_back({fmt::format("Phase {}", phase)});
+    }
+    columns.push_back({"Outputs"});
+    for (const Entry& entry : entries_) {
+      for (const VertexId id : entry.vertices) {
+        const Item item = ItemOf(entry, id);
+        ++columns[entry.column].states[static_cast<int>(item.state)];
+        columns[entry.column].stale += item.stale ? 1 : 0;
+      }
+    }
+    return columns;
+  }
+
+  /// The features that an analyzer reads, as "age, income +3".
+  std::string FeaturesOf(const Entry& entry) const {
+    std::string title;
+    std::size_t named = 0;
+    for (const std::uint32_t source : entry.sources) {
+      if (entries_[source].column > 0 || named == kFeaturesInTitle) continue;
+      title.append(named++ > 0 ? ", " : "").append(graph_.Name(entries_[source].vertices[0]));
+    }
+    if (named > 0 && named < entry.inputs) title += fmt::format(" +{}", entry.inputs - named);
+    return title;
+  }
+
+  Box BoxOf(const Entry& entry) {
+    const VertexId first = entry.vertices[0];
+    Box box = {ItemOf(entry, first)};
+    box.column = entry.column;
+    box.marked = entry.critical;
+    box.hidden = entry.dropped_sources;
+    if (!IsAnalyzer(entry)) {
+      box.role = entry.column == 0 ? Role::kInput : Role::kOutput;
+      box.title = graph_.Name(first);
+      if (entry.column == 0 && !entry.read) box.subtitle = "unused";
+      return box;
+    }
+    box.role = Role::kAnalyzer;
+    box.title = FeaturesOf(entry);
+    if (box.title.empty()) box.title = box.target;
+    box.subtitle = graph_.Text(first).empty() ? box.target : AnalyzerOf(graph_, first);
+    box.scope = ScopeOf(box.target);
+    for (const VertexId id : entry.vertices) {
+      Item result = ItemOf(entry, id);
+      box.state = std::max(box.state, result.state);
+      box.stale = box.stale || result.stale;
+      if (box.results.size() < kMostResults) box.results.push_back(std::move(result));
+    }
+    return box;
+  }
+
+  static void DropEmptyColumns(Picture& picture) {
+    std::map<std::uint32_t, std::uint32_t> kept;
+    for (const Box& box : picture.boxes) kept[box.column];
+    std::vector<Column> columns;
+    for (auto& [before, after] : kept) {
+      after = columns.size();
+      columns.push_back(std::move(picture.columns[before]));
+    }
+    for (Box& box : picture.boxes) box.column = kept[box.column];
+    picture.columns = std::move(columns);
+  }
+
+  EngineState& state_;
+  const Graph& graph_;
+  std::vector<Entry> entries_;
+  boost::unordered_flat_map<VertexId, std::uint32_t> entry_of_;
+  std::uint32_t phases_ = 0;
+  /// The first replacement of the last phase.
+  VertexId last_ = VertexId::kNone;
+};
+
+}  // namespace
+
+bool HasAnalyzers(const Engine& engine) {
+  return engine.state().graph.Count(VertexKind::kReplacement) > 0;
+}
+
+Result<Picture> DrawPhases(Engine& engine, const PhasesRequest& request) {
+  return Attempt([&] {
+    Settle(engine.state());
+    return Pipeline(engine.state()).Draw(request);
+  });
+}
+
+}  // namespace phasor::picture

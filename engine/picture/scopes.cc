@@ -1,0 +1,210 @@
+// The picture of a name scope: a box for each name directly inside it.
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <numeric>
+
+#include "engine/phases/progress.h"
+#include "engine/picture/items.h"
+
+namespace phasor::picture {
+namespace {
+
+constexpr std::size_t kMostBoxes = 40;
+constexpr std::size_t kMostArrows = 160;
+constexpr std::size_t kOpsNamed = 2;
+constexpr std::uint32_t kOutside = ~0U;
+
+bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
+/// "layer_*" for "layer_12".
+void FoldNumbers(std::string_view segment, std::string& folded) {
+  folded.clear();
+  for (std::size_t i = 0; i < segment.size(); ++i) {
+    if (!IsDigit(segment[i])) {
+      folded += segment[i];
+    } else if (i == 0 || !IsDigit(segment[i - 1])) {
+      folded += '*';
+    }
+  }
+}
+
+/// What follows the scope in a name: nothing if it lies outside, "" if it is the scope itself.
+std::optional<std::string_view> Below(std::string_view scope, std::string_view name) {
+  std::size_t at = 0;
+  for (const char wanted : scope) {
+    if (at == name.size()) return std::nullopt;
+    if (wanted == '*' && IsDigit(name[at])) {
+      while (at < name.size() && IsDigit(name[at])) ++at;
+    } else if (name[at++] != wanted) {
+      return std::nullopt;
+    }
+  }
+  if (scope.empty() || at == name.size()) return name.substr(at);
+  return name[at] == '/' ? std::optional(name.substr(at + 1)) : std::nullopt;
+}
+
+/// The nodes that share a box.
+struct Group {
+  /// Of the first node, and folded.
+  std::string_view segment;
+  std::string family;
+  VertexId first = VertexId::kNone;
+  std::uint32_t nodes = 0;
+  bool varied = false;
+  bool nested = false;
+  /// It holds whatever had no room for a box of its own.
+  bool rest = false;
+  State state = State::kReady;
+  boost::unordered_flat_map<std::string_view, std::uint32_t> ops;
+};
+
+class ScopeMap {
+ public:
+  ScopeMap(EngineState& state, std::string_view scope)
+      : state_(state), graph_(state.graph), scope_(scope) {}
+
+  Picture Draw() {
+    if (!Sort(/*fold=*/false)) Sort(/*fold=*/true);
+    if (groups_.empty() && !scope_.empty()) {
+      Refuse(ErrorKind::kUnknownNode, "there is no node in the scope '{}'; '/' is the top", scope_);
+    }
+    const std::vector<std::uint32_t> box_of = KeepLargest();
+    const std::size_t size = groups_.size();
+    std::vector<std::uint32_t> edges(size * size);
+    std::vector<std::uint32_t> leaving(size);
+    const auto box = [&](VertexId node) {
+      const std::uint32_t group = group_of_[static_cast<std::size_t>(node)];
+      return group == kOutside ? kOutside : box_of[group];
+    };
+    for (const VertexId node : graph_.All(VertexKind::kNode)) {
+      const std::uint32_t to = box(node);
+      for (const Edge& edge : graph_.Inputs(node)) {
+        const std::uint32_t from = box(edge.source);
+        if (from == to) continue;
+        ++(from == kOutside || to == kOutside ? leaving[std::min(from, to)]
+                                              : edges[from * size + to]);
+      }
+      if (to == kOutside) continue;
+      Group& group = groups_[to];
+      ++group.ops[graph_.Definition(node).op];
+      const Findings findings = state_.readiness.Of(graph_.Resolve({node, kControlPort}));
+      group.state = std::max(group.state, StateOf(findings));
+    }
+
+    Picture picture;
+    for (std::uint32_t from = 0; from < size; ++from) {
+      picture.boxes.push_back(BoxOf(groups_[from]));
+      picture.boxes.back().hidden = leaving[from];
+      picture.complete = picture.complete && !groups_[from].rest;
+      for (std::uint32_t to = 0; to < size; ++to) {
+        const std::uint32_t count = edges[from * size + to];
+        if (count > 0) picture.arrows.push_back({.from = from, .to = to, .edges = count});
+      }
+    }
+    std::ranges::stable_sort(picture.arrows, std::greater(), &Arrow::edges);
+    if (picture.arrows.size() > kMostArrows) {
+      picture.arrows.resize(kMostArrows);
+      picture.complete = false;
+    }
+    return picture;
+  }
+
+ private:
+  /// Puts each node in a group. Without `fold`, gives up once there are too many.
+  bool Sort(bool fold) {
+    groups_.clear();
+    group_of_.assign(graph_.capacity(), kOutside);
+    boost::unordered_flat_map<std::string, std::uint32_t> by_family;
+    std::string family;
+    std::string_view previous;
+    std::uint32_t index = kOutside;
+    for (const VertexId node : graph_.All(VertexKind::kNode)) {
+      const std::optional<std::string_view> below = Below(scope_, graph_.Name(node));
+      if (!below) continue;
+      const std::string_view segment = below->substr(0, below->find('/'));
+      if (index == kOutside || segment != previous) {
+        state_.meter.Poll();
+        previous = segment;
+        fold ? FoldNumbers(segment, family) : void(family = segment);
+        index = by_family.try_emplace(family, groups_.size()).first->second;
+        if (index == groups_.size()) groups_.push_back({segment, family, node});
+        if (!fold && groups_.size() > kMostBoxes) return false;
+        if (segment != groups_[index].segment) groups_[index].varied = true;
+      }
+      group_of_[static_cast<std::size_t>(node)] = index;
+      ++groups_[index].nodes;
+      if (segment.size() < below->size()) groups_[index].nested = true;
+    }
+    return true;
+  }
+
+  /// Merges the smallest groups into one if there are too many. Answers each one's new place.
+  std::vector<std::uint32_t> KeepLargest() {
+    std::vector<std::uint32_t> places(groups_.size());
+    std::iota(places.begin(), places.end(), 0);
+    if (groups_.size() <= kMostBoxes) return places;
+
+    std::vector<std::uint32_t> largest = places;
+    std::ranges::stable_sort(largest, std::greater(),
+                             [this](std::uint32_t index) { return groups_[index].nodes; });
+    std::ranges::sort(largest.begin(), largest.begin() + kMostBoxes - 1);
+    std::vector<Group> kept(kMostBoxes);
+    kept.back() = {.family = Counted(groups_.size() - kMostBoxes + 1, "other name"),
+                   .first = groups_[largest[kMostBoxes - 1]].first,
+                   .varied = true,
+                   .rest = true};
+    for (std::size_t rank = 0; const std::uint32_t index : largest) {
+      places[index] = std::min(rank++, kMostBoxes - 1);
+      Group& group = kept[places[index]];
+      group.rest ? void(group.nodes += groups_[index].nodes) : void(group = groups_[index]);
+    }
+    groups_ = std::move(kept);
+    return places;
+  }
+
+  static std::string CommonestOps(const Group& group) {
+    std::vector<std::pair<std::uint32_t, std::string_view>> ops;
+    for (const auto& [op, nodes] : group.ops) ops.emplace_back(~nodes, op);
+    std::ranges::sort(ops);
+    std::string text(ops[0].second);
+    for (std::size_t i = 1; i < std::min(ops.size(), kOpsNamed); ++i) {
+      text.append(", ").append(ops[i].second);
+    }
+    return ops.size() > kOpsNamed ? text + ", …" : text;
+  }
+
+  Box BoxOf(const Group& group) {
+    Box box = {NodeItem(state_, group.first)};
+    box.title = group.varied ? group.family : group.segment;
+    if (box.title.empty()) box.title = scope_.substr(scope_.rfind('/') + 1);
+    box.subtitle = CommonestOps(group);
+    box.nodes = group.nodes;
+    if (group.nodes == 1) return box;
+    box.state = group.state;
+    box.stale = false;
+    if (group.nested && !group.segment.empty()) {
+      box.role = Role::kScope;
+      box.scope = scope_.empty() ? box.title : fmt::format("{}/{}", scope_, box.title);
+    }
+    return box;
+  }
+
+  EngineState& state_;
+  const Graph& graph_;
+  std::string_view scope_;
+  std::vector<Group> groups_;
+  /// By VertexId: the group that Sort() gave it.
+  std::vector<std::uint32_t> group_of_;
+};
+
+}  // namespace
+
+Result<Picture> DrawScope(Engine& engine, std::string_view scope) {
+  return Attempt([&] {
+    Settle(engine.state());
+    if (scope.ends_with('/')) scope.remove_suffix(1);
+    return ScopeMap(engine.state(), scope).Draw();
+  });
+}
+
+}  // namespace phasor::picture

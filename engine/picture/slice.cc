@@ -1,0 +1,217 @@
+// Pictures of single nodes.
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <map>
+
+#include "engine/graph/names.h"
+#include "engine/phases/progress.h"
+#include "engine/picture/items.h"
+
+namespace phasor::picture {
+namespace {
+
+constexpr std::size_t kMostPathSteps = 60;
+
+enum class Side : std::uint8_t { kUpstream, kDownstream };
+
+/// Visits `(node, line)` for each input of a node, and for what fills it in.
+template <typename Visit>
+void ForEachUpstream(const Graph& graph, VertexId node, const Visit& visit) {
+  for (const Edge& edge : graph.Inputs(node)) {
+    visit(edge.source, edge.kind == EdgeKind::kControl ? Line::kControl : Line::kData);
+  }
+  if (!graph[node].Has(kHasStandIn) && !graph[node].Has(kFilled)) return;
+  graph.ForEachChild(node, [&](const Edge& owner) {
+    if (owner.kind != EdgeKind::kOwner || graph.Kind(owner.reader) == VertexKind::kFeed) return;
+    for (const Edge& edge : graph.Edges(owner.reader).subspan(1)) {
+      visit(NodeOf(graph, edge.source), Line::kFills);
+    }
+  });
+}
+
+/// Visits each node for which ForEachUpstream() visits this one.
+template <typename Visit>
+void ForEachDownstream(const Graph& graph, VertexId node, const Visit& visit) {
+  graph.ForEachReader(node, [&](const Edge& edge) {
+    const VertexKind kind = graph.Kind(edge.reader);
+    if (kind == VertexKind::kNode || kind == VertexKind::kReplacement) {
+      visit(NodeOf(graph, edge.reader));
+    } else if (kind == VertexKind::kInitializer && graph.SlotOf(edge) == 0) {
+      graph.ForEachChild(edge.reader, [&](const Edge& role) { visit(NodeOf(graph, role.reader)); });
+    }
+  });
+}
+
+class Slice {
+ public:
+  Slice(EngineState& state, std::uint32_t most) : state_(state), graph_(state.graph), most_(most) {}
+
+  /// False if there is no room.
+  bool Add(VertexId node) {
+    if (place_.contains(node)) return true;
+    if (nodes_.size() >= most_) return picture_.complete = false;
+    place_[node] = nodes_.size();
+    nodes_.push_back(node);
+    picture_.boxes.push_back(BoxOf(node));
+    return true;
+  }
+
+  std::vector<VertexId> AddTarget(std::string_view target, bool marked) {
+    std::vector<VertexId> added;
+    for (const Endpoint endpoint : FindTarget(graph_, target)) {
+      if (!Add(endpoint.vertex)) break;
+      added.push_back(endpoint.vertex);
+      if (marked) picture_.boxes[place_[endpoint.vertex]].marked = true;
+    }
+    return added;
+  }
+
+  void AddWhy(std::string_view target) {
+    std::vector<std::string> path = FindWait(state_, target).explanation.path;
+    const std::size_t skipped = ShortenPath(path, kMostPathSteps);
+    std::uint32_t previous = 0;
+    for (std::size_t step = 0; step < path.size(); ++step) {
+      const VertexId node = graph_.Find(VertexKind::kNode, path[step]);
+      if (!Add(node)) break;
+      const std::uint32_t place = place_[node];
+      picture_.boxes[place].marked = true;
+      if (step > 0) {
+        // This stays a gap unless an edge is found for it.
+        arrows_[{previous, place}] = {
+            previous, place, Line::kGap, /*marked=*/true,
+            static_cast<std::uint32_t>(step == kMostPathSteps / 2 ? skipped + 1 : 1)};
+      }
+      previous = place;
+    }
+    AddTarget(target, /*marked=*/true);
+  }
+
+  void AddAround(const std::vector<VertexId>& centres, std::uint32_t depth, std::uint32_t fan) {
+    struct Step {
+      VertexId node;
+      Side side;
+      std::uint32_t depth;
+    };
+    std::vector<Step> steps;
+    boost::unordered_flat_set<std::pair<VertexId, Side>> seen;
+    const auto reach = [&](Step step) {
+      if (seen.emplace(step.node, step.side).second) steps.push_back(step);
+    };
+    for (const VertexId node : centres) {
+      for (const Side side : {Side::kUpstream, Side::kDownstream}) reach({node, side, 0});
+    }
+    for (std::size_t at = 0; at < steps.size() && steps[at].depth < depth; ++at) {
+      const Step step = steps[at];
+      std::uint32_t brought = 0;
+      for (const VertexId next : Neighbours(step.node, step.side)) {
+        if (!place_.contains(next) && ++brought > fan) {
+          picture_.complete = false;
+        } else if (Add(next)) {
+          reach({next, step.side, step.depth + 1});
+        }
+      }
+    }
+  }
+
+  Picture Finish() {
+    for (std::uint32_t to = 0; to < nodes_.size(); ++to) {
+      state_.meter.Poll();
+      std::uint32_t& hidden = picture_.boxes[to].hidden;
+      ForEachUpstream(graph_, nodes_[to], [&](VertexId node, Line line) {
+        const auto from = place_.find(node);
+        from == place_.end() ? void(++hidden) : Join(from->second, to, line);
+      });
+      ForEachDownstream(graph_, nodes_[to],
+                        [&](VertexId node) { hidden += place_.contains(node) ? 0 : 1; });
+    }
+    for (const auto& [ends, arrow] : arrows_) {
+      // An initializer also reads the table that it fills, but one arrow says enough.
+      const auto back = arrows_.find({arrow.to, arrow.from});
+      if (arrow.line != Line::kData || back == arrows_.end() || back->second.line != Line::kFills) {
+        picture_.arrows.push_back(arrow);
+      }
+    }
+    return std::move(picture_);
+  }
+
+ private:
+  /// Inputs by slot, and readers in order of definition, which does not depend on later edits.
+  std::vector<VertexId> Neighbours(VertexId node, Side side) const {
+    std::vector<VertexId> found;
+    if (side == Side::kUpstream) {
+      ForEachUpstream(graph_, node, [&](VertexId next, Line) { found.push_back(next); });
+    } else {
+      ForEachDownstream(graph_, node, [&](VertexId next) { found.push_back(next); });
+      std::ranges::sort(found, {}, [this](VertexId id) { return graph_[id].serial; });
+    }
+    return found;
+  }
+
+  void Join(std::uint32_t from, std::uint32_t to, Line line) {
+    const auto [at, is_new] = arrows_.try_emplace({from, to}, Arrow{from, to, line});
+    Arrow& arrow = at->second;
+    if (!is_new) arrow.edges = arrow.line == Line::kGap ? 1 : arrow.edges + 1;
+    arrow.line = std::min(arrow.line, line);
+  }
+
+  Box BoxOf(VertexId node) {
+    const std::string_view name = graph_.Name(node);
+    Box box = {NodeItem(state_, node)};
+    box.scope = ScopeOf(name);
+    box.title = name.substr(name.rfind('/') + 1);
+    box.subtitle = graph_.Definition(node).op;
+    if (box.target != name) {
+      box.role = Role::kAnalyzer;
+      const std::string_view analyzer = AnalyzerOf(graph_, ResolveTarget(graph_, box.target)[0]);
+      if (!analyzer.empty()) box.subtitle = analyzer;
+      return box;
+    }
+    graph_.ForEachReader(node, [&](const Edge& edge) {
+      const VertexKind kind = graph_.Kind(edge.reader);
+      if (box.role != Role::kNode || (kind != VertexKind::kInput && kind != VertexKind::kOutput)) {
+        return;
+      }
+      box.role = kind == VertexKind::kInput ? Role::kInput : Role::kOutput;
+      box.subtitle += fmt::format(" · {}", Word(box.role));
+      if (graph_.Name(edge.reader) != name) box.subtitle += " " + NameOf(graph_, edge.reader);
+    });
+    return box;
+  }
+
+  EngineState& state_;
+  const Graph& graph_;
+  std::uint32_t most_;
+  Picture picture_;
+  std::vector<VertexId> nodes_;
+  boost::unordered_flat_map<VertexId, std::uint32_t> place_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Arrow> arrows_;
+};
+
+}  // namespace
+
+Result<Picture> DrawSlice(Engine& engine, const SliceRequest& request) {
+  return Attempt([&] {
+    Settle(engine.state());
+    Slice slice(engine.state(), request.boxes);
+    if (!request.why.empty()) slice.AddWhy(request.why);
+    std::vector<VertexId> centres;
+    for (const std::string& target : request.around) {
+      const bool marked = request.why.empty() && centres.empty();
+      std::ranges::copy(slice.AddTarget(target, marked), std::back_inserter(centres));
+    }
+    slice.AddAround(centres, request.depth, request.fan);
+    return slice.Finish();
+  });
+}
+
+Picture DrawWhole(Engine& engine, std::uint32_t boxes) {
+  EngineState& state = engine.state();
+  if (engine.node_count() > boxes) return {.complete = false};
+  Settle(state);
+  Slice slice(state, boxes);
+  for (const VertexId node : state.graph.All(VertexKind::kNode)) slice.Add(node);
+  return slice.Finish();
+}
+
+}  // namespace phasor::picture

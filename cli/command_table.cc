@@ -5,7 +5,7 @@
 namespace phasor::cli {
 
 // Each is defined in cli/commands/, beside its function.
-extern const Command kLoad, kCreate, kDrop, kGraphs, kStatus, kNode, kSignature, kExport;
+extern const Command kLoad, kCreate, kDrop, kGraphs, kStatus, kNode, kSignature, kExport, kView;
 extern const Command kPlan, kReady, kWhy, kReplace, kValue, kAdvance, kReset, kWait, kWatch;
 extern const Command kInputs, kSources, kFingerprint, kDiff;
 extern const Command kEdit, kLanded;
@@ -14,8 +14,8 @@ extern const Command kDaemon, kBackup, kRestore, kVerify;
 
 namespace {
 
-constexpr std::array kGraphCommands = {&kLoad,   &kCreate, &kDrop,      &kGraphs,
-                                       &kStatus, &kNode,   &kSignature, &kExport};
+constexpr std::array kGraphCommands = {&kLoad, &kCreate,    &kDrop,   &kGraphs, &kStatus,
+                                       &kNode, &kSignature, &kExport, &kView};
 constexpr std::array kPhaseCommands = {&kPlan,    &kReady, &kWhy,  &kReplace, &kValue,
                                        &kAdvance, &kReset, &kWait, &kWatch};
 constexpr std::array kLineageCommands = {&kInputs, &kSources, &kFingerprint, &kDiff};

@@ -4,29 +4,43 @@
 
 namespace phasor::cli {
 
-Exit SaveDownload(Context& context, const char* method, json::object params,
-                  const std::string& path, mode_t mode) {
-  client::Graph graph = context.Graph();
-  if (path == "-" || path == "/dev/stdout") {
+namespace {
+
+bool IsStandardOutput(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
+
+}  // namespace
+
+Exit SaveBytes(Context& context, const Producer& produce, const std::string& path, mode_t mode) {
+  if (IsStandardOutput(path)) {
     context.SetActivity("");
-    char last = '\n';
-    const bool is_json = params.contains("format") && params["format"] == "json";
-    graph.Download(method, std::move(params), [&](std::string_view bytes) {
+    produce([&](std::string_view bytes) {
       context.out().WriteRaw(bytes);
       context.out().Flush();
-      if (!bytes.empty()) last = bytes.back();
     });
-    if (is_json && last != '\n') context.out().Line();
     return Exit::kDone;
   }
   OutputFile file(path, mode);
-  json::object answer = graph.Download(method, std::move(params),
-                                       [&file](std::string_view bytes) { file.Write(bytes); });
+  json::object answer = produce([&file](std::string_view bytes) { file.Write(bytes); });
   file.Commit();
   answer["file"] = path;
   return context.Show(answer, [&](Console& out) {
     out.Line("Wrote " + Bold(path) + ", " + ByteSize(Number(answer, "bytes")) + AtRevision(answer));
   });
+}
+
+Exit SaveDownload(Context& context, const char* method, json::object params,
+                  const std::string& path, mode_t mode) {
+  const bool is_json = params.contains("format") && params["format"] == "json";
+  const auto produce = [&](const client::ByteSink& sink) {
+    char last = '\n';
+    json::object answer = context.Graph().Download(method, params, [&](std::string_view bytes) {
+      sink(bytes);
+      if (!bytes.empty()) last = bytes.back();
+    });
+    if (is_json && last != '\n' && IsStandardOutput(path)) sink("\n");
+    return answer;
+  };
+  return SaveBytes(context, produce, path, mode);
 }
 
 std::optional<std::string_view> FormatOfEnding(const std::filesystem::path& path) {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,8 +13,14 @@
 
 namespace phasor::cli {
 
-/// Writes what `method` gives to the file at `path`, whole or not at all, or to standard output
-/// for "-". A new file gets `mode`, less the umask.
+/// Gives a file's bytes to the sink, and returns an answer that has their count as `bytes`.
+using Producer = std::function<json::object(const client::ByteSink&)>;
+
+/// Writes the file at `path`, whole or not at all, or to standard output for "-". A new file gets
+/// `mode`, less the umask.
+Exit SaveBytes(Context& context, const Producer& produce, const std::string& path, mode_t mode);
+
+/// The same, for the file that `method` gives.
 Exit SaveDownload(Context& context, const char* method, json::object params,
                   const std::string& path, mode_t mode);
 

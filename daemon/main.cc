@@ -26,6 +26,10 @@ void DeclareOptions(CLI::App& app, ServerOptions& options) {
                  "Evict graphs past this size, such as 4GB (default: half of the usable memory)")
       ->envname("PHASOR_MEMORY_BUDGET")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
+  app.add_option("--http", options.http_port,
+                 "Serve the page and /metrics on this port of 127.0.0.1, from the start")
+      ->type_name("PORT")
+      ->envname("PHASOR_HTTP_PORT");
   app.add_option("--max-connections", options.max_connections, "Refuse clients past this many")
       ->envname("PHASOR_MAX_CONNECTIONS");
   app.add_option("--max-watchers", options.max_watchers, "Refuse `watch` and `wait` past this many")

@@ -197,6 +197,20 @@ interface Graph {
   # How this graph differs from `before`. `changed` has the nodes that differ in themselves or in
   # their wiring, not merely in something upstream.
 
+  # Seeing it -----------------------------------------------------------------------------------
+
+  view @29 (name :Text)
+      -> (refusal :Refusal, revision :UInt64, url :Text, ticketUrl :Text, metricsUrl :Text);
+  # Starts serving the live page, unless the daemon does already. `name` is a durable graph's own,
+  # or else the absolute path to show it under. `url` holds the token. `ticketUrl` leads there once,
+  # within two minutes, and so can go on a command line that other users can read.
+
+  picture @30 (around :List(Text), depth :UInt32 = 2, why :Text, scope :Text)
+      -> (refusal :Refusal, revision :UInt64, file :Common.Bytes);
+  # A drawing in Graphviz's DOT: of targets with their neighbourhood, of the path that explains one,
+  # or of a name scope, where "/" is the top. With none of those, of the phases, or of every node
+  # if there are no replacements. Past 1,000 boxes or 4,000 arrows it is `too-large`.
+
   # Upkeep --------------------------------------------------------------------------------------
 
   backup @25 () -> (refusal :Refusal, revision :UInt64, file :Common.Bytes);

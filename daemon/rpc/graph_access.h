@@ -94,6 +94,8 @@ class GraphAccess {
   kj::Promise<void> WhenChanged(std::uint64_t seen) const;
 
   Session& session() const { return *session_; }
+  /// Needs a task to have succeeded.
+  const std::shared_ptr<HostedGraph>& hosted() const { return *graph_; }
 
  private:
   std::shared_ptr<Session> session_;

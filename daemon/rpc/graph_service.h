@@ -58,6 +58,10 @@ class GraphService final : public rpc::Graph::Server {
   kj::Promise<void> fingerprint(FingerprintContext context) override;
   kj::Promise<void> diff(DiffContext context) override;
 
+  // viewing.cc
+  kj::Promise<void> view(ViewContext context) override;
+  kj::Promise<void> picture(PictureContext context) override;
+
   GraphAccess graph_;
 };
 

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <set>
 
+#include "daemon/http/site.h"
 #include "daemon/loop/socket_stream.h"
 #include "daemon/process/log.h"
 #include "daemon/process/system.h"
@@ -38,10 +39,11 @@ class Server final : private kj::TaskSet::ErrorHandler {
       : options_(options),
         lock_(lock),
         loop_(loop),
-        services_{options, loop, registry, [this] { Stop("a client asked"); }},
+        services_{options, loop, registry, [this] { Stop("a client asked"); }, &site_},
         listener_(kj::heap<WatchedSocket>(loop, listener)) {}
 
   ~Server() {
+    site_.Close();
     tasks_ = nullptr;
     // The calls that are left refer to `services_`.
     loop_.Drain();
@@ -50,10 +52,12 @@ class Server final : private kj::TaskSet::ErrorHandler {
   void Run() {
     tasks_->add(loop_.WhenAskedToStop().then([this](int signal) { Stop(strsignal(signal)); }));
     tasks_->add(KeepHouse());
+    if (options_.http_port) OpenSite();
     NotifyServiceManager("READY=1");
     loop_.Run(AcceptAll().exclusiveJoin(kj::mv(stopping_.promise)));
 
     listener_ = nullptr;
+    site_.Close();
     for (Connection* connection : connections_) connection->stream.StopReading();
     auto closed = kj::newPromiseAndFulfiller<void>();
     loop_.Drain();
@@ -99,6 +103,13 @@ class Server final : private kj::TaskSet::ErrorHandler {
     capnp::RpcSystem<capnp::rpc::twoparty::VatId> system;
   };
 
+  void OpenSite() {
+    const Result<void> opened = site_.Open();
+    // The client that started this daemon wants something else, and `view` will tell of it.
+    if (!opened && options_.on_demand) return LogWarning("{}", opened.error().message);
+    OrRefuse(opened);
+  }
+
   kj::Promise<void> AcceptAll() {
     int fd = 0;
     while ((fd = accept4(listener_->fd(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0) Admit(fd);
@@ -135,7 +146,7 @@ class Server final : private kj::TaskSet::ErrorHandler {
       services_.registry.Tidy();
       if (!lock_.Holds()) Stop("its home was deleted");
       if (options_.on_demand && connections_.empty() &&
-          Clock::now() - last_departure_ >= idle_limit) {
+          Clock::now() - std::max(last_departure_, site_.last_use()) >= idle_limit) {
         Stop("it was idle");
       }
       return KeepHouse();
@@ -159,6 +170,7 @@ class Server final : private kj::TaskSet::ErrorHandler {
   const HomeLock& lock_;
   EventLoop& loop_;
   Services services_;
+  http::Site site_{services_};
   kj::Own<WatchedSocket> listener_;
   std::set<Connection*> connections_;
   Clock::time_point last_departure_ = Clock::now();

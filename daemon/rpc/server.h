@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "daemon/graphs/registry.h"
 #include "daemon/process/home_lock.h"
@@ -12,10 +13,12 @@ namespace phasor {
 
 struct ServerOptions {
   Home home;
-  /// Started by a client, so it exits after `idle_seconds` without a connection.
+  /// Started by a client, so it exits after `idle_seconds` without a connection or a page.
   bool on_demand = false;
   double idle_seconds = 1800;
   Budget budget;
+  /// Serves the page from the start. Otherwise the first `view` does, on any free port, as 0 does.
+  std::optional<std::uint16_t> http_port;
   std::uint32_t max_connections = 4096;
   /// Subscriptions and open `wait` calls.
   std::uint32_t max_watchers = 16384;

@@ -17,11 +17,16 @@
 
 namespace phasor {
 
+namespace http {
+class Site;
+}  // namespace http
+
 struct Services {
   const ServerOptions& options;
   EventLoop& loop;
   Registry& registry;
   std::function<void()> stop;
+  http::Site* site = nullptr;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   std::uint32_t connections = 0;
   std::uint32_t watchers = 0;

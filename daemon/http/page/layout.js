@@ -1,0 +1,139 @@
+// The second half of a layered layout: where each box and arrow goes.
+// Layers follow each other "along" the picture, and a layer's boxes lie "across" it.
+
+import {sum} from './dom.js';
+import {assignLayers, makeSlots, orderedParts} from './layers.js';
+
+const ROUNDS = 12;
+const MARGIN = 24;
+const ARROWHEAD = 3;
+
+/** Puts a row's slots as near to where they want to be as their order and sizes allow. */
+function settle(row, wanted, distance) {
+  const blocks = [];
+  let offset = 0;
+  row.forEach((slot, place) => {
+    if (place > 0) offset += distance(row[place - 1], slot);
+    let block = {members: [[slot, offset]], total: wanted(slot) - offset};
+    const start = ({members, total}) => total / members.length;
+    while (blocks.length > 0 && start(blocks.at(-1)) > start(block)) {
+      const {members, total} = blocks.pop();
+      block = {members: [...members, ...block.members], total: total + block.total};
+    }
+    blocks.push(block);
+  });
+  for (const {members, total} of blocks) {
+    for (const [slot, offset] of members) slot.at = total / members.length + offset;
+  }
+}
+
+function median(slots) {
+  const places = [...slots].map((slot) => slot.at).sort((a, b) => a - b);
+  return (places[(places.length - 1) >> 1] + places[places.length >> 1]) / 2;
+}
+
+/** Places one connected part from `start` on, and answers where it ends. */
+function placePart(rows, start, sizeOf, spacing) {
+  const distance = (a, b) =>
+      (sizeOf(a) + sizeOf(b)) / 2 + (a.box === null && b.box === null ? spacing / 2 : spacing);
+  for (const row of rows) settle(row, () => 0, distance);
+  for (let round = 0; round < ROUNDS; ++round) {
+    const [side, other] = round % 2 === 0 ? ['before', 'after'] : ['after', 'before'];
+    const wanted = (slot) => median([slot[side], slot[other], new Set([slot])].find((s) => s.size));
+    for (const row of side === 'before' ? rows : rows.toReversed()) settle(row, wanted, distance);
+  }
+  const slots = rows.flat();
+  const shift = start - Math.min(...slots.map((slot) => slot.at - sizeOf(slot) / 2));
+  for (const slot of slots) slot.at = Math.round(slot.at + shift);
+  return Math.max(...slots.map((slot) => slot.at + sizeOf(slot) / 2));
+}
+
+/** `point(along, across)` gives "x y". */
+function pathOf(route, backward, bands, point) {
+  const stops = route
+                    .flatMap(({layer, at}) => {
+                      const {start, size} = bands[layer];
+                      return [[start, at], [start + size, at]];
+                    })
+                    .slice(1, -1);
+  if (backward) {
+    // It runs beside any arrow that goes the other way.
+    for (const stop of [stops[0], stops.at(-1)]) stop[1] += 28;
+    stops.reverse();
+  }
+  stops.at(-1)[0] += backward ? ARROWHEAD : -ARROWHEAD;
+  return stops
+      .map(([along, across], step) => {
+        if (step === 0) return `M${point(along, across)}`;
+        const [lastAlong, lastAcross] = stops[step - 1];
+        const middle = (along + lastAlong) / 2;
+        return `C${point(middle, lastAcross)} ${point(middle, across)} ${point(along, across)}`;
+      })
+      .join('');
+}
+
+function bandsOf(sizes, gap) {
+  return sizes.map((size, i) => ({start: MARGIN + sum(sizes.slice(0, i)) + i * gap, size}));
+}
+
+const endOf = (bands) => bands.at(-1).start + bands.at(-1).size + MARGIN;
+const clamp = (value, least, most) => Math.round(Math.min(Math.max(value, least), most));
+
+/** Columns from left to right, as wide as `room` allows. */
+export function layOutColumns({boxes, arrows, columns}, room) {
+  const shares = columns.map((column) => column.title.startsWith('Phase') ? 4 : 3);
+  const unit = clamp((room - 2 * MARGIN) / (sum(shares) + columns.length - 1) - 0.5, 40, 62);
+  const widths = shares.map((share) => share * unit);
+  const gap = clamp((room - 2 * MARGIN - sum(widths)) / (columns.length - 1) - 0.5, unit, 150);
+  const bands = bandsOf(widths, gap);
+
+  const heights = boxes.map((box) => box.role === 'analyzer' ? 66 : 32);
+  const sizeOf = (slot) => heights[slot.box] ?? 0;
+  const {slots, routes} = makeSlots(boxes.map((box) => box.column), arrows);
+  let end = 0;
+  for (const rows of orderedParts(slots)) end = placePart(rows, end + 16, sizeOf, 12);
+  return {
+    width: endOf(bands),
+    height: end + MARGIN,
+    bands,
+    frames: slots.map(({layer, at, box}) => ({
+                        left: bands[layer].start,
+                        top: at - heights[box] / 2,
+                        width: bands[layer].size,
+                        height: heights[box],
+                      })),
+    paths: routes.map((route) => pathOf(route, false, bands, (x, y) => `${x} ${y}`)),
+  };
+}
+
+/** Rows from top to bottom. Boxes without arrows fill rows of their own, within `room`. */
+export function layOutRows({boxes, arrows}, room, {width, height, gap}) {
+  const spacing = 16;
+  const layers = assignLayers(boxes.length, arrows);
+  const {slots, routes} = makeSlots(layers, arrows);
+  const parts = orderedParts(slots);
+  const sizeOf = (slot) => slot.box === null ? 0 : width;
+  let end = MARGIN - spacing;
+  for (const rows of parts.filter((part) => part.length > 1)) {
+    end = placePart(rows, end + spacing, sizeOf, spacing);
+  }
+  const loose = parts.filter((part) => part.length === 1).flat(2);
+  const firstFree = arrows.length > 0 ? Math.max(...layers) + 1 : 0;
+  const perRow = Math.max(1, Math.floor((room - 2 * MARGIN + spacing) / (width + spacing)));
+  loose.forEach((slot, place) => {
+    slot.layer = firstFree + Math.floor(place / perRow);
+    slot.at = MARGIN + width / 2 + (place % perRow) * (width + spacing);
+    end = Math.max(end, slot.at + width / 2);
+  });
+
+  const count = Math.max(...slots.map((slot) => slot.layer)) + 1;
+  const bands = bandsOf(new Array(count).fill(height), gap);
+  const isBackward = (index) => routes[index][0].box !== arrows[index].from;
+  return {
+    width: end + MARGIN,
+    height: endOf(bands),
+    frames: slots.map(
+        ({layer, at}) => ({left: at - width / 2, top: bands[layer].start, width, height})),
+    paths: routes.map((route, i) => pathOf(route, isBackward(i), bands, (y, x) => `${x} ${y}`)),
+  };
+}

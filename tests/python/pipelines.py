@@ -53,3 +53,17 @@ def shifted_mean(combine):
         return {"mean": tf.zeros_like(inputs["x"]) + tft.mean(shifted)}
 
     return preprocess
+
+
+def census(record):
+    """Two passes over examples/census's columns.
+
+    That example's own three passes stall Beam's local runner, with or without Phasor.
+    """
+    age = tft.scale_to_z_score(record["age"])
+    return {
+        "id": record["record_id"],
+        "age": age,
+        "hours": tft.scale_to_0_1(record["hours_per_week"] * age),
+        "occupation": tft.compute_and_apply_vocabulary(record["occupation"]),
+    }

@@ -53,13 +53,9 @@ def census_record(i):
 
 
 def test_census_is_the_same_with_and_without_phasor(root, tmp_path, monkeypatch):
-    census = root / "examples" / "census"
-    monkeypatch.syspath_prepend(census)
-    monkeypatch.setenv("PYTHONPATH", str(census))
-    from preprocessing import FEATURE_SPEC, preprocess
-
-    def with_id(record):
-        return {**preprocess(record), "id": record["record_id"]}
+    monkeypatch.syspath_prepend(root / "examples" / "census")
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
+    from preprocessing import FEATURE_SPEC
 
     def as_line(row):
         values = {key: getattr(value, "tolist", lambda v=value: v)() for key, value in row.items()}
@@ -69,7 +65,7 @@ def test_census_is_the_same_with_and_without_phasor(root, tmp_path, monkeypatch)
         with planner(), tft_beam.Context(temp_dir=str(tmp_path / f"{branch}-temp")):
             rows = job | f"{branch} rows" >> beam.Create(map(census_record, range(RECORDS)))
             dataset = (rows, tft.DatasetMetadata.from_feature_spec(FEATURE_SPEC))
-            (rows, _), _ = dataset | branch >> tft_beam.AnalyzeAndTransformDataset(with_id)
+            (rows, _), _ = dataset | branch >> tft_beam.AnalyzeAndTransformDataset(pipelines.census)
         lines = rows | f"{branch} lines" >> beam.Map(as_line)
         _ = lines | f"{branch} write" >> beam.io.WriteToText(str(tmp_path / f"{branch}.out"))
 
@@ -89,7 +85,6 @@ def test_census_is_the_same_with_and_without_phasor(root, tmp_path, monkeypatch)
     expected = results("plain")
     assert len(expected) == RECORDS
     for ours, theirs in zip(results("phasor"), expected, strict=True):
-        assert ours.pop("language_ids") == theirs.pop("language_ids")
         assert ours == pytest.approx(theirs, abs=1e-5)
 
 

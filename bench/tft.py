@@ -89,7 +89,7 @@ def time_build(traced: Traced) -> dict[str, float]:
 def time_steps(traced: Traced, planner: Planner, steps: list[str]) -> dict[str, float]:
     """The steps share one installation, so the first pays for sending the graph."""
     graph, inputs, _ = traced
-    figures = {}
+    figures: dict[str, float] = {}
     gc.collect()
     with planner():
         for step in steps:

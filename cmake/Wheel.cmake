@@ -10,8 +10,9 @@ endforeach()
 
 install(TARGETS phasor phasord phasor_python RUNTIME_DEPENDENCY_SET libraries
         RUNTIME DESTINATION phasor/bin LIBRARY DESTINATION phasor)
-install(RUNTIME_DEPENDENCY_SET libraries LIBRARY DESTINATION phasor/lib
-        PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|z|crypto)\\.so")
+install(RUNTIME_DEPENDENCY_SET libraries
+        PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|z|crypto)\\.so"
+        LIBRARY DESTINATION phasor/lib)
 install(DIRECTORY protocol/ DESTINATION phasor/schema FILES_MATCHING PATTERN *.capnp
         PATTERN client EXCLUDE)
 

@@ -33,8 +33,7 @@ class Folder {
   explicit Folder(Job& job)
       : job_(job), draft_(job.draft), readers_(draft_), verdicts_(draft_, job.claims, readers_) {}
 
-  /// Gives the nodes that have lost a reader.
-  std::vector<VertexId> Run() && {
+  void Run() {
     const std::vector<VertexId> nodes = draft_.Select([](VertexId) { return true; });
     std::vector<bool> pivots(draft_.capacity());
     for (const VertexId node : nodes) pivots[Index(node)] = IsNeedlessPivot(node);
@@ -54,7 +53,6 @@ class Folder {
       draft_.Remove(node);
     }
     draft_.Rewire(moved_);
-    return std::move(loosened_);
   }
 
  private:
@@ -65,7 +63,7 @@ class Folder {
   }
 
   void Replace(VertexId node, std::span<const Endpoint> inputs) {
-    for (const Edge& input : draft_.Inputs(node)) loosened_.push_back(input.source);
+    for (const Edge& input : draft_.Inputs(node)) job_.loosened.push_back(input.source);
     draft_.SetInputs(node, inputs);
   }
 
@@ -174,7 +172,6 @@ class Folder {
   const Readers readers_;
   const Verdicts verdicts_;
   TensorMap moved_;
-  std::vector<VertexId> loosened_;
 };
 
 /// Removes what only the removed nodes read, such as the predicate and the dead side's constants.
@@ -227,10 +224,9 @@ void FoldBranches(Job& job) {
         traits.op_class == OpClass::kSwitch ||
         (traits.facts != nullptr && (IsIf(traits.facts->name) || IsCase(traits.facts->name)));
   });
-  if (!chooses) return;
-  std::vector<VertexId> loosened = Folder(job).Run();
-  if (loosened.empty()) return;
-  RemoveOrphans(job, std::move(loosened));
+  if (chooses) Folder(job).Run();
+  if (job.loosened.empty()) return;
+  RemoveOrphans(job, std::exchange(job.loosened, {}));
   ForgetLostColocations(draft);
 }
 

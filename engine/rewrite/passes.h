@@ -34,6 +34,8 @@ struct Job {
   TensorSet overridden;
   /// Outputs of remaining nodes that are never produced.
   TensorSet dead;
+  /// Nodes that have lost a reader, and that `branches` has yet to look at.
+  std::vector<VertexId> loosened;
   bool pruned = false;
 };
 

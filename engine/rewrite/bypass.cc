@@ -161,7 +161,7 @@ void RemoveIdentities(Job& job) {
     chain.clear();
     return start;
   };
-  draft.Rewire([&](Endpoint input) {
+  draft.Rewire(candidates, [&](Endpoint input) {
     consumed[Index(input.vertex)] = true;
     if (!bypassed[Index(input.vertex)]) return input;
     const Endpoint start = origin(input.vertex);

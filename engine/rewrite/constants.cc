@@ -35,26 +35,18 @@ void TakeOverName(Draft& draft, VertexId node, const TensorMap& substitutes, Ten
 
 void WriteConstants(Draft& draft, std::span<const Substitution> substitutions,
                     const Claims& claims) {
-  // Each constant hides what is upstream of it, so look first.
-  const std::vector<bool> after_choice = Downstream(
-      draft, draft.Select([&](VertexId node) { return draft.TraitsOf(node).IsControlFlow(); }));
-  std::vector<bool> enclosed;
-  for (const auto& [tensor, constant] : substitutions) {
-    enclosed.push_back(after_choice[Index(tensor.vertex)] &&
-                       EnclosureOf(draft, tensor.vertex) != Enclosure::kNone);
-  }
-
+  const std::vector<Enclosure> enclosures = FindEnclosures(draft);
   TensorMap substitutes;
   std::vector<VertexId> named;
   std::vector<std::pair<VertexId, Endpoint>> pivots;
-  for (std::size_t i = 0; i < substitutions.size(); ++i) {
-    const auto& [tensor, constant] = substitutions[i];
+  for (const auto& [tensor, constant] : substitutions) {
     const VertexId node = tensor.vertex;
     const Traits traits = draft.TraitsOf(node);
+    const bool enclosed = enclosures[Index(node)] != Enclosure::kNone;
     const bool is_only_result = tensor.port == 0 && draft.OutputCount(node) == 1;
     if (is_only_result && traits.effect != Effect::kWrites && !traits.IsControlFlow()) {
       std::vector<Endpoint> awaited;
-      for (const Edge& input : enclosed[i] ? draft.Inputs(node) : std::span<const Edge>()) {
+      for (const Edge& input : enclosed ? draft.Inputs(node) : std::span<const Edge>()) {
         awaited.push_back(ControlOn(draft, input.endpoint()));
       }
       draft.Redefine(node, constant);
@@ -64,7 +56,7 @@ void WriteConstants(Draft& draft, std::span<const Substitution> substitutions,
     const VertexId added =
         draft.Add(fmt::format("{}/value_{}", draft.Name(node), tensor.port), constant);
     substitutes[tensor] = {added, 0};
-    if (enclosed[i]) {
+    if (enclosed) {
       pivots.emplace_back(added, tensor);
     } else if (claims.IsFetched(tensor) && !traits.IsControlFlow() &&
                std::ranges::find(named, node) == named.end()) {

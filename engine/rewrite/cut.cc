@@ -96,14 +96,16 @@ void RefuseIfMisread(Draft& draft, const Job::Cut& cut) {
 }  // namespace
 
 void MakeCuts(Job& job) {
+  if (job.options.cut.empty()) return;
   Draft& draft = job.draft;
+  const std::vector<Enclosure> enclosures = FindEnclosures(draft);
   // All are judged before any is made, since a cut hides what is upstream of it.
   std::vector<NewNode> placeholders;
   for (const std::string& target : job.options.cut) {
     for (Endpoint tensor : FindTarget(draft.graph(), target)) {
       tensor.port = std::max(tensor.port, 0);
       if (!job.overridden.insert(tensor).second) continue;
-      const Enclosure enclosure = EnclosureOf(draft, tensor.vertex);
+      const Enclosure enclosure = enclosures[Index(tensor.vertex)];
       if (enclosure == Enclosure::kLoop && job.options.protect) {
         Refuse(ErrorKind::kBadControlFlow,
                "cannot cut at '{}': it is inside a loop; cut before an Enter or after an Exit",

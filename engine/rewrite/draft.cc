@@ -19,8 +19,9 @@ Draft::Draft(const Graph& graph)
       traits_(graph.definitions().capacity()),
       node_count_(graph.Count(VertexKind::kNode)),
       producer_(tf::Summarize(graph.envelope()).producer) {
-  // Pages that no added node reaches are never touched.
+  // Growing these would cost more than the passes; pages that no edit reaches are never touched.
   slots_.reserve(std::size_t{graph.capacity()} * 2);
+  inputs_.reserve(graph.capacity());
   for (std::uint32_t i = 0; i < graph.capacity(); ++i) {
     const Vertex& vertex = graph[VertexId{i}];
     const bool is_node = vertex.kind == VertexKind::kNode;
@@ -176,9 +177,22 @@ void Draft::Remove(VertexId node) {
   ++version_;
 }
 
+std::vector<bool> Draft::ReadersInGraph(std::span<const VertexId> sources) const {
+  std::vector<bool> reads(capacity());
+  for (const VertexId source : sources) {
+    if (IsAdded(source)) continue;
+    graph_.ForEachReader(source, [&](const Edge& edge) { reads[Index(edge.reader)] = true; });
+  }
+  return reads;
+}
+
 void Draft::Rewire(const TensorMap& moved) {
   if (moved.empty()) return;
-  Rewire([&](Endpoint input) {
+  std::vector<VertexId> sources;
+  for (const auto& [from, to] : moved) sources.push_back(from.vertex);
+  std::ranges::sort(sources);
+  sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+  Rewire(sources, [&](Endpoint input) {
     const auto found = moved.find(input);
     return found == moved.end() ? input : found->second;
   });

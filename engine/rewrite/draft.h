@@ -122,11 +122,14 @@ class Draft {
   /// Whatever reads it must be removed or rewired too.
   void Remove(VertexId node);
 
-  /// Has each node read `moved(input)` in place of each input.
+  /// Has each reader of `sources` read `moved(input)` in place of each of its inputs. Other nodes
+  /// may be visited too.
   template <typename Map>
-  void Rewire(const Map& moved) {
+  void Rewire(std::span<const VertexId> sources, const Map& moved) {
+    const std::vector<bool> reads = ReadersInGraph(sources);
     std::vector<Endpoint> rewired;
     ForEachNode([&](VertexId node) {
+      if (!reads[Index(node)] && !HasNewInputs(node)) return;
       bool differs = false;
       rewired.clear();
       for (const Edge& input : Inputs(node)) {
@@ -136,7 +139,6 @@ class Draft {
       if (differs) SetInputs(node, rewired);
     });
   }
-
   void Rewire(const TensorMap& moved);
 
   /// A copy that lasts as long as the draft.
@@ -162,6 +164,7 @@ class Draft {
 
   Traits FindTraits(tf::Definition definition);
   void SortByCreation(std::vector<VertexId>& nodes) const;
+  std::vector<bool> ReadersInGraph(std::span<const VertexId> sources) const;
   VertexId FindEver(std::string_view name) const;
 
   const Graph& graph_;

@@ -4,6 +4,39 @@
 #include <numeric>
 
 namespace phasor::rewrite {
+namespace {
+
+struct Depth {
+  std::int32_t loops = 0;
+  /// A loop's own Switch counts too, until the Exit.
+  std::int32_t branches = 0;
+};
+
+Depth DepthOf(Draft& draft, VertexId node, const std::vector<Depth>& depths) {
+  using enum tf::OpClass;
+  Depth depth;
+  bool starts_loop = false;
+  for (const Edge& input : draft.Inputs(node)) {
+    if (draft.TraitsOf(input.source).op_class == kNextIteration) {
+      starts_loop = true;
+      continue;
+    }
+    depth.loops = std::max(depth.loops, depths[Index(input.source)].loops);
+    depth.branches = std::max(depth.branches, depths[Index(input.source)].branches);
+  }
+  const tf::OpClass op_class = draft.TraitsOf(node).op_class;
+  if (op_class == kEnter) ++depth.loops;
+  if (op_class == kSwitch) ++depth.branches;
+  if (op_class == kExit) depth = {depth.loops - 1, depth.branches - 1};
+  if (op_class == kMerge && !starts_loop) {
+    for (const Edge& input : draft.DataInputs(node)) {
+      depth.branches = std::min(depth.branches, depths[Index(input.source)].branches - 1);
+    }
+  }
+  return {std::max(depth.loops, 0), std::max(depth.branches, 0)};
+}
+
+}  // namespace
 
 Readers::Readers(const Draft& draft) : starts_(draft.capacity() + 1) {
   draft.ForEachNode([&](VertexId node) {
@@ -42,28 +75,33 @@ std::vector<bool> WorthWaitingFor(Draft& draft) {
   }));
 }
 
-Enclosure EnclosureOf(Draft& draft, VertexId node) {
-  using enum tf::OpClass;
-  const auto goes_back = [&](const Edge& input) {
-    return draft.TraitsOf(input.source).op_class == kNextIteration;
+std::vector<Enclosure> FindEnclosures(Draft& draft) {
+  const auto goes_back = [&](VertexId source, VertexId reader) {
+    return draft.TraitsOf(source).op_class == tf::OpClass::kNextIteration &&
+           draft.TraitsOf(reader).op_class == tf::OpClass::kMerge;
   };
-  std::int64_t loops_left = 0;
-  std::int64_t branches_left = 0;
-  Enclosure enclosure = Enclosure::kNone;
-  while (true) {
-    const tf::OpClass op_class = draft.TraitsOf(node).op_class;
-    const std::span<const Edge> inputs = draft.Inputs(node);
-    if (op_class == kNextIteration && loops_left == 0) return Enclosure::kLoop;
-    if (op_class == kExit) ++loops_left;
-    if (op_class == kEnter && --loops_left < 0) return Enclosure::kLoop;
-    if (op_class == kMerge && loops_left == 0) ++branches_left;
-    if (op_class == kSwitch && loops_left == 0 && --branches_left < 0) {
-      enclosure = Enclosure::kBranch;
+  std::vector<std::uint32_t> waiting(draft.capacity());
+  std::vector<VertexId> ready;
+  draft.ForEachNode([&](VertexId node) {
+    waiting[Index(node)] = std::ranges::count_if(
+        draft.Inputs(node), [&](const Edge& input) { return !goes_back(input.source, node); });
+    if (waiting[Index(node)] == 0) ready.push_back(node);
+  });
+  const Readers readers(draft);
+  std::vector<Depth> depths(draft.capacity());
+  std::vector<Enclosure> enclosures(draft.capacity());
+  while (!ready.empty()) {
+    const VertexId node = ready.back();
+    ready.pop_back();
+    const Depth depth = depths[Index(node)] = DepthOf(draft, node, depths);
+    if (depth.branches > 0) enclosures[Index(node)] = Enclosure::kBranch;
+    if (depth.loops > 0) enclosures[Index(node)] = Enclosure::kLoop;
+    for (const Readers::Use use : readers.Of(node)) {
+      if (goes_back(node, use.reader)) continue;
+      if (--waiting[Index(use.reader)] == 0) ready.push_back(use.reader);
     }
-    const auto next = std::ranges::find_if_not(inputs, goes_back);
-    if (next == inputs.end()) return enclosure;
-    node = next->source;
   }
+  return enclosures;
 }
 
 }  // namespace phasor::rewrite

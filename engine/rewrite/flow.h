@@ -57,8 +57,8 @@ std::vector<bool> WorthWaitingFor(Draft& draft);
 
 enum class Enclosure : std::uint8_t { kNone, kBranch, kLoop };
 
-/// Whether the node's results are inside a Switch's branch or a loop. Follows one path upstream,
-/// which is enough where these nest properly.
-Enclosure EnclosureOf(Draft& draft, VertexId node);
+/// By node: whether its results are inside a Switch's branch or a loop. It counts Switches against
+/// Merges and Enters against Exits, which is exact where these nest properly.
+std::vector<Enclosure> FindEnclosures(Draft& draft);
 
 }  // namespace phasor::rewrite

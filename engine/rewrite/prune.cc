@@ -12,8 +12,24 @@ class Keeper {
  public:
   explicit Keeper(Job& job) : job_(job), draft_(job.draft), kept_(draft_.capacity()) {}
 
-  void Keep(VertexId node) {
-    if (draft_.Has(node)) MarkUpstream(draft_, node, kept_, stack_, [](VertexId) {});
+  /// Call KeepUpstream() after the last of these.
+  void Keep(VertexId node) { kept_[Index(node)] = true; }
+
+  /// Ids are near topological order, so one sweep down them reads memory in order, and only the few
+  /// inputs that it has passed need a search.
+  void KeepUpstream() {
+    for (std::uint32_t at = draft_.capacity(); at-- > 1;) {
+      if (kept_[at]) stack_.push_back(VertexId{at});
+      while (!stack_.empty()) {
+        const VertexId node = stack_.back();
+        stack_.pop_back();
+        for (const Edge& input : draft_.Inputs(node)) {
+          if (Index(input.source) > at && !kept_[Index(input.source)])
+            stack_.push_back(input.source);
+          kept_[Index(input.source)] = true;
+        }
+      }
+    }
   }
 
   /// Keeps a node that TensorFlow's pass would not, unless it is kept already.
@@ -87,6 +103,7 @@ bool Prune(Job& job) {
   for (const Claim& claim : job.claims.all()) {
     if (claim.strength == kTarget && holds(claim)) keeper.Keep(claim.tensor.vertex);
   }
+  keeper.KeepUpstream();
   if (job.options.protect) {
     for (const Claim& claim : job.claims.all()) {
       if (holds(claim)) keeper.Protect(claim.tensor.vertex, claim.reason);
@@ -111,6 +128,7 @@ void RemoveDead(Job& job) {
       effects.push_back(node);
     }
   });
+  keeper.KeepUpstream();
   if (job.options.protect) {
     for (const Claim& claim : job.claims.all()) keeper.Protect(claim.tensor.vertex, claim.reason);
     for (const Job::Cut& cut : job.cuts) keeper.Protect(cut.placeholder, {"--cut names it"});

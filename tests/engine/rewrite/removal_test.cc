@@ -70,7 +70,7 @@ TEST_CASE("a cut tensor becomes an input of its type") {
 
 TEST_CASE("a cut that would break the graph is refused") {
   Rewriting s(R"(
-    x = Placeholder; p = Placeholder; s = Switch(x, p); a = Neg(s:1) T=float; m = Merge(s, a) T=float
+    x = Placeholder; p = Placeholder; s = Switch(x, p); a = Add(x, s:1) T=float; m = Merge(s, a) T=float
     e = Enter(m); l = Merge(e, next); go = Switch(l, p); b = Neg(go:1) T=float; next = NextIteration(b)
     out = Exit(go) T=float; v = VariableV2 dtype=float; y = Assign(v, out); output y y:0)");
   CHECK(Has(s.Run({.passes = {kPrune}, .cut = {"a"}}), "it is inside a branch"));

@@ -126,7 +126,8 @@ TEST_CASE("branches removes the side that is not taken") {
   SECTION("and keeps the Merge's index") {
     s.Edit("output which y:1");
     CHECK(Has(s.Run({.passes = {kBranches}, .assume = {{"p", true}}}),
-              "y=IdentityN(y/live,y/slot) y/live=Merge(yes) y/slot=Gather(y/slots,y/live:1)"));
+              "y=IdentityN(y/live,y/live/slot) y/live=Merge(yes) "
+              "y/live/slot=Gather(y/live/slots,y/live:1)"));
   }
 }
 

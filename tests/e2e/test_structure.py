@@ -207,7 +207,7 @@ def test_rewrite_passes_on_its_flags(cond):
 
     assert "no" in removed("branches", "--assume", "p=true")
     assert "yes" in removed("branches", "--assume", "p:0=false")
-    assert "x" in removed("prune", "--cut=switch:0", "--cut=switch:1")
+    assert "switch" in removed("prune", "--cut=merge:0")
     cond.edit("g", put("unread", "Neg", "x"), put("out", "Neg", "merge"))
     cond.edit("g", {"declare": {"outputs": {"out": ["out:0"]}}})
     assert cond("rewrite", "g", "dead", "--dry-run")["removed"] == ["unread"]

@@ -2,9 +2,11 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "engine/base/digest.h"
 #include "engine/graph/function_uses.h"
 #include "engine/graph/initializers.h"
 #include "engine/graph/names.h"
+#include "engine/tensorflow/signature_def.h"
 
 namespace phasor {
 namespace {
@@ -161,8 +163,10 @@ void AddFileDigests(const Graph& graph, const tf::ModelFile& file, const LoadOpt
     }
   }
   if (!options.assets_digest.empty() && file.signature) {
-    for (const std::string& tensor : file.signature->asset_tensors) {
-      add(NodeNamed(graph, tensor), kAssetsPrefix, options.assets_digest);
+    for (const auto& [tensor, name] : tf::AssetFiles(file.envelope.meta_graph_rest)) {
+      // The digest is of the whole folder, so the file's name tells its assets apart.
+      add(NodeNamed(graph, tensor), kAssetsPrefix,
+          fmt::format("{}:{:016x}", options.assets_digest, Hash64(name)));
     }
   }
 }

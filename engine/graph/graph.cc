@@ -131,6 +131,7 @@ void Graph::Undefine(VertexId id) {
 void Graph::MoveToEnd(VertexId id) {
   Delist(id);
   Enlist(id);
+  Touch(id);
 }
 
 void Graph::Erase(VertexId id) {

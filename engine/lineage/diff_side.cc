@@ -24,7 +24,11 @@ std::uint64_t DiffSide::PlaceOf(const Edge& edge) const {
 }
 
 std::uint64_t DiffSide::OpOf(VertexId id) const {
-  return Hash64(graph_.Definition(id).op, static_cast<std::uint64_t>(graph_.Kind(id)));
+  // An op that is named after a function is a call, whatever the function's name.
+  const std::string_view op = graph_.Definition(id).op;
+  const bool calls = graph_.IsNode(id) && graph_.Inputs(id).size() < graph_[id].edge_count &&
+                     graph_[graph_.Find(VertexKind::kFunction, op)].defined();
+  return Hash64(calls ? "" : op, static_cast<std::uint64_t>(graph_.Kind(id)));
 }
 
 bool DiffSide::HasOwnName(VertexId entry) const {

@@ -191,7 +191,7 @@ class Matcher {
   }
 
   /// Pairs those whose fingerprint has the same names in both graphs, or one vertex in each. A
-  /// constant is too easily taken for another, and is left to its readers.
+  /// constant is easily taken for another, so it is left to its readers if those have changed.
   void PairSureFingerprints() {
     Candidates lists;
     for (const Side side : kSides) {
@@ -200,8 +200,13 @@ class Matcher {
       }
     }
     ForEachGroup(lists, [&](std::span<const Candidate> before, std::span<const Candidate> after) {
-      if (std::ranges::equal(before, after, {}, &Candidate::name, &Candidate::name) ||
-          (before.size() + after.size() == 2 && !sides_[kAfter]->IsConstant(after.front().id))) {
+      const bool constant = sides_[kAfter]->IsConstant(after.front().id);
+      const auto alike = [&](const Candidate& then, const Candidate& now) {
+        return then.name == now.name &&
+               (!constant || Of(kBefore, then.id).below == Of(kAfter, now.id).below);
+      };
+      if (std::ranges::equal(before, after, alike) ||
+          (before.size() + after.size() == 2 && !constant)) {
         for (std::size_t i = 0; i < after.size(); ++i) Pair(before[i].id, after[i].id);
       }
     });

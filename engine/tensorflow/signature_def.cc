@@ -51,13 +51,19 @@ std::vector<NamedTensors> ReadTensorMap(std::string_view signature, std::uint32_
   return entries;
 }
 
-std::vector<std::string> AssetTensors(std::string_view meta_graph) {
-  std::vector<std::string> tensors;
+constexpr std::uint32_t kAssetFileName = 2;
+
+}  // namespace
+
+std::map<std::string, std::string> AssetFiles(std::string_view meta_graph) {
+  std::map<std::string, std::string> files;
   const auto add = [&](std::string_view asset) {
     const std::string_view name =
         wire::BytesOf(wire::BytesOf(asset, AssetField::kTensorInfo), TensorInfoField::kName);
     wire::RequireUtf8(name);
+    std::vector<std::string> tensors;
     AddTensor(name, tensors);
+    for (const std::string& tensor : tensors) files[tensor] = wire::BytesOf(asset, kAssetFileName);
   };
   for (const wire::Field& field : wire::Fields(meta_graph)) {
     if (field.IsBytes(MetaGraphField::kAsset)) add(field.bytes);
@@ -68,12 +74,8 @@ std::vector<std::string> AssetTensors(std::string_view meta_graph) {
        wire::Fields(wire::BytesOf(collection, CollectionField::kAnyList))) {
     if (any.IsBytes(CollectionListField::kValue)) add(wire::BytesOf(any.bytes, AnyField::kValue));
   }
-  std::ranges::sort(tensors);
-  tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
-  return tensors;
+  return files;
 }
-
-}  // namespace
 
 std::vector<std::string> Tags(std::string_view meta_graph) {
   std::vector<std::string> tags;
@@ -114,9 +116,10 @@ std::optional<ServingSignature> ChooseSignature(std::string_view meta_graph, std
     Refuse(ErrorKind::kBadFile, "there is no signature '{}'; give --signature-key one of: {}", key,
            fmt::join(keys, ", "));
   }
+  std::vector<std::string> assets;
+  for (const auto& [tensor, file] : AssetFiles(meta_graph)) assets.push_back(tensor);
   return ServingSignature{std::string(key), ReadTensorMap(*signature, SignatureField::kInput),
-                          ReadTensorMap(*signature, SignatureField::kOutput),
-                          AssetTensors(meta_graph)};
+                          ReadTensorMap(*signature, SignatureField::kOutput), std::move(assets)};
 }
 
 }  // namespace phasor::tf

@@ -183,8 +183,15 @@ TEST_CASE("fingerprints are the same in every release") {
   for (const char* target : {"x:0", "r:0", "sum:0", "v:0", "call:0", "t:0", "m:0"}) {
     all += fmt::format("{} {}\n", target, s.Fingerprint(target));
   }
-  CHECK(all == "GOLDEN");
-  CHECK(GetRunnable(s.engine).jobs.at(0).key == "GOLDKEY");
+  CHECK(all ==
+        "x:0 bf1c7bddbd8a3c8ec03ac210e5d23fef\n"
+        "r:0 a5d4c6782fb0fc5dfcd547a50ec3e430\n"
+        "sum:0 e7799b5632865bb3cef89b7d7b454ef5\n"
+        "v:0 086088c1f2d755721e4e15b083146f2d\n"
+        "call:0 54e59326a446aa3f670b84287b35165b\n"
+        "t:0 30e8516aa65df99af2b0a2d829395f3f\n"
+        "m:0 06064c4e014c4e816a4f918bd0d04ab8\n");
+  CHECK(GetRunnable(s.engine).jobs.at(0).key == "655f18fa9778dfd2b8874716d0aaf390");
 }
 
 TEST_CASE("tf.Transform's colliding keys have different fingerprints") {

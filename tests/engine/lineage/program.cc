@@ -119,7 +119,8 @@ Op Program::AnyOp(int body, int place) {
 std::vector<Ref> Program::Tensors() const {
   std::vector<Ref> tensors;
   for (int op = 0; op < std::ssize(graph().ops); ++op) {
-    for (int port = 0; port < (op < kWidth ? 1 : kWidth); ++port) tensors.push_back({op, port});
+    const bool several = !graph().ops[op].functions.empty() || graph().ops[op].type == "IdentityN";
+    for (int port = 0; port < (several ? kWidth : 1); ++port) tensors.push_back({op, port});
   }
   return tensors;
 }

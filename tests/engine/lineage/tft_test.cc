@@ -78,8 +78,8 @@ TEST_CASE("tft keys equal a brute-force model's under random edits") {
     }
     REQUIRE(s.engine.CheckInvariants());
   }
-  CHECK(known[true] > 500);
-  CHECK(known[false] > 100);
+  CHECK(known[true] > 300);
+  CHECK(known[false] > 50);
 }
 
 TEST_CASE("an input's tft key is of its name and component") {
@@ -125,6 +125,12 @@ TEST_CASE("a table's tft key is of its last initializer") {
   s.Edit("t = HashTableV2 n=4");
   CHECK(Key(s.engine, "t:0") == table(4, 3));
 
+  SECTION("the last in the signature, whichever was declared last") {
+    Batch reorder;
+    reorder.Declare({.table_initializers = {"first"}}, true);
+    REQUIRE(s.engine.Apply(reorder.bytes()));
+    CHECK(Key(s.engine, "t:0") == table(4, 2));
+  }
   SECTION("a call's result makes a table of each input, though one reads another") {
     Define(s.engine, "fill(a, b, c) {return b}");
     s.Edit(

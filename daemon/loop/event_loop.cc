@@ -114,7 +114,9 @@ kj::Promise<void> EventLoop::After(std::chrono::duration<double> delay) {
 }
 
 kj::Promise<int> EventLoop::WhenAskedToStop() {
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) impl_->signals.add(signal);
+  for (const int signal : {SIGTERM, SIGINT}) impl_->signals.add(signal);
+  // Under nohup, it must stay ignored.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) impl_->signals.add(SIGHUP);
   auto [promise, fulfiller] = kj::newPromiseAndFulfiller<int>();
   impl_->signals.async_wait(
       [fulfiller = kj::mv(fulfiller)](boost::system::error_code, int signal) mutable {

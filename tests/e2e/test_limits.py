@@ -1,6 +1,7 @@
 """The limits in docs/reliability.md, and functions that would hang a naive walk."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -55,6 +56,14 @@ def test_a_file_past_its_limit_is_refused(loaded, tmp_path, words, size):
     assert loaded.refusal(*words, "sparse")[0] == "too-large"
 
 
+def test_a_list_of_targets_past_its_limit_is_refused(loaded, tmp_path):
+    with open(tmp_path / "sparse", "w+b") as file:
+        file.truncate((512 << 20) + 1)
+        command = loaded.command("ready", "g", "-", "--json")
+        done = subprocess.run(command, stdin=file, env=loaded.env, capture_output=True, check=False)
+    assert json.loads(done.stdout)["error"] == "too-large"
+
+
 def call(name, function, source):
     types = {"list": {"type": ["DT_FLOAT"]}}
     attr = {"f": {"func": {"name": function}}, "Tin": types, "Tout": types}
@@ -106,9 +115,10 @@ def test_no_command_hangs_or_dies_on_nested_functions(phasor, library):
         ("deadness", "g"),
         ("export", "g", "--canonical", "-o", "canonical.pb"),
         ("simplify", "g.pb", "-o", "simple.pb"),
-        ("rewrite", "g", "inline", "prune", "dead", "--dry-run"),
+        ("rewrite", "g", "identity", "dead", "branches", "prune", "--dry-run"),
         ("verify", "g"),
     ]:
-        answer = phasor(*words, status=None)
-        assert answer.get("error", "too-large") == "too-large", (words, answer)
+        phasor(*words)
+    inlined = phasor("rewrite", "g", "inline", status=None)
+    assert inlined.get("error") == ("too-large" if library in ("doubling", "deep") else None)
     assert phasor("daemon", "status")["pid"] == pid

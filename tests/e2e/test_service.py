@@ -81,6 +81,45 @@ def test_in_the_foreground_it_tells_systemd_and_refuses_a_second(phasor):
             assert daemon.wait(PATIENCE) == 0
 
 
+def test_under_nohup_it_outlives_a_hangup(phasor):
+    subprocess.run(["nohup", BIN / "phasord", "--on-demand"], env=phasor.env, cwd=phasor.folder, check=True)
+    pid = phasor("daemon", "status")["pid"]
+    os.kill(pid, signal.SIGHUP)
+    phasor("create", "g")
+    assert phasor("daemon", "status")["pid"] == pid
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_another_user_is_turned_away_even_if_the_modes_are_opened(phasor, monkeypatch):
+    phasor("create", "g")
+    monkeypatch.chdir(phasor.home)
+    for path in (".", "phasord.sock"):
+        os.chmod(path, 0o777)
+    with socket.socket(socket.AF_UNIX) as stranger:
+        os.seteuid(65534)
+        try:
+            stranger.connect("phasord.sock")
+        finally:
+            os.seteuid(0)
+        stranger.settimeout(PATIENCE)
+        assert stranger.recv(1) == b""
+
+
+def test_a_damaged_graph_is_refused_and_left_alone_until_it_is_dropped(phasor):
+    for graph in ("good", "bad"):
+        make_pipeline(phasor, graph)
+    phasor("daemon", "stop")
+    file = phasor.home / "graphs" / "bad.db"
+    damaged = file.read_bytes().replace(b"Placeholder", b"Placehulder")
+    file.write_bytes(damaged)
+    kind, message = phasor.refusal("ready", "bad", status=3)
+    assert (kind, "damaged" in message) == ("storage", True)
+    assert file.read_bytes() == damaged
+    assert phasor("verify", "good")["nodes"] == 3
+    phasor("drop", "bad")
+    assert not list(file.parent.glob("bad*"))
+
+
 def test_sigterm_saves_the_memos(phasor):
     make_pipeline(phasor, "g", features=20)
     questions = [("plan", "g"), ("fingerprint", "g", "@z3"), ("inputs", "g", "@z7")]

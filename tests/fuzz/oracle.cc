@@ -3,10 +3,16 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "engine/deadness/questions.h"
 #include "engine/edit/backup.h"
 #include "engine/graph/describe.h"
+#include "engine/lineage/diff.h"
 #include "engine/lineage/questions.h"
 #include "engine/phases/questions.h"
+#include "engine/rewrite/rewrite.h"
+#include "engine/structure/canonical_export.h"
+#include "engine/structure/questions.h"
+#include "engine/tensorflow/detect.h"
 #include "engine/tensorflow/text_forms.h"
 #include "tests/engine/support/scenario.h"
 
@@ -22,12 +28,24 @@ void Require(bool holds, const char* fault) {
 /// Any answer or refusal will do: CheckInvariants() then judges the memos that they leave.
 void AskAbout(Engine& engine, std::string_view node) {
   std::ignore = DescribeNode(engine, node);
+  std::ignore = GetPredicate(engine, node);
   std::ignore = ExplainWait(engine, node);
   std::ignore = GetSources(engine, node, /*data_only=*/false);
   for (const bool precise : {false, true}) std::ignore = GetInputs(engine, node, precise);
   for (const Scheme scheme : {Scheme::kSound, Scheme::kTft}) {
     std::ignore = GetFingerprint(engine, node, scheme);
   }
+}
+
+void AskAboutAll(Engine& engine) {
+  const auto discard = [](std::string_view) {};
+  GetStatus(engine);
+  GetCalls(engine);
+  std::ignore = GetPlan(engine);
+  std::ignore = GetMismatches(engine);
+  std::ignore = Traverse(engine, {});
+  std::ignore = ExportBound(engine, discard);
+  std::ignore = Attempt([&] { ExportCanonical(engine, /*pretty=*/true, discard); });
 }
 
 }  // namespace
@@ -41,8 +59,7 @@ void ApplyOrLeaveAlone(Engine& engine, std::string_view batch) {
 }
 
 void Examine(Engine& engine) {
-  GetStatus(engine);
-  std::ignore = GetPlan(engine);
+  AskAboutAll(engine);
   if (const std::vector<std::string_view> order = GetOrder(engine); !order.empty()) {
     AskAbout(engine, order[order.size() / 2]);
     AskAbout(engine, order.back());
@@ -54,9 +71,21 @@ void Examine(Engine& engine) {
   Require(Exported(OrRefuse(Engine::Restore(snapshot))) == file, "a snapshot changed the graph");
   Require(Exported(OrRefuse(WriteBackup(engine).and_then(ReadBackup))) == file,
           "a backup changed the graph");
-  if (engine.node_count() == 0) return;
-  Require(Exported(testing::FreshCopy(engine)) == file, "the exported file loads as another graph");
+  // A file that is mostly control characters and unknown fields is not recognized as a graph.
+  if (engine.node_count() == 0 || tf::GuessBinaryMessage(file) != tf::Message::kGraphDef) return;
   std::ignore = tf::ToText(tf::Message::kGraphDef, file);
+  Engine copy = testing::FreshCopy(engine);
+  Require(Exported(copy) == file, "the exported file loads as another graph");
+
+  // A function's body need not be valid as nodes, so inlining it may be refused.
+  if (const auto inlined = PlanRewrite(engine, {.passes = {Pass::kInline, Pass::kBranches}})) {
+    ApplyOrLeaveAlone(engine, inlined->batch.bytes());
+  }
+  if (const auto simplified = PlanRewrite(engine, {})) {
+    OrRefuse(engine.Apply(simplified->batch.bytes()));
+  }
+  Diff(copy, engine);
+  OrRefuse(engine.CheckInvariants());
 }
 
 }  // namespace phasor::fuzz

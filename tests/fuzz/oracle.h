@@ -11,7 +11,7 @@ namespace phasor::fuzz {
 void ApplyOrLeaveAlone(Engine& engine, std::string_view batch);
 
 /// Asks each kind of question, checks the invariants, and takes the graph through a snapshot, a
-/// backup and an exported file.
+/// backup and an exported file. Then rewrites it.
 void Examine(Engine& engine);
 
 }  // namespace phasor::fuzz

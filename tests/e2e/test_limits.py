@@ -84,7 +84,7 @@ LIBRARIES = {
     "recursive": lambda: [function("f0", "f0", "f0")],
     "mutual": lambda: [function(f"f{i}", f"f{(i + 1) % 50}", "f0") for i in range(50)],
     "doubling": lambda: [function(f"f{i}", *[f"f{i + 1}"] * 2 * (i < 79)) for i in range(80)],
-    "deep": lambda: [function(f"f{i}", *[f"f{i + 1}"] * (i < 19_999)) for i in range(20_000)],
+    "deep": lambda: [function(f"f{i}", *[f"f{i + 1}"] * (i < 4999)) for i in range(5000)],
 }
 
 

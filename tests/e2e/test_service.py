@@ -82,7 +82,9 @@ def test_in_the_foreground_it_tells_systemd_and_refuses_a_second(phasor):
 
 
 def test_under_nohup_it_outlives_a_hangup(phasor):
-    subprocess.run(["nohup", BIN / "phasord", "--on-demand"], env=phasor.env, cwd=phasor.folder, check=True)
+    subprocess.run(
+        ["nohup", BIN / "phasord", "--on-demand"], env=phasor.env, cwd=phasor.folder, check=True
+    )
     pid = phasor("daemon", "status")["pid"]
     os.kill(pid, signal.SIGHUP)
     phasor("create", "g")

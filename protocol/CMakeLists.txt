@@ -22,6 +22,9 @@ set_target_properties(phasor_schema PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_
 set_source_files_properties(home.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_DEFINITIONS PHASOR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(phasor_schema PUBLIC CapnProto::capnp-rpc)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CapnProto_VERSION VERSION_LESS 0.10)
+  target_compile_options(phasor_schema PUBLIC -include${CMAKE_CURRENT_SOURCE_DIR}/clang_prelude.h)
+endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/client/CMakeLists.txt)
   add_subdirectory(client)

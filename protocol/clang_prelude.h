@@ -1,0 +1,12 @@
+// Included first when Clang compiles against Cap'n Proto 0.9. That release's blob.h compares a C
+// string with a StringPtr through a reversed operator, which Clang 16 and later rule out.
+#pragma once
+
+#include <kj/string.h>
+
+namespace capnp {
+
+inline bool operator==(const char* a, const kj::StringPtr& b) { return b.operator==(a); }
+inline bool operator!=(const char* a, const kj::StringPtr& b) { return b.operator!=(a); }
+
+}  // namespace capnp

@@ -182,7 +182,7 @@ std::string ConvertJson(std::string_view text) {
 
   // libprotobuf names the field that is wrong, but not the place of a syntax error.
   boost::json::parser parser({}, {.max_depth = 1000});
-  boost::json::error_code error;
+  boost::system::error_code error;
   const std::size_t offset = parser.write(text, error);
   if (error == boost::json::error::incomplete) RefuseTruncated(text);
   if (error) {

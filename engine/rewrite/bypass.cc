@@ -126,26 +126,24 @@ void RemoveIdentities(Job& job) {
   Draft& draft = job.draft;
   std::vector<VertexId> candidates;
   draft.ForEachNode([&](VertexId node) {
-    if (draft.TraitsOf(node).op_class == OpClass::kIdentity && IsBypassable(draft, node)) {
-      candidates.push_back(node);
-    }
+    if (draft.TraitsOf(node).op_class == OpClass::kIdentity) candidates.push_back(node);
   });
   if (candidates.empty()) return;
 
   std::vector<bool> bypassed(draft.capacity());
-  for (const VertexId node : candidates) bypassed[Index(node)] = true;
   std::vector<std::pair<VertexId, Reason>> spared;
-  if (job.options.protect) {
-    const NameGuard name_guard(job);
-    PurposeFinder purpose(job);
-    for (const VertexId node : candidates) {
-      Reason reason = name_guard(node);
+  const NameGuard name_guard(job);
+  PurposeFinder purpose(job);
+  draft.ForEachOf(candidates, [&](VertexId node) {
+    if (!IsBypassable(draft, node)) return;
+    Reason reason;
+    if (job.options.protect) {
+      reason = name_guard(node);
       if (reason.format == nullptr) reason = purpose(node);
-      if (reason.format == nullptr) continue;
-      bypassed[Index(node)] = false;
-      spared.emplace_back(node, reason);
     }
-  }
+    bypassed[Index(node)] = reason.format == nullptr;
+    if (reason.format != nullptr) spared.emplace_back(node, reason);
+  });
 
   std::vector<bool> consumed(draft.capacity());
   // Each Identity of a chain is pointed at the chain's start, so that no chain is walked twice.

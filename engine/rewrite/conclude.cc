@@ -83,11 +83,15 @@ Rewrite Conclude(Job& job) {
 
   FirstNames removed(job.options.report_limit);
   FirstNames added(job.options.report_limit);
-  std::string scratch;
+  std::vector<VertexId> edited;
   for (std::uint32_t i = 1; i < draft.capacity(); ++i) {
-    const VertexId node{i};
+    if (draft.HasNewInputs(VertexId{i}) || draft.HasNewDefinition(VertexId{i}))
+      edited.push_back(VertexId{i});
+  }
+  std::string scratch;
+  draft.ForEachOf(edited, [&](VertexId node) {
     if (draft.IsAdded(node)) {
-      if (!draft.Has(node)) continue;
+      if (!draft.Has(node)) return;
       rewrite.batch.Put(draft.Write(node));
       added.Add(draft.Name(node));
       ++report.added_count;
@@ -95,10 +99,10 @@ Rewrite Conclude(Job& job) {
       rewrite.batch.Remove(draft.Name(node));
       removed.Add(draft.Name(node));
       ++report.removed_count;
-    } else if (draft.HasNewInputs(node) || draft.HasNewDefinition(node)) {
-      if (WriteChanges(draft, node, rewrite.batch, scratch)) ++report.rewired_count;
+    } else if (WriteChanges(draft, node, rewrite.batch, scratch)) {
+      ++report.rewired_count;
     }
-  }
+  });
   FirstNames functions(job.options.report_limit);
   for (const VertexId function : FindUnusedFunctions(job)) {
     rewrite.batch.RemoveFunction(draft.graph().Name(function));

@@ -177,13 +177,17 @@ void Draft::Remove(VertexId node) {
   ++version_;
 }
 
-std::vector<bool> Draft::ReadersInGraph(std::span<const VertexId> sources) const {
+std::vector<VertexId> Draft::PossibleReaders(std::span<const VertexId> sources) const {
   std::vector<bool> reads(capacity());
-  for (const VertexId source : sources) {
-    if (IsAdded(source)) continue;
+  ForEachOf(sources, [&](VertexId source) {
+    if (IsAdded(source)) return;
     graph_.ForEachReader(source, [&](const Edge& edge) { reads[Index(edge.reader)] = true; });
-  }
-  return reads;
+  });
+  std::vector<VertexId> readers;
+  ForEachNode([&](VertexId node) {
+    if (reads[Index(node)] || HasNewInputs(node)) readers.push_back(node);
+  });
+  return readers;
 }
 
 void Draft::Rewire(const TensorMap& moved) {

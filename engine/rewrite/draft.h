@@ -61,6 +61,7 @@ class Draft {
   bool Has(VertexId id) const { return slots_[Index(id)].definition != 0; }
   bool IsAdded(VertexId id) const { return Index(id) >= graph_.capacity(); }
   bool IsRemoved(VertexId id) const { return slots_[Index(id)].inputs == kRemoved; }
+  /// True, too, for a node that was added or removed.
   bool HasNewInputs(VertexId node) const { return slots_[Index(node)].inputs != 0; }
   bool HasNewDefinition(VertexId node) const {
     return slots_[Index(node)].definition >= graph_.definitions().capacity();
@@ -73,6 +74,23 @@ class Draft {
   void ForEachNode(const Visit& visit) const {
     for (std::uint32_t i = 1, end = slots_.size(); i < end; ++i) {
       if (slots_[i].definition != 0) visit(VertexId{i});
+    }
+  }
+  /// For a scattered list. Processors do not foresee such reads, so this asks for memory ahead.
+  template <typename Visit>
+  void ForEachOf(std::span<const VertexId> ids, const Visit& visit) const {
+    constexpr std::size_t kAhead = 8;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (i + 2 * kAhead < ids.size() && !IsAdded(ids[i + 2 * kAhead])) {
+        const Vertex& vertex = graph_[ids[i + 2 * kAhead]];
+        __builtin_prefetch(&vertex.name_offset);
+        __builtin_prefetch(&vertex.first_reader);
+      }
+      if (i + kAhead < ids.size() && !IsAdded(ids[i + kAhead])) {
+        __builtin_prefetch(graph_.Edges(ids[i + kAhead]).data());
+        __builtin_prefetch(graph_.Name(ids[i + kAhead]).data());
+      }
+      visit(ids[i]);
     }
   }
   /// The nodes that pass `test`, in order of creation.
@@ -126,10 +144,8 @@ class Draft {
   /// may be visited too.
   template <typename Map>
   void Rewire(std::span<const VertexId> sources, const Map& moved) {
-    const std::vector<bool> reads = ReadersInGraph(sources);
     std::vector<Endpoint> rewired;
-    ForEachNode([&](VertexId node) {
-      if (!reads[Index(node)] && !HasNewInputs(node)) return;
+    ForEachOf(PossibleReaders(sources), [&](VertexId node) {
       bool differs = false;
       rewired.clear();
       for (const Edge& input : Inputs(node)) {
@@ -164,7 +180,7 @@ class Draft {
 
   Traits FindTraits(tf::Definition definition);
   void SortByCreation(std::vector<VertexId>& nodes) const;
-  std::vector<bool> ReadersInGraph(std::span<const VertexId> sources) const;
+  std::vector<VertexId> PossibleReaders(std::span<const VertexId> sources) const;
   VertexId FindEver(std::string_view name) const;
 
   const Graph& graph_;

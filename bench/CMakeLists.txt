@@ -5,3 +5,8 @@ target_link_libraries(phasor_generate PRIVATE phasor_tensorflow phasor_json CLI1
 
 add_executable(phasor_bench_engine engine_bench.cc)
 target_link_libraries(phasor_bench_engine PRIVATE phasor_engine)
+
+add_executable(phasor_bench_rpc rpc_bench.cc)
+target_link_libraries(phasor_bench_rpc PRIVATE phasor_client)
+# GCC misreads how KJ takes the address of a lambda.
+target_compile_options(phasor_bench_rpc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

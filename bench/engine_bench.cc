@@ -1,15 +1,20 @@
-// phasor_bench_engine: times the engine alone, and prints the figures as JSON.
+// phasor_bench_engine: times the engine alone.
+#include <malloc.h>
+
 #include <algorithm>
 #include <fstream>
 #include <iostream>
 #include <random>
 #include <sstream>
 
-#include "bench/stopwatch.h"
+#include "bench/order_workloads.h"
 #include "engine/edit/load.h"
 #include "engine/graph/describe.h"
 #include "engine/phases/questions.h"
+#include "engine/rewrite/rewrite.h"
 #include "engine/state.h"
+#include "engine/structure/canonical_export.h"
+#include "engine/structure/questions.h"
 
 namespace phasor::bench {
 namespace {
@@ -18,6 +23,12 @@ std::string ReadFile(const std::string& path) {
   std::ostringstream bytes;
   bytes << std::ifstream(path, std::ios::binary).rdbuf();
   return std::move(bytes).str();
+}
+
+std::string Exported(const Engine& engine) {
+  std::string bytes;
+  ExportGraphDef(engine, [&](std::string_view piece) { bytes += piece; });
+  return bytes;
 }
 
 /// Splices a new node into a random data edge, then reads back the readiness of its reader.
@@ -50,24 +61,92 @@ void TimeSplices(Engine& engine, std::size_t count, Figures& figures) {
   figures["splice_worst"] = Quantile(times, 1);
 }
 
-void Run(const std::string& path, std::size_t splices) {
-  const std::string file = ReadFile(path);
+void TimeStructure(Engine& engine, Figures& figures) {
+  figures["traverse_by_name"] = Time([&] { OrRefuse(Traverse(engine, {.by = SortKey::kName})); });
+  figures["traverse_by_id"] = Time([&] { OrRefuse(Traverse(engine, {.by = SortKey::kId})); });
+  figures["export"] = Time([&] { ExportCanonical(engine, false, [](std::string_view) {}); });
+
+  // The view costs nothing to make, so this asks it about every node, which TensorFlow's does not.
+  const Graph& graph = engine.state().graph;
+  std::vector<std::string_view> nodes;
+  for (const VertexId id : graph.All(VertexKind::kNode)) nodes.push_back(graph.Name(id));
+  figures["view"] = Time([&] {
+    const TopologyView view = OrRefuse(TopologyView::Make(engine, {}));
+    for (const std::string_view node : nodes) OrRefuse(view.NeighborsOf(node));
+  });
+
+  const std::pair<const char*, Pass> passes[] = {{"prune", Pass::kPrune},
+                                                 {"dead", Pass::kDead},
+                                                 {"identity", Pass::kIdentity},
+                                                 {"list-array", Pass::kListArray}};
+  for (const auto& [name, pass] : passes) {
+    RewriteOptions options = {.passes = {pass}, .protect = false};
+    if (pass == Pass::kPrune) options.keep = {std::string(nodes[nodes.size() / 2])};
+    Engine copy = OrRefuse(LoadNew(Exported(engine), {.signature = Signature{}})).engine;
+    Rewrite rewrite;
+    figures[name] = Time([&] { rewrite = OrRefuse(PlanRewrite(copy, options)); });
+    figures[fmt::format("{}_apply", name)] = Time([&] {
+      OrRefuse(copy.Apply(rewrite.batch.bytes()));
+      copy.Propagate();
+    });
+  }
+}
+
+/// The graph and its order without the rest of the engine, as GraphCycles is.
+class Dag {
+ public:
+  explicit Dag(int size) {
+    for (int i = 0; i < size; ++i) {
+      ids_.push_back(graph_.Intern(VertexKind::kNode, std::to_string(i)));
+      graph_.Define(ids_.back(), DefinitionId::kNone);
+    }
+    Settle();
+  }
+  void Insert(int from, int to) {
+    const Link link = {ids_[from]};
+    graph_.Splice(ids_[to], graph_[ids_[to]].edge_count, 0, {&link, 1});
+  }
+  void Remove(int from, int to) {
+    const std::span<const Edge> edges = graph_.Edges(ids_[to]);
+    graph_.Splice(ids_[to], std::ranges::find(edges, ids_[from], &Edge::source) - edges.begin(), 1,
+                  {});
+  }
+  void Settle() {
+    order_.Update();
+    graph_.ClearChanges();
+  }
+
+ private:
+  Journal journal_;
+  Graph graph_{journal_};
+  Order order_{graph_, journal_};
+  std::vector<VertexId> ids_;
+};
+
+bool Run(const std::vector<std::string>& words) {
   Figures figures;
-  Engine engine;
-  figures["load"] = Time([&] { engine = OrRefuse(LoadNew(file, {})).engine; });
-  figures["order"] = Time([&] { GetOrder(engine); });
-  figures["export"] = Time([&] { ExportGraphDef(engine, [](std::string_view) {}); });
-  TimeSplices(engine, splices, figures);
+  const auto load = [&] { return OrRefuse(LoadNew(ReadFile(words[1]), {})).engine; };
+  if (words.size() == 3 && words[0] == "order") {
+    TimeOrderWorkloads<Dag>(std::stoi(words[1]), std::stoul(words[2]), figures);
+  } else if (words.size() == 3 && words[0] == "splices") {
+    Engine engine = load();
+    TimeSplices(engine, std::stoul(words[2]), figures);
+  } else if (words.size() == 2 && words[0] == "structure") {
+    Engine engine = load();
+    TimeStructure(engine, figures);
+  }
   Print(figures);
+  return !figures.empty();
 }
 
 }  // namespace
 }  // namespace phasor::bench
 
 int main(int argc, char** argv) {
-  if (argc != 3) {
-    std::cerr << "usage: phasor_bench_engine GRAPH SPLICES\n";
-    return 2;
-  }
-  phasor::bench::Run(argv[1], std::stoul(argv[2]));
+  // As in the daemon: large columns grow by remapping.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  if (phasor::bench::Run({argv + 1, argv + argc})) return 0;
+  std::cerr
+      << "usage: phasor_bench_engine splices GRAPH COUNT | structure GRAPH | order NODES SEED\n";
+  return 2;
 }

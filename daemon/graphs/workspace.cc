@@ -69,14 +69,14 @@ void Workspace::Create(Engine engine) {
   ++changes_;
 }
 
-Result<Revision> Workspace::Apply(std::string_view batch) {
+Result<Revision> Workspace::Apply(std::string batch) {
   if (lifetime_ == Lifetime::kCache) {
     Refuse(ErrorKind::kUsage, "{} is a file, which is only read; load it under a name to change it",
            name_);
   }
   const Revision before = engine().revision();
   Result<Revision> after = engine().Apply(batch);
-  if (after && *after != before) Record(std::string(batch));
+  if (after && *after != before) Record(std::move(batch));
   return after;
 }
 

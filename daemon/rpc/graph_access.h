@@ -56,8 +56,8 @@ class GraphAccess {
   template <typename Context, typename Make>
   kj::Promise<void> Write(Context context, Make make, Pace pace = Pace::kLong) const {
     return Serve(context, {.pace = pace}, [make](Workspace& graph, auto params, auto results) {
-      const Batch batch = make(graph.engine(), params, results);
-      if (!batch.empty()) OrRefuse(graph.Apply(batch.bytes()));
+      Batch batch = make(graph.engine(), params, results);
+      if (!batch.empty()) OrRefuse(graph.Apply(std::move(batch).bytes()));
     });
   }
 

@@ -67,10 +67,23 @@ void RestoreOrRefuse(RawColumn& column, SnapshotReader& reader, Section section)
 
 void Journal::Begin() {
   open_ = true;
-  for (RawColumn* column : columns_) column->guarded_ = column->size_;
+  for (RawColumn* column : columns_) {
+    column->size_before_ = column->guarded_ = column->size_;
+    column->overwrites_ = 0;
+  }
 }
 
 void Journal::Remember(RawColumn& column, std::size_t offset, std::size_t size) {
+  // Saving one write costs about as much as copying this many bytes.
+  constexpr std::size_t kBytesPerWrite = 512;
+  if (++column.overwrites_ > 1024 + column.guarded_ / kBytesPerWrite) {
+    auto copy = std::make_unique<RawColumn>(nullptr);
+    copy->ReserveBytes(column.guarded_);
+    std::memcpy(copy->data_, column.data_, column.guarded_);
+    copies_.emplace_back(&column, std::move(copy));
+    column.guarded_ = 0;
+    return;
+  }
   old_bytes_.append(reinterpret_cast<const char*>(column.data_ + offset), size);
   overwrites_.push_back({&column, offset, size});
 }
@@ -78,6 +91,7 @@ void Journal::Remember(RawColumn& column, std::size_t offset, std::size_t size) 
 void Journal::Commit() {
   open_ = false;
   for (RawColumn* column : columns_) column->guarded_ = 0;
+  copies_.clear();
   ClearScratch(overwrites_);
   ClearScratch(old_bytes_);
   ClearScratch(steps_);
@@ -85,12 +99,15 @@ void Journal::Commit() {
 
 void Journal::Rollback() {
   open_ = false;
+  for (const auto& [column, copy] : copies_) {
+    std::memcpy(column->data_, copy->data_, column->size_before_);
+  }
   std::size_t end = old_bytes_.size();
   for (auto write = overwrites_.rbegin(); write != overwrites_.rend(); ++write) {
     end -= write->size;
     std::memcpy(write->column->data_ + write->offset, old_bytes_.data() + end, write->size);
   }
-  for (RawColumn* column : columns_) column->size_ = std::exchange(column->guarded_, 0);
+  for (RawColumn* column : columns_) column->size_ = column->size_before_;
   for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) (*step)();
   Commit();
 }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -48,8 +49,11 @@ class RawColumn {
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
-  /// The size when the open batch began. Bytes past it need no saving.
+  // For the open batch: the size at its start, where bytes stop needing to be saved, and how many
+  // writes have been saved.
+  std::size_t size_before_ = 0;
   std::size_t guarded_ = 0;
+  std::size_t overwrites_ = 0;
   Journal* journal_;
 };
 
@@ -81,6 +85,8 @@ class Journal {
   std::vector<RawColumn*> columns_;
   std::vector<Overwrite> overwrites_;
   std::string old_bytes_;
+  /// Columns that were written so often that it was cheaper to save them whole.
+  std::vector<std::pair<RawColumn*, std::unique_ptr<RawColumn>>> copies_;
   std::vector<std::function<void()>> steps_;
 };
 
@@ -109,6 +115,8 @@ class Column : public RawColumn {
   std::span<const T> Slice(Index first, std::size_t count) const {
     return {reinterpret_cast<const T*>(Read(Offset(first))), count};
   }
+
+  void Prefetch(Index index) const { __builtin_prefetch(Read(Offset(index))); }
 
   T& Edit(Index index) { return *Edit(index, 1).data(); }
   std::span<T> Edit(Index first, std::size_t count) {

@@ -56,6 +56,7 @@ class Batch {
 
   void ExpectRevision(Revision revision);
 
+  void Reserve(std::size_t bytes) { bytes_.reserve(bytes); }
   bool empty() const { return bytes_.empty(); }
   void clear() { bytes_.clear(); }
   /// Batches may be concatenated.

@@ -1,5 +1,6 @@
 #include "engine/edit/signature_editor.h"
 
+#include "engine/base/sorted.h"
 #include "engine/graph/initializers.h"
 #include "engine/graph/names.h"
 
@@ -26,11 +27,6 @@ std::string_view SignatureKey(VertexKind entry) {
     default:
       return "digests";
   }
-}
-
-void SortUnique(std::vector<VertexId>& ids) {
-  std::ranges::sort(ids);
-  ids.erase(std::ranges::unique(ids).begin(), ids.end());
 }
 
 }  // namespace

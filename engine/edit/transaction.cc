@@ -1,5 +1,6 @@
 #include "engine/edit/transaction.h"
 
+#include "engine/edit/prefetch.h"
 #include "engine/phases/progress.h"
 
 namespace phasor {
@@ -23,7 +24,10 @@ Transaction::~Transaction() {
 }
 
 void Transaction::Apply(std::string_view batch) {
-  for (protozero::pbf_reader edit(batch.data(), batch.size()); edit.next();) {
+  protozero::pbf_reader edit(batch.data(), batch.size());
+  for (std::uint32_t count = 1; edit; ++count) {
+    if (count % kLookAhead == 0) Prefetch(state_, {{batch.substr(batch.size() - edit.length())}});
+    edit.next();
     const auto tag = static_cast<EditTag>(edit.tag());
     if (tag == EditTag::kExpectRevision) {
       const Revision expected = edit.get_uint64();

@@ -58,10 +58,11 @@ std::uint32_t Graph::PrefetchSlot(std::string_view name) const {
   return hash;
 }
 
-void Graph::PrefetchVertex(std::uint32_t hash) const {
-  const Vertex& vertex = vertices_[index_.Find(hash, [](VertexId) { return true; })];
-  __builtin_prefetch(&vertex);
-  __builtin_prefetch(&vertex.next);
+VertexId Graph::PrefetchVertex(std::uint32_t hash) const {
+  const VertexId id = index_.Find(hash, [](VertexId) { return true; });
+  __builtin_prefetch(&vertices_[id]);
+  __builtin_prefetch(&vertices_[id].next);
+  return id;
 }
 
 VertexId Graph::Allocate(VertexKind kind, std::uint32_t hash) {
@@ -117,7 +118,10 @@ void Graph::Define(VertexId id, DefinitionId definition) {
   definitions_.Retain(definition);
   definitions_.Release(vertex.definition);
   vertex.definition = definition;
-  vertex.op_class = definitions_.ClassOf(definition);
+  const tf::OpClass before = std::exchange(vertex.op_class, definitions_.ClassOf(definition));
+  const bool ends_back_edges =
+      before == tf::OpClass::kMerge || before == tf::OpClass::kNextIteration;
+  if (ends_back_edges && before != vertex.op_class) changes_.reclassed.push_back(id);
   Touch(id);
 }
 
@@ -140,10 +144,7 @@ void Graph::Erase(VertexId id) {
   journal_.OnRollback([this, hash, id] { index_.Insert(hash, id); });
   while (vertices_[id].first_reader != EdgeId::kNone) {
     const EdgeId first = vertices_[id].first_reader;
-    const Edge edge = (*this)[first];
-    Detach(first);
-    Attach(first, edge, edge.reader, edge.source);
-    Touch(edge.reader);
+    Repoint(first, (*this)[first].source);
   }
   if (vertices_[id].defined()) Undefine(id);
   names_.Remove(vertices_[id].name_offset, vertices_[id].name_size);
@@ -212,6 +213,8 @@ void Graph::Sweep() {
 void Graph::ClearChanges() {
   ClearScratch(changes_.touched);
   ClearScratch(changes_.linked);
+  ClearScratch(changes_.unlinked);
+  ClearScratch(changes_.reclassed);
   ClearScratch(changes_.undefined);
   ClearScratch(changes_.erased);
   changes_.catalog = changes_.signature = false;

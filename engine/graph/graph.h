@@ -23,6 +23,10 @@ struct Changes {
   std::vector<VertexId> touched;
   /// Slots that an edge was written to. Some may be unused again.
   std::vector<EdgeId> linked;
+  /// The parent and reader of each edge that was taken out of a vertex, or given another parent.
+  std::vector<std::pair<VertexId, VertexId>> unlinked;
+  /// Nodes that ceased to be a Merge or a NextIteration.
+  std::vector<VertexId> reclassed;
   /// Vertices that were undefined, or lost a reader while undefined.
   std::vector<VertexId> undefined;
   std::vector<VertexId> erased;
@@ -148,9 +152,9 @@ class Graph {
   /// Makes room for this many vertices in all.
   void Reserve(std::size_t vertices);
   /// Starts to fetch what finding a node by this name will read: first its slot in the index, and
-  /// when called again with what it returned, its vertex.
+  /// when called again with what it returned, what is probably its vertex.
   std::uint32_t PrefetchSlot(std::string_view name) const;
-  void PrefetchVertex(std::uint32_t hash) const;
+  VertexId PrefetchVertex(std::uint32_t hash) const;
   Settings& EditSettings() { return settings_.Edit(0); }
   DefinitionPool& definitions() { return definitions_; }
 
@@ -187,6 +191,8 @@ class Graph {
   void Attach(EdgeId id, Link link, VertexId reader, VertexId parent);
   void Detach(EdgeId id);
   void Move(EdgeId from, EdgeId to);
+  void Unlink(EdgeId id);
+  void Repoint(EdgeId id, VertexId parent);
 
   Journal& journal_;
   Column<Vertex, VertexId> vertices_;

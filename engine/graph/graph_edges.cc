@@ -48,6 +48,18 @@ void Graph::Move(EdgeId from, EdgeId to) {
   Attach(to, edge, edge.reader, edge.parent);
 }
 
+void Graph::Unlink(EdgeId id) {
+  changes_.unlinked.emplace_back((*this)[id].parent, (*this)[id].reader);
+  Detach(id);
+}
+
+void Graph::Repoint(EdgeId id, VertexId parent) {
+  const Edge edge = (*this)[id];
+  Unlink(id);
+  Attach(id, edge, edge.reader, parent);
+  Touch(edge.reader);
+}
+
 bool Graph::Splice(VertexId id, std::uint32_t slot, std::uint32_t count,
                    std::span<const Link> links) {
   const std::span<const Edge> old = Edges(id);
@@ -65,7 +77,7 @@ bool Graph::Splice(VertexId id, std::uint32_t slot, std::uint32_t count,
   const bool fits = edges_.Capacity(new_count) == edges_.Capacity(old_count);
   const std::uint32_t to = fits ? from : edges_.Allocate(new_count);
 
-  for (std::uint32_t i = slot; i < slot + count; ++i) Detach(EdgeId{from + i});
+  for (std::uint32_t i = slot; i < slot + count; ++i) Unlink(EdgeId{from + i});
   for (std::uint32_t i = 0; i < slot && !fits; ++i) Move(EdgeId{from + i}, EdgeId{to + i});
   const std::uint32_t tail = old_count - slot - count;
   const std::uint32_t old_tail = from + old_count - tail;
@@ -93,12 +105,7 @@ void Graph::Reroute(VertexId node) {
     if (parent == edge.parent) return;
     moves.emplace_back(EdgeId{vertices_[edge.reader].first_edge + SlotOf(edge)}, parent);
   });
-  for (const auto& [id, parent] : moves) {
-    const Edge edge = (*this)[id];
-    Detach(id);
-    Attach(id, edge, edge.reader, parent);
-    Touch(edge.reader);
-  }
+  for (const auto& [id, parent] : moves) Repoint(id, parent);
 }
 
 void Graph::CheckInvariants() const {

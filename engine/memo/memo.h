@@ -103,6 +103,8 @@ class Memo : public MemoBase {
     return values_[id];
   }
 
+  void Prefetch(VertexId id) const { values_.Prefetch(id); }
+
  protected:
   using MemoBase::MemoBase;
 

@@ -35,24 +35,19 @@ void Order::Update() {
   if (touched > graph_.capacity() / 2 + kAlwaysMended) return Rebuild();
 
   marks_.GrowTo(graph_.capacity());
-  std::vector<VertexId> edited_loops;
-  for (const VertexId id : changes.touched) {
-    if (LoopOf(id) != VertexId::kNone) {
-      edited_loops.push_back(LoopOf(id));
-    } else if (!graph_.Exists(id) && sequence_.Contains(id)) {
-      sequence_.Remove(id);
-    }
+  for (const VertexId loop : ShakenLoops()) SplitLoop(loop);
+  for (const VertexId id : changes.erased) {
+    if (!sequence_.Contains(id)) continue;
+    sequence_.Remove(id);
+    loops_.Edit(id) = {};
   }
-  std::ranges::sort(edited_loops);
-  edited_loops.erase(std::ranges::unique(edited_loops).begin(), edited_loops.end());
-  for (const VertexId loop : edited_loops) SplitLoop(loop);
 
   for (std::size_t i = 0; i < touched; ++i) Place(changes.touched[i]);
 
   work_ = 0;
   for (const EdgeId id : changes.linked) {
     const Edge& edge = graph_[id];
-    if (edge.reader != VertexId::kNone && edge.IsDependency()) Mend(edge.parent, edge.reader);
+    if (edge.reader != VertexId::kNone && edge.IsDependency()) Mend(edge);
     if (work_ > std::uint64_t{4} * graph_.capacity() + kAlwaysMended) return Rebuild();
   }
   SortChangedLoops();
@@ -68,7 +63,7 @@ void Order::Rebuild() {
     const VertexId loop = LoopOf(VertexId{i});
     if (loop == VertexId::kNone) continue;
     if (edited[static_cast<std::size_t>(loop)]) graph_.Touch(VertexId{i});
-    loops_.Edit(VertexId{i}) = VertexId::kNone;
+    loops_.Edit(VertexId{i}) = {};
   }
 
   std::vector<VertexId> sorted;
@@ -79,7 +74,7 @@ void Order::Rebuild() {
     if (!cyclic) return;
     const std::vector<VertexId> members = SortLoop(graph_, std::span(sorted).subspan(start));
     std::ranges::copy(members, &sorted[start]);
-    for (const VertexId member : members) loops_.Edit(member) = members.front();
+    SetLoop(members);
   };
   const AllDependencies dependencies{graph_};
   ComponentSearch search(dependencies, graph_.capacity());
@@ -91,25 +86,6 @@ void Order::Rebuild() {
     if (graph_.Exists(VertexId{id})) search.From(id, emit);
   }
   sequence_.Assign(sorted);
-}
-
-void Order::SplitLoop(VertexId loop) {
-  std::vector<VertexId> members = Members(loop);
-  const VertexId next = Next(members.back());
-  SetLoop(members, VertexId::kNone);
-  for (const VertexId member : members) {
-    if (!graph_.Exists(member)) sequence_.Remove(member);
-  }
-  std::erase_if(members, [&](VertexId member) { return !graph_.Exists(member); });
-  const Numbering numbering(members);
-  numbering.Induce(graph_, [](const Edge&) { return true; })
-      .ForEachComponent([&](std::span<const std::uint32_t> numbers, bool cyclic) {
-        const std::vector<VertexId> component = numbering.Vertices(numbers);
-        MoveBefore(next, component);
-        if (!cyclic) return;
-        SetLoop(component, component.front());
-        changed_loops_.push_back(component.front());
-      });
 }
 
 // New parents are placed first, so that a batch of new nodes leaves no edge to mend.
@@ -131,44 +107,15 @@ void Order::Place(VertexId id) {
     for (const Edge& edge : edges) {
       if (edge.IsDependency() && Label(edge.parent) > Label(last)) last = edge.parent;
     }
-    sequence_.InsertAfter(LastMember(last), vertex);
+    if (!TryJoinLoop(vertex, last)) sequence_.InsertAfter(LastMember(last), vertex);
     marks_.Edit(vertex) = 0;
     placing_.pop_back();
   }
 }
 
-void Order::SortChangedLoops() {
-  std::ranges::sort(changed_loops_);
-  changed_loops_.erase(std::ranges::unique(changed_loops_).begin(), changed_loops_.end());
-  std::erase_if(changed_loops_, [&](VertexId loop) { return LoopOf(loop) != loop; });
-  for (const VertexId loop : changed_loops_) {
-    const std::vector<VertexId> members = SortLoop(graph_, Members(loop));
-    MoveBefore(Next(LastMember(loop)), members);
-    SetLoop(members, members.front());
-  }
-}
-
-std::vector<VertexId> Order::Members(VertexId unit) const {
-  std::vector<VertexId> members;
-  for (; unit != VertexId::kNone; unit = NextMember(unit)) members.push_back(unit);
-  return members;
-}
-
-VertexId Order::LastMember(VertexId id) const {
-  while (NextMember(id) != VertexId::kNone) id = Next(id);
-  return id;
-}
-
 void Order::MoveBefore(VertexId next, std::span<const VertexId> ids) {
   for (const VertexId id : ids) sequence_.Remove(id);
   for (const VertexId id : ids) sequence_.InsertAfter(sequence_.Previous(next), id);
-}
-
-void Order::SetLoop(std::span<const VertexId> members, VertexId loop) {
-  for (const VertexId member : members) {
-    loops_.Edit(member) = loop;
-    graph_.Touch(member);
-  }
 }
 
 void Order::Save(SnapshotWriter& writer) const {
@@ -199,7 +146,8 @@ void Order::CheckInvariants() const {
     search.From(i, [&](std::span<const std::uint32_t> component, bool cyclic) {
       const VertexId some{component.front()};
       require(cyclic == (LoopOf(some) != VertexId::kNone), some);
-      require(!cyclic || Members(LoopOf(some)).size() == component.size(), some);
+      const std::vector<VertexId> members = Members(UnitOf(some));
+      require(members.size() == component.size() && members.back() == LastMember(some), some);
       for (const std::uint32_t member : component) {
         require(LoopOf(VertexId{member}) == LoopOf(some), some);
       }

@@ -26,7 +26,9 @@ class Order {
   std::uint64_t Label(VertexId id) const { return sequence_.Label(id); }
 
   /// The first member of the vertex's loop, or none.
-  VertexId LoopOf(VertexId id) const { return loops_[id]; }
+  VertexId LoopOf(VertexId id) const {
+    return loops_[id].is_first ? id : VertexId{loops_[id].other};
+  }
   /// The first member of its loop, or the vertex itself.
   VertexId UnitOf(VertexId id) const { return LoopOf(id) == VertexId::kNone ? id : LoopOf(id); }
   /// The next member of the same loop, or none.
@@ -36,6 +38,13 @@ class Order {
   }
   std::vector<VertexId> Members(VertexId unit) const;
 
+  /// False for none, and for a new slot of the open batch. It reads no slot.
+  bool Covers(VertexId id) const { return id != VertexId::kNone && loops_.Has(id); }
+  void Prefetch(VertexId id) const {
+    sequence_.Prefetch(id);
+    loops_.Prefetch(id);
+  }
+
   std::size_t bytes() const { return sequence_.column().bytes() + loops_.bytes(); }
   void Save(SnapshotWriter& writer) const;
   void Restore(SnapshotReader& reader);
@@ -44,20 +53,38 @@ class Order {
  private:
   class Search;
 
-  void Rebuild();
-  void SplitLoop(VertexId loop);
-  void Place(VertexId id);
-  void Mend(VertexId parent, VertexId reader);
-  void MergeLoop(VertexId first, VertexId last);
-  void SortChangedLoops();
+  /// All zero outside loops.
+  struct Membership {
+    /// The loop's first member, and in the first member its last.
+    std::uint32_t other : 30;
+    std::uint32_t is_first : 1;
+    /// In the first member: the loop has no stand-in, initializer or function.
+    std::uint32_t only_nodes : 1;
+  };
 
-  VertexId LastMember(VertexId id) const;
+  void Rebuild();
+  void Place(VertexId id);
   void MoveBefore(VertexId next, std::span<const VertexId> ids);
-  void SetLoop(std::span<const VertexId> members, VertexId loop);
+  VertexId LastMember(VertexId id) const {
+    return LoopOf(id) == VertexId::kNone ? id : VertexId{loops_[LoopOf(id)].other};
+  }
+
+  // order_mend.cc
+  void Mend(const Edge& edge);
+  void MergeLoop(VertexId first, VertexId last);
+
+  // order_loops.cc
+  /// The loops that the batch may have broken.
+  std::vector<VertexId> ShakenLoops() const;
+  void SplitLoop(VertexId loop);
+  /// Places a new node inside its last parent's loop, if it plainly leads back into that.
+  bool TryJoinLoop(VertexId id, VertexId last_parent);
+  void SortChangedLoops();
+  void SetLoop(std::span<const VertexId> members);
 
   Graph& graph_;
   Sequence sequence_;
-  Column<VertexId, VertexId> loops_;
+  Column<Membership, VertexId> loops_;
 
   // Scratch for one update.
   /// Which searches have reached a vertex. All zero between them.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 
+#include "engine/order/loops.h"
 #include "engine/order/order.h"
 
 namespace phasor {
@@ -85,13 +86,13 @@ class Order::Search {
   bool met_ = false;
 };
 
-void Order::Mend(VertexId parent, VertexId reader) {
-  if (Label(parent) < Label(reader)) return;
-  const VertexId first = UnitOf(reader);
-  const VertexId last = UnitOf(parent);
+void Order::Mend(const Edge& edge) {
+  if (Label(edge.parent) < Label(edge.reader)) return;
+  const VertexId first = UnitOf(edge.reader);
+  const VertexId last = UnitOf(edge.parent);
   if (first == last) {
-    // An edge inside a loop is checked when the loop is sorted.
-    if (LoopOf(first) == VertexId::kNone) MergeLoop(first, last);
+    if (LoopOf(first) == VertexId::kNone) return MergeLoop(first, last);
+    if (!ClosesLoops(graph_, edge)) changed_loops_.push_back(first);
     return;
   }
   {
@@ -137,7 +138,7 @@ void Order::MergeLoop(VertexId first, VertexId last) {
   const VertexId pivot = Next(loop.back());
   MoveBefore(pivot, loop);
   MoveBefore(pivot, downstream);
-  SetLoop(loop, loop.front());
+  SetLoop(loop);
   changed_loops_.push_back(loop.front());
 }
 

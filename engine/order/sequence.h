@@ -21,6 +21,8 @@ class Sequence {
   VertexId Next(VertexId id) const { return slots_[id].next; }
   VertexId Previous(VertexId id) const { return slots_[id].previous; }
 
+  void Prefetch(VertexId id) const { slots_.Prefetch(id); }
+
   void GrowTo(std::size_t capacity) { slots_.GrowTo(capacity); }
   void InsertAfter(VertexId previous, VertexId id);
   void Remove(VertexId id);

@@ -2,11 +2,13 @@
 
 #include <xxhash.h>
 
+#include <array>
 #include <atomic>
 #include <charconv>
 
 #include "daemon/rpc/edit_decoder.h"
 #include "daemon/rpc/graph_service.h"
+#include "engine/edit/prefetch.h"
 
 namespace phasor {
 namespace {
@@ -70,25 +72,37 @@ class EditStreamService final : public rpc::EditStream::Server {
       Refuse(ErrorKind::kTooLarge, "send up to {} lines a call", kMaxLinesPerCall);
     }
     auto answers = results.initAnswers(lines.size());
-    for (capnp::uint count = 0; const rpc::Line::Reader line : lines) {
-      if (ApplyLine(graph, line, answers[count++]) || keep_going_) continue;
+    for (capnp::uint i = 0; i < lines.size(); ++i) {
+      if (i % kLookAhead == 0) DecodeAhead(graph.engine(), lines, i);
+      if (ApplyLine(graph, lines[i].getNumber(), std::move(ahead_[i % kLookAhead]), answers[i]) ||
+          keep_going_) {
+        continue;
+      }
       auto answered = results.disownAnswers();
-      answered.truncate(count);
+      answered.truncate(i + 1);
       return results.adoptAnswers(kj::mv(answered));
     }
     stopped_ = false;
   }
 
-  bool ApplyLine(Workspace& graph, rpc::Line::Reader line, rpc::LineAnswer::Builder answer) {
+  void DecodeAhead(const Engine& engine, capnp::List<rpc::Line>::Reader lines, capnp::uint first) {
+    std::array<std::string_view, kLookAhead> batches;
+    for (capnp::uint i = 0; i < kLookAhead && first + i < lines.size(); ++i) {
+      ahead_[i] = Result<std::string>(decoder_.Decode(lines[first + i].getEdits()));
+      if (ahead_[i]) batches[i] = *ahead_[i];
+    }
+    if (lines.size() > 1) Prefetch(engine.state(), batches);
+  }
+
+  bool ApplyLine(Workspace& graph, std::uint64_t line, Result<std::string> batch,
+                 rpc::LineAnswer::Builder answer) {
     const std::uint64_t changes = graph.changes();
     const Result<Revision> revision =
-        decoder_.Decode(line.getEdits()).and_then([&](std::string_view batch) {
-          return graph.Apply(batch);
-        });
+        batch.and_then([&](std::string& bytes) { return graph.Apply(std::move(bytes)); });
     if (number_ && graph.changes() != changes) {
-      graph.Record(storage::Origin{*number_, line.getNumber()});
+      graph.Record(storage::Origin{*number_, line});
     }
-    answer.setLine(line.getNumber());
+    answer.setLine(line);
     answer.setRevision(graph.engine().revision());
     if (!revision) Fill(answer.initRefusal(), revision.error());
     return revision.has_value();
@@ -103,6 +117,7 @@ class EditStreamService final : public rpc::EditStream::Server {
   /// These belong to the task that holds the graph.
   bool stopped_ = false;
   EditDecoder decoder_;
+  std::array<Result<std::string>, kLookAhead> ahead_;
   std::optional<std::uint64_t> identity_;
 };
 

@@ -1,6 +1,7 @@
 // Batches: what they do, what is refused, and in what words.
 #include "engine/edit/load.h"
 #include "engine/graph/describe.h"
+#include "engine/state.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"
 
@@ -81,6 +82,24 @@ TEST_CASE("only a back edge may close a loop, and only while it is one") {
              Catch::Matchers::StartsWith("cycle: the replacement 'r:0' needs itself"));
 }
 
+TEST_CASE("splicing into a loop leaves its other members alone") {
+  std::string text = "a = Const; n0 = Merge(a, back); back = NextIteration(n999);";
+  for (int i = 1; i < 1000; ++i) text += fmt::format("n{} = Neg(n{});", i, i - 1);
+  Scenario s(text);
+  const auto touched_by = [&](std::string_view edit) {
+    const Batch batch = ToBatch(edit);
+    ChangeFeed& feed = s.engine.state().feed;
+    const ChangeFeed::Cursor cursor = feed.Follow();
+    REQUIRE(s.engine.Apply(batch.bytes()).has_value());
+    const std::size_t touched = feed.Since(cursor).value().size();
+    REQUIRE(s.engine.CheckInvariants().has_value());
+    return touched;
+  };
+  CHECK(touched_by("p = Abs(n500); q = Abs(p); connect q n501 0") < 10);
+  CHECK(touched_by("remove p; remove q; connect n500 n501 0") < 10);
+  CHECK(touched_by("connect a n501 0") >= 1000);
+}
+
 TEST_CASE("ids are never reused, and survive an overwrite") {
   Scenario s("a = Const");
   const std::uint64_t id = DescribeNode(s.engine, "a")->id;
@@ -116,6 +135,15 @@ TEST_CASE("insertions at one point outlast the gaps between labels") {
     if (i % 2 == 0) last = fmt::format("n{}", i);
   }
   CHECK(s.engine.CheckInvariants().has_value());
+}
+
+TEST_CASE("a large batch that is refused is undone") {
+  Scenario s(Chain(5000));
+  const MemorySnapshot before(s.engine);
+  std::string text;
+  for (int i = 2; i < 5000; ++i) text += fmt::format("n{0} = Abs(n{1}, ^n0) n={0};", i, i - 2);
+  CHECK_THAT(s.Try(text + "connect n4999 n1"), Catch::Matchers::StartsWith("cycle"));
+  CHECK((MemorySnapshot(s.engine).sections == before.sections));
 }
 
 TEST_CASE("a deep chain needs no recursion") {

@@ -1,0 +1,224 @@
+"""The benchmarks. Each group yields rows that set Phasor beside a peer or a floor."""
+
+import json
+import os
+import random
+import shutil
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from lab import BUILD, ROOT, Lab
+from report import Row
+
+SHAPES = ["wide", "deep", "layered", "random", "branchy", "shuffled"]
+HOSTILE_SHAPES = {"fan": 1, "loop": 1, "phases": 10, "shared": 4, "functions": 100, "weights": 333}
+REPEATS = 3
+
+
+def first_answer(lab: Lab, graph: Path) -> float:
+    """From no daemon and no stored graph to a durable graph and an answer about it."""
+    lab.clear()
+    return lab.seconds("load", "g", graph) + lab.seconds("ready", "g")
+
+
+def restart(lab: Lab) -> float:
+    lab.stop()
+    return lab.seconds("ready", "g")
+
+
+def median(measure: Callable[..., float], *args: object) -> float:
+    return statistics.median(measure(*args) for _ in range(REPEATS))
+
+
+def reload_changed(lab: Lab, graph: Path) -> float:
+    """Changes ten nodes in the daemon, and times the load that changes them back."""
+    names = random.sample(lab.ask("order", "g")["nodes"], 10)
+    nodes = lab.ask("node", "g", *names)["nodes"].values()
+    puts = [{"put": {k: v for k, v in n.items() if k != "id"} | {"device": "x"}} for n in nodes]
+    lab.seconds("edit", "g", stdin=json.dumps(puts))
+    return lab.seconds("load", "g", graph)
+
+
+def loading(lab: Lab, nodes: int) -> Iterator[Row]:
+    for shape in SHAPES:
+        graph = lab.graph(shape, nodes)
+        peer = lab.peer("load", graph)
+        ours = median(first_answer, lab, graph)
+        resident = lab.ask("daemon", "status")["resident_bytes"] / nodes
+        yield Row("Durable load to first answer", shape, "TensorFlow", peer["load"], ours, 5)
+        yield Row("Memory a node", shape, "TensorFlow", peer["bytes_per_node"], resident, 7, "B")
+        yield Row(
+            "Restart to first answer", shape, "TensorFlow", peer["load"], median(restart, lab), 12
+        )
+        again = median(reload_changed, lab, graph)
+        yield Row("Load again, 10 nodes changed", shape, "our first load", ours, again, 1.5)
+
+
+def stream(lab: Lab, count: int) -> float:
+    """Seconds an edit, each adding a node that reads a random one of the graph's."""
+    names = lab.ask("order", "g")["nodes"]
+    path = lab.folder / "edits.jsonl"
+    prefix = random.getrandbits(16)
+    with path.open("w") as file:
+        for i in range(count):
+            node = {"name": f"added_{prefix}_{i}", "op": "Relu", "input": [random.choice(names)]}
+            print(json.dumps({"put": node | {"attr": {"T": {"type": "DT_FLOAT"}}}}), file=file)
+    os.sync()
+    return lab.seconds("edit", "g", path) / count
+
+
+def editing(lab: Lab, nodes: int) -> Iterator[Row]:
+    count = max(nodes // 2, 100_000)
+    for shape in ["layered", "deep", "branchy"]:
+        graph = lab.graph(shape, nodes)
+        reorder = lab.peer("load", graph)["traverse_by_id"]
+        first_answer(lab, graph)
+        edit = stream(lab, count)
+        yield Row("Durable edit, CLI stream", shape, "TensorFlow's order", reorder, edit, 10_000)
+        yield Row("Durable edit, CLI stream", shape, "300,000 a second", 1 / 300_000, edit, 1)
+        first_answer(lab, graph)
+        rpc = lab.figures("phasor_bench_rpc", "g", lab.ask("order", "g")["nodes"][-1], count)
+        edit = rpc["streamed_edit"]
+        yield Row("Durable edit, RPC stream", shape, "500,000 a second", 1 / 500_000, edit, 1)
+        lab.clear()
+        large = lab.figures("phasor_bench_engine", "splices", graph, nodes)
+        small = lab.figures("phasor_bench_engine", "splices", lab.graph(shape, 10_000), 1000)
+        splice, what = large["splice_median"], "Splice and read readiness, in the engine"
+        yield Row(what, shape, "TensorFlow's order", reorder, splice, 10_000)
+        yield Row(what, shape, "ours at 10,000 nodes", small["splice_median"], splice, 1 / 3)
+        yield Row("Slowest of those splices", shape, "10 ms", 0.01, large["splice_worst"], 1)
+
+    first_answer(lab, lab.graph("shared", nodes // 4))
+    nothing = stream(lab, count)
+    first_answer(lab, lab.graph("shared", nodes // 4))
+    while lab.ask("advance", "g")["replaced"]:
+        pass
+    everything = stream(lab, count)
+    yield Row("CLI stream, all replaced", "shared", "nothing replaced", nothing, everything, 0.9)
+
+
+def ordering(lab: Lab, nodes: int) -> Iterator[Row]:
+    peer = lab.peer("order", nodes, lab.seed)
+    ours = lab.figures("phasor_bench_engine", "order", nodes, lab.seed)
+    for name, target in {"appends": 2, "splices": 1000, "rewires": 2, "shuffled": 2}.items():
+        key = f"order_{name}"
+        yield Row(f"Keeping the order: {name}", "", "GraphCycles", peer[key], ours[key], target)
+
+
+def process_seconds(lab: Lab, *command: str) -> float:
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    times = []
+    for _ in range(500):
+        start = time.perf_counter()
+        os.waitpid(os.posix_spawnp(command[0], command, lab.env, file_actions=quiet), 0)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def latency(lab: Lab, nodes: int) -> Iterator[Row]:
+    first_answer(lab, lab.graph("layered", nodes))
+    rpc = lab.figures("phasor_bench_rpc", "g", "step", 1000)
+    empty = rpc["empty_call"]
+    yield Row("Readiness over RPC", "", "an empty call", empty, rpc["ready_call"], 1 / 1.3)
+    floor = empty + rpc["commit"]
+    yield Row("Edit to watcher's event", "", "a call and a commit", floor, rpc["event"], 1 / 2)
+    ready = process_seconds(lab, str(BUILD / "bin" / "phasor"), "ready", "g", "step")
+    floor = process_seconds(lab, shutil.which("true") or "true")
+    yield Row("`phasor ready`", "", "an empty process", floor, ready, 1 / 4)
+
+
+def structure(lab: Lab, nodes: int) -> Iterator[Row]:
+    in_engine = {
+        "traverse_by_name": "Name-stable order",
+        "traverse_by_id": "Order by id",
+        "view": "Topology view",
+        "export": "Canonical export",
+    } | {name: f"Planning `{name}`" for name in ["prune", "dead", "identity", "list-array"]}
+    commands = {
+        "traverse_by_name": ["order", "g", "--kind=reverse-post"],
+        "traverse_by_id": ["order", "g", "--kind=reverse-post", "--by=id"],
+        "export": ["export", "g", "--canonical", "--format=pb", "-o", os.devnull],
+    }
+    for shape in ["layered", "random", "wide"]:
+        graph = lab.graph(shape, nodes)
+        peer = lab.peer("structure", graph)
+        ours = lab.figures("phasor_bench_engine", "structure", graph)
+        for key, what in in_engine.items():
+            yield Row(f"{what}, in the engine", shape, "TensorFlow", peer[key], ours[key], 2)
+        for key in ["prune", "dead", "identity"]:
+            both = ours[key] + ours[f"{key}_apply"]
+            yield Row(f"Planning and applying `{key}`", shape, "TensorFlow", peer[key], both, 2)
+        first_answer(lab, graph)
+        for key, words in commands.items():
+            whole = lab.seconds(*words)
+            yield Row(f"{in_engine[key]}, whole command", shape, "TensorFlow", peer[key], whole, 2)
+
+
+def fresh_deadness(lab: Lab, graph: Path) -> float:
+    first_answer(lab, graph)
+    return lab.seconds("deadness", "g")
+
+
+def deadness(lab: Lab, nodes: int) -> Iterator[Row]:
+    graph = lab.graph("branchy", nodes // 10)
+    small = median(fresh_deadness, lab, graph)
+    peer = lab.peer("deadness", graph)["deadness"]
+    yield Row("Deadness at a tenth of the size", "branchy", "XLA", peer, small, 10)
+    large = median(fresh_deadness, lab, lab.graph("branchy", nodes))
+    yield Row("Deadness", "branchy", "10 times ours at a tenth", 10 * small, large, 1 / 1.5)
+
+
+def whole_lineage(lab: Lab, bundle: Path) -> float:
+    """Load, plan, the inputs of every output and need, and every analyzer's fingerprint."""
+    signature = json.loads((bundle / "signature.json").read_text())
+    needs = {need for entry in signature["replacements"] for need in entry["needs"]}
+    targets = "\n".join([*needs, *(f"@{name}" for name in signature["outputs"])])
+    tensors = "\n".join(entry["tensor"] for entry in signature["replacements"])
+    lab.clear()
+    lab.seconds("daemon", "start")
+    return (
+        lab.seconds("load", "g", bundle)
+        + lab.seconds("plan", "g")
+        + lab.seconds("inputs", "g", "-", stdin=targets)
+        + lab.seconds("fingerprint", "g", "-", stdin=tensors)
+    )
+
+
+def lineage(lab: Lab, nodes: int) -> Iterator[Row]:
+    bundle = lab.folder / "traced"
+    peer = lab.figures(sys.executable, ROOT / "bench" / "tft.py", nodes // 1000, "--bundle", bundle)
+    ours = median(whole_lineage, lab, bundle)
+    what = "Load, plan, inputs and fingerprints"
+    yield Row(what, "traced", "tf.Transform", peer["graph_tools"], ours, 100)
+
+
+def scaling(lab: Lab, nodes: int) -> Iterator[Row]:
+    """Ten times the nodes should take about ten times as long."""
+    floor = "10 times ours at a tenth"
+    for shape, divisor in HOSTILE_SHAPES.items():
+        sizes = [nodes // divisor // 10, nodes // divisor]
+        measure = whole_lineage if shape in ("phases", "shared") else first_answer
+        small, large = (median(measure, lab, lab.graph(shape, size)) for size in sizes)
+        yield Row("Hostile shapes", shape, floor, 10 * small, large, 1 / 1.5)
+    graph = lab.graph("layered", 10 * nodes)
+    small, large = first_answer(lab, lab.graph("layered", nodes)), first_answer(lab, graph)
+    yield Row("Load at 10 times the size", "layered", floor, 10 * small, large, 1 / 1.5)
+    lab.clear()
+    few = lab.figures("phasor_bench_engine", "splices", lab.graph("layered", 10_000), 1000)
+    many = lab.figures("phasor_bench_engine", "splices", graph, nodes)
+    what = "Splice at 10 times the size"
+    yield Row(
+        what, "layered", "ours at 10,000 nodes", few["splice_median"], many["splice_median"], 1 / 3
+    )
+    yield Row(
+        "Slowest of those splices at that size", "layered", "10 ms", 0.01, many["splice_worst"], 1
+    )
+
+
+GROUPS = {
+    group.__name__: group
+    for group in [loading, editing, ordering, latency, structure, deadness, lineage, scaling]
+}

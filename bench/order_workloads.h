@@ -1,0 +1,91 @@
+// The same streams of edge edits, for Phasor's order and for XLA's GraphCycles.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "bench/stopwatch.h"
+
+namespace phasor::bench {
+
+/// Seconds per call of `step(i)`. A slow structure is judged by the steps that fit in two seconds.
+template <typename Step>
+double TimeSteps(int count, const Step& step) {
+  const Stopwatch watch;
+  int done = 0;
+  while (done < count && (done % 16 != 0 || watch.Seconds() < 2)) step(done++);
+  return watch.Seconds() / done;
+}
+
+/// `Dag(n)` starts with nodes 0 to n-1 and no edges. It has Insert(from, to), Remove(from, to), and
+/// Settle(), after which its order must hold.
+template <typename Dag>
+void TimeOrderWorkloads(int size, unsigned seed, Figures& figures) {
+  std::mt19937 random(seed);
+  const auto below = [&](int n) { return static_cast<int>(random() % n); };
+  const auto near = [&](int node) { return node - 1 - below(std::min(node, 50)); };
+  {
+    Dag dag(size);
+    figures["order_appends"] = TimeSteps(size - 1, [&](int i) {
+      dag.Insert(near(i + 1), i + 1);
+      dag.Settle();
+    });
+  }
+  {
+    const int count = size / 10;
+    Dag dag(size + count);
+    std::vector<int> input(size);
+    for (int node = 1; node < size; ++node) dag.Insert(input[node] = node - 1, node);
+    dag.Settle();
+    figures["order_splices"] = TimeSteps(count, [&](int i) {
+      const int reader = 1 + below(size - 1);
+      dag.Remove(input[reader], reader);
+      dag.Insert(input[reader], size + i);
+      dag.Insert(input[reader] = size + i, reader);
+      dag.Settle();
+    });
+  }
+  // Edges run from low numbers to high, but the structures see the nodes under other numbers.
+  std::vector<int> alias(size);
+  std::iota(alias.begin(), alias.end(), 0);
+  {
+    constexpr int kBlock = 100;
+    for (int i = 0; i + kBlock <= size; i += kBlock) {
+      std::shuffle(alias.begin() + i, alias.begin() + i + kBlock, random);
+    }
+    Dag dag(size);
+    std::vector<int> input(size);
+    for (int node = 1; node < size; ++node) {
+      dag.Insert(alias[input[node] = near(node)], alias[node]);
+      dag.Settle();
+    }
+    figures["order_rewires"] = TimeSteps(size, [&](int) {
+      const int reader = 1 + below(size - 1);
+      dag.Remove(alias[input[reader]], alias[reader]);
+      dag.Insert(alias[input[reader] = near(reader)], alias[reader]);
+      dag.Settle();
+    });
+  }
+  // A smaller graph, so that both structures finish: the late edges are the hard ones.
+  const int small = std::min(size, 20'000);
+  std::shuffle(alias.begin(), alias.begin() + small, random);
+  std::vector<std::pair<int, int>> edges;
+  for (int node = 2; node < small; ++node) {
+    edges.emplace_back(alias[node - 1], alias[node]);
+    edges.emplace_back(alias[near(node - 1)], alias[node]);
+  }
+  std::shuffle(edges.begin(), edges.end(), random);
+  Dag dag(small);
+  figures["order_shuffled"] = Time([&] {
+                                for (const auto& [from, to] : edges) {
+                                  dag.Insert(from, to);
+                                  dag.Settle();
+                                }
+                              }) /
+                              static_cast<double>(edges.size());
+}
+
+}  // namespace phasor::bench

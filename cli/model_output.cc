@@ -107,8 +107,8 @@ WrittenModel ModelOutput::Write(client::Graph& graph) const {
 }
 
 WrittenModel ModelOutput::WriteFile(client::Graph& graph, std::string_view container) const {
-  if (FormatOfEnding(out_) == "listing") {
-    Fail(client::kUsage, "a listing cannot be loaded again; end '{}' in .pb or .pbtxt",
+  if (const auto format = FormatOfEnding(out_); format && format != "pb" && format != "pbtxt") {
+    Fail(client::kUsage, "TensorFlow could not load '{}'; end its name in .pb or .pbtxt",
          out_.native());
   }
   const fs::path fingerprint = target_.parent_path() / kFingerprintFile;

@@ -5,16 +5,20 @@
 namespace phasor::cli {
 namespace {
 
+Text LiveWhen(std::string_view predicate) {
+  if (predicate == "true") return Dim("always live");
+  return predicate == "false" ? Dim("never live") : Dim("live if ") + Yellow(predicate);
+}
+
 void PrintMismatch(std::string_view node, const json::object& detail, Console& out) {
   const json::object& live = detail.at("live").as_object();
   const json::object& dead = detail.at("dead").as_object();
   out.Line();
   out.Line(Bold(node) + ": when " + Yellow(String(detail, "when")));
-  out.Table(
-      {},
-      {{Green("live"), Cyan(String(live, "input")), Dim("needs ") + String(live, "predicate")},
-       {Red("dead"), Cyan(String(dead, "input")), Dim("needs ") + String(dead, "predicate")}},
-      "  ");
+  out.Table({},
+            {{Green("live"), Cyan(String(live, "input")), LiveWhen(String(live, "predicate"))},
+             {Red("dead"), Cyan(String(dead, "input")), LiveWhen(String(dead, "predicate"))}},
+            "  ");
 }
 
 void PrintMismatches(const json::object& answer, Console& out) {
@@ -60,7 +64,7 @@ Exit Predicates(Context& context) {
   client::Graph graph = context.Graph();
   return context.ShowEach(AskInBatches(graph, "predicates", {}, targets, "predicates"),
                           "predicates",
-                          [](const json::value& formula) { return Yellow(formula.as_string()); });
+                          [](const json::value& formula) { return LiveWhen(formula.as_string()); });
 }
 
 Exit Cluster(Context& context) {

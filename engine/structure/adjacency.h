@@ -42,7 +42,10 @@ class Adjacency {
   void ForEach(VertexId node, const Visit& visit) const {
     if (is_packed()) {
       const auto slot = static_cast<std::size_t>(node);
-      for (std::uint32_t i = starts_[slot]; i < starts_[slot + 1]; ++i) visit(packed_[i]);
+      for (std::uint32_t i = starts_[slot]; i < starts_[slot + 1]; ++i) {
+        __builtin_prefetch(&starts_[static_cast<std::size_t>(packed_[i])]);
+        visit(packed_[i]);
+      }
     } else if (direction_ == Direction::kForward) {
       graph_.ForEachConsumer(node, [&](const Edge& edge) {
         if (filter_.Passes(graph_, edge)) visit(edge.reader);
@@ -58,7 +61,7 @@ class Adjacency {
     }
   }
 
-  /// Copies the edges into two arrays that are a sixth of the graph's size, so that a search of
+  /// Copies the edges into two arrays that are a fraction of the graph's size, so that a search of
   /// much of it stays in the cache. Costs the size of the graph.
   void Pack();
   bool is_packed() const { return starts_.size() > 0; }

@@ -170,6 +170,7 @@ def test_predicates_and_clusters(cond):
     answer = cond("deadness", "g", "yes", "switch:0", "nowhere", status=2)["predicates"]
     assert (answer["yes"], answer["switch:0"]) == ("p", "!p")
     assert answer["nowhere"]["error"] == "unknown-node"
+    assert cond.run("deadness", "g", "no", "x").stdout == "no  live if !p\nx   always live\n"
     cond.edit("g", put("more", "Neg", "yes"))
     assert cond("deadness", "g", "--cluster", "yes", "more")["safe"]
     verdict = cond("deadness", "g", "--cluster", "yes", "no")
@@ -300,6 +301,7 @@ def test_simplify_damages_nothing(phasor, model, tmp_path):
     assert phasor.refusal("simplify", model, "-o", "out", "--keep=nowhere")[0] == "unknown-node"
     assert phasor.refusal("simplify", "absent.pb", "-o", "out.pb")[0] == "bad-file"
     assert phasor.refusal("simplify", model)[0] == "usage"
+    assert phasor.refusal("simplify", model, "-o", "out.lst")[0] == "usage"
     signature = ["--signature", "notes/todo.txt"]
     assert phasor.refusal("simplify", model, *signature, "-o", "notes/todo.txt")[0] == "usage"
     assert ([contents(folder) for folder in folders], sorted(tmp_path.iterdir())) == before

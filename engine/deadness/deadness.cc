@@ -9,6 +9,19 @@ namespace {
 
 constexpr Section kFreshSize = {"memo/deadness.size", kVersion};
 
+// In a shuffled file, neighbours in the order lie far apart in memory.
+void Prefetch(const Graph& graph, std::span<const VertexId> coming) {
+  constexpr std::size_t kAhead = 8;
+  if (coming.size() <= 2 * kAhead) return;
+  const VertexId far = coming[2 * kAhead];
+  const VertexId near = coming[kAhead];
+  if (static_cast<std::uint32_t>(std::max(far, near)) >= graph.capacity()) return;
+  __builtin_prefetch(&graph[far]);
+  __builtin_prefetch(&graph[far].edge_count);
+  __builtin_prefetch(graph.Edges(near).data());
+  __builtin_prefetch(graph.Name(near).data());
+}
+
 }  // namespace
 
 void Deadness::OnInvalidated(VertexId id) {
@@ -47,23 +60,21 @@ void Deadness::Settle() {
 }
 
 void Deadness::Survey() {
-  const bool everything = !tracking_;
-  if (everything) {
-    stale_.clear();
-    for (std::uint32_t i = 1; i < graph_.capacity(); ++i) stale_.push_back(VertexId{i});
-  }
-  const auto is_node = [&](VertexId id) { return graph_.Exists(id) && graph_.IsNode(id); };
-  for (const VertexId id : stale_) {
-    if (!IsClean(id) && is_node(id)) Demand(id);
-  }
-
-  if (everything) {
+  if (!tracking_) {
     frames_.Clear();
     uneven_.clear();
     faulty_.clear();
+    stale_.clear();
+    for (VertexId id = order_.Next(VertexId::kNone); id != VertexId::kNone; id = order_.Next(id)) {
+      stale_.push_back(id);
+    }
   }
-  for (const VertexId id : stale_) {
-    const Signal signal = is_node(id) ? SignalOf(id) : Signal();
+  for (std::size_t i = 0; i < stale_.size(); ++i) {
+    Prefetch(graph_, std::span(stale_).subspan(i));
+    const VertexId id = stale_[i];
+    const bool is_node = graph_.Exists(id) && graph_.IsNode(id);
+    if (is_node && !IsClean(id)) Demand(id);
+    const Signal signal = is_node ? SignalOf(id) : Signal();
     signal.uneven != 0 ? void(uneven_.insert(id)) : void(uneven_.erase(id));
     signal.fault != Fault::kNone ? void(faulty_.insert(id)) : void(faulty_.erase(id));
     frames_.Update(id);

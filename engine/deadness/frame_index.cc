@@ -49,6 +49,9 @@ void FrameIndex::Tidy() {
       const auto filed = filed_.find(id);
       return filed == filed_.end() || filed->second != name;
     });
+    // One that left and came back since the last call is there twice.
+    std::ranges::sort(landmarks);
+    landmarks.erase(std::unique(landmarks.begin(), landmarks.end()), landmarks.end());
     Check(landmarks) ? void(malformed_.insert(name)) : void(malformed_.erase(name));
     if (landmarks.empty()) landmarks_.erase(name);
   }

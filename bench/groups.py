@@ -192,7 +192,7 @@ def lineage(lab: Lab, nodes: int) -> Iterator[Row]:
     peer = lab.figures(sys.executable, ROOT / "bench" / "tft.py", nodes // 1000, "--bundle", bundle)
     ours = median(whole_lineage, lab, bundle)
     what = "Load, plan, inputs and fingerprints"
-    yield Row(what, "traced", "tf.Transform", peer["graph_tools"], ours, 100)
+    yield Row(what, "traced", "tf.Transform", peer["tft_graph_tools"], ours, 100)
 
 
 def scaling(lab: Lab, nodes: int) -> Iterator[Row]:

@@ -40,7 +40,11 @@ class Lab:
         self.folder = folder
         self.seed = seed
         self.home = folder / "home"
-        self.env = os.environ | {"PHASOR_HOME": str(self.home), "TF_CPP_MIN_LOG_LEVEL": "2"}
+        self.env = os.environ | {
+            "PHASOR_HOME": str(self.home),
+            "PYTHONPATH": str(BUILD / "python"),
+            "TF_CPP_MIN_LOG_LEVEL": "2",
+        }
 
     def graph(self, shape: str, nodes: int) -> Path:
         """A file, or a bundle folder if the shape has a signature. 'shuffled' is 'layered'."""

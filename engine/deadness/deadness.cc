@@ -10,7 +10,7 @@ namespace {
 constexpr Section kFreshSize = {"memo/deadness.size", kVersion};
 
 // In a shuffled file, neighbours in the order lie far apart in memory.
-void Prefetch(const Graph& graph, std::span<const VertexId> coming) {
+void FetchAhead(const Graph& graph, std::span<const VertexId> coming) {
   constexpr std::size_t kAhead = 8;
   if (coming.size() <= 2 * kAhead) return;
   const VertexId far = coming[2 * kAhead];
@@ -70,7 +70,7 @@ void Deadness::Survey() {
     }
   }
   for (std::size_t i = 0; i < stale_.size(); ++i) {
-    Prefetch(graph_, std::span(stale_).subspan(i));
+    FetchAhead(graph_, std::span(stale_).subspan(i));
     const VertexId id = stale_[i];
     const bool is_node = graph_.Exists(id) && graph_.IsNode(id);
     if (is_node && !IsClean(id)) Demand(id);

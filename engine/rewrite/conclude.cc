@@ -78,6 +78,8 @@ void ReportProtections(Job& job, RewriteReport& report) {
 Rewrite Conclude(Job& job) {
   Draft& draft = job.draft;
   Rewrite rewrite;
+  // Untouched pages cost nothing, and growing the batch would cost as much as planning it.
+  rewrite.batch.Reserve(std::size_t{64} * draft.capacity());
   RewriteReport& report = rewrite.report;
   EditSignatures(job, rewrite);
 

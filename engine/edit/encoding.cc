@@ -20,6 +20,23 @@ void EncodeMessage(EditTag tag, std::string& out, const Fill& fill) {
   fill(message);
 }
 
+// A backup holds a batch, so these bytes may come from anywhere.
+void RequireType(const protozero::pbf_reader& message, protozero::pbf_wire_type type) {
+  if (message.wire_type() != type) {
+    Refuse(ErrorKind::kBadEdit, "field {} of a stored edit has the wrong type", message.tag());
+  }
+}
+
+std::uint32_t DecodeNumber(protozero::pbf_reader& message) {
+  RequireType(message, protozero::pbf_wire_type::varint);
+  return message.get_uint32();
+}
+
+protozero::pbf_reader DecodeMessage(protozero::pbf_reader& edits) {
+  const std::string_view bytes = DecodeBytes(edits);
+  return {bytes.data(), bytes.size()};
+}
+
 std::vector<std::string_view> Views(const std::vector<std::string>& texts) {
   return {texts.begin(), texts.end()};
 }
@@ -86,17 +103,19 @@ void Encode(EditTag tag, const Replace& replace, std::string& out) {
 }
 
 std::string_view DecodeBytes(protozero::pbf_reader& edits) {
+  RequireType(edits, protozero::pbf_wire_type::length_delimited);
   const protozero::data_view view = edits.get_view();
   return {view.data(), view.size()};
 }
 
 Wire DecodeWire(protozero::pbf_reader& edits) {
   Wire wire;
-  for (protozero::pbf_reader message = edits.get_message(); message.next();) {
+  for (protozero::pbf_reader message = DecodeMessage(edits); message.next();) {
     if (message.tag() == kSlot) {
-      wire.slot = message.get_uint32();
+      wire.slot = DecodeNumber(message);
     } else {
-      (message.tag() == kFrom ? wire.from : wire.to) = DecodeBytes(message);
+      std::string_view& end = message.tag() == kFrom ? wire.from : wire.to;
+      end = DecodeBytes(message);
     }
   }
   return wire;
@@ -104,10 +123,10 @@ Wire DecodeWire(protozero::pbf_reader& edits) {
 
 Entry DecodeEntry(protozero::pbf_reader& edits) {
   Entry entry;
-  for (protozero::pbf_reader message = edits.get_message(); message.next();) {
+  for (protozero::pbf_reader message = DecodeMessage(edits); message.next();) {
     switch (message.tag()) {
       case kKind:
-        entry.kind = static_cast<VertexKind>(message.get_uint32());
+        entry.kind = static_cast<VertexKind>(DecodeNumber(message));
         break;
       case kName:
         entry.name = DecodeBytes(message);
@@ -119,7 +138,7 @@ Entry DecodeEntry(protozero::pbf_reader& edits) {
         entry.text = DecodeBytes(message);
         break;
       default:
-        entry.move_to_end = message.get_bool();
+        entry.move_to_end = DecodeNumber(message) != 0;
     }
   }
   return entry;
@@ -127,19 +146,19 @@ Entry DecodeEntry(protozero::pbf_reader& edits) {
 
 Replace DecodeReplace(protozero::pbf_reader& edits) {
   Replace replace;
-  for (protozero::pbf_reader message = edits.get_message(); message.next();) {
+  for (protozero::pbf_reader message = DecodeMessage(edits); message.next();) {
     switch (message.tag()) {
       case kTarget:
-        replace.targets.push_back(message.get_string());
+        replace.targets.emplace_back(DecodeBytes(message));
         break;
       case kValue:
-        replace.value = message.get_string();
+        replace.value = DecodeBytes(message);
         break;
       case kKey:
-        replace.key = message.get_string();
+        replace.key = DecodeBytes(message);
         break;
       default:
-        replace.force = message.get_bool();
+        replace.force = DecodeNumber(message) != 0;
     }
   }
   return replace;

@@ -31,17 +31,18 @@ std::string Escaped(std::string_view text) {
   return escaped;
 }
 
-std::string LabelOf(const Box& box) {
+std::string LabelOf(const Box& box, bool in_phases) {
   std::string label;
   const auto add = [&label](std::string_view line) {
     if (!line.empty()) label.append(label.empty() ? "" : "\\n").append(Escaped(line));
   };
-  const bool in_scope = box.results.empty() && box.role != Role::kScope && !box.scope.empty();
+  const bool in_scope = !in_phases && box.role != Role::kScope && !box.scope.empty();
   add(in_scope ? box.scope + "/" + box.title : box.title);
-  if (box.results.empty() || box.subtitle != box.target) add(box.subtitle);
+  if (!in_phases || (box.subtitle != box.target && box.subtitle != box.scope)) add(box.subtitle);
   for (const Item& result : box.results) {
     if (result.target != box.title) add(result.target);
   }
+  if (in_phases && box.hidden > 0) add(Counted(box.hidden, "more arrow") + " not drawn");
   if (box.nodes > 1) add(Counted(box.nodes, "node"));
   if (box.role != Role::kInput) {
     add(fmt::format("[{}{}]", box.stale ? "stale, " : "", Word(box.state)));
@@ -77,8 +78,8 @@ std::string ToDot(const Picture& picture) {
     fmt::format_to(out,
                    "  n{} [label=\"{}\", style=\"rounded,filled{}\", fillcolor=\"{}\", "
                    "color=\"{}\", penwidth={}];\n",
-                   place++, LabelOf(box), held_up ? ",dashed" : "", colours.fill,
-                   box.marked ? kMarkColour : colours.border, box.marked ? 2 : 1);
+                   place++, LabelOf(box, !picture.columns.empty()), held_up ? ",dashed" : "",
+                   colours.fill, box.marked ? kMarkColour : colours.border, box.marked ? 2 : 1);
   }
   for (std::size_t column = 0; column < picture.columns.size(); ++column) {
     fmt::format_to(out, "  {{ rank=same; c{} [label=\"{}\", shape=plaintext, fontsize=14];", column,

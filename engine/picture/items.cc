@@ -61,8 +61,9 @@ bool IsOneReplacement(const Graph& graph, std::span<const VertexId> starts) {
 
 std::string_view AnalyzerOf(const Graph& graph, VertexId replacement) {
   std::string_view text = graph.Text(replacement);
+  text = text.substr(0, text.rfind(" #"));
   if (text.ends_with(']')) text = text.substr(0, text.rfind('['));
-  return text.substr(0, text.find(" > "));
+  return text;
 }
 
 std::string_view ScopeOf(std::string_view name) {

@@ -22,8 +22,8 @@ std::string InputTarget(const Graph& graph, VertexId input);
 
 bool IsOneReplacement(const Graph& graph, std::span<const VertexId> starts);
 
-/// What an analyzer does, without its later stages and the number of the result:
-/// "Quantiles(n=4)" for "Quantiles(n=4) > Round()[0]". Empty if the signature does not say.
+/// What an analyzer does, without the number of the result or a hash: "Quantiles(n=4)" for
+/// "Quantiles(n=4)[0] #9f2c". Empty if the signature does not say.
 std::string_view AnalyzerOf(const Graph& graph, VertexId replacement);
 
 /// "a/b" for "a/b/c".

@@ -1,10 +1,13 @@
 // The picture of phases: the whole signature as a small graph, and a few of its lanes drawn.
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include "engine/graph/names.h"
+#include "engine/lineage/questions.h"
 #include "engine/phases/progress.h"
 #include "engine/picture/frontier.h"
 #include "engine/picture/items.h"
@@ -18,6 +21,16 @@ constexpr std::size_t kFeaturesInTitle = 2;
 /// Past this many, only the columns that have a box are kept.
 constexpr std::size_t kMostColumns = 16;
 
+/// A TF2 trace gives each result a scope of its own, inside the analyzer's.
+std::string_view AnalyzerScope(std::string_view node) {
+  return ScopeOf(node.substr(0, node.find("temporary_analyzer_output")));
+}
+
+/// "Vocabulary" for "VocabularyCount()".
+std::string_view FirstWord(std::string_view text) {
+  return text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", 1));
+}
+
 /// An input, an analyzer or an output.
 struct Entry {
   /// An analyzer has one for each result.
@@ -27,8 +40,7 @@ struct Entry {
   std::vector<std::uint32_t> sources;
   std::uint32_t dropped_sources = 0;
   std::uint32_t inputs = 0;
-  /// By any entry, and by one that kept it among its sources.
-  bool read = false;
+  /// Another entry has it among its sources.
   bool in_a_lane = false;
   bool critical = false;
 };
@@ -40,10 +52,7 @@ class Pipeline {
     AddAnalyzers();
     for (const VertexId id : graph_.All(VertexKind::kOutput)) Add(id, phases_ + 1);
     for (Entry& entry : entries_) Connect(entry);
-    for (VertexId id = phases_ > 1 ? last_ : VertexId::kNone; id != VertexId::kNone;
-         id = LatestReplacement(state_, NeedsOf(graph_, id))) {
-      entries_[entry_of_.at(id)].critical = true;
-    }
+    if (phases_ > 1) MarkCriticalChain();
   }
 
   Picture Draw(const PhasesRequest& request) {
@@ -68,11 +77,10 @@ class Pipeline {
     for (const std::uint32_t index : drawn) {
       const Entry& entry = entries_[index];
       Box& box = picture.boxes.emplace_back(BoxOf(entry));
+      const Entries implied = ImpliedSources(entry, place);
       for (const std::uint32_t source : entry.sources) {
-        if (place[source] == kNotDrawn) {
-          ++box.hidden;
-          continue;
-        }
+        box.hidden += place[source] == kNotDrawn ? 1 : 0;
+        if (place[source] == kNotDrawn || implied.contains(source)) continue;
         const Entry& from = entries_[source];
         picture.arrows.push_back(
             {.from = place[source],
@@ -85,6 +93,7 @@ class Pipeline {
   }
 
  private:
+  using Entries = boost::unordered_flat_set<std::uint32_t>;
   static constexpr std::uint32_t kNotDrawn = ~0U;
 
   bool IsAnalyzer(const Entry& entry) const { return entry.column > 0 && entry.column <= phases_; }
@@ -94,16 +103,21 @@ class Pipeline {
     entries_.push_back({.vertices = {id}, .column = column});
   }
 
+  /// A signature does not say which replacements are results of one analyzer. Those are taken to
+  /// be that have the same needs and scope, and whose descriptions begin with the same word.
   void AddAnalyzers() {
-    using Key = std::pair<std::string_view, std::vector<std::pair<VertexId, std::int32_t>>>;
-    std::map<Key, std::uint32_t> analyzers;
+    using Needs = std::vector<std::pair<VertexId, std::int32_t>>;
+    std::map<std::tuple<std::string_view, std::string_view, Needs>, std::uint32_t> analyzers;
     for (const VertexId id : graph_.All(VertexKind::kReplacement)) {
-      Key key = {AnalyzerOf(graph_, id), {}};
+      const std::string_view scope = AnalyzerScope(graph_.Name(NodeOf(graph_, id)));
+      const std::string_view word = FirstWord(graph_.Text(id));
+      Needs needs;
       for (const Edge& need : graph_.Edges(id).subspan(1)) {
-        key.second.emplace_back(need.source, need.endpoint().port);
+        needs.emplace_back(need.source, need.endpoint().port);
       }
-      const bool alone = key.first.empty() || key.second.empty();
-      const auto [known, is_new] = analyzers.try_emplace(std::move(key), entries_.size());
+      const bool alone = needs.empty() || (scope.empty() && word.empty());
+      const auto [known, is_new] =
+          analyzers.try_emplace({scope, word, std::move(needs)}, entries_.size());
       if (!alone && !is_new) {
         entry_of_[id] = known->second;
         entries_[known->second].vertices.push_back(id);
@@ -142,7 +156,6 @@ class Pipeline {
     state_.meter.Poll();
     for (const std::uint32_t index : EntriesAbove(StartsOf(entry))) {
       Entry& source = entries_[index];
-      source.read = true;
       entry.inputs += source.column == 0 ? 1 : 0;
       if (entry.sources.size() < kMostSources) {
         source.in_a_lane = true;
@@ -151,6 +164,35 @@ class Pipeline {
         ++entry.dropped_sources;
       }
     }
+  }
+
+  void MarkCriticalChain() {
+    Entry* later = nullptr;
+    for (VertexId id = last_; id != VertexId::kNone;
+         id = LatestReplacement(state_, NeedsOf(graph_, id))) {
+      const std::uint32_t index = entry_of_.at(id);
+      // It may be reached only by an edge that the frontier leaves out.
+      if (later != nullptr && std::ranges::count(later->sources, index) == 0) {
+        later->sources.insert(later->sources.begin(), index);
+        entries_[index].in_a_lane = true;
+      }
+      later = &entries_[index];
+      later->critical = true;
+    }
+  }
+
+  /// What lies upstream of an entry's sources in the picture, and so needs no arrow of its own.
+  Entries ImpliedSources(const Entry& entry, const std::vector<std::uint32_t>& place) const {
+    Entries implied;
+    for (std::vector<std::uint32_t> stack = entry.sources; !stack.empty();) {
+      const std::uint32_t index = stack.back();
+      stack.pop_back();
+      if (place[index] == kNotDrawn) continue;
+      for (const std::uint32_t source : entries_[index].sources) {
+        if (implied.insert(source).second) stack.push_back(source);
+      }
+    }
+    return implied;
   }
 
   Item ItemOf(const Entry& entry, VertexId id) {
@@ -248,20 +290,21 @@ class Pipeline {
     if (!IsAnalyzer(entry)) {
       box.role = entry.column == 0 ? Role::kInput : Role::kOutput;
       box.title = graph_.Name(first);
-      if (entry.column == 0 && !entry.read) box.subtitle = "unused";
       return box;
     }
     box.role = Role::kAnalyzer;
     box.title = FeaturesOf(entry);
     if (box.title.empty()) box.title = box.target;
-    box.subtitle = graph_.Text(first).empty() ? box.target : AnalyzerOf(graph_, first);
-    box.scope = ScopeOf(box.target);
+    box.scope = AnalyzerScope(box.target);
     for (const VertexId id : entry.vertices) {
       Item result = ItemOf(entry, id);
       box.state = std::max(box.state, result.state);
       box.stale = box.stale || result.stale;
       if (box.results.size() < kMostResults) box.results.push_back(std::move(result));
+      const std::string_view description = AnalyzerOf(graph_, id);
+      if (description.size() > box.subtitle.size()) box.subtitle = description;
     }
+    if (box.subtitle.empty()) box.subtitle = box.scope.empty() ? box.target : box.scope;
     return box;
   }
 
@@ -295,7 +338,14 @@ bool HasAnalyzers(const Engine& engine) {
 Result<Picture> DrawPhases(Engine& engine, const PhasesRequest& request) {
   return Attempt([&] {
     Settle(engine.state());
-    return Pipeline(engine.state()).Draw(request);
+    Picture picture = Pipeline(engine.state()).Draw(request);
+    const auto unused = GetUnusedInputs(engine, /*precise=*/false);
+    for (Box& box : picture.boxes) {
+      if (box.role == Role::kInput && unused && std::ranges::binary_search(*unused, box.title)) {
+        box.subtitle = "unused";
+      }
+    }
+    return picture;
   });
 }
 

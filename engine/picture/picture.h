@@ -100,14 +100,15 @@ struct PhasesRequest {
 };
 
 /// Inputs, the analyzers of each phase, and outputs, with the critical chain marked. Replacements
-/// that are results of one analyzer share a box. Costs the signature, once its memos are filled.
+/// that are results of one analyzer share a box, and an arrow that others imply is left out.
+/// Costs the signature, once its memos are filled.
 Result<Picture> DrawPhases(Engine& engine, const PhasesRequest& request);
 
 struct SliceRequest {
   /// Targets to draw with what lies up to `depth` edges upstream or downstream.
   std::vector<std::string> around;
   std::uint32_t depth = 1;
-  /// A target to draw with the path from what it waits for, or from its error.
+  /// A target to draw with the path from its error, or else from what can run now.
   std::string why;
   std::uint32_t boxes = 0;
   /// How many neighbours one node may bring in on each side.

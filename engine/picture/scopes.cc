@@ -9,6 +9,7 @@
 namespace phasor::picture {
 namespace {
 
+constexpr std::size_t kMostUnfolded = 20;
 constexpr std::size_t kMostBoxes = 40;
 constexpr std::size_t kMostArrows = 160;
 constexpr std::size_t kOpsNamed = 2;
@@ -128,7 +129,7 @@ class ScopeMap {
         fold ? FoldNumbers(segment, family) : void(family = segment);
         index = by_family.try_emplace(family, groups_.size()).first->second;
         if (index == groups_.size()) groups_.push_back({segment, family, node});
-        if (!fold && groups_.size() > kMostBoxes) return false;
+        if (!fold && groups_.size() > kMostUnfolded) return false;
         if (segment != groups_[index].segment) groups_[index].varied = true;
       }
       group_of_[static_cast<std::size_t>(node)] = index;

@@ -68,7 +68,7 @@ class Slice {
   }
 
   void AddWhy(std::string_view target) {
-    std::vector<std::string> path = FindWait(state_, target).explanation.path;
+    std::vector<std::string> path = PathTo(target);
     const std::size_t skipped = ShortenPath(path, kMostPathSteps);
     std::uint32_t previous = 0;
     for (std::size_t step = 0; step < path.size(); ++step) {
@@ -76,7 +76,7 @@ class Slice {
       if (!Add(node)) break;
       const std::uint32_t place = place_[node];
       picture_.boxes[place].marked = true;
-      if (step > 0) {
+      if (step > 0 && place != previous) {
         // This stays a gap unless an edge is found for it.
         arrows_[{previous, place}] = {
             previous, place, Line::kGap, /*marked=*/true,
@@ -136,6 +136,19 @@ class Slice {
   }
 
  private:
+  /// A cause that is blocked has a cause of its own.
+  std::vector<std::string> PathTo(std::string_view target) {
+    std::vector<std::string> path = FindWait(state_, target).explanation.path;
+    while (!path.empty() && path.size() < kMostPathSteps) {
+      const Item cause = NodeItem(state_, graph_.Find(VertexKind::kNode, path.front()));
+      if (cause.state != State::kBlocked) break;
+      const std::vector<std::string> earlier = FindWait(state_, cause.target).explanation.path;
+      if (earlier.size() < 2) break;
+      path.insert(path.begin(), earlier.begin(), earlier.end() - 1);
+    }
+    return path;
+  }
+
   /// Inputs by slot, and readers in order of definition, which does not depend on later edits.
   std::vector<VertexId> Neighbours(VertexId node, Side side) const {
     std::vector<VertexId> found;

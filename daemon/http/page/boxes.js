@@ -21,14 +21,16 @@ function phaseContents(box) {
   ];
 }
 
-function scopeContents(box, total) {
+function scopeContents(box, picture) {
+  const total = sum(picture.boxes.map((other) => other.nodes));
   const mark = box.role === 'scope' && box.state === 'ready' ? 'scope' : lookOf(box);
   return [
     line('row', symbol(mark), clipped('title', box.title)),
     clipped('subtitle', box.subtitle),
-    line(
-        'row', bar({share: box.nodes, rest: total - box.nodes}),
-        line('tag', counted(box.nodes, 'node'))),
+    box.nodes > 1 &&
+        line(
+            'row', bar({share: box.nodes, rest: total - box.nodes}),
+            line('tag', counted(box.nodes, 'node'))),
   ];
 }
 
@@ -42,9 +44,7 @@ function nodeContents(box) {
 
 /** A box is a link: to its scope if it is one, and otherwise to its details. */
 export function makeBox(box, picture) {
-  const contents = picture.kind === 'phases' ? phaseContents(box) :
-      picture.kind === 'scope' ? scopeContents(box, sum(picture.boxes.map((b) => b.nodes))) :
-                                 nodeContents(box);
+  const contents = {phases: phaseContents, scope: scopeContents}[picture.kind] ?? nodeContents;
   const opens = box.role === 'scope';
   const link = element(
       'a.face', {
@@ -52,7 +52,7 @@ export function makeBox(box, picture) {
         title: [opens ? box.scope : box.target, box.subtitle, wordsFor(box)].join('\n').trim(),
         draggable: 'false',
       },
-      contents);
+      contents(box, picture));
   const more = box.hidden > 0 && picture.kind !== 'scope' &&
       element('a.more', {href: linkToUnfold(box.target), title: 'Unfold its neighbours'},
               `+${grouped(box.hidden)}`);
@@ -61,14 +61,17 @@ export function makeBox(box, picture) {
       {'data-target': box.target, 'data-state': wordsFor(box)}, link, more);
 }
 
-export function makeHead(column) {
+function progressOf(column) {
   const {ready, replaced, waiting, error} = column.states;
-  const total = sum(Object.values(column.states));
-  const [note, parts] = column.title === 'Inputs' ?
-      [grouped(total), {rest: 1}] :
-      column.title === 'Outputs' ?
-      [`${grouped(ready)} of ${grouped(total)} ready`, {ready, waiting, error}] :
-      [`${grouped(replaced)} of ${grouped(total)} replaced`, tally([column]).states];
+  const total = grouped(sum(Object.values(column.states)));
+  if (column.title === 'Inputs') return [total, {rest: 1}];
+  if (column.title === 'Outputs')
+    return [`${grouped(ready)}/${total} ready`, {ready, waiting, error}];
+  return [`${grouped(replaced)}/${total} replaced`, tally([column]).states];
+}
+
+export function makeHead(column) {
+  const [note, parts] = progressOf(column);
   return element(
       'div.head', {}, line('row', element('h2', {}, column.title), clipped('note', note)),
       bar(parts));

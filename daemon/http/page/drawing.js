@@ -14,6 +14,8 @@ const SCOPE_SIZE = {
   height: 68,
   gap: 52
 };
+/** A wide picture shrinks to fit, as far as its text stays legible. */
+const LEAST_ZOOM = 0.72;
 
 function place(node, frame) {
   for (const [name, pixels] of Object.entries(frame)) node.style[name] = `${pixels}px`;
@@ -104,12 +106,17 @@ export class Drawing {
     const focused = document.activeElement?.closest('.box')?.dataset.target;
     this.#canvas.replaceChildren(this.#compose(picture, layout, boxes, arrows));
     boxes.find((box) => box.dataset.target === focused)?.firstChild.focus({preventScroll: true});
-    if (!same) this.#canvas.scrollTo(0, 0);
-    if (!same || before.parameters[2] !== selected) {
-      const where = same ? 'nearest' : 'center';
-      const central = boxes[chosen] ?? (picture.kind === 'slice' && !same ? boxes[0] : null);
-      central?.scrollIntoView({block: where, inline: where});
+    if (!same) this.#scrollToStart(picture, boxes, chosen);
+    if (same && before.parameters[2] !== selected) {
+      boxes[chosen]?.scrollIntoView({block: 'nearest', inline: 'nearest'});
     }
+  }
+
+  #scrollToStart(picture, boxes, chosen) {
+    const spare = this.#canvas.scrollWidth - this.#canvas.clientWidth;
+    this.#canvas.scrollTo(picture.kind === 'phases' ? 0 : spare / 2, 0);
+    const central = boxes[chosen] ?? (picture.kind === 'slice' ? boxes[0] : null);
+    central?.scrollIntoView({block: 'center', inline: 'center'});
   }
 
   #compose(picture, {width, height, bands}, boxes, arrows) {
@@ -119,10 +126,14 @@ export class Drawing {
         arrows.toSorted((a, b) => rank(a) - rank(b)));
     const heads = picture.columns.map(
         (column, i) => place(makeHead(column), {left: bands[i].start, width: bands[i].size}));
+    const figure = place(element('div.figure', {}, lines, boxes), {width, height});
+    if (heads.length === 0) {
+      figure.style.zoom = Math.min(1, Math.max(LEAST_ZOOM, (this.#canvas.clientWidth - 1) / width));
+    }
     return element(
         `div.sheet.${picture.kind}`, {},
         heads.length > 0 && element('div.heads', {}, place(element('div', {}, heads), {width})),
-        place(element('div.figure', {}, lines, boxes), {width, height}));
+        figure);
   }
 
   /** Brings out what the chosen box depends on, and what depends on it. */

@@ -65,7 +65,11 @@ const LINEAGE = [
             count > names.length && `and ${grouped(count - names.length)} more`),
   },
   {question: 'fingerprint', title: 'Fingerprint', show: ({fingerprint}) => code(fingerprint)},
-  {question: 'deadness', title: 'Live when', show: ({predicate}) => code(predicate)},
+  {
+    question: 'deadness',
+    title: 'Live when',
+    show: ({predicate}) => predicate === 'true' ? quiet('Always.') : code(predicate)
+  },
 ];
 
 export class Inspector {

@@ -81,7 +81,7 @@ const clamp = (value, least, most) => Math.round(Math.min(Math.max(value, least)
 
 /** Columns from left to right, as wide as `room` allows. */
 export function layOutColumns({boxes, arrows, columns}, room) {
-  const shares = columns.map((column) => column.title.startsWith('Phase') ? 4 : 3);
+  const shares = columns.map((column) => column.title.startsWith('Phase') ? 4 : 3.25);
   const unit = clamp((room - 2 * MARGIN) / (sum(shares) + columns.length - 1) - 0.5, 40, 62);
   const widths = shares.map((share) => share * unit);
   const gap = clamp((room - 2 * MARGIN - sum(widths)) / (columns.length - 1) - 0.5, unit, 150);

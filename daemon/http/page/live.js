@@ -2,9 +2,10 @@
 
 import {ask} from './api.js';
 
-const LEAST_PAUSE_MS = 100;
 /** A graph that never stops changing spends only a small part of its time on the page. */
-const PAUSE_PER_WORK = 4;
+const REST_PER_WORK = 4;
+const LEAST_REST_MS = 100;
+const MOST_REST_MS = 2000;
 const RETRY_MS = 2000;
 const HIDDEN_PAUSE_MS = 20000;
 
@@ -25,6 +26,7 @@ function pause(milliseconds, signal) {
 export async function follow(refresh, onLost) {
   let turn = new AbortController();
   document.addEventListener('visibilitychange', () => turn.abort());
+  let restUntil = 0;
   for (let seen = '';;) {
     turn = new AbortController();
     const {signal} = turn;
@@ -38,9 +40,11 @@ export async function follow(refresh, onLost) {
       const stamp = await ask('change', {seen}, signal);
       if (stamp === seen) continue;
       seen = stamp;
+      await pause(restUntil - performance.now(), signal);
       const start = performance.now();
       await refresh();
-      await pause(Math.max(LEAST_PAUSE_MS, PAUSE_PER_WORK * (performance.now() - start)), signal);
+      const rest = REST_PER_WORK * (performance.now() - start);
+      restUntil = performance.now() + Math.min(Math.max(rest, LEAST_REST_MS), MOST_REST_MS);
     } catch (failure) {
       if (signal.aborted) continue;
       seen = '';

@@ -76,6 +76,7 @@ async function listGraphs() {
   const names = new Set([graphName, ...await ask('graphs')]);
   const shortened = (name) => name.split('/').filter(Boolean).slice(-2).join('/');
   update(graphs, [...names].map((name) => element('option', {value: name}, shortened(name))));
+  graphs.value = graphName;
 }
 
 document.title = graphName ? `${graphName} · Phasor` : 'Phasor';

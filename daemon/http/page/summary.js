@@ -31,7 +31,9 @@ function chain(picture) {
   return steps.length > 0 &&
       section(
              'Critical chain',
-             element('p.quiet', {}, 'Each needs the one before, so fewer passes cannot do.'),
+             element(
+                 'p.quiet', {},
+                 'Each waits for the one before, so each takes a pass of its own over the data.'),
              element('ol.steps', {}, steps.map(step)));
 }
 

@@ -10,10 +10,12 @@ const spacer = () => element('span.spacer');
 function tabs(route, summary) {
   const tab = (title, href, current) =>
       element('a', {href, 'aria-current': current && 'page'}, title);
+  const overviews = summary.replacements === 0 ? tab('Overview', '#', route.view !== 'slice') : [
+    tab('Phases', '#', !route.view),
+    tab('Scopes', linkTo({view: 'scope'}), route.view === 'scope'),
+  ];
   return element(
-      'span.tabs', {}, tab(summary.replacements > 0 ? 'Phases' : 'Overview', '#', !route.view),
-      tab('Scopes', linkTo({view: 'scope'}), route.view === 'scope'),
-      route.view === 'slice' && tab('Nodes', linkWith({}), true));
+      'span.tabs', {}, overviews, route.view === 'slice' && tab('Nodes', linkWith({}), true));
 }
 
 function filters(route, picture) {
@@ -31,15 +33,21 @@ function filters(route, picture) {
   });
 }
 
+/** A small button, which is disabled unless it has `changes` to make to the route. */
+const stepper = (text, label, changes) =>
+    element('a.button', {href: changes && linkWith(changes), 'aria-label': label}, text);
+
+/** Pages differ in length, so the route remembers where the earlier ones began. */
 function pager(route, {lanes, next_lane: next, complete}) {
   const first = Number(route.lane ?? 0);
   if (first === 0 && complete) return null;
-  const button = (text, label, lane) => element(
-      'a.button', {href: lane !== null && linkWith({lane, select: ''}), 'aria-label': label}, text);
+  const earlier = route.earlier?.split('.') ?? [];
+  const backward = {lane: earlier.at(-1), earlier: earlier.slice(0, -1).join('.')};
+  const forward = {lane: next, earlier: [...earlier, first].join('.')};
   return [
     note(`${grouped(Math.min(first + 1, next))}–${grouped(next)} of ${grouped(lanes)}`),
-    button('‹', 'Previous', first > 0 ? Math.max(0, first - Math.max(next - first, 1)) : null),
-    button('›', 'Next', complete ? null : next),
+    stepper('‹', 'Previous', first > 0 && backward),
+    stepper('›', 'Next', !complete && forward),
   ];
 }
 
@@ -68,18 +76,17 @@ function scopeTools(route, picture) {
 }
 
 function sliceTools(route, picture) {
-  const depth = Number(route.depth ?? 1);
-  const button = (text, label, to) =>
-      element('a.button', {href: to > 0 && linkWith({depth: to}), 'aria-label': label}, text);
+  const depth = Number(route.depth ?? 0);
+  const depthTools = [
+    stepper('−', 'Less depth', depth > 1 && {depth: depth - 1}),
+    note(`depth ${depth}`),
+    stepper('+', 'More depth', {depth: depth + 1}),
+  ];
   return [
     note(route.why ? 'Why ' : 'Around ', element('b', {}, route.why ?? route.around[0])),
     spacer(),
     note(counted(picture.boxes.length, 'node')),
-    route.around.length > 0 &&
-        [
-          button('−', 'Less depth', depth - 1), note(`depth ${depth}`),
-          button('+', 'More depth', depth + 1)
-        ],
+    route.around.length > 0 && depthTools,
   ];
 }
 

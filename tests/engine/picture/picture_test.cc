@@ -1,0 +1,235 @@
+// What pictures show, and that they stay small.
+#include "engine/picture/picture.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "engine/graph/describe.h"
+#include "engine/phases/questions.h"
+#include "engine/picture/dot.h"
+#include "engine/picture/inspect.h"
+#include "tests/engine/support/random_editor.h"
+#include "tests/engine/support/scenario.h"
+#include "tests/support/catch.h"
+
+namespace phasor::picture {
+namespace {
+
+using testing::Join;
+using testing::Scenario;
+
+/// Two passes over x, and one over y that has two results and fills a table.
+constexpr std::string_view kPipeline = R"(
+  x = Placeholder; y = Placeholder; spare = Placeholder; clean = Abs(x); mean = Placeholder
+  centred = Sub(clean, mean); scale = Placeholder; z = Div(centred, scale)
+  keys = Placeholder; ids = Placeholder; table = HashTableV2
+  init = LookupTableImportV2(table, keys, ids); w = LookupTableFindV2(table, y)
+  input x x; input y y; input spare spare; output w w:0; output z z:0; initializer init
+  replacement mean:0 clean as mean; replacement scale:0 centred as max
+  replacement keys:0 y as vocabulary[0]; replacement ids:0 y as vocabulary[1]
+)";
+
+/// Sorted, as "target=state", with a `*` if it is marked.
+std::string Boxes(const Picture& picture) {
+  std::set<std::string> boxes;
+  for (const Box& box : picture.boxes) {
+    boxes.insert(fmt::format("{}={}{}{}", box.target, box.stale ? "stale-" : "", Word(box.state),
+                             box.marked ? "*" : ""));
+  }
+  return Join({boxes.begin(), boxes.end()});
+}
+
+std::string Arrows(const Picture& picture) {
+  std::set<std::string> arrows;
+  for (const Arrow& arrow : picture.arrows) {
+    arrows.insert(fmt::format("{}>{}{}", picture.boxes.at(arrow.from).target,
+                              picture.boxes.at(arrow.to).target, arrow.marked ? "*" : ""));
+  }
+  return Join({arrows.begin(), arrows.end()});
+}
+
+std::string Titles(const Picture& picture) {
+  std::vector<std::string> titles;
+  for (const Box& box : picture.boxes) titles.push_back(fmt::format("{}:{}", box.title, box.nodes));
+  return Join(titles);
+}
+
+std::string Repeated(int count, std::string_view statements) {
+  std::string text;
+  for (int i = 1; i <= count; ++i) text += fmt::format(fmt::runtime(statements), i, i - 1) + "\n";
+  return text;
+}
+
+TEST_CASE("phases show analyzers under their features, with the critical chain first") {
+  Scenario s(kPipeline);
+  const Picture picture = DrawPhases(s.engine, {.boxes = 100}).value();
+  CHECK(Boxes(picture) ==
+        "@w=waiting @z=waiting keys:0=runnable mean:0=runnable* scale:0=blocked* spare:0=ready "
+        "x:0=ready y:0=ready");
+  CHECK(Arrows(picture) == "keys:0>@w mean:0>scale:0* scale:0>@z x:0>mean:0 y:0>keys:0");
+  CHECK(picture.boxes.front().target == "@z");
+  CHECK(picture.boxes.back().subtitle == "unused");
+  const Box& vocabulary = *std::ranges::find(picture.boxes, "keys:0", &Box::target);
+  CHECK(Join({vocabulary.title, vocabulary.subtitle}) == "y vocabulary");
+  CHECK(vocabulary.results.size() == 2);
+  CHECK(picture.columns.at(1).states[static_cast<int>(State::kRunnable)] == 3);
+}
+
+TEST_CASE("control edges do not tie the lanes of a TF2 trace together") {
+  Scenario s(R"(
+    x = Placeholder; y = Placeholder; v/a/size = Const; v/a/file = Const; look = Add(y, v/a/size)
+    done = NoOp(^look); out = Identity(x, ^done); late = Placeholder
+    input x x; input y y; output out out:0; replacement v/a/size:0 y; replacement v/a/file:0 y
+  )");
+  const Picture picture = DrawPhases(s.engine, {.boxes = 100}).value();
+  CHECK(Arrows(picture) == "x:0>@out y:0>v/a/size:0");
+  CHECK(Boxes(picture) == "@out=waiting v/a/size:0=runnable x:0=ready y:0=ready");
+  CHECK(std::ranges::find(picture.boxes, Role::kAnalyzer, &Box::role)->subtitle == "v/a");
+  s.Edit("replacement late:0 out");
+  CHECK_THAT(Arrows(DrawPhases(s.engine, {.boxes = 100}).value()),
+             Catch::Matchers::StartsWith("v/a/size:0>late:0*"));
+  s.Edit("done = Const(^look)");
+  CHECK_THAT(Arrows(DrawPhases(s.engine, {.boxes = 100}).value()),
+             Catch::Matchers::StartsWith("v/a/size:0>@out"));
+}
+
+TEST_CASE("phases can be narrowed to a state or a target") {
+  Scenario s(kPipeline);
+  s.Edit("replace mean:0; replace scale:0; replace keys:0 ids:0");
+  s.Edit("clean = Neg(x)");
+  CHECK(Boxes(DrawPhases(s.engine, {.boxes = 100, .only = "stale"}).value()) ==
+        "@z=waiting mean:0=stale-runnable* scale:0=stale-blocked* x:0=ready");
+  const std::string lane = "@w=ready keys:0=replaced y:0=ready";
+  CHECK(Boxes(DrawPhases(s.engine, {.boxes = 100, .only = "replaced"}).value()) == lane);
+  CHECK(Boxes(DrawPhases(s.engine, {.boxes = 100, .about = "y"}).value()) == lane);
+  CHECK(Boxes(DrawPhases(s.engine, {.boxes = 100, .about = "@w"}).value()) == lane);
+  CHECK(DrawPhases(s.engine, {.about = "@v"}).error().kind == ErrorKind::kUnknownNode);
+}
+
+TEST_CASE("pages of lanes cover a wide pipeline, even one with a single output") {
+  Scenario s(Repeated(400,
+                      "x{0} = Placeholder; m{0} = Placeholder; input x{0} x{0}; "
+                      "replacement m{0}:0 x{0} as mean") +
+             "s0 = Const\n" + Repeated(400, "s{0} = Add(s{1}, m{0})") + "output sum s400:0");
+  std::set<std::string> seen;
+  for (Picture page = {.complete = false}; !page.complete;) {
+    page = DrawPhases(s.engine, {.first_lane = page.next_lane, .boxes = 60}).value();
+    REQUIRE(page.boxes.size() <= 120);
+    for (const Box& box : page.boxes) seen.insert(box.target);
+  }
+  CHECK(seen.size() == 801);
+  const Error refusal = DrawDot(s.engine, {.around = {"s400"}, .depth = 1000}).error();
+  CHECK(refusal.kind == ErrorKind::kTooLarge);
+  CHECK_THAT(refusal.message, Catch::Matchers::Matches(".*--depth.*--why.*"));
+}
+
+TEST_CASE("a slice follows needs and initializers as well as edges") {
+  Scenario s(kPipeline);
+  CHECK(Arrows(DrawSlice(s.engine, {.why = "@w", .boxes = 100}).value()) ==
+        "init>table* keys:0>init* table>w*");
+  CHECK(Arrows(DrawSlice(s.engine, {.why = "scale:0", .boxes = 100}).value()) ==
+        "centred>scale:0* mean:0>centred*");
+  CHECK(Arrows(DrawSlice(s.engine, {.why = "z", .boxes = 100}).value()) ==
+        "centred>scale:0* centred>z mean:0>centred* scale:0>z*");
+  const Picture around = DrawSlice(s.engine, {.around = {"mean"}, .boxes = 100, .fan = 9}).value();
+  CHECK(Boxes(around) == "centred=waiting clean=ready mean:0=runnable*");
+  CHECK(std::ranges::find(around.boxes, "centred", &Box::target)->hidden == 2);
+}
+
+TEST_CASE("a long path loses its middle, and a hub most of its readers") {
+  Scenario s("n0 = Placeholder; replacement n0:0; hub = Const\n" +
+             Repeated(500, "n{0} = Add(n{1}, hub)"));
+  const Picture why = DrawSlice(s.engine, {.why = "n500", .boxes = 100}).value();
+  CHECK(why.boxes.size() == 60);
+  CHECK(std::ranges::find(why.arrows, Line::kGap, &Arrow::line)->edges == 442);
+  const Details details = Inspect(s.engine, "n500").value();
+  CHECK(details.path.size() + details.skipped == 501);
+
+  const Picture hub = DrawSlice(s.engine, {.around = {"hub"}, .boxes = 100, .fan = 3}).value();
+  CHECK(Boxes(hub) == "hub=ready* n1=waiting n2=waiting n3=waiting");
+  CHECK(hub.boxes[0].hidden == 497);
+  CHECK_FALSE(hub.complete);
+}
+
+TEST_CASE("scopes fold numbered names only when there are too many") {
+  const std::string_view layer = "layer_{0}/w = Const; layer_{0}/act/out = Mul(in, layer_{0}/w)";
+  Scenario few("in = Const\n" + Repeated(2, layer));
+  CHECK(Titles(DrawScope(few.engine, "/").value()) == "in:1 layer_1:2 layer_2:2");
+
+  Scenario many("in = Const; layer_1x/w = Const\n" + Repeated(50, layer));
+  const Picture top = DrawScope(many.engine, "").value();
+  CHECK(Titles(top) == "in:1 layer_1x:1 layer_*:100");
+  CHECK(top.arrows.at(0).edges == 50);
+  CHECK(Titles(DrawScope(many.engine, top.boxes[2].scope).value()) == "w:50 act:50");
+  CHECK(Titles(DrawScope(many.engine, "layer_1").value()) == "w:1 act:1");
+  CHECK(DrawScope(many.engine, "layer").error().kind == ErrorKind::kUnknownNode);
+
+  std::string unlike;
+  for (int i = 1; i <= 100; ++i) unlike += std::string(i, 'a') + " = Const\n";
+  Scenario flat(unlike);
+  CHECK(DrawScope(flat.engine, "").value().boxes.back().title == "61 other names");
+}
+
+TEST_CASE("a search puts exact names first, and ignores case") {
+  Scenario s("a/Scale_1 = Const; scale = Const; other = Const; output rescaled other:0");
+  std::vector<std::string> targets;
+  for (const Hit& hit : Search(s.engine, "scale", 10)) targets.push_back(hit.target);
+  CHECK(Join(targets) == "scale @rescaled a/Scale_1");
+  CHECK(Search(s.engine, "scale", 2).size() == 2);
+}
+
+/// Checks each box against the questions that the command line asks.
+void CompareWithQuestions(Engine& engine, const Picture& picture) {
+  const Runnable runnable = GetRunnable(engine);
+  std::map<std::string, std::size_t> column_of;
+  for (const Box& box : picture.boxes) {
+    for (const Item& result : box.results) {
+      column_of[result.target] = box.column;
+      REQUIRE((result.state == State::kRunnable) ==
+              (std::ranges::count(runnable.jobs, result.target, &Job::tensor) == 1));
+    }
+    if (box.role != Role::kOutput) continue;
+    const Result<bool> ready = IsReady(engine, box.target);
+    REQUIRE(box.state == (!ready ? State::kError : *ready ? State::kReady : State::kWaiting));
+  }
+  for (const Arrow& arrow : picture.arrows) {
+    REQUIRE(picture.boxes[arrow.from].column < picture.boxes[arrow.to].column);
+  }
+  const Plan plan = GetPlan(engine).value_or(Plan());
+  for (std::size_t phase = 0; phase < plan.phases.size(); ++phase) {
+    for (const std::string& tensor : plan.phases[phase].replacements) {
+      REQUIRE(column_of.at(tensor) == phase + 1);
+    }
+  }
+}
+
+TEST_CASE("under random edits, pictures agree with the questions and with a fresh engine") {
+  std::size_t arrows = 0;
+  for (std::uint32_t seed = 1; seed <= 15; ++seed) {
+    INFO("seed " << seed);
+    Scenario s;
+    testing::RandomEditor editor(seed, 16);
+    for (int step = 0; step < 200; ++step) {
+      s.Try(editor.NextBatch(s.engine));
+      if (editor.OneIn(40)) s.Restart();
+      if (!editor.OneIn(4)) continue;
+      const Picture picture = DrawPhases(s.engine, {.boxes = 1000}).value();
+      CompareWithQuestions(s.engine, picture);
+      Engine fresh = testing::FreshCopy(s.engine);
+      REQUIRE(Arrows(picture) == Arrows(DrawPhases(fresh, {.boxes = 1000}).value()));
+      REQUIRE(Arrows(DrawWhole(s.engine, 1000)) == Arrows(DrawWhole(fresh, 1000)));
+      arrows += picture.arrows.size();
+      for (const std::string_view node : GetOrder(s.engine)) {
+        const std::string name(node);
+        REQUIRE(Inspect(s.engine, name).has_value());
+        REQUIRE(DrawDot(s.engine, {.around = {name}, .why = name}).has_value());
+      }
+    }
+  }
+  CHECK(arrows > 300);
+}
+
+}  // namespace
+}  // namespace phasor::picture

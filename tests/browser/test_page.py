@@ -1,0 +1,155 @@
+"""The live page, as a person uses it."""
+
+import re
+
+from playwright.sync_api import expect
+
+MARKUP = """<img src=x onerror="document.title='run'"><b>&amp;'\\"""
+
+
+def show(page, phasor, graph="g"):
+    page.goto(phasor("view", graph, "--no-open")["url"])
+    expect(page.locator("#status")).to_contain_text("Live")
+
+
+def box(page, target):
+    return page.locator(f'.box[data-target="{target}"]')
+
+
+def put(name, op, *inputs):
+    return {"put": {"name": name, "op": op, "input": list(inputs)}}
+
+
+def find(page, text):
+    page.keyboard.press("/")
+    page.keyboard.type(text)
+    expect(page.locator("#hits a", has_text=text).first).to_be_visible()
+    page.keyboard.press("Enter")
+
+
+def test_a_pipeline_shows_its_phases_under_its_feature_names(page, phasor, census):
+    show(page, phasor, census)
+    expect(page.locator(".head h2")).to_have_text(
+        ["Inputs", "Phase 1", "Phase 2", "Phase 3", "Outputs"]
+    )
+    expect(page.locator(".box.input", has_text="record_id")).to_contain_text("unused")
+    analyzers = page.locator(".box.analyzer", has_text="Vocabulary")
+    expect(analyzers).to_have_text([re.compile("^occupation.*runnable×3$")])
+    chain = phasor("plan", census)["critical_chain"]
+    expect(page.locator(".box.marked")).to_have_count(len(chain))
+    for step, tensor in enumerate(chain):
+        page.locator("#panel .steps a").nth(step).click()
+        expect(page.locator("#panel")).to_contain_text(tensor)
+        page.keyboard.press("Escape")
+
+
+def test_replacements_and_edits_arrive_live(page, loaded):
+    loaded("create", "other")
+    show(page, loaded)
+    expect(page.locator("#graphs")).to_have_value("g")
+    mean, spread = box(page, "mean:0"), box(page, "spread:0")
+    expect(spread).to_contain_text("blocked")
+    mean.click()
+
+    loaded("replace", "g", "mean:0", "--value", 4.25)
+    expect(mean).to_contain_text("replaced")
+    expect(spread).to_contain_text("runnable")
+    expect(page.locator("#panel")).to_contain_text("4.25")
+
+    loaded.edit("g", put("clean", "Neg", "x"))
+    expect(mean).to_contain_text("stale")
+    page.get_by_role("link", name="1 stale").click()
+    expect(box(page, "top:0")).to_have_count(0)
+    expect(mean).to_be_visible()
+
+    loaded("drop", "g")
+    expect(page.locator("main")).to_contain_text("No graph to show")
+    loaded("daemon", "stop")
+    expect(page.locator("#status")).to_contain_text("Disconnected")
+
+
+def test_a_why_path_leads_to_what_can_run(page, loaded):
+    show(page, loaded)
+    panel = page.locator("#panel")
+    box(page, "@z").click()
+    expect(panel.locator(".waits a")).to_have_text(["mean:0", "spread:0"])
+    expect(panel).to_contain_text(loaded("fingerprint", "g", "@z")["fingerprints"]["@z"])
+
+    panel.locator(".path a").first.click()
+    expect(panel.locator(".path a")).to_have_text(["mean:0", "centered", "spread:0"])
+    panel.get_by_role("link", name="Show why").click()
+    expect(page.locator(".box .title")).to_have_text(["mean", "centered", "spread"])
+
+    box(page, "centered").locator(".more").click()
+    expect(box(page, "clean")).to_be_visible()
+    box(page, "mean:0").locator(".face").click()
+    expect(panel.locator(".badge")).to_have_text("runnable")
+    expect(panel.locator(".names code")).to_have_text(["x"])
+
+
+def test_names_full_of_markup_are_shown_as_text(page, loaded):
+    declared = {
+        "outputs": {MARKUP: [f"{MARKUP}:0"]},
+        "replacements": [{"tensor": "top:0", "needs": ["y:0"], "analyzer": MARKUP}],
+    }
+    loaded.edit("g", [put(MARKUP, MARKUP, "top"), {"declare": declared}])
+    show(page, loaded)
+    expect(box(page, "top:0").locator(".subtitle")).to_have_text(MARKUP)
+
+    find(page, "onerror")
+    expect(page.locator("#panel h2")).to_have_text(f"@{MARKUP}")
+    page.get_by_role("link", name="Show neighbours").click()
+    expect(page.locator(".box.marked .title")).to_have_text(MARKUP)
+    expect(page.locator("main img, aside img, nav img")).to_have_count(0)
+    expect(page).to_have_title("g · Phasor")
+
+
+def test_a_graph_without_analyzers_is_explored_by_scope(page, phasor):
+    edits = [put("layer_0/out", "Placeholder")]
+    for i in range(1, 200):
+        edits.append(put(f"layer_{i}/dense/w", "Const"))
+        edits.append(put(f"layer_{i}/out", "MatMul", f"layer_{i - 1}/out", f"layer_{i}/dense/w"))
+    phasor("create", "g")
+    phasor.edit("g", edits)
+    show(page, phasor)
+    expect(page.locator(".box")).to_contain_text([re.compile(r"layer_\*.*399 nodes")])
+    page.locator(".box").click()
+    expect(page.locator(".box .title")).to_have_text(["out", "dense"])
+
+    find(page, "layer_150/out")
+    expect(box(page, "layer_152/out")).to_be_visible()
+    expect(box(page, "layer_153/out")).to_have_count(0)
+    page.go_back()
+    expect(page.locator(".box .title")).to_have_text(["out", "dense"])
+
+
+def test_a_wide_pipeline_is_sent_a_page_at_a_time(page, phasor):
+    names = [f"f{i:03}" for i in range(500)]
+    declared = {
+        "inputs": {name: [f"{name}:0"] for name in names},
+        "replacements": [{"tensor": f"{name}_mean:0", "needs": [f"{name}:0"]} for name in names],
+    }
+    nodes = [put(name + ending, "Placeholder") for name in names for ending in ("", "_mean")]
+    phasor("create", "g")
+    phasor.edit("g", [*nodes, {"declare": declared}])
+    show(page, phasor)
+    expect(page.locator(".head").nth(1)).to_contain_text("0/500 replaced")
+    expect(page.locator(".box")).to_have_count(120)
+    page.get_by_role("link", name="Next").click()
+    expect(box(page, "f060_mean:0")).to_be_visible()
+    page.get_by_role("link", name="Previous").click()
+    expect(box(page, "f000_mean:0")).to_be_visible()
+    find(page, "f499")
+    expect(page.locator(".box .title")).to_have_text(["f499", "f499"])
+
+
+def test_an_open_page_keeps_an_idle_daemon_up(page, phasor, bundle):
+    phasor.env["PHASOR_IDLE_SECONDS"] = "2"
+    phasor("load", "g", bundle)
+    watcher = phasor.start("watch", "g")
+    watcher.next()
+    show(page, phasor)
+    pid = phasor("daemon", "status")["pid"]
+    watcher.process.kill()
+    page.wait_for_timeout(3500)
+    assert phasor("daemon", "status")["pid"] == pid

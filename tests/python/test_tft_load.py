@@ -1,5 +1,6 @@
 """phasor.tft.load: what goes stale when a preprocessing function is traced again."""
 
+import functools
 import json
 import sys
 
@@ -103,6 +104,27 @@ def test_files_that_the_graph_reads(v1, how, tmp_path):
     stale_scopes(mean_of(compute), v1)
     assert stale_scopes(mean_of(compute), v1) == set()
     path.write_text("b\na\n")
+    assert stale_scopes(mean_of(compute), v1) == {"mean"}
+
+
+@both_modes
+def test_a_saved_model_with_a_table(v1, tmp_path):
+    def save(score):
+        model = tf.Module()
+        model.table = pipelines.table_of({"a": score})
+        words = [tf.TensorSpec([None], tf.string)]
+        model.score = tf.function(lambda word: model.table.lookup(word), input_signature=words)
+        tf.saved_model.save(model, str(tmp_path / "model"))
+
+    def compute(inputs):
+        load = functools.partial(tf.saved_model.load, str(tmp_path / "model"))
+        model = load() if v1 else tft.make_and_track_object(load)
+        return model.score(inputs["word"])
+
+    save(1.0)
+    stale_scopes(mean_of(compute), v1)
+    assert stale_scopes(mean_of(compute), v1) == set()
+    save(2.0)
     assert stale_scopes(mean_of(compute), v1) == {"mean"}
 
 

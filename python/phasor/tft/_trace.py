@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import pathlib
+import re
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
@@ -20,6 +21,8 @@ from phasor.tft import _analyzers, _contents, _live, _spelling
 PreprocessingFn = Callable[[Any], Mapping[str, Any]]
 # Or a Schema, or a DatasetMetadata.
 FeatureSpec = Mapping[str, Any] | Any
+
+_LOAD_SUFFIX = re.compile(rb"_load_(\d+)(?:_(\d+))?$")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,9 +51,22 @@ def _input_specs(feature_spec: FeatureSpec, v1: bool) -> Mapping[str, Any]:
     return {**feature_spec, **impl_helper.get_type_specs_from_feature_specs(features)}
 
 
-def _without_temporary_paths(graph: bytes, sinks: list[Any]) -> bytes:
-    """In TF2 mode a vocabulary's stand-in is a constant that names a random file."""
+def _renumber_loads(graph_def: Any) -> None:
+    """Each load of a SavedModel adds a counter of the process to its resources' shared names."""
+    nodes = (node for function in graph_def.library.function for node in function.node_def)
+    names = [node.attr["shared_name"] for node in nodes if "shared_name" in node.attr]
+    found = [(name, match) for name in names if (match := _LOAD_SUFFIX.search(name.s))]
+    counters = {match[0]: (int(match[1]), int(match[2] or 0)) for _, match in found}
+    ranks = {suffix: i for i, suffix in enumerate(sorted(counters, key=counters.__getitem__))}
+    for name, match in found:
+        name.s = b"%s_load_%d" % (name.s[: match.start()], ranks[match[0]])
+
+
+def _without_accidents(graph: bytes, sinks: list[Any]) -> bytes:
+    """Takes out what differs from one trace to the next, and would count."""
     graph_def = tf.compat.v1.GraphDef.FromString(graph)
+    _renumber_loads(graph_def)
+    # In TF2 mode a vocabulary's stand-in is a constant that names a random file.
     stand_ins = {sink.tensor.op.name for sink in sinks if sink.tensor.op.type == "Const"}
     for node in graph_def.node:
         if node.name in stand_ins:
@@ -103,7 +119,7 @@ def trace(
         **base,
         "digests": digests,
     }
-    data = _without_temporary_paths(_live.serialize(graph), sinks)
+    data = _without_accidents(_live.serialize(graph), sinks)
     return Trace(data, {key: part for key, part in signature.items() if part})
 
 

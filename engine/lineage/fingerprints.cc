@@ -184,9 +184,9 @@ Lineage Fingerprints::Inherit(std::span<const VertexId> ids) {
   upstreams_.clear();
   for (const VertexId id : ids) {
     for (const Edge& edge : graph_.Edges(id)) {
-      if (!Reads(edge) || Peek(edge.parent).upstream == Digest{}) continue;
+      if (!Reads(edge)) continue;
       inherited.traits |= Peek(edge.parent).traits & Lineage::kWaits;
-      upstreams_.push_back(Peek(edge.parent).upstream);
+      if (Peek(edge.parent).upstream != Digest{}) upstreams_.push_back(Peek(edge.parent).upstream);
     }
   }
   if (upstreams_.empty()) return inherited;
@@ -208,6 +208,10 @@ Lineage Fingerprints::Compute(VertexId id) {
   if (kind != VertexKind::kReplacement) {
     Lineage lineage = Inherit({&id, 1});
     lineage.fingerprint = fingerprint;
+    // An initializer's walk goes on through an input, to whatever may lie above that.
+    if (kind == VertexKind::kFeed && !graph_.Inputs(NodeOf(graph_, id)).empty()) {
+      lineage.traits |= Lineage::kWaits;
+    }
     return lineage;
   }
   const Digest key = Key(id, fingerprint);

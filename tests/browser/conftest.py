@@ -2,15 +2,10 @@
 
 import os
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
+from harness import PATIENCE
 from playwright.sync_api import expect, sync_playwright
-
-sys.path.append(str(Path(__file__).resolve().parents[1]))
-
-from e2e.conftest import PATIENCE, bundle, census, loaded, phasor  # noqa: F401
 
 expect.set_options(timeout=PATIENCE * 1000)
 

@@ -8,7 +8,7 @@ import re
 import subprocess
 
 import pytest
-from conftest import BIN, PATIENCE, ROOT
+from harness import BIN, PATIENCE, ROOT
 
 PAGES = [
     page

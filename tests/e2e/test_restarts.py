@@ -4,7 +4,7 @@ import subprocess
 import time
 
 import pytest
-from conftest import BIN, PATIENCE
+from harness import BIN, PATIENCE
 
 
 def run_by_hand(phasor, program):

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from conftest import BIN, PATIENCE
+from harness import BIN, PATIENCE
 
 
 def put(name, *inputs, op="Identity", **fields):

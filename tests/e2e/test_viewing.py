@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
 import pytest
-from conftest import PATIENCE
+from harness import PATIENCE
 
 
 class Site:

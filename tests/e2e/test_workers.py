@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from conftest import BIN, PATIENCE, ROOT
+from harness import BIN, PATIENCE, ROOT
 
 
 @pytest.fixture

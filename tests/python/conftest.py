@@ -2,12 +2,11 @@
 
 import os
 import sys
-from pathlib import Path
 
 import pytest
+from harness import BIN, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("PHASOR_BIN", ROOT / "build" / "bin")).parent
+BUILD = BIN.parent
 sys.path.insert(0, str(BUILD / "python"))
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 

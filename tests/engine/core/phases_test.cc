@@ -119,6 +119,15 @@ TEST_CASE("a loop is ready again once what blocked it is replaced") {
   CHECK(s.Ready("exit") == "yes");
 }
 
+TEST_CASE("an initializer waits for a replacement that lies above an input") {
+  Scenario s(R"(
+    r = Placeholder; replacement r:0; fed = Neg(r); input x fed; function_graph
+    t = HashTableV2; init = InitializeTableV2(t, fed); initializer init
+    size = LookupTableSizeV2(t); late = Placeholder; replacement late:0 size)");
+  CHECK_THAT(s.Try("replace late:0"), Catch::Matchers::StartsWith("not-ready"));
+  CHECK(s.Try("replace r:0; replace late:0").empty());
+}
+
 TEST_CASE("errors name the culprit, its function and the path") {
   Scenario s(R"(
     def inner {p = Placeholder | return p}; def outer {c = PartitionedCall(a) f=@inner | return c}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).parent / "fixtures" / "trace_models.py"
+SCRIPT = Path(__file__).parents[1] / "fixtures" / "trace_models.py"
 NO_DIFFERENCE = {
     "added": [],
     "removed": [],

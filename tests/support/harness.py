@@ -1,4 +1,4 @@
-"""Gives each test the real binaries, and a home and a daemon of its own."""
+"""Runs the real binaries, with a home and a daemon of their own."""
 
 import contextlib
 import json
@@ -6,17 +6,14 @@ import os
 import pty
 import queue
 import select
-import shutil
 import signal
 import subprocess
 import threading
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("PHASOR_BIN", ROOT / "build" / "bin"))
-FIXTURES = Path(__file__).resolve().parent / "fixtures"
+FIXTURES = ROOT / "tests" / "e2e" / "fixtures"
 # Only ends a test that hangs. Nothing is expected to come near it.
 PATIENCE = 60
 
@@ -130,28 +127,3 @@ class Phasor:
             stream.process.kill()
             stream.process.wait()
         self.run("daemon", "stop")
-
-
-@pytest.fixture
-def phasor(tmp_path):
-    runner = Phasor(tmp_path)
-    yield runner
-    runner.close()
-
-
-@pytest.fixture
-def bundle(tmp_path):
-    """A copy of the fixture `standardize`, which the test may change."""
-    return Path(shutil.copytree(FIXTURES / "standardize", tmp_path / "standardize"))
-
-
-@pytest.fixture
-def loaded(phasor, bundle):
-    """`phasor`, with `bundle` loaded as the graph g."""
-    phasor("load", "g", bundle)
-    return phasor
-
-
-@pytest.fixture
-def census():
-    return ROOT / "examples" / "census"

@@ -88,17 +88,16 @@ Console& Context::out() {
 
 client::Client& Context::Client() {
   if (client_) return *client_;
-  return client_.emplace(client::ClientOptions{
-      .start = !args_.Has("no-start"),
-      .progress =
-          [this](std::string_view activity, std::uint64_t done, std::uint64_t total) {
-            if (!activity_.empty()) progress_.Show(activity, done, total);
-          },
-      .while_waiting =
-          [this] {
-            if (!activity_.empty()) progress_.Show(activity_, 0, 0);
-          },
-  });
+  client::ClientOptions options{.start = !args_.Has("no-start")};
+  if (progress_.enabled()) {
+    options.progress = [this](std::string_view activity, std::uint64_t done, std::uint64_t total) {
+      if (!activity_.empty()) progress_.Show(activity, done, total);
+    };
+    options.while_waiting = [this] {
+      if (!activity_.empty()) progress_.Show(activity_, 0, 0);
+    };
+  }
+  return client_.emplace(std::move(options));
 }
 
 client::Graph Context::Graph(std::size_t operand) {

@@ -15,6 +15,7 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
+  bool enabled() const { return enabled_; }
   /// In bytes. With a `total` of 0 it shows a spinner.
   void Show(std::string_view activity, std::uint64_t done, std::uint64_t total);
   /// Erases the line, and starts the clock again.

@@ -169,9 +169,12 @@ void Connection::Await(kj::Promise<void> promise) {
   auto shared = promise.then([&done] { done = true; }).fork();
   while (!done) {
     try {
-      shared.addBranch()
-          .exclusiveJoin(io_->provider->getTimer().afterDelay(kWaitTick))
-          .wait(io_->waitScope);
+      kj::Promise<void> news = shared.addBranch();
+      // Only if somebody listens: a thousand watchers that tick would swamp a machine.
+      if (options_.while_waiting) {
+        news = news.exclusiveJoin(io_->provider->getTimer().afterDelay(kWaitTick));
+      }
+      news.wait(io_->waitScope);
     } catch (const kj::Exception& error) {
       if (error.getType() != kj::Exception::Type::DISCONNECTED) {
         Fail(kNoDaemon, "the daemon could not answer: {}; see {}", error.getDescription().cStr(),

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from service import MIB, SANITIZED, Figures, Json, Service, put
 
 FEATURES = 50
-SAMPLES = 20
 EDITS_PER_STEP = 3
 # A step adds a node whose name and definition are new, moves a reader to it, and removes the node
 # that it takes over from. Written as text, since json.dumps would take longer than the daemon.
@@ -62,8 +61,11 @@ def lines(steps: range, width: int, seed: int) -> Iterator[str]:
 
 def run(service: Service, size: int, seed: int) -> Figures:
     """At least `size` edits, with a watcher, and with questions that fill the memos."""
-    steps = -(-size // (EDITS_PER_STEP * SAMPLES))
-    width = FEATURES * min(200, 1 + steps // 1000)
+    # Memoized sets pile up over some fifty questions before they are collected. A long run must
+    # see that happen in each half.
+    rounds = max(20, size // 100_000)
+    steps = -(-size // (EDITS_PER_STEP * rounds))
+    width = FEATURES * min(200, 1 + size // 60_000)
     service.ask("create", "g")
     service.ask("edit", "g", stdin=first_graph(width))
     nodes = service.ask("status", "g")["nodes"]
@@ -71,7 +73,7 @@ def run(service: Service, size: int, seed: int) -> Figures:
 
     samples: dict[str, list[float]] = {"resident": [], "graph": [], "disk": []}
     sums = [f"sum{i}" for i in range(FEATURES)]
-    for start in range(0, steps * SAMPLES, steps):
+    for start in range(0, steps * rounds, steps):
         text = lines(range(start, start + steps), width, seed)
         with service.stream("g", text, subprocess.DEVNULL) as editor:
             pass
@@ -87,13 +89,13 @@ def run(service: Service, size: int, seed: int) -> Figures:
     service.ask("verify", "g")
 
     figures: Figures = {
-        "edits": steps * SAMPLES * EDITS_PER_STEP,
+        "edits": steps * rounds * EDITS_PER_STEP,
         "nodes": nodes,
         "snapshots": service.ask("daemon", "status")["snapshots"],
     }
     # The slack, in MiB, is for how full the log, the heap and the memos happen to be.
     for name, slack in {"resident": 8, "graph": 1, "disk": 4}.items():
-        first, second = max(samples[name][: SAMPLES // 2]), max(samples[name][SAMPLES // 2 :])
+        first, second = max(samples[name][: rounds // 2]), max(samples[name][rounds // 2 :])
         assert second <= first + slack or (SANITIZED and name == "resident"), (name, samples[name])
         figures |= {f"{name}_mib_first_half": first, f"{name}_mib_second_half": second}
     return figures

@@ -12,7 +12,8 @@ from service import PATIENCE, SANITIZED, Figures, Json, Service, put
 
 WATCHERS_PER_WRITER = 1000 / 64
 ROUNDS = 6
-LINES_PER_ROUND = 25
+# Of all writers together. The cost is in the watchers, each of which hears of every line.
+LINES_PER_ROUND = 128
 
 
 def pipeline(features: int) -> list[Json]:
@@ -48,9 +49,9 @@ def random_line(i: int, rng: random.Random) -> Json:
     return rng.choices(lines, weights=[8, 8, 4, 2, 1, 1])[0]
 
 
-def write(editor: subprocess.Popen[bytes], feature: int, rng: random.Random) -> None:
+def write(editor: subprocess.Popen[bytes], feature: int, rng: random.Random, lines: int) -> None:
     assert editor.stdin and editor.stdout
-    for _ in range(LINES_PER_ROUND):
+    for _ in range(lines):
         editor.stdin.write(json.dumps(random_line(feature, rng)).encode() + b"\n")
         editor.stdin.flush()
         answer = json.loads(editor.stdout.readline())
@@ -118,7 +119,7 @@ def run(service: Service, size: int, seed: int) -> Figures:
     resident = []
     with ThreadPoolExecutor(size) as pool:
         for _ in range(ROUNDS):
-            list(pool.map(write, editors, range(size), rngs))
+            list(pool.map(write, editors, range(size), rngs, [1 + LINES_PER_ROUND // size] * size))
             resident.append(service.resident_mib())
     # Some feature must be blocked, and every watcher must have a last line to wait for.
     revision = service.ask("edit", "g", stdin=[{"reset": "mean0:0"}, {"replace": "done:0"}])[

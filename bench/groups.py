@@ -37,7 +37,7 @@ def reload_changed(lab: Lab, graph: Path) -> float:
     """Changes ten nodes in the daemon, and times the load that changes them back."""
     names = random.sample(lab.ask("order", "g")["nodes"], 10)
     nodes = lab.ask("node", "g", *names)["nodes"].values()
-    puts = [{"put": {k: v for k, v in n.items() if k != "id"} | {"device": "x"}} for n in nodes]
+    puts = [{"put": node | {"device": "x"}} for node in nodes]
     lab.seconds("edit", "g", stdin=json.dumps(puts))
     return lab.seconds("load", "g", graph)
 
@@ -72,7 +72,7 @@ def stream(lab: Lab, count: int) -> float:
 
 def editing(lab: Lab, nodes: int) -> Iterator[Row]:
     count = max(nodes // 2, 100_000)
-    for shape in ["layered", "deep", "branchy"]:
+    for shape in ["layered", "deep"]:
         graph = lab.graph(shape, nodes)
         reorder = lab.peer("load", graph)["traverse_by_id"]
         first_answer(lab, graph)

@@ -69,8 +69,10 @@ class Lab:
     def figures(self, program: str | Path, *words: object) -> Figures:
         """Runs a program that prints a name and a number on each line."""
         command = [str(BUILD / "bin" / program), *map(str, words)]
-        output = subprocess.run(command, env=self.env, stdout=subprocess.PIPE, check=True).stdout
-        return {name: float(value) for name, value in map(str.split, output.decode().splitlines())}
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+        return {name: float(value) for name, value in map(str.split, done.stdout.splitlines())}
 
     def peer(self, *words: object) -> Figures:
         return self.figures(tensorflow_peer(), *words)

@@ -61,7 +61,8 @@ class Builder {
         const std::string weights = Variable(scope + "/weights");
         const std::string read = Add(weights + "/value", "ReadVariableOp", {weights}, dtype_);
         layers.push_back({weights, read, y});
-        y = Unary(scope + "/activation", Add(scope + "/product", "MatMul", {y, read}));
+        const std::string product = Add(scope + "/product", "MatMul", {y, read});
+        y = Unary(format("{}/activation", scope), product);
       }
       x = Add(format("encoder/block_{}/skip", block), "AddV2", {x, y});
     }

@@ -14,7 +14,7 @@ Workspace::Workspace(std::string name, Lifetime lifetime, storage::Store& store)
 
 Engine& Workspace::engine() {
   if (!engine_) Open();
-  return *engine_;  // NOLINT(bugprone-unchecked-optional-access): Open() fills it or throws.
+  return *engine_;
 }
 
 storage::GraphFile* Workspace::file() {

@@ -58,7 +58,7 @@ std::string KeptSecret(const std::filesystem::path& file) {
   }
   secret = MakeSecret();
   // The process's umask makes it private.
-  if (!(std::ofstream(file) << secret << std::endl)) {
+  if (!(std::ofstream(file) << secret << '\n' << std::flush)) {
     Refuse(ErrorKind::kStorage, "cannot write {}; make room on its disk", file.native());
   }
   return secret;

@@ -64,7 +64,8 @@ class GraphAccess {
   /// The general case: completes `task` with `work(workspace, params, results)`. If that succeeds,
   /// `finish(results)` follows on the loop thread, where it may add capabilities.
   template <typename Context, typename Work, typename Finish = std::nullptr_t>
-  kj::Promise<void> Serve(Context context, Task task, Work work, Finish finish = nullptr) const {
+  kj::Promise<void> Serve(Context context, Task task, const Work& work,
+                          Finish finish = nullptr) const {
     task.work = [work, params = context.getParams(),
                  results = context.getResults()](Workspace& graph) mutable {
       work(graph, params, results);
@@ -72,7 +73,7 @@ class GraphAccess {
         results.setRevision(graph.engine().revision());
       }
     };
-    task.done = [=](const Result<void>& result) mutable {
+    task.done = [context, finish = std::move(finish)](const Result<void>& result) mutable {
       if (!result) return RefuseCall(context, result.error());
       if constexpr (!std::is_null_pointer_v<Finish>) finish(context.getResults());
     };

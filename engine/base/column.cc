@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <ranges>
 
 #include "engine/base/error.h"
 
@@ -103,12 +104,12 @@ void Journal::Rollback() {
     std::memcpy(column->data_, copy->data_, column->size_before_);
   }
   std::size_t end = old_bytes_.size();
-  for (auto write = overwrites_.rbegin(); write != overwrites_.rend(); ++write) {
-    end -= write->size;
-    std::memcpy(write->column->data_ + write->offset, old_bytes_.data() + end, write->size);
+  for (const Overwrite& write : std::views::reverse(overwrites_)) {
+    end -= write.size;
+    std::memcpy(write.column->data_ + write.offset, old_bytes_.data() + end, write.size);
   }
   for (RawColumn* column : columns_) column->size_ = column->size_before_;
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) (*step)();
+  for (const auto& step : std::views::reverse(steps_)) step();
   Commit();
 }
 

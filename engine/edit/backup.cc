@@ -36,7 +36,15 @@ enum Field : std::uint32_t {
   kStale,
 };
 
-enum ResultField : std::uint32_t { kKeyHigh = 1, kKeyLow, kTokenHigh, kTokenLow, kUsed, kValue };
+enum ResultField : std::uint32_t {
+  kKeyHigh = 1,
+  kKeyLow,
+  kTokenHigh,
+  kTokenLow,
+  kUsed,
+  kValue,
+  kOrigin
+};
 
 void WriteGraph(const Engine& engine, std::string& out) {
   const Graph& graph = engine.state().graph;
@@ -72,6 +80,7 @@ void WriteProgress(EngineState& state, std::string& out) {
     wire::AppendVarintField(kTokenLow, outcome.token.low, result);
     wire::AppendVarintField(kUsed, outcome.used, result);
     wire::AppendBytesField(kValue, outcome.value, result);
+    wire::AppendVarintField(kOrigin, outcome.origin, result);
     wire::AppendBytesField(kResult, result, out);
   }
   for (const VertexId id : state.graph.All(VertexKind::kReplacement)) {
@@ -132,7 +141,8 @@ void ReadResult(Ledger& ledger, std::string_view result) {
   ledger.Adopt({number(kKeyHigh), number(kKeyLow)},
                {.value = std::string(wire::BytesOf(result, kValue)),
                 .token = {number(kTokenHigh), number(kTokenLow)},
-                .used = number(kUsed)});
+                .used = number(kUsed),
+                .origin = number(kOrigin)});
 }
 
 void Rebuild(EngineState& state, std::string_view message) {

@@ -45,7 +45,7 @@ boost::unordered_flat_set<VertexId> FillingFunctions(const Graph& graph) {
   return filling;
 }
 
-std::vector<std::string> FindInitializers(const Graph& graph) {
+std::vector<std::string> FindInitializers(const Graph& graph, std::span<const VertexId> nodes) {
   const boost::unordered_flat_set<VertexId> filling = FillingFunctions(graph);
   const auto calls_filling = [&](VertexId node) {
     return !filling.empty() && std::ranges::any_of(graph.Edges(node), [&](const Edge& edge) {
@@ -53,7 +53,7 @@ std::vector<std::string> FindInitializers(const Graph& graph) {
     }) && CountResourceArguments(graph.Definition(node)) == 1;
   };
   std::vector<std::string> initializers;
-  for (const VertexId node : graph.All(VertexKind::kNode)) {
+  for (const VertexId node : nodes) {
     if (graph[node].op_class == tf::OpClass::kTableInitializer || calls_filling(node)) {
       initializers.emplace_back(graph.Name(node));
     }
@@ -71,8 +71,8 @@ bool HasResult(const Graph& graph, VertexId node) {
          tf::ParseFunction(graph.Text(function)).signature.OutputCount(definition) != 0;
 }
 
-void DeriveFromEnds(const Graph& graph, Signature& signature) {
-  for (const VertexId node : graph.All(VertexKind::kNode)) {
+void DeriveFromEnds(const Graph& graph, std::span<const VertexId> nodes, Signature& signature) {
+  for (const VertexId node : nodes) {
     const auto add = [&](std::vector<NamedTensors>& entries, std::int32_t port) {
       entries.push_back({std::string(graph.Name(node)), {NameOf(graph, Endpoint{node, port})}});
     };
@@ -84,8 +84,8 @@ void DeriveFromEnds(const Graph& graph, Signature& signature) {
   }
 }
 
-void DeriveFromServing(const Graph& graph, const tf::ServingSignature& serving,
-                       Signature& signature) {
+void DeriveFromServing(const Graph& graph, std::span<const VertexId> nodes,
+                       const tf::ServingSignature& serving, Signature& signature) {
   signature.inputs = serving.inputs;
   signature.outputs = serving.outputs;
   enum class Walk : std::uint8_t { kUnseen, kStops, kReached };
@@ -116,7 +116,7 @@ void DeriveFromServing(const Graph& graph, const tf::ServingSignature& serving,
     stack.pop_back();
     for (const Edge& input : graph.Inputs(node)) reach(input.source);
   }
-  for (const VertexId node : graph.All(VertexKind::kNode)) {
+  for (const VertexId node : nodes) {
     if (at(node) == Walk::kReached && IsPlaceholder(graph, node)) {
       signature.replacements.push_back({NameOf(graph, Endpoint{node, 0})});
     }
@@ -133,10 +133,12 @@ bool IsRestoredFromCheckpoint(const Graph& graph, VertexId node) {
 
 }  // namespace
 
-Signature DeriveSignature(const Graph& graph, const std::optional<tf::ServingSignature>& serving) {
+Signature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
+                          const std::optional<tf::ServingSignature>& serving) {
   Signature signature;
-  signature.table_initializers = FindInitializers(graph);
-  serving ? DeriveFromServing(graph, *serving, signature) : DeriveFromEnds(graph, signature);
+  signature.table_initializers = FindInitializers(graph, nodes);
+  serving ? DeriveFromServing(graph, nodes, *serving, signature)
+          : DeriveFromEnds(graph, nodes, signature);
   return signature;
 }
 

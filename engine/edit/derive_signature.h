@@ -7,7 +7,9 @@
 namespace phasor {
 
 /// Looks only at the graph's nodes and functions, and may be called in the middle of a batch.
-Signature DeriveSignature(const Graph& graph, const std::optional<tf::ServingSignature>& serving);
+/// `nodes` has them all, in the file's order.
+Signature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
+                          const std::optional<tf::ServingSignature>& serving);
 
 /// Gives variables and assets the digests of the files beside the model, so that a retrained model
 /// has other fingerprints. A digest that the user gave stays.

@@ -45,6 +45,7 @@ std::vector<std::string_view> Views(const std::vector<std::string>& texts) {
 
 std::vector<Entry> EntriesOf(const Signature& signature) {
   std::vector<Entry> entries;
+  entries.reserve(signature.inputs.size() + signature.outputs.size());
   for (const auto& [name, tensors] : signature.inputs) {
     entries.push_back({VertexKind::kInput, name, Views(tensors)});
   }

@@ -38,7 +38,7 @@ class Loader {
       graph_.EditSettings().signature_pinned = 1;
       Record(EditTag::kPinSignature, std::uint64_t{1});
     }
-    if (!signature) signature = DeriveSignature(graph_, file_.signature);
+    if (!signature) signature = DeriveSignature(graph_, nodes_, file_.signature);
     AddFileDigests(graph_, file_, options_, *signature);
     PutSignature(*signature);
     if (!logged_ || !report_.batch.empty()) transaction.MarkEdited();
@@ -117,6 +117,7 @@ class Loader {
     if (!MarkSeen(id)) {
       Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.name);
     }
+    nodes_.push_back(id);
     if (outcome == NodeEditor::Outcome::kSame) return;
     ++(outcome == NodeEditor::Outcome::kAdded ? report_.added : report_.changed);
     Record(EditTag::kPut, node_def);
@@ -130,6 +131,7 @@ class Loader {
       names_.insert(ahead[0].name);
     }
     graph_.Reserve(file_.nodes.size());
+    nodes_.reserve(file_.nodes.size());
     std::vector<std::uint32_t> hashes;
     for (std::span<const std::string_view> rest = file_.nodes; !rest.empty();) {
       const std::size_t count = std::min(rest.size(), ahead.size());
@@ -218,6 +220,7 @@ class Loader {
   /// Only to skip invalid edges.
   boost::unordered_flat_set<std::string_view> names_;
   std::vector<bool> seen_;
+  std::vector<VertexId> nodes_;
   LoadReport report_;
 };
 

@@ -117,7 +117,9 @@ NodeEditor::Written NodeEditor::Put(const tf::NodeParts& node) {
   if (graph_.definitions().NamesFunctions(definition)) {
     AddFunctionLinks(FunctionsNamed(graph_.definitions()[definition]));
   }
-  return Write(id, definition);
+  const Written written = Write(id, definition);
+  ApplyDeferred(node.name, id);
+  return written;
 }
 
 VertexId NodeEditor::FindDefined(std::string_view name) const {
@@ -139,19 +141,18 @@ void NodeEditor::Remove(std::string_view name) {
 
 void NodeEditor::Connect(const Wire& wire) {
   const VertexId node = FindDefined(wire.to);
-  node == VertexId::kNone ? deferred_.push_back({wire, true}) : Connect(wire, node);
+  node == VertexId::kNone ? void(deferred_.insert({wire.to, {wire, true}})) : Connect(wire, node);
 }
 
 void NodeEditor::Disconnect(const Wire& wire) {
   const VertexId node = FindDefined(wire.to);
-  node == VertexId::kNone ? deferred_.push_back({wire, false}) : Disconnect(wire, node);
+  node == VertexId::kNone ? void(deferred_.insert({wire.to, {wire, false}}))
+                          : Disconnect(wire, node);
 }
 
-void NodeEditor::ApplyDeferred() {
-  for (const auto& [wire, connects] : deferred_) {
-    const VertexId node = FindDefined(wire.to);
-    if (node == VertexId::kNone) RefuseUnknown(wire.to, "the edit changes the inputs of");
-    connects ? Connect(wire, node) : Disconnect(wire, node);
+void NodeEditor::ApplyDeferred(std::string_view name, VertexId node) {
+  for (auto [at, end] = deferred_.equal_range(name); at != end; at = deferred_.erase(at)) {
+    at->second.connects ? Connect(at->second.wire, node) : Disconnect(at->second.wire, node);
   }
 }
 
@@ -260,6 +261,7 @@ void NodeEditor::RefuseUndefined(VertexId node) const {
 }
 
 void NodeEditor::Finish() {
+  if (!deferred_.empty()) RefuseUnknown(deferred_.begin()->first, "the edit changes the inputs of");
   const std::vector<VertexId>& undefined = graph_.changes().undefined;
   for (const VertexId id : undefined) {
     if (!graph_.Exists(id) || graph_[id].defined()) continue;

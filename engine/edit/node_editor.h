@@ -2,7 +2,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <functional>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -39,8 +39,6 @@ class NodeEditor {
   /// A data input, or a control input for `^n`.
   Link LinkTo(std::string_view input);
 
-  /// Wires the nodes that were put after the edit that names them.
-  void ApplyDeferred();
   /// Refuses if anything still refers to an undefined node, and erases what nothing refers to.
   void Finish();
 
@@ -56,13 +54,15 @@ class NodeEditor {
   DefinitionId Intern(std::string_view node, tf::Definition definition);
   void AddFunctionLinks(const std::vector<FunctionUse>& uses);
   Written Write(VertexId id, DefinitionId definition);
+  void ApplyDeferred(std::string_view name, VertexId node);
   bool HasControlInput(VertexId node, VertexId source) const;
   void Connect(const Wire& wire, VertexId node);
   void Disconnect(const Wire& wire, VertexId node);
 
   Graph& graph_;
   ErrorKind malformed_ = ErrorKind::kBadEdit;
-  std::vector<Deferred> deferred_;
+  /// Wires that wait for their node to be put, by its name.
+  std::multimap<std::string_view, Deferred> deferred_;
   std::vector<VertexId> removed_;
   /// Files write maps in any order; each spelling is made canonical once per batch.
   boost::unordered_flat_map<Digest, DefinitionId> spellings_;

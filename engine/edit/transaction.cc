@@ -93,7 +93,6 @@ void Transaction::ApplyProgress(protozero::pbf_reader& edit) {
 
 Revision Transaction::Commit() {
   Graph& graph = state_.graph;
-  state_.nodes.ApplyDeferred();
   state_.signature.Finish();
   state_.nodes.Finish();
   state_.order.Update();

@@ -1,5 +1,7 @@
 #include "engine/lineage/diff_side.h"
 
+#include <ranges>
+
 #include "engine/graph/names.h"
 #include "engine/order/loops.h"
 
@@ -86,13 +88,13 @@ void DiffSide::LookBelow(const Order& order) {
       features.context += mark;
     }
   }
-  for (auto id = vertices_.rbegin(); id != vertices_.rend(); ++id) {
-    const Features& reader = features_[*id];
-    for (const Edge& edge : graph_.Edges(*id)) {
+  for (const VertexId id : std::views::reverse(vertices_)) {
+    const Features& reader = features_[id];
+    for (const Edge& edge : graph_.Edges(id)) {
       if (!goes_forward(edge)) continue;
       Features& parent = features_.Edit(edge.parent);
       parent.below += Mix(PlaceOf(edge), reader.label, reader.below);
-      parent.context += Mix(PlaceOf(edge), above[*id], reader.context);
+      parent.context += Mix(PlaceOf(edge), above[id], reader.context);
     }
   }
 }

@@ -6,11 +6,20 @@
 namespace phasor {
 namespace {
 
-/// These hold a name, a device or the tracing machine's devices, or shapes that were inferred.
+/// These hold a name, or shapes that were inferred.
 constexpr auto kIgnoredAttrs = std::to_array<std::string_view>(
-    {"shared_name", "debug_name", "frame_name", "forward_function_name", "backward_function_name",
-     "api_implements", "allowed_devices", "send_device", "send_device_incarnation", "recv_device",
-     "config_proto", "_output_shapes", "_input_shapes", "_handle_shapes", "_handle_dtypes"});
+    {"shared_name", "forward_function_name", "backward_function_name", "api_implements",
+     "_output_shapes", "_input_shapes", "_handle_shapes", "_handle_dtypes"});
+
+/// On TensorFlow's own ops, these hold a name, a device or the tracing machine's devices.
+constexpr auto kIgnoredBuiltinAttrs =
+    std::to_array<std::string_view>({"debug_name", "frame_name", "allowed_devices", "send_device",
+                                     "send_device_incarnation", "recv_device", "config_proto"});
+
+/// Text in a private attribute is a name or a place, if the attribute's own name has one of these.
+constexpr auto kNamingWords = std::to_array<std::string_view>(
+    {"class", "name", "node", "func", "gradient", "scope", "Scope", "Cluster", "cluster", "device",
+     "frame", "replicate", "replication", "compilation", "context", "original"});
 
 /// Stateful, yet decided by their inputs. A TensorArray's contents come with its `flow` input.
 constexpr auto kRepeatableOps = std::to_array<std::string_view>(
@@ -26,12 +35,14 @@ constexpr auto kDrawingOps = std::to_array<std::string_view>(
 
 bool IsIgnored(const tf::Attr& attr, const tf::OpFacts* facts) {
   if (std::ranges::find(kIgnoredAttrs, attr.name) != kIgnoredAttrs.end()) return true;
+  if (std::ranges::find(kIgnoredBuiltinAttrs, attr.name) != kIgnoredBuiltinAttrs.end()) {
+    return facts != nullptr && tf::FindBuiltinOp(facts->name) != nullptr;
+  }
   // A dataset's metadata is its name, which by default ends in a counter.
   if (attr.name == "metadata" && facts != nullptr) {
     return facts->name.find("Dataset") != std::string_view::npos;
   }
-  // Text in a private attribute is a name: a colocation, a gradient's or a capture's counter.
-  return attr.name.starts_with('_') && attr.name != "_kernel" &&
+  return attr.name.starts_with('_') && Mentions(attr.name, kNamingWords) &&
          (attr.value.String() || !attr.value.Strings().empty());
 }
 

@@ -2,6 +2,7 @@
 // Searches follow only edges that point forward, so the batch's other edges can wait their turn.
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
+#include <ranges>
 
 #include "engine/order/loops.h"
 #include "engine/order/order.h"
@@ -110,8 +111,8 @@ void Order::Mend(const Edge& edge) {
       const auto gather = [&](VertexId unit) {
         for (; unit != VertexId::kNone; unit = NextMember(unit)) moved.push_back(unit);
       };
-      for (auto unit = backward.scanned().rbegin(); unit != backward.scanned().rend(); ++unit) {
-        if (!forward.done() && Label(*unit) > Label(pivot)) gather(*unit);
+      for (const VertexId unit : std::views::reverse(backward.scanned())) {
+        if (!forward.done() && Label(unit) > Label(pivot)) gather(unit);
       }
       std::ranges::for_each(forward.scanned(), gather);
       MoveBefore(pivot, {moved.data(), moved.size()});

@@ -13,7 +13,7 @@ constexpr Section kTrimmedBytes = {"results.trimmed", 1};
 constexpr Section kMarks = {"results.marks", 1};
 
 /// Each result is these fields in turn.
-enum Field : std::uint8_t { kKeyHigh = 1, kKeyLow, kTokenHigh, kTokenLow, kUsed, kValue };
+enum Field : std::uint8_t { kKeyHigh = 1, kKeyLow, kTokenHigh, kTokenLow, kUsed, kOrigin, kValue };
 
 // What is kept for undo: at least this many results, or four for each replacement, in this space.
 constexpr std::size_t kUnusedResults = 4096;
@@ -57,9 +57,9 @@ void Ledger::Change(const Digest& key, std::optional<Outcome> outcome) {
   });
 }
 
-void Ledger::Remember(const Digest& key, std::string_view value, Revision revision) {
+void Ledger::Remember(VertexId id, const Digest& key, std::string_view value, Revision revision) {
   const Digest token = value.empty() ? Digest::Of(BytesOf(revision), 1) : Digest::Of(value);
-  Change(key, Outcome{std::string(value), token, revision});
+  Change(key, Outcome{std::string(value), token, revision, Hash64(NameOf(graph_, id))});
 }
 
 void Ledger::Forget(const Digest& key) { Change(key, std::nullopt); }
@@ -68,6 +68,16 @@ std::vector<Digest> Ledger::Keys() const {
   std::vector<Digest> keys;
   keys.reserve(outcomes_.size());
   for (const auto& [key, outcome] : outcomes_) keys.push_back(key);
+  return keys;
+}
+
+std::vector<Digest> Ledger::PastKeys(std::span<const VertexId> replacements) const {
+  boost::unordered_flat_set<std::uint64_t> origins;
+  for (const VertexId id : replacements) origins.insert(Hash64(NameOf(graph_, id)));
+  std::vector<Digest> keys;
+  for (const auto& [key, outcome] : outcomes_) {
+    if (origins.contains(outcome.origin) && Holders(key).empty()) keys.push_back(key);
+  }
   return keys;
 }
 
@@ -177,6 +187,7 @@ void Ledger::Save(SnapshotWriter& writer) const {
     fields.add_fixed64(kTokenHigh, outcome.token.high);
     fields.add_fixed64(kTokenLow, outcome.token.low);
     fields.add_fixed64(kUsed, outcome.used);
+    fields.add_fixed64(kOrigin, outcome.origin);
     fields.add_string(kValue, outcome.value);
   }
   writer.Write(kOutcomes, std::as_bytes(std::span(bytes)));
@@ -193,7 +204,7 @@ void Ledger::Restore(SnapshotReader& reader) {
   const auto number = [&] { return fields.next() ? fields.get_fixed64() : 0; };
   while (fields) {
     const Digest key = {number(), number()};
-    Outcome outcome = {.token = {number(), number()}, .used = number()};
+    Outcome outcome = {.token = {number(), number()}, .used = number(), .origin = number()};
     if (fields.next()) outcome.value = fields.get_string();
     Exchange(key, std::move(outcome));
   }

@@ -25,6 +25,8 @@ class Ledger : public Analysis {
     Digest token;
     /// When it was last known to be in use.
     Revision used = 0;
+    /// A hash of the name of the tensor that it was given to, by which a reset finds it.
+    std::uint64_t origin = 0;
   };
 
   Ledger(const Graph& graph, Journal& journal, ChangeFeed& feed);
@@ -33,11 +35,14 @@ class Ledger : public Analysis {
 
   bool empty() const { return outcomes_.empty(); }
   const Outcome* Find(const Digest& key) const;
-  void Remember(const Digest& key, std::string_view value, Revision revision);
+  void Remember(VertexId id, const Digest& key, std::string_view value, Revision revision);
   /// Takes over a result from a backup.
   void Adopt(const Digest& key, Outcome outcome) { Change(key, std::move(outcome)); }
   void Forget(const Digest& key);
   std::vector<Digest> Keys() const;
+  /// The keys that nothing holds, of results that these replacements were given. Needs them
+  /// settled.
+  std::vector<Digest> PastKeys(std::span<const VertexId> replacements) const;
   /// True once the results that no replacement holds may have outgrown their bound.
   bool IsCrowded() const;
   /// Forgets the longest unused of them. Every replacement must be settled.

@@ -125,7 +125,7 @@ bool ApplyReplace(EngineState& state, const Replace& replace) {
   for (const VertexId id : ids) {
     const Digest key = state.fingerprints.KeyOf(id);
     if (!IsNews(state.ledger.Find(key), replace.value)) continue;
-    state.ledger.Remember(key, replace.value, revision);
+    state.ledger.Remember(id, key, replace.value, revision);
     state.ledger.SetReplaced(id, true);
     InvalidateHolders(state, key);
     changed = true;
@@ -142,20 +142,23 @@ void ApplyReset(EngineState& state, std::string_view target) {
   std::vector<VertexId> stack = FindReplacements(graph, target, ErrorKind::kBadEdit);
   Settle(state);
   boost::unordered_flat_set<VertexId> seen(stack.begin(), stack.end());
-  std::vector<Digest> keys;
+  std::vector<VertexId> replacements;
   while (!stack.empty()) {
     const VertexId id = stack.back();
     stack.pop_back();
-    if (IsReplacement(graph, id)) {
-      if (state.ledger.IsReplaced(id)) keys.push_back(state.fingerprints.KeyOf(id));
-      state.ledger.ClearMarks(id);
-    }
+    if (IsReplacement(graph, id)) replacements.push_back(id);
     graph.ForEachChild(id, [&](const Edge& edge) {
       if (edge.IsDependency() && state.fingerprints.Reads(edge) &&
           seen.insert(edge.reader).second) {
         stack.push_back(edge.reader);
       }
     });
+  }
+  // Whoever resets distrusts the results, so those kept for undo must not come back either.
+  std::vector<Digest> keys = state.ledger.PastKeys(replacements);
+  for (const VertexId id : replacements) {
+    if (state.ledger.IsReplaced(id)) keys.push_back(state.fingerprints.KeyOf(id));
+    state.ledger.ClearMarks(id);
   }
   for (const Digest& key : keys) Forget(state, key);
 }

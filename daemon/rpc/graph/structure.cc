@@ -133,7 +133,7 @@ template <typename Names>
 void FillMismatches(Engine& engine, const Names& nodes,
                     capnp::List<rpc::MismatchEntry>::Builder entries) {
   for (capnp::uint i = 0; i < entries.size(); ++i) {
-    const std::string node(nodes[i]);
+    const std::string node{std::string_view(nodes[i])};
     entries[i].setTarget(AsText(node));
     const Result<MismatchDetail> detail = ExplainMismatch(engine, node);
     if (!detail) {

@@ -82,7 +82,7 @@ void ReadNode(const Place& object, rpc::Node::Builder node) {
     } else if (IsRareNodeKey(key)) {
       rest[key] = place.value();
     } else {
-      return false;
+      return key == "id";  // So that what `node` shows can be put back.
     }
     return true;
   });

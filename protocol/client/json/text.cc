@@ -99,7 +99,7 @@ struct Handler {
 
 std::string Position(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
-  const std::string column = fmt::format("column {}", offset - (before.rfind('\n') + 1) + 1);
+  std::string column = fmt::format("column {}", offset - (before.rfind('\n') + 1) + 1);
   if (text.find('\n') == std::string_view::npos) return column;
   return fmt::format("line {}, {}", std::ranges::count(before, '\n') + 1, column);
 }

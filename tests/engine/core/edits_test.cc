@@ -33,6 +33,11 @@ TEST_CASE("references may point forward within a batch") {
   CHECK(s.engine.revision() == 1);
 }
 
+TEST_CASE("inputs connected before and after a put keep their order") {
+  const Scenario s("a = Const; b = Const; connect a n; n = Sub; connect b n");
+  CHECK(InputsOf(s, "n") == "a b");
+}
+
 TEST_CASE("connect and disconnect keep data inputs before control inputs") {
   Scenario s("a = Const; b = Const; c = AddN(a, ^b)");
   s.Edit("connect b:1 c; connect a c; connect ^b c; connect ^a c");
@@ -164,6 +169,15 @@ TEST_CASE("a load applies only the difference") {
   CHECK(GetSignature(engine).outputs.at(0).name == "c");
   CHECK(Load(engine, second, {})->batch.empty());
   CHECK(engine.revision() == 2);
+}
+
+TEST_CASE("a derived signature has the file's order, whatever was loaded before") {
+  const std::string second =
+      "t = HashTableV2; i1 = InitializeTableV2(t); i2 = InitializeTableV2(t)";
+  Engine engine =
+      LoadNew(ToGraphDef("t = HashTableV2; i2 = InitializeTableV2(t)"), {}).value().engine;
+  REQUIRE(Load(engine, ToGraphDef(second), {}).has_value());
+  CHECK(Join(GetSignature(engine).table_initializers) == "i1 i2");
 }
 
 TEST_CASE("a declared signature outlives a load, and keeps its nodes") {

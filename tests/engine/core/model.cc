@@ -357,7 +357,12 @@ bool Model::Progress(const Statement& statement, bool& changed) {
   }
   if (statement.verb == "reset") {
     for (const auto& [tensor, names] : above) {
-      if (names.contains(replace.targets[0])) outcomes_.erase(keys_.at(tensor));
+      if (!names.contains(replace.targets[0])) continue;
+      std::erase_if(outcomes_, [&, &reset = tensor](const auto& entry) {
+        const bool held =
+            std::ranges::any_of(keys_, [&](auto& k) { return k.second == entry.first; });
+        return held ? entry.first == keys_.at(reset) : entry.second.given_to == reset;
+      });
     }
     return changed = true;
   }
@@ -365,7 +370,7 @@ bool Model::Progress(const Statement& statement, bool& changed) {
   std::ranges::sort(targets, {}, [&](const std::string& tensor) { return above[tensor].size(); });
   for (const std::string& tensor : targets) {
     if (!is_news(tensor)) continue;
-    outcomes_[keys_.at(tensor)] = {replace.value, revision + 1};
+    outcomes_[keys_.at(tensor)] = {replace.value, revision + 1, tensor};
     changed = true;
     ComputeKeys();
   }
@@ -388,10 +393,15 @@ bool Model::Apply(const std::string& batch) {
     } else if (!next.Edit(statement)) {
       return false;
     }
+    for (const Statement& wire : std::exchange(deferred, {})) {
+      if (!next.nodes.contains(wire.words[1])) {
+        deferred.push_back(wire);
+      } else if (!next.Rewire(wire)) {
+        return false;
+      }
+    }
   }
-  if (!std::ranges::all_of(deferred, [&](const Statement& s) { return next.Rewire(s); }))
-    return false;
-  if (!next.IsWellFormed()) return false;
+  if (!deferred.empty() || !next.IsWellFormed()) return false;
   next.ComputeKeys();
   for (const Statement& statement : progress) {
     if (!next.Progress(statement, changed)) return false;

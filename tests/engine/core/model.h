@@ -76,6 +76,7 @@ class Model {
   struct Outcome {
     std::string value;
     Revision revision = 0;
+    std::string given_to;
   };
   std::map<std::string, Outcome> outcomes_;
   std::map<std::string, std::string> keys_;

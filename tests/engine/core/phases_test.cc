@@ -69,6 +69,23 @@ TEST_CASE("another value makes those downstream stale; the same value, or none, 
   CHECK(ExplainWait(s.engine, "@z")->stale.empty());
 }
 
+TEST_CASE("a reset also forgets what was kept for undo") {
+  Scenario s = FinishedPipeline();
+  s.Edit("shifted = Sub(x, one)");
+  s.Restart();
+  s.Edit("reset mean:0");
+  s.Edit("shifted = Add(x, one); replace mean:0 = 5");
+  CHECK(s.Replaced() == "mean:0 top:0");
+}
+
+TEST_CASE("text in a private attribute counts, unless it is a name") {
+  Scenario s = FinishedPipeline();
+  s.Edit(R"(shifted = Add(x, one) _class="loc:@x")");
+  CHECK(s.Replaced() == "mean:0 scale:0 top:0");
+  s.Edit(R"(shifted = Add(x, one) _mode="fast")");
+  CHECK(s.Replaced() == "top:0");
+}
+
 TEST_CASE("a result for a job whose key has changed is refused") {
   Scenario s = Pipeline();
   const std::string report = "replace mean:0 key " + GetRunnable(s.engine).jobs.at(0).key;

@@ -192,7 +192,7 @@ TEST_CASE("a diff accounts for every node, and does not depend on how the graphs
       REQUIRE(then.engine.node_count() + diff.added.size() ==
               now.engine.node_count() + diff.removed.size());
       const GraphDiff none = Diff(now.engine, fresh_now);
-      REQUIRE(Nodes(none) + Causes(none) == "");
+      REQUIRE((Nodes(none) + Causes(none)).empty());
       for (const std::string& batch : std::exchange(later, {})) then.Try(batch);
     }
   }

@@ -52,6 +52,7 @@ std::string Arrows(const Picture& picture) {
 
 std::string Titles(const Picture& picture) {
   std::vector<std::string> titles;
+  titles.reserve(picture.boxes.size());
   for (const Box& box : picture.boxes) titles.push_back(fmt::format("{}:{}", box.title, box.nodes));
   return Join(titles);
 }

@@ -73,8 +73,8 @@ TEST_CASE("canonical exports equal the model's under random edits") {
       const WiringModel after(Canonical(engine));
       const auto renamed = before.Canonical();
       const std::map<std::string, std::string> new_name(renamed.begin(), renamed.end());
-      REQUIRE(
-          std::ranges::equal(after.nodes, renamed, {}, {}, [](auto pair) { return pair.second; }));
+      REQUIRE(std::ranges::equal(after.nodes, renamed, {}, {},
+                                 [](const auto& pair) { return pair.second; }));
       for (const auto& [old_name, name] : renamed) {
         std::set<std::string> inputs;
         for (const auto& input : before.Next(old_name, false, {}))

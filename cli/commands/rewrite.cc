@@ -150,7 +150,7 @@ Exit Simplify(Context& context) {
 constexpr Flag kSimplifyFlags[] = {
     {.name = "output", .value = "OUT", .help = "Write this file or folder", .letter = 'o'},
     {"force", "", "Replace the folder OUT even if it holds another model"},
-    {"keep", "T", "Keep this target instead of the signature's outputs", true},
+    {"keep", "T", "Keep this target; prune then keeps it instead of the outputs", true},
     {"cut", "TENSOR", "Make this tensor an input", true},
     {"assume", "TENSOR=BOOL", "Fix a condition as true or false, for branches", true},
     {"drop-signature", "NAME", "Drop a SavedModel's signature, or its saver, init-op or assets",
@@ -169,7 +169,11 @@ extern constexpr Command kRewrite{
         "The passes run left to right, as one revision. prune keeps only what the outputs need; "
         "dead also keeps side effects; identity removes Identities; list-array removes "
         "_ListToArray and _ArrayToList; inline instantiates function calls; branches removes what "
-        "--assume makes dead. Whatever the rest needs to run and compute the same is protected.",
+        "--assume makes dead. Whatever the rest needs to run and compute the same is protected. "
+        "dead keeps the whole signature even with --keep, and in a plain GraphDef every unread "
+        "node "
+        "is an output: use 'prune --keep' to drop those. --assume does not reach into functions, "
+        "where a TensorFlow 2 model has its branches: run 'inline branches inline branches'.",
     .examples =
         "phasor rewrite model prune identity --dry-run\n"
         "phasor rewrite model prune --keep logits --cut embedding:0\n"
@@ -187,7 +191,9 @@ extern constexpr Command kSimplify{
         "Runs the safe passes of 'phasor rewrite', or those named. The result comes out as it went "
         "in: a SavedModel as a folder with its variables and assets, and a bundle with its "
         "signature. An OUT that ends like a graph file, such as .pb, gets that file alone. OUT "
-        "appears whole or not at all, and IN is never changed.",
+        "appears whole or not at all, and IN is never changed. --assume does not reach into "
+        "functions, where a TensorFlow 2 model has its branches: name the passes 'inline branches "
+        "inline branches prune'.",
     .examples =
         "phasor simplify ./saved_model -o ./smaller\n"
         "phasor simplify frozen.pb -o serving.pb --keep logits --assume is_training=false",

@@ -28,6 +28,35 @@ std::optional<std::string> ChosenFunction(tf::Definition node, std::int64_t sele
   return tf::FunctionAttr(listed ? functions[selector] : functions.back());
 }
 
+/// The nearest live nodes of its own frame that `node` waits for by way of dead ones.
+std::vector<VertexId> LiveFrontier(Draft& draft, const Verdicts& verdicts, VertexId node) {
+  struct Step {
+    VertexId node;
+    /// How many loops deeper its results are.
+    std::int32_t depth;
+  };
+  std::vector<Step> steps;
+  for (const Edge& input : draft.Inputs(node)) {
+    if (verdicts.IsDead(input.source)) steps.push_back({input.source, 0});
+  }
+  std::vector<VertexId> frontier;
+  TensorSet seen;
+  for (std::size_t next = 0; next < steps.size(); ++next) {
+    const Step step = steps[next];
+    const OpClass op_class = draft.TraitsOf(step.node).op_class;
+    if (op_class == OpClass::kNextIteration || !seen.insert(ControlOf(step.node)).second) continue;
+    if (step.depth == 0 && !verdicts.IsDead(step.node)) {
+      frontier.push_back(step.node);
+      continue;
+    }
+    std::int32_t depth = step.depth;
+    if (op_class == OpClass::kExit) ++depth;
+    if (op_class == OpClass::kEnter && --depth < 0) continue;
+    for (const Edge& input : draft.Inputs(step.node)) steps.push_back({input.source, depth});
+  }
+  return frontier;
+}
+
 class Folder {
  public:
   explicit Folder(Job& job)
@@ -37,6 +66,7 @@ class Folder {
     const std::vector<VertexId> nodes = draft_.Select([](VertexId) { return true; });
     std::vector<bool> pivots(draft_.capacity());
     for (const VertexId node : nodes) pivots[Index(node)] = IsNeedlessPivot(node);
+    AnchorTriggers();
     for (const VertexId node : nodes) {
       if (verdicts_.IsDead(node)) continue;
       std::vector<Endpoint> inputs = draft_.CopyInputs(node);
@@ -60,6 +90,42 @@ class Folder {
   bool IsNeedlessPivot(VertexId node) const {
     const std::span<const Edge> inputs = draft_.DataInputs(node);
     return verdicts_.IsFree(node) && !inputs.empty() && verdicts_.TakenBy(inputs.front().source);
+  }
+
+  /// Only a ControlTrigger outlives all its inputs. It must still follow the writes that they did,
+  /// and in a loop it needs some input, since a node without any is in the outermost frame.
+  void AnchorTriggers() {
+    const auto is_dead = [&](const Edge& input) { return verdicts_.IsDead(input.source); };
+    const std::vector<VertexId> triggers = draft_.Select([&](VertexId node) {
+      return draft_.Definition(node).op == "ControlTrigger" &&
+             std::ranges::any_of(draft_.Inputs(node), is_dead);
+    });
+    if (triggers.empty()) return;
+    const std::vector<Enclosure> enclosures = FindEnclosures(draft_);
+    const std::vector<bool> follows_write = Downstream(draft_, draft_.Select([&](VertexId node) {
+      return draft_.TraitsOf(node).effect == Effect::kWrites && !verdicts_.IsDead(node);
+    }));
+    for (const VertexId trigger : triggers) {
+      const bool in_loop = enclosures[Index(trigger)] == Enclosure::kLoop;
+      const bool is_awaited = std::ranges::any_of(
+          readers_.Of(trigger), [&](Readers::Use use) { return !verdicts_.IsDead(use.reader); });
+      if (in_loop && !is_awaited) continue;
+      const std::vector<VertexId> frontier = LiveFrontier(draft_, verdicts_, trigger);
+      std::vector<Endpoint> inputs = draft_.CopyInputs(trigger);
+      for (const VertexId node : frontier) {
+        if (follows_write[Index(node)]) inputs.push_back(ControlOf(node));
+      }
+      if (in_loop &&
+          std::ranges::all_of(inputs, [&](Endpoint input) { return verdicts_.IsDead(input); })) {
+        if (frontier.empty()) {
+          Refuse(ErrorKind::kBadControlFlow,
+                 "'{}' would still run in a loop that is dead; leave out the pass `branches`",
+                 draft_.Name(trigger));
+        }
+        inputs.push_back(ControlOf(frontier.front()));
+      }
+      draft_.SetInputs(trigger, inputs);
+    }
   }
 
   void Replace(VertexId node, std::span<const Endpoint> inputs) {

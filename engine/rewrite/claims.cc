@@ -174,9 +174,8 @@ void Claims::ClaimMention(const tf::Mention& mention) {
   Strength strength = Strength::kRunsAlone;
   if (mention.role >= Role::kVariable) {
     strength = reshapes || !options_.drop_signatures.empty() ? Strength::kNamed : Strength::kKept;
-  } else if (mention.role <= Role::kOutput && mention.owner == own_signature_ && reshapes) {
-    strength = Strength::kNamed;
-  } else if (mention.role == Role::kAsset && Drops(kAssets)) {
+  } else if ((mention.role <= Role::kOutput && mention.owner == own_signature_ && reshapes) ||
+             (mention.role == Role::kAsset && Drops(kAssets))) {
     strength = Strength::kNamed;
   } else if (mention.role == Role::kInput) {
     strength = Strength::kKept;

@@ -1,5 +1,7 @@
 #include "engine/rewrite/rewrite.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "engine/rewrite/passes.h"
@@ -21,6 +23,22 @@ void CheckFlags(const RewriteOptions& options) {
   }
 }
 
+/// A result with none of the --keep targets cannot be what was asked for.
+void FoldUnlessNothingIsKept(Job& job) {
+  const auto has_target = [&] {
+    return std::ranges::any_of(job.claims.all(), [&](const Claim& claim) {
+      return claim.strength == Claim::Strength::kTarget && !job.IsGone(claim.tensor);
+    });
+  };
+  const bool keeps = !job.options.keep.empty() && has_target();
+  FoldBranches(job);
+  if (!keeps || has_target()) return;
+  Refuse(ErrorKind::kUsage, "cannot keep '{}': {} in a branch that is never taken; {}",
+         fmt::join(job.options.keep, "', '"), job.options.keep.size() == 1 ? "it is" : "each is",
+         job.options.assume.empty() ? "keep another target"
+                                    : "keep another target, or change --assume");
+}
+
 void Run(Job& job, Pass pass) {
   switch (pass) {
     case Pass::kPrune:
@@ -36,7 +54,7 @@ void Run(Job& job, Pass pass) {
     case Pass::kInline:
       return InlineCalls(job);
     case Pass::kBranches:
-      return FoldBranches(job);
+      return FoldUnlessNothingIsKept(job);
   }
 }
 
@@ -48,7 +66,7 @@ void Simplify(Job& job, const Meter& meter) {
     const std::uint64_t version = job.draft.version();
     // Only the last round's reasons describe the result.
     job.protections.clear();
-    FoldBranches(job);
+    FoldUnlessNothingIsKept(job);
     // With no outputs, every node may be one.
     std::ignore = Prune(job);
     RemoveConverters(job);

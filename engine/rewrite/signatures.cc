@@ -80,15 +80,18 @@ class Additions {
   Signature entries_;
 };
 
-/// A SavedModel whose outputs have all been cut off serves what was kept instead.
+/// A signature that is left without outputs serves what was kept instead.
 void ServeKeptTargets(Job& job, Additions& additions) {
   TensorSet served;
   for (const Claim& claim : job.claims.all()) {
-    const Endpoint tensor = {claim.tensor.vertex, std::max(claim.tensor.port, 0)};
-    if (claim.strength == Claim::Strength::kTarget && !job.IsGone(tensor) &&
-        job.draft.TypeOf(tensor) && served.insert(tensor).second) {
-      additions.Add(Role::kOutput, tensor);
+    if (claim.strength != Claim::Strength::kTarget || job.IsGone(claim.tensor)) continue;
+    Endpoint tensor = {claim.tensor.vertex, std::max(claim.tensor.port, 0)};
+    if (job.IsGone(tensor) || !job.draft.TypeOf(tensor)) {
+      // A file's signature holds only typed tensors; the graph's can also name a node.
+      if (!job.claims.own_signature().empty()) continue;
+      tensor = claim.tensor;
     }
+    if (served.insert(tensor).second) additions.Add(Role::kOutput, tensor);
   }
 }
 
@@ -147,8 +150,9 @@ void EditSignatures(Job& job, Rewrite& rewrite) {
                           graph.Find(VertexKind::kFeed, cut.tensor) != VertexId::kNone;
     if (!is_input) additions.Add(Role::kInput, {cut.placeholder, 0});
   }
-  if (!job.claims.own_signature().empty() &&
-      lapsed.outputs.size() == graph.Count(VertexKind::kOutput)) {
+  const bool serves = !job.claims.own_signature().empty() ||
+                      (job.options.protect && (job.pruned || !lapsed.outputs.empty()));
+  if (serves && lapsed.outputs.size() == graph.Count(VertexKind::kOutput)) {
     ServeKeptTargets(job, additions);
   }
   if (!additions.empty()) {

@@ -1,4 +1,5 @@
 // What nodes need of each other without an edge between them.
+#include <algorithm>
 #include <map>
 
 #include "engine/graph/initializers.h"
@@ -38,6 +39,22 @@ bool InitializesVariable(Draft& draft, VertexId node) {
                                         draft.Name(draft.DataInputs(node).front().source);
 }
 
+/// An op without which a resource, other than a table or a variable, cannot be used.
+struct Starter {
+  std::string_view op;
+  std::size_t handle_slot;
+  const char* reason;
+};
+
+constexpr Starter kStarters[] = {
+    {"MakeIterator", 1, "it initializes the iterator '{}'"},
+    {"MultiDeviceIteratorInit", 1, "it initializes the iterator '{}'"},
+    {"CreateSummaryFileWriter", 0, "it opens the summary writer '{}'"},
+    {"CreateSummaryDbWriter", 0, "it opens the summary writer '{}'"},
+    {"BoostedTreesCreateEnsemble", 0, "it creates the resource '{}'"},
+    {"BoostedTreesCreateQuantileStreamResource", 0, "it creates the resource '{}'"},
+};
+
 }  // namespace
 
 std::vector<Tie> FindInitializerTies(Job& job) {
@@ -64,12 +81,17 @@ std::vector<Tie> FindInitializerTies(Job& job) {
   std::vector<VertexId> handles;
   draft.ForEachNode([&](VertexId node) {
     const Traits traits = draft.TraitsOf(node);
+    if (traits.effect == Effect::kNone) return;
+    const std::span<const Edge> inputs = draft.DataInputs(node);
     if (traits.effect == Effect::kReads) handles.push_back(node);
     if (traits.effect != Effect::kWrites) return;
+    const Starter* starter = std::ranges::find(kStarters, draft.Definition(node).op, &Starter::op);
     if (traits.op_class == tf::OpClass::kTableInitializer) {
       tie_table(node, false);
     } else if (InitializesVariable(draft, node)) {
-      tie(node, draft.DataInputs(node).front(), "it initializes the variable '{}'");
+      tie(node, inputs.front(), "it initializes the variable '{}'");
+    } else if (starter != std::end(kStarters) && starter->handle_slot < inputs.size()) {
+      tie(node, inputs[starter->handle_slot], starter->reason);
     }
   });
   if (by_resource.empty()) return ties;

@@ -41,6 +41,26 @@ def loops(x, p, q):
     tf.identity(tf.cond(tf.logical_not(p), repeat, lambda: x) + repeat(), name="y")
 
 
+def gradients(x, p, q):
+    def step(i, total):
+        return i + 1, tf.cond(p, lambda: total * x, lambda: total + x * x)
+
+    def repeat():
+        return tf.while_loop(lambda i, _: i < 3, step, [0, x])[1]
+
+    mapped = tf.map_fn(lambda a: tf.cond(p, lambda: a * x[0], lambda: a), x)
+    fixed = tf.constant(False)
+    settled = tf.map_fn(lambda a: tf.cond(fixed, lambda: a * a, lambda: a + 1), x)
+    total = repeat() + mapped + settled + tf.cond(p, repeat, lambda: x)
+    tf.identity(tf.gradients(total, x)[0], name="y")
+
+
+def iterators(x, p, q):
+    iterator = v1.data.make_initializable_iterator(tf.data.Dataset.range(9))
+    tf.identity(x * tf.cast(iterator.get_next(), tf.float32), name="y")
+    return [iterator.initializer.name]
+
+
 def merge_index(x, p, q):
     off, on = tf.raw_ops.Switch(data=x, pred=p)
     low, high = tf.raw_ops.Switch(data=on, pred=q)
@@ -117,6 +137,7 @@ def converters(x, p, q):
 MODELS = [
     *((model, version) for model in (conds, loops, functions) for version in (1, 2)),
     *((model, 1) for model in (merge_index, tables, variables, colocation, converters)),
+    *((model, 1) for model in (gradients, iterators)),
 ]
 PASSES = ["prune", "dead", "identity", "list-array", "inline", "branches"]
 
@@ -176,6 +197,26 @@ def test_no_choice_is_left_once_all_are_assumed(phasor, version):
     after = rewritten(phasor, before, *passes, "prune", "--assume=p=true", "--assume=q=false")
     assert not ops(after) & {"Switch", "Merge", "If", "StatelessIf"}
     assert_same(run(after, [("y:0", {"x:0": X})]), run(before, steps_for(before, [], [True]))[1:2])
+
+
+def test_a_kept_tensor_of_a_plain_graph_survives_later_passes(phasor):
+    def model(x, p, q):
+        tf.square(tf.negative(x, name="y"))
+
+    before, _ = build(model)
+    (phasor.folder / "in.pb").write_bytes(before.SerializeToString())
+    phasor("load", "g", "in.pb")
+    phasor("rewrite", "g", "prune", "--keep=y")
+    phasor("rewrite", "g", "dead")
+    steps = [("y:0", {"x:0": X})]
+    assert_same(run(exported(phasor), steps), run(before, steps))
+
+
+@pytest.mark.parametrize("command", ["rewrite", "simplify"])
+def test_help_says_how_to_reach_branches_in_functions(phasor, command):
+    assert "inline branches inline branches" in " ".join(
+        phasor.run(command, "--help").stdout.split()
+    )
 
 
 def test_cut_tensors_can_be_fed(phasor):

@@ -55,6 +55,29 @@ TEST_CASE("prune protects what is needed without an edge") {
   }
 }
 
+TEST_CASE("prune keeps what starts a kept iterator") {
+  Rewriting s(R"(
+    data = RangeDataset; it = IteratorV2 shared_name="i"; same = IteratorV2 shared_name="i"
+    other = IteratorV2; start = MakeIterator(data, it); again = MakeIterator(data, same)
+    no = MakeIterator(data, other); y = IteratorGetNext(it))");
+  s.Run({{kPrune}, {"y"}});
+  CHECK(Join(s.report.removed) == "no other");
+  CHECK(s.WhyKept("start") == "it initializes the iterator 'it'");
+}
+
+TEST_CASE("kept targets become the outputs when no other is left") {
+  Rewriting s("x = Placeholder; a = Neg(x) T=float; go = NoOp(^x); y = Neg(a, ^go); output y y:0");
+  SECTION("by default") {
+    const std::string kept = s.Run({{kPrune}, {"a", "go"}});
+    CHECK(GetSignature(s.engine).outputs.size() == 2);
+    CHECK(s.Run({{kDead, kPrune}}) == kept);
+  }
+  SECTION("but not in TensorFlow's pass") {
+    s.Run({.passes = {kPrune}, .keep = {"a"}, .protect = false});
+    CHECK(GetSignature(s.engine).outputs.empty());
+  }
+}
+
 TEST_CASE("a cut tensor becomes an input of its type") {
   Rewriting s(
       "x = Placeholder; u = Unique(x) T=float out_idx=int64; n = Shape(x); q = Mystery(x);"

@@ -156,6 +156,48 @@ TEST_CASE("branches removes a dead loop whole, and leaves a live one alone") {
   }
 }
 
+TEST_CASE("a ControlTrigger that loses its inputs stays in its loop") {
+  Rewriting s(R"(
+    x = Placeholder; p = Placeholder dtype=bool; flag = Enter(p) T=bool is_constant=true
+    e = Enter(x); m = Merge(e, next); more = Less(m, m); go = LoopCond(more); w = Switch(m, go)
+    b = Neg(w:1); s = Switch(b, flag) T=float; push = Neg(s:1); sync = ControlTrigger(^push)
+    next = NextIteration(b, ^sync); y = Exit(w); output y y:0)");
+  SECTION("after a dead node") {}
+  SECTION("after a dead inner loop") {
+    s.Edit("in = Enter(s:1); live = Enter(b); sum = Add(in, live); push = Exit(sum)");
+  }
+  CHECK(Has(s.Run({.passes = {kBranches}, .assume = {{"p", false}}}), "sync=ControlTrigger(^s)"));
+}
+
+TEST_CASE("a ControlTrigger still follows the writes that its dead inputs did") {
+  Rewriting s(R"(
+    x = Placeholder; p = Placeholder dtype=bool; s = Switch(x, p) T=float; v = VariableV2
+    set = Assign(v, x); gone = Neg(s:1, ^set); sync = ControlTrigger(^gone); y = Neg(v, ^sync))");
+  CHECK(Has(s.Run({.passes = {kBranches}, .assume = {{"p", false}}}), "sync=ControlTrigger(^set)"));
+}
+
+TEST_CASE("a ControlTrigger goes with its dead loop, unless something live waits for it") {
+  Rewriting s(R"(
+    x = Placeholder; p = Placeholder dtype=bool; s = Switch(x, p) T=float; e = Enter(s:1)
+    sync = ControlTrigger(^e); b = Neg(e, ^sync); out = Exit(b); y = Neg(s); output y y:0)");
+  const RewriteOptions options = {.passes = {kBranches}, .assume = {{"p", false}}};
+  SECTION("alone") { CHECK(s.Run(options) == "s=Identity(x) x=Placeholder y=Neg(s)"); }
+  SECTION("awaited") {
+    s.Edit("b = Const(^sync)");
+    CHECK(Has(s.Run(options), "bad-control-flow: 'sync'"));
+  }
+}
+
+TEST_CASE("a rewrite that leaves every kept target dead is refused") {
+  Rewriting s(kCond);
+  for (const std::vector<Pass>& passes :
+       {{}, {kBranches}, {kBranches, kPrune}, std::vector{kPrune, kBranches}}) {
+    CHECK(Has(s.Run({.passes = passes, .keep = {"yes"}, .assume = {{"p", false}}}),
+              "usage: cannot keep 'yes'"));
+  }
+  CHECK(Has(s.Run({.keep = {"yes", "no"}, .assume = {{"p", false}}}), "no=RandomUniform"));
+}
+
 TEST_CASE("a settled If or Case becomes a call") {
   Rewriting s(R"(
     def f {return a}; def g {return a}; def h {return a}

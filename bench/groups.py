@@ -171,11 +171,11 @@ def deadness(lab: Lab, nodes: int) -> Iterator[Row]:
     yield Row("Deadness", "branchy", "10 times ours at a tenth", 10 * small, large, 1 / 1.5)
 
 
-def whole_lineage(lab: Lab, bundle: Path) -> float:
-    """Load, plan, the inputs of every output and need, and every analyzer's fingerprint."""
+def whole_lineage(lab: Lab, bundle: Path, outputs: bool = False) -> float:
+    """Load, plan, the inputs of every need (and output), and every analyzer's fingerprint."""
     signature = json.loads((bundle / "signature.json").read_text())
     needs = {need for entry in signature["replacements"] for need in entry["needs"]}
-    targets = "\n".join([*needs, *(f"@{name}" for name in signature["outputs"])])
+    targets = "\n".join([*needs, *(f"@{name}" for name in signature["outputs"] if outputs)])
     tensors = "\n".join(entry["tensor"] for entry in signature["replacements"])
     lab.clear()
     lab.seconds("daemon", "start")
@@ -190,7 +190,7 @@ def whole_lineage(lab: Lab, bundle: Path) -> float:
 def lineage(lab: Lab, nodes: int) -> Iterator[Row]:
     bundle = lab.folder / "traced"
     peer = lab.figures(sys.executable, ROOT / "bench" / "tft.py", nodes // 1000, "--bundle", bundle)
-    ours = median(whole_lineage, lab, bundle)
+    ours = median(whole_lineage, lab, bundle, True)
     what = "Load, plan, inputs and fingerprints"
     yield Row(what, "traced", "tf.Transform", peer["tft_graph_tools"], ours, 100)
 

@@ -10,8 +10,11 @@ namespace {
 
 namespace utf = boost::nowide::utf;
 
+// Without an early exit, the compiler can look at many bytes at once.
 bool IsPlainAscii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+  std::uint8_t unusual = 0;
+  for (const unsigned char c : text) unusual |= (c < ' ') | (c > '~');
+  return unusual == 0;
 }
 
 bool Within(char32_t point, char32_t first, char32_t last) {

@@ -71,7 +71,7 @@ std::vector<std::string> SortedNames(const Graph& graph, std::span<const VertexI
   std::vector<std::string> names;
   names.reserve(ids.size());
   for (const VertexId id : ids) names.push_back(NameOf(graph, id));
-  std::ranges::sort(names);
+  if (!std::ranges::is_sorted(names)) std::ranges::sort(names);
   return names;
 }
 

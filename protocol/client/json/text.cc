@@ -133,8 +133,10 @@ std::string Diagnose(std::string_view text, std::size_t offset, const ErrorCode&
 }
 
 void AppendString(std::string_view text, std::string& out) {
-  const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
-  if (std::ranges::any_of(text, needs_escape)) {
+  // Without an early exit, the compiler can look at many bytes at once.
+  std::uint8_t needs_escape = 0;
+  for (const unsigned char c : text) needs_escape |= (c < ' ') | (c == '"') | (c == '\\');
+  if (needs_escape != 0) {
     out += json::serialize(json::string_view(text));
   } else {
     out.append(1, '"').append(text).append(1, '"');

@@ -200,7 +200,7 @@ def small_disk(phasor):
         command = phasor.command
         phasor.command = lambda *words: enter.split() + command(*words)
         yield Path(f"/proc/{holder.pid}/root{phasor.home}")
-        phasor("daemon", "stop")
+        phasor.close()
         phasor.command = command
 
 

@@ -26,6 +26,4 @@ if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CapnProto_VERSION VERSION_LESS 0.10)
   target_compile_options(phasor_schema PUBLIC -include${CMAKE_CURRENT_SOURCE_DIR}/clang_prelude.h)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/client/CMakeLists.txt)
-  add_subdirectory(client)
-endif()
+add_subdirectory(client)

@@ -263,7 +263,12 @@ void NodeEditor::RefuseUndefined(VertexId node) const {
 void NodeEditor::Finish() {
   if (!deferred_.empty()) RefuseUnknown(deferred_.begin()->first, "the edit changes the inputs of");
   const std::vector<VertexId>& undefined = graph_.changes().undefined;
-  for (const VertexId id : undefined) {
+  constexpr std::size_t kAhead = 8;
+  for (std::size_t i = 0; i < undefined.size(); ++i) {
+    if (i + kAhead < undefined.size() && !graph_[undefined[i + kAhead]].defined()) {
+      graph_.PrefetchSlot(graph_.Name(undefined[i + kAhead]));
+    }
+    const VertexId id = undefined[i];
     if (!graph_.Exists(id) || graph_[id].defined()) continue;
     if (graph_[id].reader_count == 0) {
       graph_.Erase(id);

@@ -86,7 +86,8 @@ class RpcBench {
         continue;
       }
       const auto answers = Await(std::move(calls.front()));
-      if (answers.getAnswers().size() != kLinesPerCall) throw std::runtime_error("an edit was refused");
+      if (answers.getAnswers().size() != kLinesPerCall)
+        throw std::runtime_error("an edit was refused");
       calls.pop_front();
     }
     figures["streamed_edit"] = stopwatch.Seconds() / static_cast<double>(count);

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <memory>
-#include <type_traits>
 #include <utility>
 
 #include "daemon/graphs/hosted_graph.h"
@@ -17,6 +16,10 @@
 namespace phasor {
 
 class GraphAccess {
+  struct Nothing {
+    void operator()(auto /*results*/) const {}
+  };
+
  public:
   /// If `graph` is an error, every request is refused with that.
   GraphAccess(std::shared_ptr<Session> session, Result<std::shared_ptr<HostedGraph>> graph)
@@ -63,9 +66,8 @@ class GraphAccess {
 
   /// The general case: completes `task` with `work(workspace, params, results)`. If that succeeds,
   /// `finish(results)` follows on the loop thread, where it may add capabilities.
-  template <typename Context, typename Work, typename Finish = std::nullptr_t>
-  kj::Promise<void> Serve(Context context, Task task, const Work& work,
-                          Finish finish = nullptr) const {
+  template <typename Context, typename Work, typename Finish = Nothing>
+  kj::Promise<void> Serve(Context context, Task task, const Work& work, Finish finish = {}) const {
     task.work = [work, params = context.getParams(),
                  results = context.getResults()](Workspace& graph) mutable {
       work(graph, params, results);
@@ -75,7 +77,7 @@ class GraphAccess {
     };
     task.done = [context, finish = std::move(finish)](const Result<void>& result) mutable {
       if (!result) return RefuseCall(context, result.error());
-      if constexpr (!std::is_null_pointer_v<Finish>) finish(context.getResults());
+      finish(context.getResults());
     };
     return Submit(std::move(task));
   }

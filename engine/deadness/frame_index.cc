@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/components.h"
+#include "engine/base/sorted.h"
 
 namespace phasor::deadness {
 namespace {
@@ -50,8 +51,7 @@ void FrameIndex::Tidy() {
       return filed == filed_.end() || filed->second != name;
     });
     // One that left and came back since the last call is there twice.
-    std::ranges::sort(landmarks);
-    landmarks.erase(std::unique(landmarks.begin(), landmarks.end()), landmarks.end());
+    SortUnique(landmarks);
     Check(landmarks) ? void(malformed_.insert(name)) : void(malformed_.erase(name));
     if (landmarks.empty()) landmarks_.erase(name);
   }

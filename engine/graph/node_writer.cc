@@ -3,13 +3,11 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "engine/graph/names.h"
+#include "engine/tensorflow/fields.h"
 
 namespace phasor {
 namespace {
 
-constexpr protozero::pbf_tag_type kGraphNode = 1;
-constexpr protozero::pbf_tag_type kGraphLibrary = 2;
-constexpr protozero::pbf_tag_type kLibraryFunction = 1;
 constexpr std::size_t kPieceBytes = 1 << 20;
 
 }  // namespace
@@ -33,7 +31,7 @@ std::string_view NodeWriter::Write(VertexId node) {
 }
 
 void GraphDefWriter::AddNode(std::string_view node_def) {
-  protozero::pbf_writer(piece_).add_bytes(kGraphNode, node_def.data(), node_def.size());
+  protozero::pbf_writer(piece_).add_bytes(tf::GraphField::kNode, node_def.data(), node_def.size());
   if (piece_.size() < kPieceBytes) return;
   sink_(piece_);
   piece_.clear();
@@ -44,9 +42,9 @@ void GraphDefWriter::Finish(std::span<const std::string_view> functions, std::st
   piece_.clear();
   if (!functions.empty()) {
     protozero::pbf_writer graph(piece_);
-    protozero::pbf_writer library(graph, kGraphLibrary);
+    protozero::pbf_writer library(graph, tf::GraphField::kLibrary);
     for (const std::string_view function : functions) {
-      library.add_bytes(kLibraryFunction, function.data(), function.size());
+      library.add_bytes(tf::LibraryField::kFunction, function.data(), function.size());
     }
   }
   sink_(piece_.append(rest));

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "engine/base/components.h"
+#include "engine/base/sorted.h"
 #include "engine/graph/names.h"
 #include "engine/lineage/matching.h"
 #include "engine/lineage/set_store.h"
@@ -85,8 +86,7 @@ class Comparison {
                                side.PlaceOf(edge));
         }
       }
-      std::ranges::sort(parents);
-      parents.erase(std::ranges::unique(parents).begin(), parents.end());
+      SortUnique(parents);
     }
     return unordered_[0] != unordered_[1] ||
            !std::ranges::equal(ordered_[0], ordered_[1], [&](const Edge* then, const Edge* now) {

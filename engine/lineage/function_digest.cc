@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/sorted.h"
 #include "engine/graph/function_uses.h"
 #include "engine/lineage/body_ports.h"
 #include "engine/lineage/merkle.h"
@@ -32,8 +33,7 @@ class BodyHasher {
     for (const tf::BodyRef& ref : function_.control_returns) {
       if (ref.kind == tf::BodyRef::Kind::kNode) effects.push_back(ref.index);
     }
-    std::ranges::sort(effects);
-    effects.erase(std::ranges::unique(effects).begin(), effects.end());
+    SortUnique(effects);
 
     Recipe& returned = recipes_.emplace_back(Recipe{DigestSignature()});
     for (const tf::BodyRef& ref : function_.returns) AddInput(ref, false, returned);

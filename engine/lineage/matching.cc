@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "engine/base/sorted.h"
+
 namespace phasor {
 namespace {
 
@@ -42,8 +44,7 @@ template <typename Visit>
 void ForEachGroup(Candidates& lists, const Visit& visit) {
   const auto group = [](const Candidate& one) { return std::pair(one.key, one.detail); };
   for (std::vector<Candidate>& list : lists) {
-    std::ranges::sort(list);
-    list.erase(std::ranges::unique(list).begin(), list.end());
+    SortUnique(list);
   }
   Both<std::span<const Candidate>> rest = {lists[kBefore], lists[kAfter]};
   while (!rest[kBefore].empty() && !rest[kAfter].empty()) {

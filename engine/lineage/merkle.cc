@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/sorted.h"
+
 namespace phasor {
 namespace {
 
@@ -68,8 +70,7 @@ class GroupHasher {
     for (std::size_t i = 0; i < loop.size(); ++i) {
       classes.emplace_back(last_round_[i], digests_[loop[i]]);
     }
-    std::ranges::sort(classes);
-    classes.erase(std::ranges::unique(classes).begin(), classes.end());
+    SortUnique(classes);
     return classes;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/limits.h"
+#include "engine/base/sorted.h"
 #include "engine/tensorflow/node_details.h"
 
 namespace phasor::rewrite {
@@ -194,8 +195,7 @@ void Draft::Rewire(const TensorMap& moved) {
   if (moved.empty()) return;
   std::vector<VertexId> sources;
   for (const auto& [from, to] : moved) sources.push_back(from.vertex);
-  std::ranges::sort(sources);
-  sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+  SortUnique(sources);
   Rewire(sources, [&](Endpoint input) {
     const auto found = moved.find(input);
     return found == moved.end() ? input : found->second;

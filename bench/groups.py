@@ -10,12 +10,11 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from lab import BUILD, ROOT, Lab
+from lab import BIN, HOSTILE_SHAPES, REPEATS, ROOT, Figures, Lab, median_figures, write_edits
+from peer import graph_cycles, tensorflow
 from report import Row
 
-SHAPES = ["wide", "deep", "layered", "random", "branchy", "shuffled"]
-HOSTILE_SHAPES = {"fan": 1, "loop": 1, "phases": 10, "shared": 4, "functions": 100, "weights": 333}
-REPEATS = 3
+SHAPES = ["wide", "deep", "layered", "random", "branchy", "layered-shuffled"]
 
 
 def first_answer(lab: Lab, graph: Path) -> float:
@@ -45,7 +44,7 @@ def reload_changed(lab: Lab, graph: Path) -> float:
 def loading(lab: Lab, nodes: int) -> Iterator[Row]:
     for shape in SHAPES:
         graph = lab.graph(shape, nodes)
-        peer = lab.peer("load", graph)
+        peer = tensorflow(lab, graph)
         ours = median(first_answer, lab, graph)
         resident = lab.ask("daemon", "status")["resident_bytes"] / nodes
         yield Row("Durable load to first answer", shape, "TensorFlow", peer["load"], ours, 5)
@@ -57,52 +56,49 @@ def loading(lab: Lab, nodes: int) -> Iterator[Row]:
         yield Row("Load again, 10 nodes changed", shape, "our first load", ours, again, 1.5)
 
 
-def stream(lab: Lab, count: int) -> float:
+def stream(lab: Lab, graph: Path, count: int, replaced: bool = False) -> float:
     """Seconds an edit, each adding a node that reads a random one of the graph's."""
-    names = lab.ask("order", "g")["nodes"]
-    path = lab.folder / "edits.jsonl"
-    prefix = random.getrandbits(16)
-    with path.open("w") as file:
-        for i in range(count):
-            node = {"name": f"added_{prefix}_{i}", "op": "Relu", "input": [random.choice(names)]}
-            print(json.dumps({"put": node | {"attr": {"T": {"type": "DT_FLOAT"}}}}), file=file)
-    os.sync()
+    first_answer(lab, graph)
+    while replaced and lab.ask("advance", "g")["replaced"]:
+        pass
+    path = lab.folder / f"{graph.parent.name}-{graph.name}.jsonl"
+    if not path.exists():
+        write_edits(path, "added", random.choices(lab.ask("order", "g")["nodes"], k=count))
+        os.sync()
     return lab.seconds("edit", "g", path) / count
+
+
+def rpc_figures(lab: Lab, graph: Path, count: int) -> Figures:
+    first_answer(lab, graph)
+    return lab.figures("phasor_bench_rpc", "g", lab.ask("order", "g")["nodes"][-1], count)
 
 
 def editing(lab: Lab, nodes: int) -> Iterator[Row]:
     count = max(nodes // 2, 100_000)
     for shape in ["layered", "deep"]:
         graph = lab.graph(shape, nodes)
-        reorder = lab.peer("load", graph)["traverse_by_id"]
-        first_answer(lab, graph)
-        edit = stream(lab, count)
+        reorder = tensorflow(lab, graph)["traverse_by_id"]
+        edit = median(stream, lab, graph, count)
         yield Row("Durable edit, CLI stream", shape, "TensorFlow's order", reorder, edit, 10_000)
         yield Row("Durable edit, CLI stream", shape, "300,000 a second", 1 / 300_000, edit, 1)
-        first_answer(lab, graph)
-        rpc = lab.figures("phasor_bench_rpc", "g", lab.ask("order", "g")["nodes"][-1], count)
-        edit = rpc["streamed_edit"]
+        edit = median_figures(rpc_figures, lab, graph, count)["streamed_edit"]
         yield Row("Durable edit, RPC stream", shape, "500,000 a second", 1 / 500_000, edit, 1)
         lab.clear()
-        large = lab.figures("phasor_bench_engine", "splices", graph, nodes)
-        small = lab.figures("phasor_bench_engine", "splices", lab.graph(shape, 10_000), 1000)
+        large = lab.medians("phasor_bench_engine", "splices", graph, nodes)
+        small = lab.medians("phasor_bench_engine", "splices", lab.graph(shape, 10_000), 1000)
         splice, what = large["splice_median"], "Splice and read readiness, in the engine"
         yield Row(what, shape, "TensorFlow's order", reorder, splice, 10_000)
         yield Row(what, shape, "ours at 10,000 nodes", small["splice_median"], splice, 1 / 3)
         yield Row("Slowest of those splices", shape, "10 ms", 0.01, large["splice_worst"], 1)
 
-    first_answer(lab, lab.graph("shared", nodes // 4))
-    nothing = stream(lab, count)
-    first_answer(lab, lab.graph("shared", nodes // 4))
-    while lab.ask("advance", "g")["replaced"]:
-        pass
-    everything = stream(lab, count)
+    graph = lab.graph("shared", nodes // 4)
+    nothing, everything = (median(stream, lab, graph, count, done) for done in (False, True))
     yield Row("CLI stream, all replaced", "shared", "nothing replaced", nothing, everything, 0.9)
 
 
 def ordering(lab: Lab, nodes: int) -> Iterator[Row]:
-    peer = lab.peer("order", nodes, lab.seed)
-    ours = lab.figures("phasor_bench_engine", "order", nodes, lab.seed)
+    peer = graph_cycles(lab, nodes)
+    ours = lab.medians("phasor_bench_engine", "order", nodes, lab.seed)
     for name, target in {"appends": 2, "splices": 1000, "rewires": 2, "shuffled": 2}.items():
         key = f"order_{name}"
         yield Row(f"Keeping the order: {name}", "", "GraphCycles", peer[key], ours[key], target)
@@ -119,15 +115,20 @@ def process_seconds(lab: Lab, *command: str) -> float:
 
 
 def latency(lab: Lab, nodes: int) -> Iterator[Row]:
-    first_answer(lab, lab.graph("layered", nodes))
-    rpc = lab.figures("phasor_bench_rpc", "g", "step", 1000)
+    rpc = median_figures(rpc_figures, lab, lab.graph("layered", nodes), 1000)
     empty = rpc["empty_call"]
     yield Row("Readiness over RPC", "", "an empty call", empty, rpc["ready_call"], 1 / 1.3)
     floor = empty + rpc["commit"]
     yield Row("Edit to watcher's event", "", "a call and a commit", floor, rpc["event"], 1 / 2)
-    ready = process_seconds(lab, str(BUILD / "bin" / "phasor"), "ready", "g", "step")
+    ready = process_seconds(lab, str(BIN / "phasor"), "ready", "g", "step")
     floor = process_seconds(lab, shutil.which("true") or "true")
     yield Row("`phasor ready`", "", "an empty process", floor, ready, 1 / 4)
+
+
+def first_time(lab: Lab, graph: Path, *words: object) -> float:
+    """A command that finds nothing memoized but what the load left."""
+    first_answer(lab, graph)
+    return lab.seconds(*words)
 
 
 def structure(lab: Lab, nodes: int) -> Iterator[Row]:
@@ -144,30 +145,24 @@ def structure(lab: Lab, nodes: int) -> Iterator[Row]:
     }
     for shape in ["layered", "random", "wide"]:
         graph = lab.graph(shape, nodes)
-        peer = lab.peer("structure", graph)
-        ours = lab.figures("phasor_bench_engine", "structure", graph)
+        peer = tensorflow(lab, graph, "structure")
+        ours = lab.medians("phasor_bench_engine", "structure", graph)
         for key, what in in_engine.items():
             yield Row(f"{what}, in the engine", shape, "TensorFlow", peer[key], ours[key], 2)
         for key in ["prune", "dead", "identity"]:
             both = ours[key] + ours[f"{key}_apply"]
             yield Row(f"Planning and applying `{key}`", shape, "TensorFlow", peer[key], both, 2)
-        first_answer(lab, graph)
         for key, words in commands.items():
-            whole = lab.seconds(*words)
+            whole = median(first_time, lab, graph, *words)
             yield Row(f"{in_engine[key]}, whole command", shape, "TensorFlow", peer[key], whole, 2)
-
-
-def fresh_deadness(lab: Lab, graph: Path) -> float:
-    first_answer(lab, graph)
-    return lab.seconds("deadness", "g")
 
 
 def deadness(lab: Lab, nodes: int) -> Iterator[Row]:
     graph = lab.graph("branchy", nodes // 10)
-    small = median(fresh_deadness, lab, graph)
-    peer = lab.peer("deadness", graph)["deadness"]
+    small = median(first_time, lab, graph, "deadness", "g")
+    peer = tensorflow(lab, graph, "deadness")["deadness"]
     yield Row("Deadness at a tenth of the size", "branchy", "XLA", peer, small, 10)
-    large = median(fresh_deadness, lab, lab.graph("branchy", nodes))
+    large = median(first_time, lab, lab.graph("branchy", nodes), "deadness", "g")
     yield Row("Deadness", "branchy", "10 times ours at a tenth", 10 * small, large, 1 / 1.5)
 
 
@@ -189,7 +184,7 @@ def whole_lineage(lab: Lab, bundle: Path, outputs: bool = False) -> float:
 
 def lineage(lab: Lab, nodes: int) -> Iterator[Row]:
     bundle = lab.folder / "traced"
-    peer = lab.figures(sys.executable, ROOT / "bench" / "tft.py", nodes // 1000, "--bundle", bundle)
+    peer = lab.figures(sys.executable, ROOT / "bench" / "tft.py", nodes // 1000, "--peer", bundle)
     ours = median(whole_lineage, lab, bundle, True)
     what = "Load, plan, inputs and fingerprints"
     yield Row(what, "traced", "tf.Transform", peer["tft_graph_tools"], ours, 100)
@@ -204,10 +199,10 @@ def scaling(lab: Lab, nodes: int) -> Iterator[Row]:
         small, large = (median(measure, lab, lab.graph(shape, size)) for size in sizes)
         yield Row("Hostile shapes", shape, floor, 10 * small, large, 1 / 1.5)
     graph = lab.graph("layered", 10 * nodes)
-    small, large = first_answer(lab, lab.graph("layered", nodes)), first_answer(lab, graph)
+    small, large = (median(first_answer, lab, g) for g in (lab.graph("layered", nodes), graph))
     yield Row("Load at 10 times the size", "layered", floor, 10 * small, large, 1 / 1.5)
     lab.clear()
-    few = lab.figures("phasor_bench_engine", "splices", lab.graph("layered", 10_000), 1000)
+    few = lab.medians("phasor_bench_engine", "splices", lab.graph("layered", 10_000), 1000)
     many = lab.figures("phasor_bench_engine", "splices", graph, nodes)
     what = "Splice at 10 times the size"
     yield Row(
@@ -218,7 +213,8 @@ def scaling(lab: Lab, nodes: int) -> Iterator[Row]:
     )
 
 
+# `structure` is first since its runs of the peer serve `loading` and `editing` too.
 GROUPS = {
     group.__name__: group
-    for group in [loading, editing, ordering, latency, structure, deadness, lineage, scaling]
+    for group in [structure, loading, editing, ordering, latency, deadness, lineage, scaling]
 }

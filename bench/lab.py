@@ -1,38 +1,35 @@
-"""What every benchmark needs: generated graphs, a private daemon, and the peers."""
+"""What every benchmark needs: generated graphs and a private daemon."""
 
-import importlib.util
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-BUILD = ROOT / "build"
+BUILD = ROOT / os.environ.get("PHASOR_BUILD", "build")
+BIN = BUILD / "bin"
+# What divides the number of nodes, since these shapes have more to them than nodes.
+HOSTILE_SHAPES = {"fan": 1, "loop": 1, "phases": 10, "shared": 4, "functions": 100, "weights": 333}
+REPEATS = 3
 Figures = dict[str, float]
 
 
-def tensorflow_folder() -> Path:
-    spec = importlib.util.find_spec("tensorflow")
-    if spec is None or spec.origin is None:
-        raise SystemExit("TensorFlow is not installed; run scripts/bench, which installs it")
-    return Path(spec.origin).parent
+def median_figures(measure: Callable[..., Figures], *args: object) -> Figures:
+    runs = [measure(*args) for _ in range(REPEATS)]
+    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
 
 
-def tensorflow_peer() -> Path:
-    """Builds peers/tensorflow.cc against the libraries in TensorFlow's wheel."""
-    program, folder = BUILD / "bin" / "tensorflow_peer", tensorflow_folder()
-    source = ROOT / "bench" / "peers" / "tensorflow.cc"
-    newest = max(path.stat().st_mtime for path in [source, *(ROOT / "bench").glob("*.h")])
-    if not program.exists() or program.stat().st_mtime < newest:
-        # Without NDEBUG the headers lay classes out differently from the libraries.
-        flags = ["-std=c++17", "-O2", "-DNDEBUG", f"-I{ROOT}", f"-isystem{folder / 'include'}"]
-        links = [f"-L{folder}", f"-Wl,-rpath,{folder}"]
-        links += ["-l:libtensorflow_framework.so.2", "-l:libtensorflow_cc.so.2"]
-        subprocess.run(["c++", *flags, str(source), "-o", str(program), *links], check=True)
-    return program
+def write_edits(path: Path, prefix: str, inputs: Iterable[str]) -> None:
+    """A line for each input, which adds a node that reads it."""
+    with path.open("w") as file:
+        for i, name in enumerate(inputs):
+            node = {"name": f"{prefix}_{i}", "op": "Relu", "input": [name]}
+            print(json.dumps({"put": node | {"attr": {"T": {"type": "DT_FLOAT"}}}}), file=file)
 
 
 class Lab:
@@ -45,14 +42,16 @@ class Lab:
             "PYTHONPATH": str(BUILD / "python"),
             "TF_CPP_MIN_LOG_LEVEL": "2",
         }
+        # A peer's figures, by its input.
+        self.known: dict[Path, Figures] = {}
 
     def graph(self, shape: str, nodes: int) -> Path:
-        """A file, or a bundle folder if the shape has a signature. 'shuffled' is 'layered'."""
+        """A file, or a bundle folder if the shape has a signature. It may be SHAPE-shuffled."""
         bundle = self.folder / f"{shape}-{nodes}"
         file, signature = bundle / "graph.pb", bundle / "signature.json"
         if not bundle.exists():
             bundle.mkdir()
-            words = ["layered", "--shuffle"] if shape == "shuffled" else [shape]
+            words = shape.replace("-shuffled", " --shuffle").split()
             self.figures(
                 "phasor_generate",
                 *words,
@@ -68,30 +67,30 @@ class Lab:
 
     def figures(self, program: str | Path, *words: object) -> Figures:
         """Runs a program that prints a name and a number on each line."""
-        command = [str(BUILD / "bin" / program), *map(str, words)]
+        command = [str(BIN / program), *map(str, words)]
         done = subprocess.run(command, env=self.env, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
         return {name: float(value) for name, value in map(str.split, done.stdout.splitlines())}
 
-    def peer(self, *words: object) -> Figures:
-        return self.figures(tensorflow_peer(), *words)
+    def medians(self, program: str, *words: object) -> Figures:
+        return median_figures(self.figures, program, *words)
+
+    def run(self, *words: object, stdin: str = "", stdout: int = subprocess.PIPE) -> bytes:
+        command = [str(BIN / "phasor"), *map(str, words)]
+        done = subprocess.run(command, env=self.env, input=stdin.encode(), stdout=stdout)
+        if done.returncode not in (0, 1):  # 1 is the answer "no".
+            raise SystemExit(f"{' '.join(command)} failed")
+        return done.stdout
 
     def seconds(self, *words: object, stdin: str = "") -> float:
         """How long a whole command takes. Its answer goes to /dev/null."""
-        command = [str(BUILD / "bin" / "phasor"), *map(str, words), "--json"]
         start = time.perf_counter()
-        done = subprocess.run(
-            command, env=self.env, input=stdin.encode(), stdout=subprocess.DEVNULL
-        )
-        elapsed = time.perf_counter() - start
-        if done.returncode > 1:  # 1 is the answer "no".
-            raise SystemExit(f"{' '.join(command)} failed")
-        return elapsed
+        self.run(*words, "--json", stdin=stdin, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start
 
     def ask(self, *words: object) -> Any:
-        command = [str(BUILD / "bin" / "phasor"), *map(str, words), "--json"]
-        return json.loads(subprocess.check_output(command, env=self.env))
+        return json.loads(self.run(*words, "--json"))
 
     def stop(self) -> None:
         self.seconds("daemon", "stop")

@@ -12,24 +12,27 @@
 namespace phasor::bench {
 
 /// Seconds per call of `step(i)`. A slow structure is judged by the steps that fit in two seconds.
-template <typename Step>
+template <typename Watch, typename Step>
 double TimeSteps(int count, const Step& step) {
-  const Stopwatch watch;
+  const Watch watch;
   int done = 0;
-  while (done < count && (done % 16 != 0 || watch.Seconds() < 2)) step(done++);
+  // Reading the clock can cost more than a step, so it is read ever more rarely.
+  while (done < count && watch.Seconds() < 2) {
+    for (const int end = std::min(count, done + done / 8 + 1); done < end;) step(done++);
+  }
   return watch.Seconds() / done;
 }
 
 /// `Dag(n)` starts with nodes 0 to n-1 and no edges. It has Insert(from, to), Remove(from, to), and
 /// Settle(), after which its order must hold.
-template <typename Dag>
+template <typename Dag, typename Watch = Stopwatch>
 void TimeOrderWorkloads(int size, unsigned seed, Figures& figures) {
   std::mt19937 random(seed);
   const auto below = [&](int n) { return static_cast<int>(random() % n); };
   const auto near = [&](int node) { return node - 1 - below(std::min(node, 50)); };
   {
     Dag dag(size);
-    figures["order_appends"] = TimeSteps(size - 1, [&](int i) {
+    figures["order_appends"] = TimeSteps<Watch>(size - 1, [&](int i) {
       dag.Insert(near(i + 1), i + 1);
       dag.Settle();
     });
@@ -40,7 +43,7 @@ void TimeOrderWorkloads(int size, unsigned seed, Figures& figures) {
     std::vector<int> input(size);
     for (int node = 1; node < size; ++node) dag.Insert(input[node] = node - 1, node);
     dag.Settle();
-    figures["order_splices"] = TimeSteps(count, [&](int i) {
+    figures["order_splices"] = TimeSteps<Watch>(count, [&](int i) {
       const int reader = 1 + below(size - 1);
       dag.Remove(input[reader], reader);
       dag.Insert(input[reader], size + i);
@@ -62,7 +65,7 @@ void TimeOrderWorkloads(int size, unsigned seed, Figures& figures) {
       dag.Insert(alias[input[node] = near(node)], alias[node]);
       dag.Settle();
     }
-    figures["order_rewires"] = TimeSteps(size, [&](int) {
+    figures["order_rewires"] = TimeSteps<Watch>(size, [&](int) {
       const int reader = 1 + below(size - 1);
       dag.Remove(alias[input[reader]], alias[reader]);
       dag.Insert(alias[input[reader] = near(reader)], alias[reader]);
@@ -79,13 +82,13 @@ void TimeOrderWorkloads(int size, unsigned seed, Figures& figures) {
   }
   std::shuffle(edges.begin(), edges.end(), random);
   Dag dag(small);
-  figures["order_shuffled"] = Time([&] {
-                                for (const auto& [from, to] : edges) {
-                                  dag.Insert(from, to);
-                                  dag.Settle();
-                                }
-                              }) /
-                              static_cast<double>(edges.size());
+  const double seconds = Time<Watch>([&] {
+    for (const auto& [from, to] : edges) {
+      dag.Insert(from, to);
+      dag.Settle();
+    }
+  });
+  figures["order_shuffled"] = seconds / static_cast<double>(edges.size());
 }
 
 }  // namespace phasor::bench

@@ -1,15 +1,17 @@
-// Timing, shared by Phasor's benchmarks and the peers'. All times are wall-clock seconds.
+// Timing, shared by Phasor's benchmarks and the peers'. All times are in seconds.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <map>
 #include <string>
 #include <vector>
 
 namespace phasor::bench {
 
+/// By the wall clock.
 class Stopwatch {
  public:
   double Seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
@@ -19,9 +21,18 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-template <typename Work>
+/// For the peers, which are not charged for time that the machine spends elsewhere.
+class CpuStopwatch {
+ public:
+  double Seconds() const { return static_cast<double>(std::clock() - start_) / CLOCKS_PER_SEC; }
+
+ private:
+  std::clock_t start_ = std::clock();
+};
+
+template <typename Watch = Stopwatch, typename Work>
 double Time(const Work& work) {
-  const Stopwatch watch;
+  const Watch watch;
   work();
   return watch.Seconds();
 }

@@ -3,7 +3,8 @@
 
 Prints one `name value` line for each figure. Times are seconds by the wall clock, the best of the
 repeats, and Phasor's include sending the graph. It needs the `phasor` package on PYTHONPATH, as
-build/python has it, and uses a daemon of its own.
+build/python has it, and uses a daemon of its own. With --peer it times tf.Transform alone, by its
+least CPU time in three runs.
 """
 
 import argparse
@@ -25,7 +26,10 @@ import phasor
 from phasor.tft import _graph_tools
 
 Traced = tuple[tf.Graph, Mapping[str, Any], Mapping[str, Any]]
+Clock = Callable[[], float]
 Planner = Callable[[], contextlib.AbstractContextManager[object]]
+
+STEPS = ["fingerprint", "build", "inputs"]
 
 
 def feature_spec(features: int) -> dict[str, tf.TypeSpec]:
@@ -53,40 +57,44 @@ def preprocess(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
     return outputs
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def seconds(work: Callable[[], object], clock: Clock) -> float:
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 @contextlib.contextmanager
-def counted(owner: object, name: str, spent: list[float]) -> Iterator[None]:
+def counted(owner: object, name: str, spent: list[float], clock: Clock) -> Iterator[None]:
     original = getattr(owner, name)
 
     def timed(*args: Any, **kwargs: Any) -> Any:
-        start = time.perf_counter()
+        start = clock()
         result = original(*args, **kwargs)
-        spent.append(time.perf_counter() - start)
+        spent.append(clock() - start)
         return result
 
     with mock.patch.object(owner, name, timed):
         yield
 
 
-def time_build(traced: Traced) -> dict[str, float]:
+def time_build(traced: Traced, clock: Clock) -> dict[str, float]:
     graph = traced[0]
     sinks = graph.get_collection(analyzer_nodes.TENSOR_REPLACEMENTS)
     spent: list[float] = []
     with contextlib.ExitStack() as stack:
         for method in ("__init__", "ready_to_run", "get_unique_path"):
-            stack.enter_context(counted(graph_tools.InitializableGraphAnalyzer, method, spent))
-        stack.enter_context(counted(_graph_tools, "expect_needs", spent))
-        whole = seconds(lambda: analysis_graph_builder.build(*traced))
+            stack.enter_context(
+                counted(graph_tools.InitializableGraphAnalyzer, method, spent, clock)
+            )
+        stack.enter_context(counted(_graph_tools, "expect_needs", spent, clock))
+        whole = seconds(lambda: analysis_graph_builder.build(*traced), clock)
     graph.get_collection_ref(analyzer_nodes.TENSOR_REPLACEMENTS).extend(sinks)
     return {"build": sum(spent), "rest_of_build": whole - sum(spent)}
 
 
-def time_steps(traced: Traced, planner: Planner, steps: list[str]) -> dict[str, float]:
+def time_steps(
+    traced: Traced, planner: Planner, steps: list[str], clock: Clock = time.perf_counter
+) -> dict[str, float]:
     """The steps share one installation, so the first pays for sending the graph."""
     graph, inputs, _ = traced
     figures: dict[str, float] = {}
@@ -94,23 +102,32 @@ def time_steps(traced: Traced, planner: Planner, steps: list[str]) -> dict[str, 
     with planner():
         for step in steps:
             if step == "build":
-                figures |= time_build(traced)
+                figures |= time_build(traced, clock)
             elif step == "fingerprint":
                 figures[step] = seconds(
-                    lambda: graph_tools.get_analyzers_fingerprint(graph, inputs)
+                    lambda: graph_tools.get_analyzers_fingerprint(graph, inputs), clock
                 )
             else:
-                figures[step] = seconds(lambda: graph_tools.get_dependent_inputs(*traced))
+                figures[step] = seconds(lambda: graph_tools.get_dependent_inputs(*traced), clock)
     return figures
 
 
-def measure(features: int, repeats: int = 1, bundle: Path | None = None) -> dict[str, float]:
-    """`bundle` is a folder for the traced graph.
+def measure_peer(features: int, bundle: Path) -> dict[str, float]:
+    """Also writes the traced graph into the folder `bundle`."""
+    with tempfile.TemporaryDirectory() as folder:
+        spec = feature_spec(features)
+        traced = impl_helper.trace_preprocessing_function(preprocess, spec, False, folder)
+        alone = contextlib.nullcontext
+        runs = [time_steps(traced, alone, STEPS, time.process_time) for _ in range(3)]
+    phasor.tft.trace(preprocess, spec).save(bundle)
+    return {"tft_graph_tools": sum(min(run[step] for run in runs) for step in STEPS)}
 
-    `tft_*` and `phasor_*` are the three steps on one graph, in a pipeline's order. `alone_*` are
-    Phasor's when each step has to send the graph itself.
+
+def measure(features: int, repeats: int) -> dict[str, float]:
+    """`tft_*` and `phasor_*` are the three steps on one graph, in a pipeline's order.
+
+    `alone_*` are Phasor's when each step has to send the graph itself.
     """
-    steps = ["fingerprint", "build", "inputs"]
 
     def best(planner: Planner, chosen: list[str]) -> dict[str, float]:
         runs = [time_steps(traced, planner, chosen) for _ in range(repeats)]
@@ -125,31 +142,29 @@ def measure(features: int, repeats: int = 1, bundle: Path | None = None) -> dict
 
         try:
             # The first trace and the first questions import modules.
-            time_steps(trace(preprocess, feature_spec(4), False, folder), installed, steps)
+            time_steps(trace(preprocess, feature_spec(4), False, folder), installed, STEPS)
             start = time.perf_counter()
             traced = trace(preprocess, feature_spec(features), False, folder)
             tracing = time.perf_counter() - start
-            ours = best(installed, steps)
-            alone = {step: best(installed, [step])[step] for step in steps}
-            theirs = best(contextlib.nullcontext, steps)
+            ours = best(installed, STEPS)
+            alone = {step: best(installed, [step])[step] for step in STEPS}
+            theirs = best(contextlib.nullcontext, STEPS)
         finally:
             client.stop_daemon()
 
     figures = {"nodes": float(len(traced[0].get_operations())), "tracing": tracing}
-    for step in steps:
+    for step in STEPS:
         figures[f"tft_{step}"] = theirs[step]
         figures[f"phasor_{step}"] = ours[step]
         figures[f"alone_{step}"] = alone[step]
         figures[f"alone_{step}_speedup"] = theirs[step] / alone[step]
-    figures["tft_graph_tools"] = sum(theirs[step] for step in steps)
-    figures["phasor_graph_tools"] = sum(ours[step] for step in steps)
+    figures["tft_graph_tools"] = sum(theirs[step] for step in STEPS)
+    figures["phasor_graph_tools"] = sum(ours[step] for step in STEPS)
     figures["graph_tools_speedup"] = figures["tft_graph_tools"] / figures["phasor_graph_tools"]
     figures["rest_of_build"] = theirs["rest_of_build"]
     figures["speedup_with_tracing"] = (tracing + sum(theirs.values())) / (
         tracing + sum(ours.values())
     )
-    if bundle is not None:
-        phasor.tft.trace(preprocess, feature_spec(features)).save(bundle)
     return figures
 
 
@@ -157,9 +172,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("features", type=int)
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--bundle", type=Path, metavar="FOLDER", help="also write the graph here")
+    parser.add_argument("--peer", type=Path, metavar="FOLDER", help="also writes the graph there")
     args = parser.parse_args()
-    for name, value in measure(args.features, args.repeats, args.bundle).items():
+    if args.peer:
+        figures = measure_peer(args.features, args.peer)
+    else:
+        figures = measure(args.features, args.repeats)
+    for name, value in figures.items():
         print(f"{name} {value:.6g}")
 
 

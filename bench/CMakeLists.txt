@@ -10,3 +10,6 @@ add_executable(phasor_bench_rpc rpc_bench.cc)
 target_link_libraries(phasor_bench_rpc PRIVATE phasor_client)
 # GCC misreads how KJ takes the address of a lambda.
 target_compile_options(phasor_bench_rpc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
+add_executable(phasor_bench_client client_bench.cc)
+target_link_libraries(phasor_bench_client PRIVATE phasor_client)

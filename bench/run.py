@@ -1,24 +1,36 @@
 """Times Phasor beside its peers and floors in one run, and prints a Markdown table."""
 
 import argparse
+import functools
 import random
 import tempfile
 from pathlib import Path
 
+import groups
+import matrix
 import report
-from groups import GROUPS
 from lab import BUILD, Lab
 
 
 def main() -> None:
+    names = [*groups.GROUPS, "commands"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(names)}")
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 31))
     parser.add_argument("--chart", type=Path, help="write the worst ratios to this SVG file")
+    parser.add_argument(
+        "--exhaustive",
+        action="store_true",
+        help="take `commands` through every tenth up to NODES, and the hostile shapes, thrice",
+    )
+    parser.add_argument(
+        "--shape", action="append", help="give `commands` only this shape, such as deep-shuffled"
+    )
     args = parser.parse_args()
-    if unknown := set(args.groups) - GROUPS.keys():
+    if unknown := set(args.groups) - set(names):
         parser.error(f"there is no group {min(unknown)}")
+    commands = functools.partial(matrix.commands, shapes=args.shape, exhaustive=args.exhaustive)
 
     print(f"{args.nodes:,} nodes, seed {args.seed}\n\n{report.HEADER}")
     rows = []
@@ -26,8 +38,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         lab = Lab(Path(folder), args.seed)
         try:
-            for name in args.groups or GROUPS:
-                for row in GROUPS[name](lab, args.nodes):
+            for name in args.groups or names:
+                for row in groups.GROUPS.get(name, commands)(lab, args.nodes):
                     print(report.line(row), flush=True)
                     rows.append(row)
         finally:

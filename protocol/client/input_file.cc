@@ -13,6 +13,9 @@
 namespace phasor::client {
 namespace {
 
+/// About a thousand simple edits.
+constexpr std::size_t kTextPieceBytes = 64 << 10;
+
 bool Poll(int fd, int milliseconds) {
   pollfd wanted{.fd = fd, .events = POLLIN};
   return poll(&wanted, 1, milliseconds) > 0;
@@ -54,14 +57,16 @@ std::size_t InputFile::Read(std::span<char> buffer) {
   return filled;
 }
 
+std::size_t InputFile::ReadText(std::string& text) {
+  piece_.resize(kTextPieceBytes);
+  const std::size_t count = ReadSome(piece_);
+  decoder_.Append({piece_.data(), count}, text);
+  return count;
+}
+
 std::string InputFile::ReadAll(std::size_t limit) {
-  constexpr std::size_t kPiece = 64 << 10;
   std::string text;
-  for (std::size_t count = kPiece; count == kPiece;) {
-    const std::size_t before = text.size();
-    text.resize(before + kPiece);
-    count = Read(std::span(text).subspan(before));
-    text.resize(before + count);
+  while (ReadText(text) > 0) {
     if (text.size() > limit || size_.value_or(0) > limit) {
       Fail(kTooLarge, "{} is over the limit of {} MiB", name_, limit >> 20);
     }

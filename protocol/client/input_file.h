@@ -8,6 +8,8 @@
 #include <span>
 #include <string>
 
+#include "protocol/client/text_decoder.h"
+
 namespace phasor::client {
 
 class InputFile {
@@ -25,7 +27,9 @@ class InputFile {
   std::size_t ReadSome(std::span<char> buffer);
   /// Fills the buffer, unless the input ends first.
   std::size_t Read(std::span<char> buffer);
-  /// Throws `too-large` past `limit`.
+  /// Reads once, and appends to `text` as a TextDecoder does. Returns the bytes read, 0 at the end.
+  std::size_t ReadText(std::string& text);
+  /// All of it, as text. Throws `too-large` past `limit`.
   std::string ReadAll(std::size_t limit);
   /// Whether ReadSome() would return at once.
   bool IsReadable() const;
@@ -34,6 +38,8 @@ class InputFile {
   std::string name_;
   kj::AutoCloseFd fd_;
   std::optional<std::uint64_t> size_;
+  TextDecoder decoder_;
+  std::string piece_;
 };
 
 }  // namespace phasor::client

@@ -5,19 +5,11 @@
 #include "protocol/client/words.h"
 
 namespace phasor::client {
-namespace {
-
-/// About a thousand simple edits.
-constexpr std::size_t kReadBytes = 64 << 10;
-
-}  // namespace
 
 std::vector<InputLine> LineReader::Read() {
   buffer_.erase(0, std::exchange(start_, 0));
   const std::size_t kept = buffer_.size();
-  buffer_.resize(kept + kReadBytes);
-  const std::size_t count = input_.ReadSome(std::span(buffer_).subspan(kept));
-  buffer_.resize(kept + count);
+  const std::size_t count = input_.ReadText(buffer_);
   bytes_read_ += count;
   at_end_ = count == 0;
 

@@ -53,7 +53,6 @@ def test_both_spellings_of_protobuf_fields(loaded):
         ('{"put": ', "bad-edit", "stops short"),
         ("{'remove': 'z'}", "bad-edit", "column 2"),
         ('{"remove": "a"} {"remove": "b"}', "bad-edit", "more follows"),
-        ('{"remove": "a"}\r{"remove": "b"}', "bad-edit", "carriage return"),
         ("// a note", "bad-edit", "no comments"),
         ({"remvoe": "z"}, "bad-edit", "did you mean 'remove'?"),
         ({"put": {"name": "a", "op": "Relu", "inputs": []}}, "bad-edit", "did you mean 'input'?"),
@@ -95,17 +94,36 @@ def test_a_line_past_the_limit_is_refused_and_passed_over(loaded):
     assert outcomes(answers) == [(1, "too-large"), (2, 2)]
 
 
-def test_a_file_reads_the_same_however_it_was_saved(loaded, tmp_path):
-    declare = '{"declare": {"outputs": {"âge": ["a:0"]}}}'
-    text = f"\ufeff{json.dumps(put('a', 'x'))}\r\n\r\n \t\r\n{declare}"
-    (tmp_path / "edits.jsonl").write_bytes(text.encode())
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_file_reads_the_same_however_it_was_saved(loaded, tmp_path, encoding, end):
+    def saved(*lines):
+        return ("\ufeff" + end.join(lines)).encode(encoding)
+
+    declare = '{"declare": {"outputs": {"âge🎂": ["a:0"]}}}'
+    (tmp_path / "edits.jsonl").write_bytes(saved(json.dumps(put("a", "x")), "", " \t", declare))
     assert (
         loaded.run("edit", "g", "edits.jsonl").stdout == "line 1: revision 2\nline 4: revision 3\n"
     )
-    loaded("ready", "g", "@âge")
+    assert loaded("ready", "g", "-", stdin=saved("@âge🎂", "x"))["ready"] == {
+        "@âge🎂": True,
+        "x": True,
+    }
+    (tmp_path / "signature").write_bytes(saved("{", '"inputs": {"é": ["x:0"]}', "}"))
+    signature = loaded("signature", "./standardize", "--signature", "signature")["signature"]
+    assert signature["inputs"] == {"é": ["x:0"]}
 
-    (tmp_path / "edits.jsonl").write_bytes(text[1:].encode("utf-16"))
-    kind, message = loaded.refusal("edit", "g", "edits.jsonl")
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        '{"remove": "é"}'.encode("latin-1"),
+        '{"remove": "z"}'.encode("utf-16-le"),
+        '{"remove": "z\ud800"}'.encode("utf-16", "surrogatepass"),
+    ],
+)
+def test_other_encodings_are_refused(loaded, saved):
+    kind, message = loaded.refusal("edit", "g", stdin=saved)
     assert kind == "bad-edit"
     assert "UTF-8" in message
 

@@ -5,12 +5,17 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "engine/base/limits.h"
+#include "engine/tensorflow/canonical.h"
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/function_def.h"
 #include "engine/tensorflow/schema.h"
 
 namespace phasor::tf {
 namespace {
 
 using namespace std::string_view_literals;
+
+constexpr int kFieldsPerMessage = 64;
 
 /// How well the start of some bytes fits a message type. The three containers use the same field
 /// numbers, so they differ only a few levels down, where one has a string and another a message.
@@ -23,7 +28,6 @@ class Fit {
 
  private:
   static constexpr int kDepth = 6;
-  static constexpr int kFieldsPerMessage = 64;
   static constexpr int kRepeatsPerField = 2;
 
   /// `open_ended` bytes run to the end of the file, so their last field may be cut short.
@@ -64,6 +68,32 @@ class Fit {
   int wrong_ = 0;
 };
 
+bool IsWholeNode(std::string_view bytes) {
+  std::string scratch;
+  const std::string_view node = Canonical(TypeOf(Message::kNodeDef), bytes, scratch);
+  return !wire::BytesOf(node, NodeField::kName).empty() &&
+         !wire::BytesOf(node, NodeField::kOp).empty();
+}
+
+/// For the GraphDefs that Fit misjudges: those whose names hold control characters, or that are
+/// mostly unknown fields. Where they have a function, the other two containers have a node or a
+/// meta graph's information, and neither begins with a string that reads as a named signature.
+bool IsGraphDefAfterAll(std::string_view bytes) {
+  const Result<bool> verdict = Attempt([&] {
+    std::string_view first_node;
+    for (int seen = 0; const wire::Field& field : wire::Fields(bytes)) {
+      if (field.IsBytes(GraphField::kNode) && first_node.empty()) first_node = field.bytes;
+      if (field.IsBytes(GraphField::kLibrary)) {
+        const auto function = wire::FindBytes(field.bytes, LibraryField::kFunction);
+        if (function) return !FunctionName(*function).empty();
+      }
+      if (++seen == kFieldsPerMessage) break;
+    }
+    return IsWholeNode(first_node);
+  });
+  return verdict.value_or(false);
+}
+
 /// A ModelProto has its IR version in field 1, strings and a model version, then its graph.
 bool IsOnnx(std::string_view bytes) {
   constexpr std::uint32_t kModelVersion = 5;
@@ -93,10 +123,10 @@ constexpr std::string_view kPickle =
 
 constexpr std::array kMagics = {
     Magic{"version https://git-lfs",
-          "this is a Git LFS pointer, not the file that it stands for; run 'git lfs pull' to "
+          "this is a Git LFS pointer, not the file that it stands for; run `git lfs pull` to "
           "fetch that"},
     Magic{"/annex/objects/",
-          "this is a git-annex pointer, not the file that it stands for; run 'git annex get'"},
+          "this is a git-annex pointer, not the file that it stands for; run `git annex get`"},
     Magic{"model_checkpoint_path", kCheckpoint},
     Magic{"all_model_checkpoint_paths", kCheckpoint},
     Magic{"ir_version", "this is an ONNX model in text form; give the TensorFlow graph instead"},
@@ -132,7 +162,7 @@ std::optional<Message> GuessBinaryMessage(std::string_view bytes) {
       best_score = fit.Score();
     }
   }
-  return best;
+  return best == Message::kGraphDef || IsGraphDefAfterAll(bytes) ? Message::kGraphDef : best;
 }
 
 std::optional<std::string_view> ExplainForeignFile(std::string_view bytes) {
@@ -183,6 +213,11 @@ std::optional<std::string_view> ExplainForeignFile(std::string_view bytes) {
   if (text.starts_with('{') && head_has("\"class_name\"")) {
     return "this is a Keras configuration, which holds no graph; build the model in Keras, call "
            "model.export(FOLDER), and give that folder";
+  }
+  if (text.starts_with('{') && !head_has("\"node\"") &&
+      (head_has("\"inputs\"") || head_has("\"outputs\"") || head_has("\"replacements\""))) {
+    return "this looks like a signature, with inputs and outputs but no graph; give the graph, and "
+           "this file with --signature";
   }
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/base/components.h"
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/function_def.h"
 #include "engine/tensorflow/node_details.h"
@@ -44,6 +45,8 @@ class Instantiator {
     }
     first_tensors_.push_back(instance_.arguments.size());
     Connect();
+    CheckNodes();
+    CheckForCycles();
     for (const BodyRef& ref : function_.control_returns) Expand(ref, "", instance_.control_results);
     return std::move(instance_);
   }
@@ -125,6 +128,37 @@ class Instantiator {
         Refuse(ErrorKind::kBadFile, "the result '{}' has the wrong number of tensors", result.name);
       }
     }
+  }
+
+  /// A library holds any body, but an instance must be fit to be part of a graph.
+  void CheckNodes() const {
+    for (const Instance::Node& node : instance_.nodes) {
+      const auto is_data = [](Instance::Source input) { return input.port >= 0; };
+      const auto require = [&](bool holds, std::string_view fault) {
+        if (!holds) Refuse(ErrorKind::kBadFile, "its node '{}' {}", node.name, fault);
+      };
+      require(!node.op.empty(), "has no op");
+      require(node.name.find(':') == std::string_view::npos, "has a colon in its name");
+      require(std::ranges::is_partitioned(node.inputs, is_data),
+              "has a data input after a control input");
+    }
+  }
+
+  void CheckForCycles() const {
+    const std::vector<Instance::Node>& nodes = instance_.nodes;
+    LocalGraph body;
+    for (const Instance::Node& node : nodes) {
+      body.AddVertex();
+      const bool merges = ClassOf(node.op) == OpClass::kMerge;
+      for (const auto [index, port] : node.inputs) {
+        if (index >= nodes.size()) continue;
+        if (!merges || ClassOf(nodes[index].op) != OpClass::kNextIteration) body.AddParent(index);
+      }
+    }
+    body.ForEachComponent([&](std::span<const std::uint32_t> members, bool cyclic) {
+      if (!cyclic) return;
+      Refuse(ErrorKind::kBadFile, "its body has a cycle through '{}'", nodes[members.front()].name);
+    });
   }
 
   void Expand(const BodyRef& ref, std::string_view written, std::vector<Instance::Source>& out) {

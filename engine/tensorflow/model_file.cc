@@ -19,17 +19,26 @@ namespace {
 
 using Pieces = std::vector<std::string_view>;
 
+/// Counts before anything is kept, so that a refusal takes no memory.
+void CheckCount(std::string_view message, std::uint32_t number, std::size_t count) {
+  constexpr std::size_t kSmallestField = 2;
+  if (count + message.size() / kSmallestField <= kMaxVertices) return;
+  for (const wire::Field& field : wire::Fields(message)) {
+    if (field.IsBytes(number) && ++count > kMaxVertices) {
+      Refuse(ErrorKind::kTooLarge, "the file has more than {} nodes or functions; split the graph",
+             kMaxVertices);
+    }
+  }
+}
+
 /// Adds the contents of each field `number` to `taken`, and every other field whole to `rest`.
 void Separate(std::string_view message, std::uint32_t number, Pieces& taken, Pieces& rest) {
+  CheckCount(message, number, taken.size());
   for (const wire::Field& field : wire::Fields(message)) {
     if (field.IsBytes(number)) {
       taken.push_back(field.bytes);
     } else if (rest.empty() || !wire::Extend(rest.back(), field.raw)) {
       rest.push_back(field.raw);
-    }
-    if (taken.size() > kMaxVertices) {
-      Refuse(ErrorKind::kTooLarge, "the file has more than {} nodes or functions; split the graph",
-             kMaxVertices);
     }
   }
 }
@@ -195,7 +204,7 @@ std::string_view WithoutByteOrderMark(std::string_view bytes, std::string& scrat
 Result<ModelFile> ReadModelFile(std::string_view bytes, const ModelChoice& choice) {
   if (bytes.size() > kMaxFileBytes) {
     return tl::unexpected(Error{ErrorKind::kTooLarge,
-                                "the file is over 2 GB, the most that protobuf can hold; keep the "
+                                "the file is over 2 GiB, the most that protobuf can hold; keep the "
                                 "weights in variables, outside the graph"});
   }
   std::string scratch;

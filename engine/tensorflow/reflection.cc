@@ -64,7 +64,7 @@ struct FirstError : pb::io::ErrorCollector {
 int SizeOf(std::string_view bytes) {
   if (bytes.size() > kMaxFileBytes) {
     Refuse(ErrorKind::kTooLarge,
-           "protobuf cannot convert more than 2 GB at once; use a smaller graph");
+           "protobuf cannot convert more than 2 GiB at once; use a smaller graph");
   }
   return static_cast<int>(bytes.size());
 }

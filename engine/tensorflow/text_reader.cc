@@ -21,7 +21,7 @@ std::string_view SkipBlanks(std::string_view text) {
   while (true) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\v\f"), text.size()));
     if (!text.starts_with('#')) return text;
-    text.remove_prefix(std::min(text.find('\n'), text.size()));
+    text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
   }
 }
 
@@ -34,6 +34,22 @@ std::size_t StringEnd(std::string_view text, std::size_t open) {
   std::size_t i = open + 1;
   while (i < text.size() && text[i] != text[open] && text[i] != '\n') i += text[i] == '\\' ? 2 : 1;
   return i;
+}
+
+/// libprotobuf ends a line only at LF, so a comment that ends in a lone CR would hide what follows.
+/// Returns `text`, or a view of `scratch`, with LF for each such CR outside a string.
+std::string_view WithLineFeeds(std::string_view text, std::string& scratch) {
+  if (text.find('\r') == kNone) return text;
+  bool in_comment = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    in_comment = c == '#' || (in_comment && c != '\r' && c != '\n');
+    if (!in_comment && (c == '"' || c == '\'')) i = StringEnd(text, i);
+    if (c != '\r' || text.substr(i + 1).starts_with('\n')) continue;
+    if (scratch.empty()) scratch = text;
+    scratch[i] = '\n';
+  }
+  return scratch.empty() ? text : scratch;
 }
 
 /// A pair of outermost brackets.
@@ -199,6 +215,8 @@ bool BeginsAsTextGraph(std::string_view bytes) {
 }
 
 Converted ConvertText(std::string_view text) {
+  std::string scratch;
+  text = WithLineFeeds(text, scratch);
   const std::string_view start = SkipBlanks(text);
   if (start.empty()) {
     Refuse(ErrorKind::kBadFile,

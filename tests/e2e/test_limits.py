@@ -64,6 +64,12 @@ def test_a_list_of_targets_past_its_limit_is_refused(loaded, tmp_path):
     assert json.loads(done.stdout)["error"] == "too-large"
 
 
+def test_a_file_with_too_many_nodes_is_refused(phasor):
+    empty_node = b"\x0a\x00"
+    kind, message = phasor.refusal("load", "g", "-", stdin=empty_node * 100_000_001)
+    assert (kind, "100000000 nodes" in message) == ("too-large", True)
+
+
 def call(name, function, source):
     types = {"list": {"type": ["DT_FLOAT"]}}
     attr = {"f": {"func": {"name": function}}, "Tin": types, "Tout": types}
@@ -122,3 +128,22 @@ def test_no_command_hangs_or_dies_on_nested_functions(phasor, library):
     inlined = phasor("rewrite", "g", "inline", status=None)
     assert inlined.get("error") == ("too-large" if library in ("doubling", "deep") else None)
     assert phasor("daemon", "status")["pid"] == pid
+
+
+@pytest.mark.parametrize(
+    ("node", "fault"),
+    [
+        ({"name": "m", "op": "Neg", "input": ["m:y:0"]}, "cycle"),
+        ({"name": "m", "op": "Neg", "input": ["^n", "a"]}, "after a control input"),
+        ({"name": "m:0", "op": "Neg", "input": ["a"]}, "colon"),
+        ({"name": "m", "input": ["a"]}, "no op"),
+    ],
+)
+def test_a_function_with_an_invalid_body_keeps_no_other_from_being_inlined(phasor, node, fault):
+    bad = function("bad")
+    bad["node_def"].append(node)
+    phasor("create", "g")
+    edits = [{"put_function": bad}, {"put_function": function("good")}, put("x", op="Placeholder")]
+    phasor.edit("g", [*edits, {"put": call("y", "bad", "x")}, {"put": call("z", "good", "y")}])
+    assert fault in json.dumps(phasor("rewrite", "g", "inline"))
+    assert phasor("calls", "g")["calls"] == {"y": "bad"}

@@ -82,6 +82,7 @@ TEST_CASE("every container loads the same however it was saved") {
   }
   for (const std::string& saved :
        {binary, text, "\xEF\xBB\xBF" + text, boost::replace_all_copy(text, "\n", "\r\n"),
+        boost::replace_all_copy("# it's old\n" + text, "\n", "\r"), "# mixed\r" + text,
         "\n\n# caf\xE9 \x1B[0m\n" + text + "# the end", little, big,
         OrRefuse(ToText(MessageOf(container), binary))}) {
     CHECK(Reassembled(saved) == expected);
@@ -94,7 +95,8 @@ TEST_CASE("a GraphDef loads from its JSON form") {
   CHECK(Reassembled(json) == Canonical(Message::kGraphDef, binary));
   CheckBadFile(json.substr(0, json.size() / 2), "truncated");
   CheckBadFile("{\"node\": [\n  {\"name\" 1}]}", "line 2, column 11");
-  CheckBadFile(R"({"inputs": {}})", "inputs");
+  CheckBadFile(R"({"nodes": []})", "nodes");
+  CheckBadFile(R"({"inputs": {}})", "--signature");
 }
 
 TEST_CASE("small and odd files are told apart") {
@@ -115,6 +117,20 @@ TEST_CASE("small and odd files are told apart") {
       Bytes(1, Bytes(1, "a") + Bytes(2, "NoOp") + Varint(50, 1)) + Bytes(60, "x") + Varint(61, 2);
   CHECK(Reassembled(newer) == newer);
   CHECK(Envelope().Encode().empty());
+}
+
+TEST_CASE("a carriage return in a string is not a line end") {
+  CHECK(Reassembled("# \"\rnode { name: 'a#\r' } # '\rnode { name: 'b' }") ==
+        Bytes(1, Bytes(1, "a#\r")) + Bytes(1, Bytes(1, "b")));
+}
+
+TEST_CASE("names may hold control characters") {
+  const std::string node = Bytes(1, Bytes(1, "\1a") + Bytes(2, "\n\2\b\1") + Bytes(3, "\0"s));
+  const std::string library = Bytes(2, Bytes(1, Bytes(1, Bytes(1, "\2f"))));
+  for (const std::string& graph : {node, node + node, node + library, library}) {
+    CHECK(OrRefuse(ReadModelFile(graph, {})).envelope.container == Container::kGraphDef);
+    CHECK(Reassembled(graph) == graph);
+  }
 }
 
 TEST_CASE("tags choose a meta graph, and the others are kept") {

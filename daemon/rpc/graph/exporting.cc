@@ -12,6 +12,9 @@ namespace {
 
 using ExportParams = rpc::Graph::ExportParams::Reader;
 
+/// `versions {}`, since a file of no bytes is taken for a failed copy.
+constexpr std::string_view kEmptyGraph("\x22\x00", 2);
+
 tf::Message MessageOf(rpc::Container container) {
   switch (container) {
     case rpc::Container::GRAPH_DEF:
@@ -68,9 +71,11 @@ FilePieces Export(Engine& engine, ExportParams params) {
   FilePieces pieces;
   // All but JSON concatenate, so the whole is never in libprotobuf's hands at once.
   if (!wrapped && format != rpc::Format::JSON) {
-    WriteGraphDef(engine, params, [&](std::string_view piece) {
-      pieces.push_back(Convert(std::string(piece), message, format));
-    });
+    const auto add = [&](std::string_view piece) {
+      if (!piece.empty()) pieces.push_back(Convert(std::string(piece), message, format));
+    };
+    WriteGraphDef(engine, params, add);
+    if (pieces.empty() && format != rpc::Format::LISTING) add(kEmptyGraph);
     return pieces;
   }
   std::string whole;

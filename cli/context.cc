@@ -95,6 +95,7 @@ client::Client& Context::Client() {
     };
     options.while_waiting = [this] {
       if (!activity_.empty()) progress_.Show(activity_, 0, 0);
+      return !activity_.empty();
     };
   }
   return client_.emplace(std::move(options));

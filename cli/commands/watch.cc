@@ -1,4 +1,9 @@
 // watch: a line for each change of state.
+#include <poll.h>
+#include <unistd.h>
+
+#include <thread>
+
 #include "cli/context.h"
 
 namespace phasor::cli {
@@ -24,7 +29,17 @@ void PrintLine(const json::object& line, Console& out) {
   }
 }
 
+/// Otherwise `phasor watch G | head -1` would last until the next change, which may never come.
+void EndWithReader() {
+  std::thread([] {
+    pollfd output{.fd = STDOUT_FILENO};
+    TEMP_FAILURE_RETRY(poll(&output, 1, -1));
+    if ((output.revents & POLLERR) != 0) EndForBrokenPipe();
+  }).detach();
+}
+
 Exit Watch(Context& context) {
+  EndWithReader();
   context.SetActivity("");
   for (const auto next = context.Graph().Watch(context.Targets());;) {
     const json::object line = next();

@@ -106,12 +106,14 @@ void Console::WriteRaw(std::string_view bytes) {
 
 void Console::Flush() {
   if (std::fflush(stream_) == 0 && std::ferror(stream_) == 0) return;
-  if (errno == EPIPE) {
-    // KJ ignores this signal, but `phasor watch g | head -1` should end as other programs do.
-    std::signal(SIGPIPE, SIG_DFL);
-    std::raise(SIGPIPE);
-  }
+  if (errno == EPIPE) EndForBrokenPipe();
   client::Fail(client::kBadFile, "cannot write the output: {}", std::strerror(errno));
+}
+
+void EndForBrokenPipe() {
+  // KJ ignores this signal.
+  std::signal(SIGPIPE, SIG_DFL);
+  std::raise(SIGPIPE);
 }
 
 }  // namespace phasor::cli

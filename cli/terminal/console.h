@@ -67,4 +67,7 @@ class Console {
   bool shorten_;
 };
 
+/// Ends the process as other programs end when nobody reads their output: quietly, by SIGPIPE.
+void EndForBrokenPipe();
+
 }  // namespace phasor::cli

@@ -79,6 +79,8 @@ Graph Client::Temporary() {
   return Graph(std::make_shared<GraphHandle>(connection_, GraphHandle::Kind::kTemporary));
 }
 
+void Client::Connect() { connection_->Daemon(); }
+
 json::object Client::Ask(const char* method, json::object params) {
   return CallDaemon(*connection_, connection_->Daemon(), method, std::move(params));
 }

@@ -66,7 +66,7 @@ class Graph {
   /// Failure. Throws CutOff if the daemon is lost or cannot write; nothing is ever sent twice.
   void Edit(const std::string& path, const EditOptions& options, const AnswerSink& sink);
 
-  // These three carry on across a restart of the daemon.
+  // These three carry on across a restart of the daemon. They start it again only after a crash.
 
   json::object Wait(const json::array& targets, std::optional<double> timeout_seconds);
   /// Each call of the result waits for the next line. The first is a snapshot, and so is the first
@@ -98,6 +98,9 @@ class Client {
   Graph FromPath(const std::string& path, const LoadOptions& options);
   /// An empty graph that ends with its last copy, or with the connection.
   Graph Temporary();
+
+  /// Does now what the next call would: connects, and starts the daemon if need be.
+  void Connect();
 
   /// Calls a method of the schema's Daemon.
   json::object Ask(const char* method, json::object params = {});

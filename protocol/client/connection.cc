@@ -20,6 +20,8 @@ constexpr int kMaxStarts = 5;
 /// How long a daemon that someone else runs gets to come back: before we start one, or give up.
 constexpr auto kRestartGrace = 3s;
 constexpr auto kRestartPatience = 30s;
+/// Between looks for a daemon that is gone.
+constexpr auto kLongestPause = 1000ms;
 
 /// KJ allows one event loop a thread, so a thread's connections share it.
 std::shared_ptr<kj::AsyncIoContext> ThreadEventLoop() {
@@ -138,7 +140,7 @@ std::optional<rpc::Daemon::Client> Connection::RunningDaemon() {
 
 std::uint32_t Connection::Stop() {
   const std::uint32_t pid = link_->pid;
-  // The lock alone would not do: a watcher may at once start another daemon, which then holds it.
+  // The lock alone would not do: a client may at once start another daemon, which then holds it.
   const kj::AutoCloseFd process = WatchProcess(pid);
   try {
     Await(link_->daemon.stopRequest().send());
@@ -155,24 +157,38 @@ std::uint32_t Connection::Stop() {
 }
 
 void Connection::AwaitRestart(Clock::time_point deadline) {
-  const bool ours_to_start = options_.start && link_ && link_->on_demand;
-  link_.reset();
-  if (ours_to_start) return;
-  deadline = std::min(deadline, Clock::now() + (options_.start ? kRestartGrace : kRestartPatience));
-  for (auto pause = 5ms; !Attach() && Clock::now() < deadline; pause = std::min(2 * pause, 200ms)) {
-    Sleep(pause);
+  const auto grace = link_ && link_->on_demand ? 0s : kRestartGrace;
+  const Clock::time_point lost = Clock::now();
+  const auto give_up = [&] {
+    if (!options_.start) return Clock::now() >= lost + kRestartPatience;
+    // Only a crash leaves the socket behind.
+    std::error_code unreadable;
+    return Clock::now() >= lost + grace && std::filesystem::exists(home_.socket(), unreadable);
+  };
+  for (auto pause = 5ms; !Attach(); pause = std::min(pause * 3 / 2, kLongestPause)) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    if (left <= 0ms || give_up()) return;
+    Sleep(std::min(pause, left));
+  }
+  // To replace it, as a new command would, is to undo an upgrade.
+  if (link_->version != Version()) {
+    Fail(kNoDaemon, "the daemon is now version {}, but this client is {}; run the command again",
+         link_->version, Version());
   }
 }
 
 void Connection::Await(kj::Promise<void> promise) {
   bool done = false;
   auto shared = promise.then([&done] { done = true; }).fork();
+  // Only while somebody listens: a thousand watchers that tick would swamp a machine.
+  bool ticking = options_.while_waiting != nullptr;
   while (!done) {
     try {
       kj::Promise<void> news = shared.addBranch();
-      // Only if somebody listens: a thousand watchers that tick would swamp a machine.
-      if (options_.while_waiting) {
+      if (ticking) {
         news = news.exclusiveJoin(io_->provider->getTimer().afterDelay(kWaitTick));
+      } else if (options_.wake_fd >= 0) {
+        news = news.exclusiveJoin(WhenReadable(options_.wake_fd));
       }
       news.wait(io_->waitScope);
     } catch (const kj::Exception& error) {
@@ -183,7 +199,7 @@ void Connection::Await(kj::Promise<void> promise) {
       throw Disconnected(kNoDaemon, fmt::format("lost the connection to the daemon (its log is {})",
                                                 home_.log().native()));
     }
-    if (!done && options_.while_waiting) options_.while_waiting();
+    if (!done && options_.while_waiting) ticking = options_.while_waiting();
   }
 }
 

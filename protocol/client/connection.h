@@ -42,7 +42,8 @@ class Connection {
   std::optional<rpc::Daemon::Client> RunningDaemon();
   /// Stops RunningDaemon(), which must exist, and waits until it is gone. Returns its process id.
   std::uint32_t Stop();
-  /// After Disconnected: gives a daemon that someone else runs some time to come back.
+  /// After Disconnected: returns when it is time to call Daemon() again. A daemon that crashed may
+  /// be started again, but one that was stopped stays so until something else starts it.
   void AwaitRestart(Clock::time_point deadline = Clock::time_point::max());
 
   /// Runs the event loop, and ClientOptions::while_waiting, until the promise resolves.

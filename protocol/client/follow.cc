@@ -22,6 +22,11 @@ std::string StateOf(const std::string& path, const LoadOptions& options) {
   }
 }
 
+/// After Disconnected. A temporary graph never returns, as the next call on it will say.
+void AwaitReturn(GraphHandle& graph, Clock::time_point deadline = Clock::time_point::max()) {
+  if (graph.kind() != GraphHandle::Kind::kTemporary) graph.connection().AwaitRestart(deadline);
+}
+
 struct Watcher {
   json::object Next() {
     // Put back only after a success: a cancelled call may have taken a line with it.
@@ -56,7 +61,7 @@ json::object Graph::Wait(const json::array& targets, std::optional<double> timeo
     try {
       return Ask("wait", std::move(params));
     } catch (const Disconnected&) {
-      handle_->connection().AwaitRestart(deadline);
+      AwaitReturn(*handle_, deadline);
     }
   }
 }
@@ -67,7 +72,7 @@ std::function<json::object()> Graph::Watch(json::array targets) {
       try {
         return watcher->Next();
       } catch (const Disconnected&) {
-        watcher->graph->connection().AwaitRestart();
+        AwaitReturn(*watcher->graph);
       }
     }
   };
@@ -92,7 +97,7 @@ void Graph::LoadAtEachSave(const std::string& path, const LoadOptions& options,
     try {
       answer = Load(path, options);
     } catch (const Disconnected&) {
-      connection.AwaitRestart();
+      AwaitReturn(*handle_);
       continue;
     } catch (const Failure& failure) {
       if (failure.kind() == kNoDaemon) throw;

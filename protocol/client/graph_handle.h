@@ -21,6 +21,7 @@ class GraphHandle {
   GraphHandle(std::shared_ptr<Connection> connection, Kind kind, std::string name = {},
               LoadOptions options = {});
 
+  Kind kind() const { return kind_; }
   Connection& connection() { return *connection_; }
   rpc::Graph::Client Capability();
 

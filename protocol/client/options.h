@@ -22,9 +22,11 @@ struct ClientOptions {
   /// Whether to start the daemon when none runs.
   bool start = true;
   Progress progress;
-  /// Called ten times a second during any wait. What it throws cancels the call, and passes on to
-  /// the caller.
-  std::function<void()> while_waiting;
+  /// Called once a wait has lasted a tenth of a second, and again after each further tenth for as
+  /// long as it returns true. After false, the wait sleeps until `wake_fd`, if any, is readable.
+  /// What it throws cancels the call, and passes on to the caller.
+  std::function<bool()> while_waiting;
+  int wake_fd = -1;
 };
 
 struct LoadOptions {

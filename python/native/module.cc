@@ -10,11 +10,11 @@ namespace {
 
 namespace py = pybind11;
 
-py::tuple Take(Call& call, int milliseconds) {
+py::tuple Take(Call& call) {
   // No guard object: once Python is exiting, taking the GIL back unwinds a daemon thread's stack,
   // which a destructor would turn into an abort.
   PyThreadState* thread = PyEval_SaveThread();
-  const Call::Progress progress = call.Take(std::chrono::milliseconds(milliseconds));
+  const Call::Progress progress = call.Take();
   PyEval_RestoreThread(thread);
 
   py::list pieces;

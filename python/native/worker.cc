@@ -1,11 +1,15 @@
 #include "python/native/worker.h"
 
+#include <kj/io.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <boost/json/parse.hpp>
+#include <condition_variable>
 #include <csignal>
 #include <deque>
 #include <map>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -55,16 +59,23 @@ json::array Describe(std::span<const client::LineAnswer> answers) {
 
 }  // namespace
 
-Call::Progress Call::Take(std::chrono::milliseconds patience) {
-  std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, patience,
-                    [this] { return progress_.outcome || !progress_.pieces.empty(); });
+Call::Call(std::string request, std::function<void()> wake_worker)
+    : request_(std::move(request)), wake_worker_(std::move(wake_worker)) {
+  sem_init(&changed_, /*pshared=*/0, 0);
+}
+
+Call::~Call() { sem_destroy(&changed_); }
+
+Call::Progress Call::Take() {
+  sem_wait(&changed_);
+  const std::lock_guard lock(mutex_);
   return std::exchange(progress_, {});
 }
 
 void Call::Cancel() {
   const std::lock_guard lock(mutex_);
   cancelled_ = true;
+  wake_worker_();
 }
 
 bool Call::IsCancelled() {
@@ -75,7 +86,7 @@ bool Call::IsCancelled() {
 void Call::Emit(std::string piece) {
   const std::lock_guard lock(mutex_);
   progress_.pieces.push_back(std::move(piece));
-  changed_.notify_all();
+  sem_post(&changed_);
 }
 
 void Call::Finish(std::string outcome, bool failed) {
@@ -84,17 +95,30 @@ void Call::Finish(std::string outcome, bool failed) {
     progress_.outcome = std::move(outcome);
     progress_.failed = failed;
   }
-  changed_.notify_all();
+  sem_post(&changed_);
 }
 
 class Worker::Queue {
  public:
+  Queue() {
+    if (bell() < 0) throw std::system_error(errno, std::generic_category(), "eventfd");
+  }
+
+  /// Readable between Ring() and Silence(), for a thread that is waiting on the daemon.
+  int bell() const { return bell_.get(); }
+  void Ring() const { eventfd_write(bell(), 1); }
+  void Silence() const {
+    eventfd_t rings = 0;
+    eventfd_read(bell(), &rings);
+  }
+
   /// Null tells the thread to end.
   void Push(std::shared_ptr<Call> call) {
     {
       const std::lock_guard lock(mutex_);
       calls_.push_back(std::move(call));
     }
+    Ring();
     filled_.notify_one();
   }
 
@@ -112,15 +136,20 @@ class Worker::Queue {
   std::mutex mutex_;
   std::condition_variable filled_;
   std::deque<std::shared_ptr<Call>> calls_;
+  kj::AutoCloseFd bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 };
 
 class Worker::Runner {
  public:
   Runner(client::ClientOptions options, Queue& queue)
       : options_(std::move(options)), queue_(queue) {
+    options_.wake_fd = queue_.bell();
     options_.while_waiting = [this] {
+      queue_.Silence();
+      if (current_.lets_others_pass && !current_.call->IsCancelled()) RunQueued(false);
+      // Last, since a call that passed may have silenced the ring of this one's cancellation.
       if (current_.call->IsCancelled()) client::Fail(client::kUsage, "the call was cancelled");
-      if (current_.lets_others_pass) RunQueued(false);
+      return false;
     };
   }
 
@@ -209,6 +238,8 @@ class Worker::Runner {
           targets, timeout.is_null() ? std::nullopt : std::optional(timeout.to_number<double>()));
     }
     if (action != "watch") client::Fail(client::kUsage, "there is no action '{}'", action);
+    // Asking for the next event is a new request, unlike a wait that a stop came in the middle of.
+    if (options_.start) client_->Connect();
     auto& kept = watchers_[TextAt(request, "id")];
     if (!kept) kept = graph.Watch(targets);
     const auto next = kept;  // A call that passes this one may release it.
@@ -249,7 +280,9 @@ Worker::~Worker() {
 }
 
 std::shared_ptr<Call> Worker::Start(std::string request) {
-  auto call = std::make_shared<Call>(std::move(request));
+  auto call = std::make_shared<Call>(std::move(request), [weak = std::weak_ptr(queue_)] {
+    if (const std::shared_ptr<Queue> queue = weak.lock()) queue->Ring();
+  });
   if (getpid() == process_) {
     queue_->Push(call);
   } else {

@@ -2,10 +2,10 @@
 // calls, and collects garbage, on any; and the caller stays free to see Ctrl-C.
 #pragma once
 
+#include <semaphore.h>
 #include <sys/types.h>
 
-#include <chrono>
-#include <condition_variable>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -26,11 +26,13 @@ class Call {
     bool failed = false;
   };
 
-  explicit Call(std::string request) : request_(std::move(request)) {}
+  Call(std::string request, std::function<void()> wake_worker);
+  ~Call();
+
   const std::string& request() const { return request_; }
 
-  /// Returns what is new, as soon as there is any or when the time is up.
-  Progress Take(std::chrono::milliseconds patience);
+  /// Waits for something new, and returns it. May return nothing, as it does after a signal.
+  Progress Take();
   /// The worker gives the call up at its next wait. What was already sent may still take effect.
   void Cancel();
 
@@ -40,8 +42,10 @@ class Call {
 
  private:
   const std::string request_;
+  const std::function<void()> wake_worker_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  /// Unlike a condition variable, it lets a signal end the wait.
+  sem_t changed_{};
   Progress progress_;
   bool cancelled_ = false;
 };

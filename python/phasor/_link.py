@@ -12,8 +12,6 @@ from phasor.errors import NoDaemonError, error_of, is_refusal
 
 Json = dict[str, Any]
 
-# How long a signal's handler may have to wait.
-_TICK_MILLISECONDS = 50
 _MAX_IDLE_WORKERS = 4
 
 
@@ -31,7 +29,7 @@ def stream(worker: _native.Worker, request: Json) -> Iterator[bytes]:
     outcome = None
     try:
         while outcome is None:
-            pieces, outcome, failed = call.take(_TICK_MILLISECONDS)
+            pieces, outcome, failed = call.take()
             yield from pieces
     except BaseException:
         call.cancel()

@@ -1,5 +1,6 @@
 """How the client deals with a daemon that goes away, or is of another version."""
 
+import signal
 import subprocess
 import time
 
@@ -62,9 +63,49 @@ def test_wait_and_watch_find_a_daemon_that_someone_else_restarts(loaded):
     assert daemon.wait(PATIENCE) == 0
 
 
-def test_stop_returns_even_if_a_watcher_starts_the_next_daemon(loaded):
+def follow(phasor):
+    """A `watch` and a `wait`, once the daemon has both."""
+    watch, waiting = phasor.start("watch", "g"), phasor.start("wait", "g", "@share")
+    assert watch.next()["snapshot"]
+    while phasor("daemon", "status")["watchers"] < 2:
+        assert waiting.process.poll() is None
+    return watch, waiting
+
+
+def test_a_stopped_daemon_stays_stopped_until_another_command_starts_it(loaded):
+    watch, waiting = follow(loaded)
+    loaded("daemon", "stop")
+    time.sleep(0.5)  # Time for them to do the wrong thing.
+    assert loaded.refusal("daemon", "status", status=3)[0] == "no-daemon"
+    loaded("replace", "g", "top:0")
+    assert watch.next()["snapshot"]
+    assert waiting.next()["ready"] == {"@share": True}
+
+
+def test_a_watcher_starts_the_daemon_again_after_a_crash(loaded):
     watch = loaded.start("watch", "g")
     assert watch.next()["snapshot"]
-    stopped = loaded("daemon", "stop")["pid"]
+    loaded.kill_daemon()
     assert watch.next()["snapshot"]
-    assert loaded("daemon", "status")["pid"] != stopped
+
+
+def test_a_watcher_does_not_undo_an_upgrade(loaded, other_version):
+    clients = follow(loaded)
+    loaded("daemon", "stop")
+    subprocess.run([other_version, "--on-demand"], env=loaded.env, check=True)
+    pid = loaded("daemon", "status")["pid"]
+    for client in clients:
+        assert "is now version" in client.next()["message"]
+        assert client.exit_status() == 3
+    assert loaded("daemon", "status")["pid"] == pid
+
+
+def test_a_watcher_ends_with_the_reader_of_its_output(loaded):
+    command = loaded.command("watch", "g", "--json")
+    with subprocess.Popen(command, env=loaded.env, stdout=subprocess.PIPE) as watch:
+        try:
+            assert watch.stdout.readline()
+            watch.stdout.close()
+            assert watch.wait(PATIENCE) == -signal.SIGPIPE
+        finally:
+            watch.kill()

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -192,6 +193,16 @@ def test_one_thread_waits_while_another_works(graph):
         waiting = pool.submit(graph.wait, "@z", timeout=PATIENCE)
         while phasor.Client().daemon_status()["watchers"] == 0:
             assert not waiting.done()
+        graph.advance()
+        graph.advance()
+        assert waiting.result()
+
+
+def test_a_wait_that_has_gone_to_sleep_lets_calls_on_its_connection_pass():
+    graph = standardize(phasor.temporary())
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(graph.wait, "@z", timeout=PATIENCE)
+        time.sleep(0.3)
         graph.advance()
         graph.advance()
         assert waiting.result()

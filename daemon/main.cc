@@ -20,12 +20,15 @@ void DeclareOptions(CLI::App& app, ServerOptions& options) {
   app.add_flag("--on-demand", options.on_demand,
                "Go into the background once listening, and exit when idle");
   app.add_option("--idle-seconds", options.idle_seconds, "How long --on-demand waits for a client")
+      ->type_name("SECONDS")
       ->envname("PHASOR_IDLE_SECONDS")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::PositiveNumber.description(""));
   app.add_option("--memory-budget", options.budget.memory_bytes,
                  "Evict graphs past this size, such as 4GB (default: half of the usable memory)")
       ->envname("PHASOR_MEMORY_BUDGET")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
+      ->type_name("SIZE")
+      ->default_str("")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
   app.add_option("--http", options.http_port,
                  "Serve the page and /metrics on this port of 127.0.0.1, from the start")
       ->type_name("PORT")

@@ -65,12 +65,14 @@ std::optional<HomeLock> HomeLock::Acquire(const Home& home) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
-  return HomeLock(fd);
+  return HomeLock(fd, home.lock());
 }
 
 bool HomeLock::Holds() const {
-  struct stat status {};
-  return fstat(fd_, &status) == 0 && status.st_nlink > 0;
+  struct stat held {};
+  struct stat named {};
+  return fstat(fd_, &held) == 0 && stat(path_.c_str(), &named) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 }  // namespace phasor

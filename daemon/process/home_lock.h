@@ -1,7 +1,9 @@
 // The right to serve a home, which one process has at a time.
 #pragma once
 
+#include <filesystem>
 #include <optional>
+#include <utility>
 
 #include "protocol/home.h"
 
@@ -14,13 +16,14 @@ class HomeLock {
   /// nothing once another listens. Throws if the home cannot be used.
   static std::optional<HomeLock> Acquire(const Home& home);
 
-  /// False once the home has been deleted: its paths may then be another daemon's.
+  /// False once the home has been deleted or moved: its paths may then be another daemon's.
   bool Holds() const;
 
  private:
-  explicit HomeLock(int fd) : fd_(fd) {}
+  HomeLock(int fd, std::filesystem::path path) : fd_(fd), path_(std::move(path)) {}
 
   int fd_;
+  std::filesystem::path path_;
 };
 
 }  // namespace phasor

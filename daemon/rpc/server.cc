@@ -54,8 +54,10 @@ class Server final : private kj::TaskSet::ErrorHandler {
     tasks_->add(KeepHouse());
     if (options_.http_port) OpenSite();
     NotifyServiceManager("READY=1");
-    loop_.Run(AcceptAll().exclusiveJoin(kj::mv(stopping_.promise)));
+    StartAccepting();
+    loop_.Run(kj::mv(stopping_.promise));
 
+    accepting_ = nullptr;
     listener_ = nullptr;
     site_.Close();
     for (Connection* connection : connections_) connection->stream.StopReading();
@@ -110,6 +112,30 @@ class Server final : private kj::TaskSet::ErrorHandler {
     OrRefuse(opened);
   }
 
+  void StartAccepting() {
+    accepting_ = AcceptAll().eagerlyEvaluate(
+        [this](kj::Exception&& exception) { stopping_.fulfiller->reject(kj::mv(exception)); });
+  }
+
+  /// Without its socket, the daemon would hold the lock and serve nobody.
+  void RestoreSocket() {
+    if (access(options_.home.socket().c_str(), F_OK) == 0) return;
+    const Result<int> fd = Contain([this] { return Result<int>(options_.home.Listen()); });
+    if (!fd) return Stop(fd.error().message);
+    LogWarning("the socket was deleted, and has been made again");
+    accepting_ = nullptr;
+    listener_ = kj::heap<WatchedSocket>(loop_, *fd);
+    StartAccepting();
+  }
+
+  /// False once the daemon is stopping. Paths in a home that it has lost may be another daemon's.
+  bool CheckHome() {
+    if (!lock_.Holds() || access(options_.home.graphs().c_str(), F_OK) != 0) {
+      Stop("its home was deleted or moved");
+    }
+    return stopping_.fulfiller->isWaiting();
+  }
+
   kj::Promise<void> AcceptAll() {
     int fd = 0;
     while ((fd = accept4(listener_->fd(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0) Admit(fd);
@@ -121,7 +147,7 @@ class Server final : private kj::TaskSet::ErrorHandler {
   }
 
   void Admit(int fd) {
-    if (!PeerIsSameUser(fd) ||
+    if (!PeerIsSameUser(fd) || !CheckHome() ||
         services_.connections >= std::uint64_t{options_.max_connections} + kRefusedConnections) {
       close(fd);
       return;
@@ -144,7 +170,7 @@ class Server final : private kj::TaskSet::ErrorHandler {
     const Seconds idle_limit(options_.idle_seconds);
     return loop_.After(std::min(kHousekeepingPeriod, idle_limit / 2)).then([this, idle_limit] {
       services_.registry.Tidy();
-      if (!lock_.Holds()) Stop("its home was deleted");
+      if (CheckHome()) RestoreSocket();
       if (options_.on_demand && connections_.empty() &&
           Clock::now() - std::max(last_departure_, site_.last_use()) >= idle_limit) {
         Stop("it was idle");
@@ -157,7 +183,8 @@ class Server final : private kj::TaskSet::ErrorHandler {
     if (!stopping_.fulfiller->isWaiting()) return;
     LogInfo("stopping: {}", reason);
     NotifyServiceManager("STOPPING=1");
-    // Before `stop` is answered, so that its caller can tell this daemon from a successor.
+    // Before `stop` is answered, so that its caller can tell this daemon from a successor, and
+    // before any connection ends, so that watchers can tell a stop from a crash.
     if (lock_.Holds()) unlink(options_.home.socket().c_str());
     stopping_.fulfiller->fulfill();
   }
@@ -172,6 +199,7 @@ class Server final : private kj::TaskSet::ErrorHandler {
   Services services_;
   http::Site site_{services_};
   kj::Own<WatchedSocket> listener_;
+  kj::Promise<void> accepting_ = nullptr;
   std::set<Connection*> connections_;
   Clock::time_point last_departure_ = Clock::now();
   kj::PromiseFulfillerPair<void> stopping_ = kj::newPromiseAndFulfiller<void>();

@@ -5,6 +5,7 @@ import os
 import random
 import resource
 import select
+import shutil
 import signal
 import socket
 import stat
@@ -151,7 +152,46 @@ def test_a_daemon_whose_home_is_deleted_exits(phasor):
     # The watcher keeps it from exiting for being idle.
     phasor.start("watch", "g").next()
     with daemon_ends(phasor):
-        (phasor.home / "phasord.lock").unlink()
+        shutil.rmtree(phasor.home)
+
+
+def test_a_daemon_whose_home_is_moved_leaves_the_next_one_there_alone(phasor):
+    make_pipeline(phasor, "old")
+    moved = phasor.folder / "moved"
+    with daemon_ends(phasor):
+        phasor.home.rename(moved)
+        phasor("create", "new")
+        pid = phasor("daemon", "status")["pid"]
+        phasor.env["PHASOR_HOME"] = str(moved)
+        try:
+            assert phasor("verify", "old")["nodes"] == 3
+        finally:
+            phasor("daemon", "stop")
+            phasor.env["PHASOR_HOME"] = str(phasor.home)
+    assert phasor("daemon", "status")["pid"] == pid
+
+
+def test_nothing_is_stored_in_a_folder_of_graphs_that_was_deleted(phasor):
+    phasor("create", "g")
+    shutil.rmtree(phasor.home / "graphs")
+    assert phasor.edit("g", put("a"), status=2)[0]["error"] == "unknown-graph"
+    phasor("create", "g")
+
+
+def test_a_deleted_socket_is_made_again(phasor):
+    phasor.env["PHASOR_IDLE_SECONDS"] = "0.2"
+    make_pipeline(phasor, "g")
+    phasor.start("watch", "g").next()
+    pid = phasor("daemon", "status")["pid"]
+    (phasor.home / "phasord.sock").unlink()
+    assert phasor("daemon", "start")["pid"] == pid
+
+
+@pytest.mark.parametrize("form", ["pb", "pbtxt", "json"])
+def test_the_export_of_an_empty_graph_loads_again(phasor, form):
+    phasor("create", "g")
+    phasor("export", "g", "-o", f"g.{form}")
+    assert phasor("load", "again", f"g.{form}")["nodes"] == 0
 
 
 def test_the_log_rotates(phasor):
@@ -212,7 +252,8 @@ def fill(folder):
 def test_a_full_disk_refuses_writes_and_all_else_goes_on(phasor, small_disk, census):
     make_pipeline(phasor, "g")
     phasor("load", "spare", census)
-    watcher = phasor.start("watch", "g")
+    # A daemon that it began to start after the kill could outlast the test.
+    watcher = phasor.start("watch", "g", "--no-start")
     watcher.next()
     lines = [put(f"n{i}", device=f"{i:9}" * 10_000) for i in range(100)]
     *answers, last = phasor.edit("g", *lines, status=3)

@@ -50,7 +50,8 @@ class Phasor:
     def __init__(self, folder):
         self.folder = folder
         self.home = folder / "home"
-        self.env = os.environ | {"PHASOR_HOME": str(self.home)}
+        # A daemon that is still starting when its test ends misses the stop, and must end itself.
+        self.env = os.environ | {"PHASOR_HOME": str(self.home), "PHASOR_IDLE_SECONDS": "120"}
         self.streams = []
 
     def command(self, *words):

@@ -39,3 +39,15 @@ make_venv() {
     --requirement "$requirements"
   echo "$wanted" >"$folder/made-from"
 }
+
+# build_sanitized address|thread TARGET...: builds with Clang into build-NAME/. The first is ASan with
+# UBSan, and is instrumented for libFuzzer too, so that the tests and the fuzzer share one build.
+build_sanitized() {
+  local name=$1 version=
+  local -A sanitizers=([address]="address,undefined,fuzzer-no-link" [thread]=thread)
+  # Debian 12's default Clang, 14, cannot compile the standard library's ranges.
+  if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then version=-22; fi
+  install_packages "clang$version" "libclang-rt$version-dev" "llvm$version"
+  CC=clang$version CXX=clang++$version PHASOR_BUILD=build-$name \
+    scripts/build "-DPHASOR_SANITIZE=${sanitizers[$name]:?is no sanitizer}" "${@:2}"
+}

@@ -6,6 +6,8 @@ target_compile_options(phasor_test_main PRIVATE -O0)
 target_compile_definitions(phasor_test_main PUBLIC CATCH_CONFIG_FAST_COMPILE
                            PHASOR_CATCH_VERSION=${Catch2_VERSION_MAJOR})
 
+add_custom_target(unit_tests)
+
 # Makes the Catch2 program `<name>_tests` from every .cc file in FOLDERS.
 function(phasor_test name)
   cmake_parse_arguments(TEST "" "" "FOLDERS;LIBRARIES" ${ARGN})
@@ -16,6 +18,7 @@ function(phasor_test name)
   target_compile_options(${name}_tests PRIVATE -O0)
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                         ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(unit_tests ${name}_tests)
   add_test(NAME ${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 

@@ -12,7 +12,6 @@
 #include "engine/rewrite/rewrite.h"
 #include "engine/structure/canonical_export.h"
 #include "engine/structure/questions.h"
-#include "engine/tensorflow/detect.h"
 #include "engine/tensorflow/text_forms.h"
 #include "tests/engine/support/scenario.h"
 
@@ -20,10 +19,6 @@ namespace phasor::fuzz {
 namespace {
 
 using testing::Exported;
-
-void Require(bool holds, const char* fault) {
-  if (!holds) throw std::logic_error(fault);
-}
 
 /// Any answer or refusal will do: CheckInvariants() then judges the memos that they leave.
 void AskAbout(Engine& engine, std::string_view node) {
@@ -50,6 +45,10 @@ void AskAboutAll(Engine& engine) {
 
 }  // namespace
 
+void Require(bool holds, const char* fault) {
+  if (!holds) throw std::logic_error(fault);
+}
+
 void ApplyOrLeaveAlone(Engine& engine, std::string_view batch) {
   const auto state = [&] { return std::pair(engine.revision(), Exported(engine)); };
   const auto before = state();
@@ -71,18 +70,15 @@ void Examine(Engine& engine) {
   Require(Exported(OrRefuse(Engine::Restore(snapshot))) == file, "a snapshot changed the graph");
   Require(Exported(OrRefuse(WriteBackup(engine).and_then(ReadBackup))) == file,
           "a backup changed the graph");
-  // A file that is mostly control characters and unknown fields is not recognized as a graph.
-  if (engine.node_count() == 0 || tf::GuessBinaryMessage(file) != tf::Message::kGraphDef) return;
+  if (engine.node_count() == 0) return;
   std::ignore = tf::ToText(tf::Message::kGraphDef, file);
   Engine copy = testing::FreshCopy(engine);
   Require(Exported(copy) == file, "the exported file loads as another graph");
 
-  // A function's body need not be valid as nodes, so inlining it may be refused.
-  if (const auto inlined = PlanRewrite(engine, {.passes = {Pass::kInline, Pass::kBranches}})) {
-    ApplyOrLeaveAlone(engine, inlined->batch.bytes());
-  }
-  if (const auto simplified = PlanRewrite(engine, {})) {
-    OrRefuse(engine.Apply(simplified->batch.bytes()));
+  // A rewrite may be refused, but one that is planned must apply.
+  for (const RewriteOptions& options :
+       {RewriteOptions{.passes = {Pass::kInline, Pass::kBranches}}, RewriteOptions()}) {
+    if (const auto plan = PlanRewrite(engine, options)) OrRefuse(engine.Apply(plan->batch.bytes()));
   }
   Diff(copy, engine);
   OrRefuse(engine.CheckInvariants());

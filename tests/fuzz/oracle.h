@@ -7,6 +7,9 @@
 
 namespace phasor::fuzz {
 
+/// Throws std::logic_error unless it holds.
+void Require(bool holds, const char* fault);
+
 /// Applies a batch. If that is refused, the graph must be as it was.
 void ApplyOrLeaveAlone(Engine& engine, std::string_view batch);
 

@@ -8,6 +8,8 @@
 #include "engine/edit/load.h"
 #include "engine/graph/describe.h"
 #include "engine/tensorflow/text_forms.h"
+#include "engine/tensorflow/wire.h"
+#include "storage/log.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/fuzz/targets.h"
 
@@ -15,6 +17,7 @@ namespace phasor::fuzz {
 namespace {
 
 constexpr const char* kModelFiles = "tests/fuzz/seeds/model_file";
+constexpr const char* kEditLines = "tests/fuzz/seeds/edit_text";
 
 std::vector<std::string> ReadAll(const std::filesystem::path& folder) {
   const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
@@ -41,11 +44,32 @@ std::vector<std::string> ModelFileSeeds() {
   return seeds;
 }
 
-std::vector<std::string> EditTextSeeds() { return ReadAll("tests/fuzz/seeds/edit_text"); }
+std::vector<std::string> EditTextSeeds() {
+  std::vector<std::string> seeds = ReadAll(kEditLines);
+  std::string utf16 = "\xFF\xFE";
+  for (const char ascii : std::string_view("{\"put\": {\"name\": \"a\", \"op\": \"B\"}}\r\n")) {
+    utf16 += {ascii, '\0'};
+  }
+  seeds.push_back(utf16);
+  return seeds;
+}
 
 std::vector<std::string> EditCallSeeds() {
-  std::vector<std::string> seeds = EditTextSeeds();
+  std::vector<std::string> seeds = ReadAll(kEditLines);
   for (std::string& seed : seeds) seed = EncodeCall(seed);
+  return seeds;
+}
+
+std::vector<std::string> LogRecordSeeds() {
+  std::vector<std::string> seeds;
+  for (const std::string& call : EditCallSeeds()) {
+    std::string& record = seeds.emplace_back();
+    storage::EncodeOrigins({{{.stream = 7, .line = 300}}}, record);
+    for (const std::string& batch : DecodeCall(call)) {
+      tf::wire::AppendVarint(batch.size(), record);
+      record += batch;
+    }
+  }
   return seeds;
 }
 

@@ -3,6 +3,7 @@
 #include <capnp/message.h>
 #include <capnp/serialize-packed.h>
 
+#include <protozero/exception.hpp>
 #include <sstream>
 
 #include "daemon/rpc/edit_decoder.h"
@@ -12,6 +13,8 @@
 #include "protocol/client/failure.h"
 #include "protocol/client/json/edits.h"
 #include "protocol/client/json/text.h"
+#include "protocol/client/text_decoder.h"
+#include "storage/log.h"
 #include "tests/fuzz/oracle.h"
 
 namespace phasor::fuzz {
@@ -48,6 +51,38 @@ bool RunBackup(std::string_view input) {
   return engine.has_value();
 }
 
+/// One row of a stored graph's log, given a right checksum.
+bool RunLogRecord(std::string_view input) {
+  SQLite::Database database(":memory:", SQLite::OPEN_READWRITE);
+  database.exec("CREATE TABLE log (id, revision, nodes, last, checksum, bytes)");
+  SQLite::Statement insert(database, "INSERT INTO log VALUES (1, 0, 0, 1, ?, ?)");
+  storage::Run(insert, {storage::Checksum({0, 1, 0, 0, 1}, input)}, input);
+
+  Engine engine;
+  storage::Head head;
+  storage::Origins origins;
+  try {
+    storage::ReadLog(database, storage::kWholeLog, head, origins,
+                     [&](std::string_view batch) { ApplyOrLeaveAlone(engine, batch); });
+  } catch (const storage::Damaged&) {
+    return false;
+  } catch (const protozero::exception&) {  // Opening the graph is refused for either.
+    return false;
+  }
+  if (engine.revision() > 0) Examine(engine);
+  return engine.revision() > 0;
+}
+
+std::string Decoded(std::string_view bytes, std::size_t piece_size) {
+  client::TextDecoder decoder;
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
+    decoder.Append(bytes.substr(at, piece_size), text);
+  }
+  decoder.Append({}, text);
+  return text;
+}
+
 bool RunEditCall(std::string_view input) {
   Engine engine = ApplyCall(input);
   if (engine.revision() > 0) Examine(engine);
@@ -56,30 +91,40 @@ bool RunEditCall(std::string_view input) {
 
 /// Edit lines and signatures as users write them.
 bool RunEditText(std::string_view input) {
-  const std::string call = EncodeCall(input);
+  const std::string text = Decoded(input, input.size());
+  Require(Decoded(input, 1 + input.size() % 7) == text, "text depends on how it is cut up");
+  const std::string call = EncodeCall(text);
   return !call.empty() && RunEditCall(call);
 }
 
 constexpr Target kTargets[] = {{"model_file", RunModelFile, ModelFileSeeds},
                                {"edit_text", RunEditText, EditTextSeeds},
                                {"edit_call", RunEditCall, EditCallSeeds},
-                               {"backup", RunBackup, BackupSeeds}};
+                               {"backup", RunBackup, BackupSeeds},
+                               {"log_record", RunLogRecord, LogRecordSeeds},
+                               {"page_request", RunPageRequest, PageRequestSeeds}};
 
 }  // namespace
 
 std::span<const Target> Targets() { return kTargets; }
 
-Engine ApplyCall(std::string_view call) {
-  Engine engine;
+std::vector<std::string> DecodeCall(std::string_view call) {
+  std::vector<std::string> batches;
   EditDecoder decoder;
   try {
     kj::ArrayInputStream bytes(kj::arrayPtr(call.data(), call.size()).asBytes());
     capnp::PackedMessageReader message(bytes, kSmallMessages);
     for (const rpc::Line::Reader line : message.getRoot<Call>().getLines()) {
-      if (const auto batch = decoder.Decode(line.getEdits())) ApplyOrLeaveAlone(engine, *batch);
+      if (const auto batch = decoder.Decode(line.getEdits())) batches.emplace_back(*batch);
     }
   } catch (const kj::Exception&) {  // The daemon refuses the call, and keeps the earlier lines.
   }
+  return batches;
+}
+
+Engine ApplyCall(std::string_view call) {
+  Engine engine;
+  for (const std::string& batch : DecodeCall(call)) ApplyOrLeaveAlone(engine, batch);
   return engine;
 }
 

@@ -24,12 +24,19 @@ std::vector<std::string> ModelFileSeeds();
 std::vector<std::string> EditTextSeeds();
 std::vector<std::string> EditCallSeeds();
 std::vector<std::string> BackupSeeds();
+std::vector<std::string> LogRecordSeeds();
+std::vector<std::string> PageRequestSeeds();
+
+/// The input has a line each for the method, host, origin and path, and then the query.
+bool RunPageRequest(std::string_view input);
 
 /// What the client would send for these JSON Lines: the parameters of EditStream.send, in Cap'n
 /// Proto's packed form. A line that is a signature is declared, and a malformed one is dropped.
 /// Empty if none is left.
 std::string EncodeCall(std::string_view text);
-/// The graph that such a call makes of an empty one, decoded as the daemon does.
+/// The batches that the daemon decodes from such a call.
+std::vector<std::string> DecodeCall(std::string_view call);
+/// The graph that they make of an empty one.
 Engine ApplyCall(std::string_view call);
 
 }  // namespace phasor::fuzz

@@ -2,6 +2,7 @@
 // These throw a `bad-file` or `too-large` Refusal, and are safe from any thread.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -23,6 +24,12 @@ std::optional<TextError> ParseText(const MessageType& type, std::string_view tex
                                    std::string& out);
 /// Appends the text form to `out`, indented by `level` steps.
 void PrintText(const MessageType& type, std::string_view bytes, int level, std::string& out);
+
+/// Whether a string is the same between quotes in the text form.
+inline bool NeedsNoEscapes(std::string_view text) {
+  return std::ranges::all_of(
+      text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\'' && c != '\\'; });
+}
 
 /// These give libprotobuf's own words as the error.
 tl::expected<std::string, std::string> ParseJson(const MessageType& type, std::string_view json);

@@ -1,6 +1,9 @@
 #include "engine/tensorflow/text_forms.h"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "engine/tensorflow/canonical.h"
+#include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/reflection.h"
 
 namespace phasor::tf {
@@ -23,26 +26,83 @@ void RefuseUnknownFields(const MessageType& type, std::string_view bytes, std::s
   }
 }
 
-void PrintInBatches(const MessageType& type, std::string_view bytes, int level, std::string& out) {
-  const char* printed = bytes.data();
-  const auto print_until = [&](const char* end) {
-    if (end != printed) reflection::PrintText(type, {printed, end}, level, out);
-    printed = end;
-  };
-  for (const wire::Field& field : wire::Fields(bytes)) {
-    const FieldType& known = type.fields[field.number];
-    if (known.message != nullptr && !known.message->is_map_entry &&
-        field.bytes.size() > kBatchBytes) {
-      print_until(field.raw.data());
-      out.append(2 * level, ' ').append(known.name).append(" {\n");
-      PrintInBatches(*known.message, field.bytes, level + 1, out);
-      out.append(2 * level, ' ').append("}\n");
-      printed += field.raw.size();
-    } else if (field.raw.data() - printed > std::ptrdiff_t{kBatchBytes}) {
-      print_until(field.raw.data());
+class TextPrinter {
+ public:
+  void Print(const MessageType& type, std::string_view bytes, int level) {
+    if (&type == &node_type_) return PrintNode(bytes, level);
+    const char* printed = bytes.data();
+    const auto print_until = [&](const char* end) {
+      if (end != printed) reflection::PrintText(type, {printed, end}, level, text_);
+      printed = end;
+    };
+    for (const wire::Field& field : wire::Fields(bytes)) {
+      const FieldType& known = type.fields[field.number];
+      if (known.message == &node_type_ ||
+          (known.message != nullptr && !known.message->is_map_entry &&
+           field.bytes.size() > kBatchBytes)) {
+        print_until(field.raw.data());
+        Indent(level).append(known.name).append(" {\n");
+        Print(*known.message, field.bytes, level + 1);
+        Indent(level).append("}\n");
+        printed += field.raw.size();
+      } else if (field.raw.data() - printed > std::ptrdiff_t{kBatchBytes}) {
+        print_until(field.raw.data());
+      }
+    }
+    print_until(bytes.data() + bytes.size());
+  }
+
+  std::string Take() { return std::move(text_); }
+
+ private:
+  static constexpr std::size_t kMostKnown = 1 << 14;
+
+  std::string& Indent(int level) { return text_.append(2 * level, ' '); }
+
+  /// Names are copied, and libprotobuf prints an attribute only the first time that it occurs.
+  void PrintNode(std::string_view node, int level) {
+    for (const wire::Field& field : wire::Fields(node)) {
+      const FieldType& type = node_type_.fields[field.number];
+      if (type.message == nullptr && reflection::NeedsNoEscapes(field.bytes)) {
+        Indent(level).append(type.name).append(": \"").append(field.bytes).append("\"\n");
+        continue;
+      }
+      if (known_.size() == kMostKnown) known_.clear();
+      const auto [known, is_new] = known_.try_emplace({field.raw, level}, Place{text_.size()});
+      Place& place = known->second;
+      if (is_new) {
+        reflection::PrintText(node_type_, field.raw, level, text_);
+        place.size = text_.size() - place.start;
+      } else {
+        text_.append(text_, place.start, place.size);
+      }
     }
   }
-  print_until(bytes.data() + bytes.size());
+
+  struct Place {
+    std::size_t start = 0;
+    std::size_t size = 0;
+  };
+
+  const MessageType& node_type_ = TypeOf(Message::kNodeDef);
+  std::string text_;
+  /// Where in `text_` a field has been printed at a level.
+  boost::unordered_flat_map<std::pair<std::string_view, int>, Place> known_;
+};
+
+/// Appends the text of each object in `{"node":[{...},{...}]}`.
+void SplitJsonNodes(std::string_view json, std::vector<Result<std::string>>& nodes) {
+  std::size_t start = 0;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '"') in_string = !in_string;
+    if (json[i] == '\\') ++i;
+    if (in_string) continue;
+    if (json[i] == '{' && ++depth == 2) start = i;
+    if (json[i] == '}' && depth-- == 2)
+      nodes.emplace_back(std::string(json.substr(start, i + 1 - start)));
+  }
 }
 
 /// libprotobuf writes negative zero as `-0`, but reads that as the integer 0. Returns `json`, or a
@@ -82,9 +142,9 @@ Result<std::string> ToText(Message type, std::string_view bytes) {
     std::string scratch;
     const std::string_view canonical = Canonical(TypeOf(type), bytes, scratch);
     RefuseUnknownFields(TypeOf(type), canonical, "text");
-    std::string text;
-    PrintInBatches(TypeOf(type), canonical, 0, text);
-    return text;
+    TextPrinter printer;
+    printer.Print(TypeOf(type), canonical, 0);
+    return printer.Take();
   });
 }
 
@@ -102,6 +162,22 @@ Result<std::string> ToJson(Message type, std::string_view bytes) {
     SpellOutNegativeZeros(*json, respelled);
     return std::move(respelled.empty() ? *json : respelled);
   });
+}
+
+// Each conversion begins by describing the schema to libprotobuf, so nodes go as small graphs.
+std::vector<Result<std::string>> NodesToJson(std::span<const std::string_view> nodes) {
+  std::vector<Result<std::string>> converted;
+  std::string graph;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    wire::AppendBytesField(GraphField::kNode, nodes[i], graph);
+    if (graph.size() < kBatchBytes && i + 1 < nodes.size()) continue;
+    if (const auto json = ToJson(Message::kGraphDef, graph)) SplitJsonNodes(*json, converted);
+    // One node that has no JSON form must not take the others' answers.
+    while (converted.size() <= i)
+      converted.push_back(ToJson(Message::kNodeDef, nodes[converted.size()]));
+    graph.clear();
+  }
+  return converted;
 }
 
 Result<std::string> FromJson(Message type, std::string_view json) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/base/error.h"
 
@@ -21,6 +23,8 @@ enum class Message : std::uint8_t {
 /// From the binary form. Fields that these forms cannot hold are refused, never dropped.
 Result<std::string> ToText(Message type, std::string_view bytes);
 Result<std::string> ToJson(Message type, std::string_view bytes);
+/// As ToJson() of each NodeDef, but much faster for many.
+std::vector<Result<std::string>> NodesToJson(std::span<const std::string_view> nodes);
 
 /// To the canonical binary form. Malformed JSON is `bad-edit`, with the place.
 Result<std::string> FromJson(Message type, std::string_view json);

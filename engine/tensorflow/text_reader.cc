@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <boost/json/parser.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cctype>
 
 #include "engine/tensorflow/canonical.h"
+#include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/reflection.h"
 #include "engine/tensorflow/schema.h"
 
@@ -105,20 +107,97 @@ std::size_t OffsetOf(const reflection::TextError& error, std::string_view text) 
          Place(text, text.size()));
 }
 
+/// A short cut for nodes as programs write them: names are copied, and libprotobuf parses an
+/// attribute only the first time that its text occurs. It declines all else, errors included.
+class NodeReader {
+ public:
+  /// Moves one `node { ... }` from the front of `text` to the GraphDef `out`, or does nothing.
+  bool Take(std::string_view& text, std::string& out) {
+    std::string_view rest = SkipBlanks(text);
+    if (LeadingName(rest) != "node") return false;
+    rest = SkipBlanks(rest.substr(4));
+    if (!rest.starts_with('{')) return false;
+    node_.clear();
+    seen_ = 0;
+    for (rest = SkipBlanks(rest.substr(1)); !rest.starts_with('}');) {
+      const std::size_t size = ReadField(rest);
+      if (size == 0) return false;
+      rest = SkipBlanks(rest.substr(size));
+    }
+    wire::AppendBytesField(GraphField::kNode, node_, out);
+    text = rest.substr(1);
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t kMostKnown = 1 << 14;
+  static constexpr std::size_t kMostKnownBytes = 1 << 10;
+
+  /// These give the length of the field that `text` begins with, or 0 to decline.
+  std::size_t ReadField(std::string_view text) {
+    const std::string_view name = LeadingName(text);
+    const auto field = std::ranges::find(type_.fields, name, &FieldType::name);
+    if (name.empty() || field == type_.fields.end()) return 0;
+    const std::uint32_t number = field - type_.fields.begin();
+    if (!field->repeated && (seen_ >> number & 1) != 0) return 0;
+    seen_ |= 1U << number;
+    const std::string_view value = text.substr(name.size());
+    if (field->message != nullptr) return value.starts_with(" {") ? ReadMessage(text) : 0;
+    const std::size_t start = name.size() + 3;
+    const std::size_t end = value.starts_with(": \"") ? text.find('"', start) : kNone;
+    if (end == kNone || !reflection::NeedsNoEscapes(text.substr(start, end - start))) return 0;
+    wire::AppendBytesField(number, text.substr(start, end - start), node_);
+    return end + 1;
+  }
+
+  std::size_t ReadMessage(std::string_view text) {
+    const std::size_t close = FirstBlock(text).close;
+    if (close == kNone) return 0;
+    const std::string_view field = text.substr(0, close + 1);
+    if (const auto known = known_.find(field); known != known_.end()) {
+      node_ += known->second;
+      return field.size();
+    }
+    const std::size_t start = node_.size();
+    if (!wire::IsUtf8(field) || reflection::ParseText(type_, field, node_)) return 0;
+    if (known_.size() == kMostKnown) known_.clear();
+    if (field.size() <= kMostKnownBytes) known_.emplace(field, node_.substr(start));
+    return field.size();
+  }
+
+  const MessageType& type_ = TypeOf(Message::kNodeDef);
+  std::string node_;
+  /// A bit for each field number in `node_`.
+  std::uint32_t seen_ = 0;
+  boost::unordered_flat_map<std::string_view, std::string> known_;
+};
+
+/// What follows a field, without the separator that it may have.
+std::string_view SkipSeparator(std::string_view text) {
+  text = SkipBlanks(text);
+  return text.substr(text.starts_with(',') || text.starts_with(';') ? 1 : 0);
+}
+
 /// Feeds libprotobuf a few fields at a time, since encodings of a message's parts concatenate.
 class BatchParser {
  public:
   explicit BatchParser(std::string_view file) : file_(file) {}
 
-  void Parse(const MessageType& type, std::string_view body, std::string& out) const {
+  void Parse(const MessageType& type, std::string_view body, std::string& out) {
+    const bool has_nodes = &type == &TypeOf(Message::kGraphDef);
     const char* parsed = body.data();
     std::string_view rest = body;
-    for (Block block = FirstBlock(rest); block.close != kNone; block = FirstBlock(rest)) {
+    while (true) {
+      while (has_nodes && parsed == rest.data() && nodes_.Take(rest, out)) {
+        rest = SkipSeparator(rest);
+        parsed = rest.data();
+      }
+      const Block block = FirstBlock(rest);
+      if (block.close == kNone) break;
       const std::string_view head = rest.substr(0, block.open);
       const std::string_view inside = rest.substr(block.open + 1, block.close - block.open - 1);
       const bool braced = rest[block.open] == '{' && rest[block.close] == '}';
-      rest = SkipBlanks(rest.substr(block.close + 1));
-      if (rest.starts_with(',') || rest.starts_with(';')) rest.remove_prefix(1);
+      rest = SkipSeparator(rest.substr(block.close + 1));
 
       const std::string_view name = braced && inside.size() > kBatchBytes ? FieldName(head) : "";
       if (const std::uint32_t number = ContainerField(type, name); number != 0) {
@@ -182,6 +261,7 @@ class BatchParser {
   }
 
   std::string_view file_;
+  NodeReader nodes_;
 };
 
 std::optional<Message> MessageWithField(std::string_view name) {

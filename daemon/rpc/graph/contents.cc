@@ -29,6 +29,20 @@ void Fill(rpc::NodeEntry::Builder to, const WrittenNode& node) {
   }
 }
 
+void RewriteAsJson(std::vector<Result<NodeDescription>>& nodes) {
+  std::vector<std::string_view> found;
+  for (const auto& node : nodes) {
+    if (node) found.push_back(node->node_def);
+  }
+  auto texts = tf::NodesToJson(found);
+  for (auto text = texts.begin(); auto& node : nodes) {
+    if (!node) continue;
+    node = std::move(*text++).map([&](std::string json) {
+      return NodeDescription{.id = node->id, .node_def = std::move(json)};
+    });
+  }
+}
+
 }  // namespace
 
 kj::Promise<void> GraphService::status(StatusContext context) {
@@ -71,10 +85,13 @@ kj::Promise<void> GraphService::node(NodeContext context) {
   return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
     const bool binary = params.getBinary();
     const auto targets = params.getTargets();
-    AnswerEach(targets, results.initNodes(targets.size()), [&](std::string_view name) {
-      return Attempt([&] {
-        NodeDescription node = OrRefuse(DescribeNode(engine, name));
-        if (!binary) node.node_def = OrRefuse(tf::ToJson(tf::Message::kNodeDef, node.node_def));
+    std::vector<Result<NodeDescription>> nodes;
+    for (const capnp::Text::Reader name : targets)
+      nodes.push_back(DescribeNode(engine, View(name)));
+    if (!binary) RewriteAsJson(nodes);
+    auto next = nodes.begin();
+    AnswerEach(targets, results.initNodes(targets.size()), [&](std::string_view /*name*/) {
+      return std::move(*next++).map([&](NodeDescription node) {
         return WrittenNode{node.id, std::move(node.node_def), binary};
       });
     });

@@ -11,6 +11,8 @@
 namespace phasor {
 namespace {
 
+constexpr std::size_t kLeastCauses = 10;
+
 /// The tensors that an output or a replacement stands for.
 std::vector<Endpoint> TensorsOf(const Graph& graph, VertexId entry) {
   if (graph.Kind(entry) == VertexKind::kReplacement) return {graph.Anchor(entry)};
@@ -22,13 +24,15 @@ std::vector<Endpoint> TensorsOf(const Graph& graph, VertexId entry) {
 /// The second graph, seen from the first.
 class Comparison {
  public:
-  Comparison(EngineState& before, EngineState& after)
-      : old_state_(before),
+  Comparison(EngineState& before, EngineState& after, std::size_t most_causes)
+      : causes_left_(most_causes),
+        old_state_(before),
         state_(after),
         graph_(after.graph),
         before_(before),
         after_(after),
         is_cause_(nullptr, graph_.capacity()),
+        ranks_(nullptr, graph_.capacity()),
         causes_(nullptr, graph_.capacity()),
         search_(*this, graph_.capacity()) {
     Match(before_, after_, matching_);
@@ -37,6 +41,7 @@ class Comparison {
   GraphDiff Run() {
     GraphDiff diff;
     CompareNodes(diff);
+    RankCauses();
     CompareEntries(VertexKind::kOutput, diff.kept_outputs, diff.changed_outputs);
     CompareEntries(VertexKind::kReplacement, diff.kept_analyzers, diff.changed_analyzers);
     return diff;
@@ -125,7 +130,14 @@ class Comparison {
     std::ranges::sort(diff.renamed, {}, &Rename::from);
   }
 
-  SetId Single(VertexId id) { return sets_.Single(static_cast<std::uint32_t>(NodeOf(graph_, id))); }
+  void RankCauses() {
+    for (const VertexId id : after_.vertices()) {
+      if (is_cause_[id]) ranked_.emplace_back(graph_.Name(NodeOf(graph_, id)), NodeOf(graph_, id));
+    }
+    SortUnique(ranked_);
+    for (std::uint32_t rank = 0; rank < ranked_.size(); ++rank)
+      ranks_.Edit(ranked_[rank].second) = rank;
+  }
 
   void FindCauses(std::span<const std::uint32_t> members) {
     SetId above = SetId::kEmpty;
@@ -138,12 +150,12 @@ class Comparison {
     SetId first = above;
     for (const std::uint32_t member : members) {
       if (above != SetId::kEmpty || !is_cause_[VertexId{member}]) continue;
-      first = sets_.Union(first, Single(VertexId{member}));
+      first = sets_.Union(first, sets_.Single(ranks_[NodeOf(graph_, VertexId{member})]));
     }
     for (const std::uint32_t member : members) causes_.Edit(member) = first;
   }
 
-  std::vector<std::string> CausesOf(std::span<const Endpoint> tensors) {
+  Difference Explain(std::string target, std::span<const Endpoint> tensors) {
     SetId causes = SetId::kEmpty;
     for (const VertexId id : Resolve(graph_, tensors)) {
       const auto vertex = static_cast<std::uint32_t>(id);
@@ -152,9 +164,13 @@ class Comparison {
       });
       causes = sets_.Union(causes, causes_[vertex]);
     }
-    std::vector<VertexId> nodes;
-    for (const std::uint32_t node : sets_.Elements(causes)) nodes.push_back(VertexId{node});
-    return SortedNames(graph_, nodes);
+    const std::size_t most = std::max(causes_left_, kLeastCauses);
+    std::vector<std::uint32_t> ranks = sets_.Elements(causes, most + 1);
+    Difference difference = {.target = std::move(target), .more_causes = ranks.size() > most};
+    if (difference.more_causes) ranks.pop_back();
+    for (const std::uint32_t rank : ranks) difference.causes.emplace_back(ranked_[rank].first);
+    causes_left_ -= std::min(causes_left_, ranks.size());
+    return difference;
   }
 
   void CompareEntries(VertexKind kind, std::vector<std::string>& kept,
@@ -177,11 +193,12 @@ class Comparison {
                                       : known.contains(fingerprint)) {
         kept.push_back(std::move(target));
       } else {
-        changed.push_back({std::move(target), CausesOf(tensors)});
+        changed.push_back(Explain(std::move(target), tensors));
       }
     }
   }
 
+  std::size_t causes_left_;
   EngineState& old_state_;
   EngineState& state_;
   const Graph& graph_;
@@ -191,6 +208,9 @@ class Comparison {
 
   /// Added, changed, or renamed where its name is its identity.
   Column<bool, VertexId> is_cause_;
+  /// The causes' nodes by name. Sets hold places in this list, so they come out sorted.
+  std::vector<std::pair<std::string_view, VertexId>> ranked_;
+  Column<std::uint32_t, VertexId> ranks_;
   SetStore sets_;
   Column<SetId> causes_;
   ComponentSearch<Comparison> search_;
@@ -202,8 +222,8 @@ class Comparison {
 
 }  // namespace
 
-GraphDiff Diff(Engine& before, Engine& after) {
-  return Comparison(before.state(), after.state()).Run();
+GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes) {
+  return Comparison(before.state(), after.state(), most_causes).Run();
 }
 
 }  // namespace phasor

@@ -21,6 +21,8 @@ struct Difference {
   /// The first changed or added nodes behind it: those with no such node upstream. A renamed node
   /// counts if its name is its identity. Empty if only the signature now points elsewhere.
   std::vector<std::string> causes;
+  /// `causes` has only the first by name, since the diff has listed too many.
+  bool more_causes = false;
 };
 
 /// Names are the second graph's, except in `removed` and `Rename::from`. Lists of nodes are sorted.
@@ -38,7 +40,8 @@ struct GraphDiff {
   std::vector<Difference> changed_analyzers;
 };
 
-/// `before` and `after` may be the same engine.
-GraphDiff Diff(Engine& before, Engine& after);
+/// `before` and `after` may be the same engine. Where every output reads every input, causes grow
+/// as the square of the graph; so once `most_causes` are listed, each further list stops at ten.
+GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes = 1'000'000);
 
 }  // namespace phasor

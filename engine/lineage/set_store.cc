@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "engine/base/digest.h"
+#include "engine/base/sorted.h"
 
 namespace phasor {
 
@@ -70,20 +71,36 @@ SetId SetStore::Substitute(SetId set, std::span<const SetId> images, Substitutio
   return image;
 }
 
-std::vector<std::uint32_t> SetStore::Elements(SetId set) const {
+std::vector<std::uint32_t> SetStore::Elements(SetId set, std::size_t most) const {
   std::vector<std::uint32_t> elements;
-  for (std::vector<SetId> stack = {set}; !stack.empty();) {
+  for (std::vector<SetId> stack = {set}; !stack.empty() && elements.size() < most;) {
     const Trie& trie = tries_[stack.back()];
     stack.pop_back();
     if (trie.level > 0) {
       stack.insert(stack.end(), {trie.half(1), trie.half(0)});
       continue;
     }
-    for (std::uint64_t bits = trie.content; bits != 0; bits &= bits - 1) {
+    for (std::uint64_t bits = trie.content; bits != 0 && elements.size() < most; bits &= bits - 1) {
       elements.push_back(trie.prefix * 64 + std::countr_zero(bits));
     }
   }
   return elements;
+}
+
+std::vector<std::uint64_t> SetStore::LowestRanks(SetId set, Ranking& ranking) const {
+  if (const auto found = ranking.known.find(set); found != ranking.known.end())
+    return found->second;
+  std::vector<std::uint64_t> ranks;
+  if (const Trie& trie = tries_[set]; trie.level > 0) {
+    std::ranges::set_union(LowestRanks(trie.half(0), ranking), LowestRanks(trie.half(1), ranking),
+                           std::back_inserter(ranks));
+  } else {
+    std::ranges::transform(Elements(set), std::back_inserter(ranks), std::ref(ranking.rank));
+    SortUnique(ranks);
+  }
+  ranks.resize(std::min(ranks.size(), ranking.most));
+  ranking.known.emplace(set, ranks);
+  return ranks;
 }
 
 void SetStore::Clear() {

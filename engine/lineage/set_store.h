@@ -3,6 +3,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -24,8 +25,17 @@ class SetStore {
   /// of sets, which later calls with the same images reuse.
   using Substitutions = boost::unordered_flat_map<SetId, SetId>;
   SetId Substitute(SetId set, std::span<const SetId> images, Substitutions& known);
-  /// In rising order.
-  std::vector<std::uint32_t> Elements(SetId set) const;
+  /// The `most` lowest, in rising order.
+  std::vector<std::uint32_t> Elements(SetId set, std::size_t most = SIZE_MAX) const;
+
+  struct Ranking {
+    std::function<std::uint64_t(std::uint32_t element)> rank;
+    std::size_t most = 0;
+    /// The results for parts of sets, which later calls reuse.
+    boost::unordered_flat_map<SetId, std::vector<std::uint64_t>> known;
+  };
+  /// The `most` lowest ranks that the elements have, in rising order and without repeats.
+  std::vector<std::uint64_t> LowestRanks(SetId set, Ranking& ranking) const;
 
   /// How many trie nodes it holds.
   std::size_t size() const { return tries_.size(); }

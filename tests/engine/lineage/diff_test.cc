@@ -55,6 +55,22 @@ std::string Pipeline(const std::vector<std::pair<char, int>>& features,
   return text;
 }
 
+TEST_CASE("past the limit on causes, each list has the first ten by name") {
+  std::string text = "output one sum:0; output two sum:0; sum = AddN(k22";
+  std::string constants = "k22 = Const n=22;";
+  for (int i = 21; i >= 10; --i) {
+    text += format(", k{}", i);
+    constants += format("k{0} = Const n={0};", i);
+  }
+  Scenario then("x = Placeholder;");
+  Scenario now(constants + text + ");");
+  const GraphDiff diff = Diff(then.engine, now.engine, 13);
+  const std::string ten = "k10 k11 k12 k13 k14 k15 k16 k17 k18 k19";
+  CHECK(Causes(diff) == format("@one({0} k20 k21 k22) @two({0})", ten));
+  CHECK_FALSE(diff.changed_outputs.at(0).more_causes);
+  CHECK(diff.changed_outputs.at(1).more_causes);
+}
+
 TEST_CASE("only the node that differs is changed, and it is the cause of what lies below") {
   const std::string rest =
       "a = Add(x, k); r = Placeholder; replacement r:0 a:0 as mean; b = Sub(a, r); output out b:0;"

@@ -15,11 +15,16 @@ SetId Reach::Compute(VertexId id) {
   return set;
 }
 
-std::vector<VertexId> Reach::Members(std::span<const VertexId> starts) {
+SetId Reach::UnionOf(std::span<const VertexId> starts) {
   SetId set = SetId::kEmpty;
   for (const VertexId id : starts) set = sets_.Union(set, Get(id));
+  return set;
+}
+
+std::vector<VertexId> Reach::Members(std::span<const VertexId> starts) {
   std::vector<VertexId> members;
-  for (const std::uint32_t element : sets_.Elements(set)) members.push_back(VertexId{element});
+  for (const std::uint32_t element : sets_.Elements(UnionOf(starts)))
+    members.push_back(VertexId{element});
   return members;
 }
 

@@ -15,6 +15,11 @@ class Reach : public Memo<SetId> {
  public:
   /// The members of the union of these vertices' sets.
   std::vector<VertexId> Members(std::span<const VertexId> starts);
+  /// The best few of those, without a look at the others. `ranking` is valid until the next edit.
+  std::vector<std::uint64_t> LowestRanks(std::span<const VertexId> starts,
+                                         SetStore::Ranking& ranking) {
+    return sets_.LowestRanks(UnionOf(starts), ranking);
+  }
 
   void Invalidate(const Changes& changes) override;
   std::size_t bytes() const override { return Memo::bytes() + sets_.bytes(); }
@@ -27,6 +32,7 @@ class Reach : public Memo<SetId> {
 
  private:
   SetId Compute(VertexId id) override;
+  SetId UnionOf(std::span<const VertexId> starts);
 
   SetStore sets_;
   std::string sets_name_;

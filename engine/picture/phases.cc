@@ -36,10 +36,8 @@ struct Entry {
   /// An analyzer has one for each result.
   std::vector<VertexId> vertices;
   std::uint32_t column = 0;
-  /// Other entries, all in earlier columns. Analyzers come first.
+  /// Other entries, all in earlier columns. The latest come first, and there may be more.
   std::vector<std::uint32_t> sources;
-  std::uint32_t dropped_sources = 0;
-  std::uint32_t inputs = 0;
   /// Another entry has it among its sources.
   bool in_a_lane = false;
   bool critical = false;
@@ -51,7 +49,7 @@ class Pipeline {
     for (const VertexId id : graph_.All(VertexKind::kInput)) Add(id, 0);
     AddAnalyzers();
     for (const VertexId id : graph_.All(VertexKind::kOutput)) Add(id, phases_ + 1);
-    for (Entry& entry : entries_) Connect(entry);
+    Connect();
     if (phases_ > 1) MarkCriticalChain();
   }
 
@@ -139,29 +137,32 @@ class Pipeline {
     return starts;
   }
 
+  /// Each once, in no particular order.
   std::vector<std::uint32_t> EntriesAbove(std::span<const VertexId> starts) {
     std::vector<std::uint32_t> found;
+    std::vector<bool> seen(entries_.size());
     for (const VertexId id : state_.Get<Frontier>().Members(starts)) {
-      found.push_back(entry_of_.at(id));
+      const std::uint32_t index = entry_of_.at(id);
+      if (!seen[index]) found.push_back(index);
+      seen[index] = true;
     }
-    std::ranges::sort(found, {}, [this](std::uint32_t index) {
-      return std::pair(~entries_[index].column, index);
-    });
-    found.erase(std::ranges::unique(found).begin(), found.end());
     return found;
   }
 
-  void Connect(Entry& entry) {
-    if (entry.column == 0) return;
-    state_.meter.Poll();
-    for (const std::uint32_t index : EntriesAbove(StartsOf(entry))) {
-      Entry& source = entries_[index];
-      entry.inputs += source.column == 0 ? 1 : 0;
-      if (entry.sources.size() < kMostSources) {
-        source.in_a_lane = true;
-        entry.sources.push_back(index);
-      } else {
-        ++entry.dropped_sources;
+  /// Every entry may read every other, so only those that are drawn look at all that they read.
+  void Connect() {
+    const auto latest_first = [this](std::uint32_t vertex) {
+      const std::uint32_t index = entry_of_.at(VertexId{vertex});
+      return std::uint64_t{~entries_[index].column} << 32 | index;
+    };
+    SetStore::Ranking ranking = {.rank = latest_first, .most = kMostSources};
+    for (Entry& entry : entries_) {
+      if (entry.column == 0) continue;
+      state_.meter.Poll();
+      for (const std::uint64_t rank :
+           state_.Get<Frontier>().LowestRanks(StartsOf(entry), ranking)) {
+        entry.sources.push_back(static_cast<std::uint32_t>(rank));
+        entries_[entry.sources.back()].in_a_lane = true;
       }
     }
   }
@@ -270,14 +271,14 @@ class Pipeline {
   }
 
   /// The features that an analyzer reads, as "age, income +3".
-  std::string FeaturesOf(const Entry& entry) const {
+  std::string FeaturesOf(const Entry& entry, std::size_t inputs) const {
     std::string title;
     std::size_t named = 0;
     for (const std::uint32_t source : entry.sources) {
       if (entries_[source].column > 0 || named == kFeaturesInTitle) continue;
       title.append(named++ > 0 ? ", " : "").append(graph_.Name(entries_[source].vertices[0]));
     }
-    if (named > 0 && named < entry.inputs) title += fmt::format(" +{}", entry.inputs - named);
+    if (named > 0 && named < inputs) title += fmt::format(" +{}", inputs - named);
     return title;
   }
 
@@ -286,14 +287,17 @@ class Pipeline {
     Box box = {ItemOf(entry, first)};
     box.column = entry.column;
     box.marked = entry.critical;
-    box.hidden = entry.dropped_sources;
+    std::vector<std::uint32_t> above;
+    if (entry.column > 0) above = EntriesAbove(StartsOf(entry));
+    box.hidden = above.size() - std::min(above.size(), kMostSources);
     if (!IsAnalyzer(entry)) {
       box.role = entry.column == 0 ? Role::kInput : Role::kOutput;
       box.title = graph_.Name(first);
       return box;
     }
     box.role = Role::kAnalyzer;
-    box.title = FeaturesOf(entry);
+    const auto is_input = [this](std::uint32_t index) { return entries_[index].column == 0; };
+    box.title = FeaturesOf(entry, std::ranges::count_if(above, is_input));
     if (box.title.empty()) box.title = box.target;
     box.scope = AnalyzerScope(box.target);
     for (const VertexId id : entry.vertices) {

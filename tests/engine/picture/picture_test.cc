@@ -126,6 +126,17 @@ TEST_CASE("pages of lanes cover a wide pipeline, even one with a single output")
   CHECK_THAT(refusal.message, Catch::Matchers::Matches(".*--depth.*--why.*"));
 }
 
+TEST_CASE("an analyzer of very many features is drawn with the first, and counts the rest") {
+  Scenario s("s0 = Const\n" +
+             Repeated(300, "x{0} = Placeholder; input x{0} x{0}; s{0} = Add(s{1}, x{0})") +
+             "m = Placeholder; replacement m:0 s300:0 as mean; all = Add(s300, m);"
+             "n = Placeholder; replacement n:0 all:0 as max");
+  const Picture picture = DrawPhases(s.engine, {.boxes = 1}).value();
+  CHECK(Titles(picture) == "x1, x2 +298:0 x1, x2 +298:0");
+  CHECK(Arrows(picture) == "m:0>n:0*");
+  CHECK(picture.boxes.at(0).hidden == 300);
+}
+
 TEST_CASE("a slice follows needs and initializers as well as edges") {
   Scenario s(kPipeline);
   CHECK(Arrows(DrawSlice(s.engine, {.why = "@w", .boxes = 100}).value()) ==

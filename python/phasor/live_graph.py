@@ -174,6 +174,8 @@ class Graph:
 
     def view(self, *, open_browser: bool = True) -> str:
         """The address of a live page about the graph."""
+        if self.name and not open_browser:
+            return self.ask("view", name=self.name)["url"]
         return self._command("view", no_open=not open_browser)["url"]
 
     def backup(self, path: Path) -> Json:

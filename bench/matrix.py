@@ -99,14 +99,19 @@ def show(title: str, table: Table, smaller: Table) -> None:
 
 def interface_rows(tables: Sequence[Table]) -> Iterator[Row]:
     """Each request's time is its mean over the shapes."""
-    for label in {label for table in tables for label in table}:
-        having = [table for table in tables if label in table]
-        rpc = statistics.mean(table[label].seconds("RPC") for table in having)
-        for name in having[0][label].runs.keys() - {"RPC"}:
-            ours = statistics.mean(table[label].seconds(name) for table in having)
-            empty = statistics.mean(table[EMPTY_CALL.label].seconds(name) for table in having)
-            what = f"Any command, by {name}"
-            yield Row(what, label, "RPC and its own empty call", rpc + empty, ours, 1 / 2)
+
+    def mean(label: str, interface: str) -> float:
+        return statistics.mean(t[label].seconds(interface) for t in tables if label in t)
+
+    for label, cell in {label: cell for t in tables for label, cell in t.items()}.items():
+        for name in cell.runs:
+            ours, empty = mean(label, name), mean(EMPTY_CALL.label, name)
+            if cell.request.cost is Cost.REPEATABLE:
+                where = f"{label}, by {name}"
+                yield Row("Any local question", where, "an empty call", empty, ours, 1 / 3)
+            elif name != "RPC":
+                what, floor = f"Any other command, by {name}", mean(label, "RPC") + empty
+                yield Row(what, label, "RPC and an empty call", floor, ours, 1 / 2)
 
 
 def growth_rows(shape: str, table: Table, smaller: Table, factor: float) -> Iterator[Row]:

@@ -24,6 +24,7 @@ import phasor
 USUAL_SHAPES = ["wide", "deep", "layered", "random", "branchy", "pipeline"]
 SHAPES = [*USUAL_SHAPES, *(f"{shape}-shuffled" for shape in USUAL_SHAPES)]
 LEAST_NODES = 100
+QUESTION_REPEATS = 5
 
 
 @dataclasses.dataclass
@@ -74,7 +75,7 @@ def measure(lab: Lab, ways: Interfaces, graph: Path, sessions: int) -> Table:
             for name, perform in ways.items():
                 lab.stop()
                 for call in calls:
-                    count = REPEATS if call.request.cost is Cost.REPEATABLE else 1
+                    count = QUESTION_REPEATS if call.request.cost is Cost.REPEATABLE else 1
                     cell = table[call.request.label]
                     with memory_watched(client, cell):
                         cell.runs.setdefault(name, []).extend(perform(call) for _ in range(count))
@@ -127,9 +128,9 @@ def growth_rows(shape: str, table: Table, smaller: Table, factor: float) -> Iter
 
 
 def commands(lab: Lab, nodes: int, shapes: Sequence[str], exhaustive: bool) -> Iterator[Row]:
-    """Unless `exhaustive`, it stops at a tenth of `nodes`, and runs each session once."""
+    """Unless `exhaustive`, it stops at a twentieth of `nodes`, and runs each session once."""
     workload.check_coverage(lab.run("--help").decode())
-    tenths = [nodes // 10**i for i in (range(9) if exhaustive else [1, 2])]
+    tenths = [nodes // 10**i for i in range(9)] if exhaustive else [nodes // 20, nodes // 200]
     sizes = sorted({LEAST_NODES, *(size for size in tenths if size > LEAST_NODES)})
     sessions = REPEATS if exhaustive else 1
     rows: list[Row] = []

@@ -4,6 +4,7 @@ import argparse
 import functools
 import random
 import tempfile
+import time
 from pathlib import Path
 
 import groups
@@ -34,18 +35,22 @@ def main() -> None:
 
     print(f"{args.nodes:,} nodes, seed {args.seed}\n\n{report.HEADER}")
     rows = []
+    durations = []
     # Not in /tmp, which may be in memory, where commits would cost nothing.
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         lab = Lab(Path(folder), args.seed)
         try:
             for name in args.groups or names:
+                start = time.monotonic()
                 for row in groups.GROUPS.get(name, commands)(lab, args.nodes):
                     print(report.line(row), flush=True)
                     rows.append(row)
+                durations.append(f"{name} {time.monotonic() - start:.0f} s")
         finally:
             lab.stop()
     worst = report.worst_rows(rows)
     print("\nThe worst shape of each:\n", report.HEADER, *map(report.line, worst), sep="\n")
+    print(f"\nThe groups took: {', '.join(durations)}")
     if args.chart:
         args.chart.write_text(report.chart(worst), encoding="utf-8")
 

@@ -119,7 +119,9 @@ def measure_peer(features: int, bundle: Path) -> dict[str, float]:
         traced = impl_helper.trace_preprocessing_function(preprocess, spec, False, folder)
         alone = contextlib.nullcontext
         runs = [time_steps(traced, alone, STEPS, time.process_time) for _ in range(3)]
-    phasor.tft.trace(preprocess, spec).save(bundle)
+        # Tracing again would take longer than all the rest.
+        with mock.patch.object(impl_helper, "trace_preprocessing_function", return_value=traced):
+            phasor.tft.trace(preprocess, spec).save(bundle)
     return {"tft_graph_tools": sum(min(run[step] for run in runs) for step in STEPS)}
 
 

@@ -20,7 +20,7 @@ def python(*words):
 def test_every_command_runs_through_every_interface(phasor, tmp_path):
     chart = tmp_path / "chart.svg"
     done = python(
-        "run.py", "commands", "--nodes=2000", "--shape=pipeline-shuffled", "--chart", chart
+        "run.py", "commands", "--nodes=4000", "--shape=pipeline-shuffled", "--chart", chart
     )
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -1,6 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
 
-phasor_sources(sources . commands terminal)
+phasor_sources(sources . commands output terminal)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(phasor_cli STATIC ${sources})
 target_link_libraries(phasor_cli PUBLIC phasor_client PRIVATE CLI11::CLI11)

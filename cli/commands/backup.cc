@@ -1,6 +1,6 @@
 // backup and restore: a graph and its state, to and from a file.
 #include "cli/context.h"
-#include "cli/download.h"
+#include "cli/output/download.h"
 
 namespace phasor::cli {
 namespace {

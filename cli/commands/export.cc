@@ -1,7 +1,7 @@
 // export: a graph as a file.
 #include "cli/context.h"
-#include "cli/download.h"
-#include "cli/picture.h"
+#include "cli/output/download.h"
+#include "cli/output/picture.h"
 
 namespace phasor::cli {
 namespace {

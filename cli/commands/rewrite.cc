@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "cli/context.h"
-#include "cli/model_output.h"
+#include "cli/output/model.h"
 #include "protocol/client/words.h"
 
 namespace phasor::cli {

@@ -1,11 +1,11 @@
-#include "cli/model_output.h"
+#include "cli/output/model.h"
 
 #include <algorithm>
 #include <fstream>
 
-#include "cli/download.h"
-#include "cli/output_file.h"
-#include "cli/output_folder.h"
+#include "cli/output/download.h"
+#include "cli/output/file.h"
+#include "cli/output/folder.h"
 #include "protocol/client/json/text.h"
 
 namespace phasor::cli {

@@ -1,4 +1,4 @@
-#include "cli/output_folder.h"
+#include "cli/output/folder.h"
 
 #include <fcntl.h>
 #include <unistd.h>

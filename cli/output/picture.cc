@@ -1,10 +1,10 @@
-#include "cli/picture.h"
+#include "cli/output/picture.h"
 
 #include <algorithm>
 #include <cmath>
 #include <system_error>
 
-#include "cli/download.h"
+#include "cli/output/download.h"
 #include "cli/programs.h"
 
 namespace phasor::cli {

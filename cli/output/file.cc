@@ -1,4 +1,4 @@
-#include "cli/output_file.h"
+#include "cli/output/file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
-#include "cli/download.h"
+#include "cli/output/download.h"
 
-#include "cli/output_file.h"
+#include "cli/output/file.h"
 
 namespace phasor::cli {
 

@@ -10,6 +10,7 @@ target_link_libraries(phasor_base PUBLIC Boost::headers fmt::fmt tl::expected ${
 add_subdirectory(tensorflow)
 
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-phasor_sources(sources . deadness edit graph lineage memo order phases picture rewrite structure)
+phasor_sources(sources . deadness edit graph lineage lineage/diff lineage/precise lineage/tft
+               memo order phases picture rewrite structure)
 add_library(phasor_engine STATIC ${sources})
 target_link_libraries(phasor_engine PUBLIC phasor_tensorflow PRIVATE OpenSSL::Crypto)

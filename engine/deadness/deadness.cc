@@ -75,8 +75,8 @@ void Deadness::Survey() {
     const bool is_node = graph_.Exists(id) && graph_.IsNode(id);
     if (is_node && !IsClean(id)) Demand(id);
     const Signal signal = is_node ? SignalOf(id) : Signal();
-    signal.uneven != 0 ? void(uneven_.insert(id)) : void(uneven_.erase(id));
-    signal.fault != Fault::kNone ? void(faulty_.insert(id)) : void(faulty_.erase(id));
+    SetMembership(uneven_, id, signal.uneven != 0);
+    SetMembership(faulty_, id, signal.fault != Fault::kNone);
     frames_.Update(id);
   }
   frames_.Tidy();

@@ -34,7 +34,7 @@ class Writer {
   std::string Finish() && { return std::move(text_); }
 
   void WriteFormula(Formula f, int nesting) {
-    if (f <= kTrue) return void(text_ += f == kTrue ? "true" : "false");
+    if (f <= kTrue) return Write(f == kTrue ? "true" : "false");
     std::vector<Term> terms;
     Formula rest = f;
     while (rest != kFalse && terms.size() < kMaxTerms) {
@@ -51,7 +51,7 @@ class Writer {
     });
     if (!common.empty()) {
       WriteTerm(common, nesting);
-      if (text_.size() > kMaxLength) return void(text_ += text_.ends_with("...") ? "" : " & ...");
+      if (text_.size() > kMaxLength) return Write(text_.ends_with("...") ? "" : " & ...");
       text_ += " & (";
     }
     for (std::size_t i = 0; i < terms.size() + (whole ? 0 : 1); ++i) {
@@ -81,7 +81,11 @@ class Writer {
     for (std::size_t i = 0; i < term.size() && term.size() <= kMaxLiterals;) {
       Term shorter = term;
       shorter.erase(shorter.begin() + i);
-      formulas_.Implies(ToFormula(shorter), within) ? void(term = shorter) : void(++i);
+      if (formulas_.Implies(ToFormula(shorter), within)) {
+        term = shorter;
+      } else {
+        ++i;
+      }
     }
     return term;
   }
@@ -99,12 +103,14 @@ class Writer {
     if (term.empty()) text_ += "true";
     for (std::size_t i = 0; i < term.size(); ++i) {
       if (i > 0) text_ += " & ";
-      if (text_.size() > kMaxLength) return void(text_ += "...");
+      if (text_.size() > kMaxLength) return Write("...");
       WriteLiteral(term[i], nesting);
     }
   }
 
  private:
+  void Write(std::string_view text) { text_ += text; }
+
   Formula ToFormula(const Term& term) {
     Formula f = kTrue;
     for (const Literal& literal : term) {
@@ -137,7 +143,7 @@ class Writer {
         text_ += fmt::format("live({})", TensorText(atom));
         return;
       case AtomKind::kHeld:
-        if (atom.formula() == kFalse) return void(text_ += "first_iteration()");
+        if (atom.formula() == kFalse) return Write("first_iteration()");
         text_ += "held";
         break;
       case AtomKind::kLast:

@@ -52,7 +52,7 @@ void FrameIndex::Tidy() {
     });
     // One that left and came back since the last call is there twice.
     SortUnique(landmarks);
-    Check(landmarks) ? void(malformed_.insert(name)) : void(malformed_.erase(name));
+    SetMembership(malformed_, name, Check(landmarks).has_value());
     if (landmarks.empty()) landmarks_.erase(name);
   }
 }

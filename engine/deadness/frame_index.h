@@ -13,6 +13,15 @@
 
 namespace phasor::deadness {
 
+template <typename Set>
+void SetMembership(Set& set, typename Set::key_type key, bool member) {
+  if (member) {
+    set.insert(key);
+  } else {
+    set.erase(key);
+  }
+}
+
 class FrameIndex {
  public:
   explicit FrameIndex(Liveness& liveness) : liveness_(liveness), graph_(liveness.graph()) {}

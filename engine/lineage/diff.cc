@@ -5,7 +5,7 @@
 #include "engine/base/components.h"
 #include "engine/base/sorted.h"
 #include "engine/graph/names.h"
-#include "engine/lineage/matching.h"
+#include "engine/lineage/diff/matching.h"
 #include "engine/lineage/set_store.h"
 
 namespace phasor {

@@ -1,9 +1,9 @@
 #include "engine/lineage/questions.h"
 
 #include "engine/graph/names.h"
-#include "engine/lineage/precise_inputs.h"
+#include "engine/lineage/precise/precise_inputs.h"
 #include "engine/lineage/reach.h"
-#include "engine/lineage/tft_keys.h"
+#include "engine/lineage/tft/tft_keys.h"
 #include "engine/phases/explain.h"
 
 namespace phasor {

@@ -1,4 +1,4 @@
-#include "engine/lineage/diff_side.h"
+#include "engine/lineage/diff/diff_side.h"
 
 #include <ranges>
 

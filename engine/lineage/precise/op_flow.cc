@@ -1,4 +1,4 @@
-#include "engine/lineage/op_flow.h"
+#include "engine/lineage/precise/op_flow.h"
 
 #include <algorithm>
 #include <array>

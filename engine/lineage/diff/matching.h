@@ -5,7 +5,7 @@
 // number of times. Two nodes that differ in both name and op are never a pair.
 #pragma once
 
-#include "engine/lineage/diff_side.h"
+#include "engine/lineage/diff/diff_side.h"
 
 namespace phasor {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/lineage/tft_bodies.h"
+#include "engine/lineage/tft/tft_bodies.h"
 #include "engine/memo/memo.h"
 #include "engine/phases/readiness.h"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/lineage/flow.h"
+#include "engine/lineage/precise/flow.h"
 #include "engine/tensorflow/op_facts.h"
 
 namespace phasor {

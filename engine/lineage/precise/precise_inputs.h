@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/lineage/op_flow.h"
+#include "engine/lineage/precise/op_flow.h"
 #include "engine/memo/memo.h"
 
 namespace phasor {

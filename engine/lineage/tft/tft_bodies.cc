@@ -1,4 +1,4 @@
-#include "engine/lineage/tft_bodies.h"
+#include "engine/lineage/tft/tft_bodies.h"
 
 #include <set>
 
@@ -61,7 +61,7 @@ void TftBodies::AppendCached(tf::Definition op, std::size_t parents,
                              std::vector<TftKey>& keys) const {
   for (const Call call : CallsOf(op, parents)) {
     const std::vector<TftKey>* outputs = Find(call);
-    if (outputs == nullptr) return void(keys.emplace_back());
+    if (outputs == nullptr) return keys.push_back({});
     keys.insert(keys.end(), outputs->begin(), outputs->end());
   }
 }

@@ -1,4 +1,4 @@
-#include "engine/lineage/matching.h"
+#include "engine/lineage/diff/matching.h"
 
 #include <algorithm>
 #include <optional>

@@ -1,4 +1,4 @@
-#include "engine/lineage/flow.h"
+#include "engine/lineage/precise/flow.h"
 
 #include <algorithm>
 

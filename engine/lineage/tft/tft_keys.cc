@@ -1,4 +1,4 @@
-#include "engine/lineage/tft_keys.h"
+#include "engine/lineage/tft/tft_keys.h"
 
 #include <fmt/format.h>
 

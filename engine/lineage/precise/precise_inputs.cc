@@ -1,4 +1,4 @@
-#include "engine/lineage/precise_inputs.h"
+#include "engine/lineage/precise/precise_inputs.h"
 
 #include "engine/base/digest.h"
 #include "engine/lineage/body_ports.h"

@@ -1,4 +1,4 @@
-#include "engine/lineage/tft_hasher.h"
+#include "engine/lineage/tft/tft_hasher.h"
 
 #include <openssl/evp.h>
 

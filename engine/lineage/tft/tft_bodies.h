@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/lineage/body_ports.h"
-#include "engine/lineage/tft_hasher.h"
+#include "engine/lineage/tft/tft_hasher.h"
 
 namespace phasor {
 

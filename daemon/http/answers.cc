@@ -7,6 +7,7 @@
 #include "engine/graph/describe.h"
 #include "engine/lineage/questions.h"
 #include "engine/picture/inspect.h"
+#include "engine/picture/outline.h"
 
 namespace phasor::http {
 namespace {
@@ -20,6 +21,7 @@ constexpr std::uint32_t kSliceFan = 6;
 constexpr std::uint32_t kWholeBoxes = 40;
 constexpr std::size_t kMostHits = 12;
 constexpr std::size_t kMostListed = 12;
+constexpr std::size_t kMostPorts = 100;
 
 json::object Json(const Error& error) {
   return {{"error", KindName(error.kind)}, {"message", error.message}};
@@ -31,6 +33,9 @@ json::object Json(const picture::Item& item) {
 
 json::value Json(const std::string& text) { return json::string(text); }
 json::value Json(const OpCount& count) { return {{"op", count.op}, {"nodes", count.nodes}}; }
+json::object Json(const picture::Port& port) {
+  return {{"name", port.name}, {"target", port.target}, {"type", port.type}};
+}
 json::object Json(const picture::Hit& hit);
 json::object Json(const picture::Box& box);
 json::object Json(const picture::Arrow& arrow);
@@ -92,6 +97,7 @@ json::object Json(const picture::Picture& picture, std::string_view kind) {
 
 json::object Summary(Engine& engine, const Query& /*query*/) {
   const Status status = GetStatus(engine);
+  const picture::Outline outline = picture::GetOutline(engine, kMostPorts);
   return {{"nodes", status.nodes},
           {"edges", status.edges},
           {"functions", status.functions},
@@ -101,6 +107,9 @@ json::object Summary(Engine& engine, const Query& /*query*/) {
           {"tables", status.table_initializers},
           {"replacements", status.replacements},
           {"pending", status.pending},
+          {"signature_key", outline.signature_key},
+          {"input_ports", Json(outline.inputs)},
+          {"output_ports", Json(outline.outputs)},
           {"ops", Json(status.ops, kMostListed)}};
 }
 
@@ -150,8 +159,8 @@ json::object Details(Engine& engine, const Query& query) {
 // These three may each walk the whole graph, so the page does not wait for them.
 
 json::object Features(Engine& engine, const Query& query) {
-  const auto names = OrRefuse(picture::FeaturesOf(engine, query.First("target")));
-  return {{"names", Json(names, kMostListed)}, {"count", names.size()}};
+  const auto [names, only_fed] = OrRefuse(picture::FeaturesOf(engine, query.First("target")));
+  return {{"names", Json(names, kMostListed)}, {"count", names.size()}, {"only_fed", only_fed}};
 }
 
 json::object Fingerprint(Engine& engine, const Query& query) {

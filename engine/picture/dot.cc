@@ -38,9 +38,10 @@ std::string LabelOf(const Box& box, bool in_phases) {
   };
   const bool in_scope = !in_phases && box.role != Role::kScope && !box.scope.empty();
   add(in_scope ? box.scope + "/" + box.title : box.title);
-  if (!in_phases || (box.subtitle != box.target && box.subtitle != box.scope)) add(box.subtitle);
+  if (!in_phases || (!box.target.ends_with(box.subtitle) && box.subtitle != box.scope))
+    add(box.subtitle);
   for (const Item& result : box.results) {
-    if (result.target != box.title) add(result.target);
+    if (in_phases && result.target != box.title) add(result.target);
   }
   if (in_phases && box.hidden > 0) add(Counted(box.hidden, "more arrow") + " not drawn");
   if (box.nodes > 1) add(Counted(box.nodes, "node"));
@@ -57,9 +58,10 @@ struct Colours {
 
 Colours ColoursOf(const Box& box) {
   // By State.
-  constexpr Colours kColours[] = {{"#ffffff", "#94a3b8"}, {"#dcfce7", "#16a34a"},
-                                  {"#f1f5f9", "#94a3b8"}, {"#dbeafe", "#2563eb"},
-                                  {"#e2e8f0", "#64748b"}, {"#fee2e2", "#dc2626"}};
+  constexpr Colours kColours[] = {{"#f8fafc", "#cbd5e1"}, {"#ffffff", "#94a3b8"},
+                                  {"#dcfce7", "#16a34a"}, {"#f1f5f9", "#94a3b8"},
+                                  {"#dbeafe", "#2563eb"}, {"#e2e8f0", "#64748b"},
+                                  {"#fee2e2", "#dc2626"}};
   return box.stale ? Colours{"#fef3c7", "#d97706"} : kColours[static_cast<int>(box.state)];
 }
 

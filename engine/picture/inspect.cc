@@ -2,6 +2,7 @@
 
 #include "engine/graph/describe.h"
 #include "engine/graph/names.h"
+#include "engine/lineage/questions.h"
 #include "engine/lineage/reach.h"
 #include "engine/phases/progress.h"
 #include "engine/picture/items.h"
@@ -17,11 +18,11 @@ constexpr std::size_t kMostDefinitionBytes = 4096;
 
 char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-Hit HitOf(EngineState& state, VertexId id) {
+Hit HitOf(EngineState& state, NodeStates& nodes, VertexId id) {
   const Graph& graph = state.graph;
   const std::string name(graph.Name(id));
   if (graph.IsNode(id)) {
-    const Item item = NodeItem(state, id);
+    const Item item = nodes.ItemOf(id);
     return {item, item.target == name ? Role::kNode : Role::kAnalyzer, name};
   }
   if (graph.Kind(id) == VertexKind::kInput) return {{InputTarget(graph, id)}, Role::kInput, name};
@@ -47,10 +48,11 @@ std::vector<Hit> Search(Engine& engine, std::string_view text, std::size_t most)
   Settle(state);
   if (text.starts_with('@')) text.remove_prefix(1);
   constexpr VertexKind kKinds[] = {VertexKind::kOutput, VertexKind::kInput, VertexKind::kNode};
+  NodeStates nodes(state);
   std::vector<Hit> hits;
   for (const VertexKind kind : kKinds) {
     const VertexId id = graph.Find(kind, text);
-    if (id != VertexId::kNone && hits.size() < most) hits.push_back(HitOf(state, id));
+    if (id != VertexId::kNone && hits.size() < most) hits.push_back(HitOf(state, nodes, id));
   }
   std::string wanted(text);
   std::ranges::transform(wanted, wanted.begin(), Lower);
@@ -63,7 +65,7 @@ std::vector<Hit> Search(Engine& engine, std::string_view text, std::size_t most)
       lowered.resize(name.size());
       std::ranges::transform(name, lowered.begin(), [](char c) { return Lower(c); });
       if (lowered.find(wanted) != std::string::npos && name != text) {
-        hits.push_back(HitOf(state, id));
+        hits.push_back(HitOf(state, nodes, id));
       }
     }
   }
@@ -77,7 +79,8 @@ Result<Details> Inspect(Engine& engine, std::string_view target) {
     Settle(state);
     Wait wait = FindWait(state, target);
     const Findings findings = FindingsOf(state, wait.starts);
-    Details details = {{std::string(target), StateOf(findings)}};
+    NodeStates nodes(state);
+    Details details = {{std::string(target), nodes.Of(findings)}};
     details.phase = findings.passes;
     if (wait.replacement != VertexId::kNone) {
       details = {ReplacementItem(state, wait.replacement)};
@@ -98,19 +101,25 @@ Result<Details> Inspect(Engine& engine, std::string_view target) {
     }
     details.skipped = ShortenPath(wait.explanation.path, kMostPathSteps);
     for (const std::string& name : wait.explanation.path) {
-      details.path.push_back(NodeItem(state, graph.Find(VertexKind::kNode, name)));
+      details.path.push_back(nodes.ItemOf(graph.Find(VertexKind::kNode, name)));
     }
     details.error = wait.explanation.error;
     return details;
   });
 }
 
-Result<std::vector<std::string>> FeaturesOf(Engine& engine, std::string_view target) {
+Result<Features> FeaturesOf(Engine& engine, std::string_view target) {
   return Attempt([&] {
     const Graph& graph = engine.state().graph;
     std::vector<VertexId> starts = ResolveTarget(graph, target);
-    if (IsOneReplacement(graph, starts)) starts = NeedsOf(graph, starts[0]);
-    return SortedNames(graph, engine.state().Get<NeededInputs>().Members(starts));
+    const bool is_analyzer = IsOneReplacement(graph, starts);
+    if (is_analyzer) starts = NeedsOf(graph, starts[0]);
+    Features features = {SortedNames(graph, engine.state().Get<NeededInputs>().Members(starts))};
+    if (is_analyzer || graph.Count(VertexKind::kFunction) == 0) return features;
+    const std::size_t fed = features.names.size();
+    features.names = GetInputs(engine, target, /*precise=*/true).value_or(features.names);
+    features.only_fed = fed - features.names.size();
+    return features;
   });
 }
 

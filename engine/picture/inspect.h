@@ -44,7 +44,13 @@ struct Details : Item {
 
 Result<Details> Inspect(Engine& engine, std::string_view target);
 
-/// The sorted inputs that a target reads, or that a replacement's needs do.
-Result<std::vector<std::string>> FeaturesOf(Engine& engine, std::string_view target);
+struct Features {
+  /// The sorted inputs that can affect a target, or that a replacement's needs read.
+  std::vector<std::string> names;
+  /// How many more must be fed, since a call takes them for its other results.
+  std::size_t only_fed = 0;
+};
+
+Result<Features> FeaturesOf(Engine& engine, std::string_view target);
 
 }  // namespace phasor::picture

@@ -5,9 +5,29 @@
 #include "engine/graph/names.h"
 
 namespace phasor::picture {
+namespace {
+
+bool SignatureHasError(EngineState& state) {
+  const Graph& graph = state.graph;
+  for (const VertexId id : graph.All(VertexKind::kOutput)) {
+    for (const Edge& edge : graph.Edges(id)) {
+      if (state.readiness.Of(graph.Resolve(edge.endpoint())).has_error()) return true;
+    }
+  }
+  for (const VertexId id : graph.All(VertexKind::kReplacement)) {
+    if (state.readiness.OfNeeds(id).has_error()) return true;
+  }
+  for (const VertexId id : graph.All(VertexKind::kInitializer)) {
+    if (state.readiness.Of(id).has_error()) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 std::string_view Word(State state) {
-  constexpr std::array kWords = {"ready", "replaced", "waiting", "runnable", "blocked", "error"};
+  constexpr std::array kWords = {"outside",  "ready",   "replaced", "waiting",
+                                 "runnable", "blocked", "error"};
   return kWords[static_cast<std::size_t>(state)];
 }
 
@@ -36,8 +56,14 @@ Item ReplacementItem(EngineState& state, VertexId replacement) {
   return item;
 }
 
-Item NodeItem(EngineState& state, VertexId node) {
-  const Graph& graph = state.graph;
+State NodeStates::Of(Findings findings) {
+  if (!findings.has_error()) return StateOf(findings);
+  if (!signature_has_error_) signature_has_error_ = SignatureHasError(state_);
+  return *signature_has_error_ ? State::kError : State::kOutside;
+}
+
+Item NodeStates::ItemOf(VertexId node) {
+  const Graph& graph = state_.graph;
   VertexId stand_in = graph.Resolve({node, kControlPort});
   if (stand_in == node && graph[node].Has(kHasStandIn)) {
     graph.ForEachChild(node, [&](const Edge& edge) {
@@ -46,8 +72,21 @@ Item NodeItem(EngineState& state, VertexId node) {
       }
     });
   }
-  if (graph.Kind(stand_in) == VertexKind::kReplacement) return ReplacementItem(state, stand_in);
-  return {std::string(graph.Name(node)), StateOf(state.readiness.Of(stand_in))};
+  if (graph.Kind(stand_in) == VertexKind::kReplacement) return ReplacementItem(state_, stand_in);
+  return {std::string(graph.Name(node)), Of(state_.readiness.Of(stand_in))};
+}
+
+void AddRole(const Graph& graph, VertexId node, Box& box) {
+  graph.ForEachReader(node, [&](const Edge& edge) {
+    const VertexKind kind = graph.Kind(edge.reader);
+    if (box.role != Role::kNode || (kind != VertexKind::kInput && kind != VertexKind::kOutput)) {
+      return;
+    }
+    box.role = kind == VertexKind::kInput ? Role::kInput : Role::kOutput;
+    box.subtitle += fmt::format(" · {}", Word(box.role));
+    if (graph.Name(edge.reader) != graph.Name(node))
+      box.subtitle += " " + NameOf(graph, edge.reader);
+  });
 }
 
 std::string InputTarget(const Graph& graph, VertexId input) {

@@ -2,6 +2,7 @@
 // All of it needs a settled state.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -14,8 +15,25 @@ namespace phasor::picture {
 State StateOf(Findings findings);
 
 Item ReplacementItem(EngineState& state, VertexId replacement);
-/// A node answers as its replacement, if it has one.
-Item NodeItem(EngineState& state, VertexId node);
+
+/// Tells how nodes stand, for the length of one question.
+class NodeStates {
+ public:
+  explicit NodeStates(EngineState& state) : state_(state) {}
+
+  /// As StateOf(), but an error is only kOutside while the signature has none.
+  State Of(Findings findings);
+  /// A node answers as its replacement, if it has one.
+  Item ItemOf(VertexId node);
+
+ private:
+  EngineState& state_;
+  /// Found at the first error, since it costs the signature.
+  std::optional<bool> signature_has_error_;
+};
+
+/// Marks a node's box as an input or output, if the node is one, and says so in the subtitle.
+void AddRole(const Graph& graph, VertexId node, Box& box);
 
 /// Its first component, since `@name` would find an output of the same name first.
 std::string InputTarget(const Graph& graph, VertexId input);

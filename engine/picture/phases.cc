@@ -298,7 +298,6 @@ class Pipeline {
     box.role = Role::kAnalyzer;
     const auto is_input = [this](std::uint32_t index) { return entries_[index].column == 0; };
     box.title = FeaturesOf(entry, std::ranges::count_if(above, is_input));
-    if (box.title.empty()) box.title = box.target;
     box.scope = AnalyzerScope(box.target);
     for (const VertexId id : entry.vertices) {
       Item result = ItemOf(entry, id);
@@ -308,7 +307,16 @@ class Pipeline {
       const std::string_view description = AnalyzerOf(graph_, id);
       if (description.size() > box.subtitle.size()) box.subtitle = description;
     }
-    if (box.subtitle.empty()) box.subtitle = box.scope.empty() ? box.target : box.scope;
+    if (box.title.empty()) {
+      // It reads no input. Its name is split, since the end tells it from its siblings.
+      const std::size_t slash = box.target.find('/');
+      box.title = box.target.substr(0, slash);
+      if (box.subtitle.empty() && slash != std::string::npos) {
+        box.subtitle = box.target.substr(slash + 1);
+      }
+    } else if (box.subtitle.empty()) {
+      box.subtitle = box.scope.empty() ? box.target : box.scope;
+    }
     return box;
   }
 

@@ -13,8 +13,17 @@
 namespace phasor::picture {
 
 /// A replacement is replaced, runnable or blocked, and anything else ready or waiting, unless its
-/// walk has an error. Where one box stands for several, the latest in this list wins.
-enum class State : std::uint8_t { kReady, kReplaced, kWaiting, kRunnable, kBlocked, kError };
+/// walk has an error. A node with an error that the signature never meets, as a SavedModel's saver
+/// has, is outside. Where one box stands for several, the latest in this list wins.
+enum class State : std::uint8_t {
+  kOutside,
+  kReady,
+  kReplaced,
+  kWaiting,
+  kRunnable,
+  kBlocked,
+  kError
+};
 enum class Role : std::uint8_t { kInput, kAnalyzer, kOutput, kNode, kScope };
 
 enum class Line : std::uint8_t {
@@ -53,7 +62,7 @@ struct Box : Item {
   std::uint32_t hidden = 0;
   /// How many nodes it stands for, in a picture of scopes.
   std::uint32_t nodes = 0;
-  /// The first few replacements of an analyzer.
+  /// The first few replacements of an analyzer, or nodes of a box that has several but is no scope.
   std::vector<Item> results;
 };
 
@@ -122,7 +131,8 @@ Result<Picture> DrawSlice(Engine& engine, const SliceRequest& request);
 Picture DrawWhole(Engine& engine, std::uint32_t boxes);
 
 /// What lies directly in a name scope; "" is the top. If that is too much, names that differ only
-/// in their numbers share a box, `layer_*`, which is a scope too. Costs one pass over the graph.
+/// in their numbers share a box, `layer_*`, which is a scope too, and includes a bare `layer`.
+/// Costs one pass over the graph.
 Result<Picture> DrawScope(Engine& engine, std::string_view scope);
 
 }  // namespace phasor::picture

@@ -12,13 +12,17 @@ namespace {
 constexpr std::size_t kMostUnfolded = 20;
 constexpr std::size_t kMostBoxes = 40;
 constexpr std::size_t kMostArrows = 160;
+constexpr std::size_t kMostMembers = 12;
 constexpr std::size_t kOpsNamed = 2;
-constexpr std::uint32_t kOutside = ~0U;
+constexpr std::uint32_t kNoGroup = ~0U;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
-/// "layer_*" for "layer_12".
-void FoldNumbers(std::string_view segment, std::string& folded) {
+/// TensorFlow names the first of a kind "layer", and later ones "layer_1" and so on.
+constexpr std::string_view kAnySuffix = "_*";
+
+/// "block*" for "block3", and also for "block3_12". Answers whether there was such a suffix.
+bool FoldNumbers(std::string_view segment, std::string& folded) {
   folded.clear();
   for (std::size_t i = 0; i < segment.size(); ++i) {
     if (!IsDigit(segment[i])) {
@@ -27,16 +31,29 @@ void FoldNumbers(std::string_view segment, std::string& folded) {
       folded += '*';
     }
   }
+  const std::size_t size = folded.size();
+  while (folded.size() > kAnySuffix.size() && folded.ends_with(kAnySuffix)) {
+    folded.resize(folded.size() - kAnySuffix.size());
+  }
+  return folded.size() < size;
 }
 
 /// What follows the scope in a name: nothing if it lies outside, "" if it is the scope itself.
 std::optional<std::string_view> Below(std::string_view scope, std::string_view name) {
   std::size_t at = 0;
-  for (const char wanted : scope) {
-    if (at == name.size()) return std::nullopt;
-    if (wanted == '*' && IsDigit(name[at])) {
-      while (at < name.size() && IsDigit(name[at])) ++at;
-    } else if (name[at++] != wanted) {
+  const auto skip_number = [&] {
+    while (at < name.size() && IsDigit(name[at])) ++at;
+  };
+  for (std::string_view rest = scope; !rest.empty(); rest.remove_prefix(1)) {
+    if (rest == kAnySuffix || rest.starts_with("_*/")) {
+      while (at + 1 < name.size() && name[at] == '_' && IsDigit(name[at + 1])) {
+        ++at;
+        skip_number();
+      }
+      rest.remove_prefix(1);
+    } else if (at < name.size() && rest[0] == '*' && IsDigit(name[at])) {
+      skip_number();
+    } else if (at == name.size() || name[at++] != rest[0]) {
       return std::nullopt;
     }
   }
@@ -52,10 +69,13 @@ struct Group {
   VertexId first = VertexId::kNone;
   std::uint32_t nodes = 0;
   bool varied = false;
+  bool suffixed = false;
   bool nested = false;
   /// It holds whatever had no room for a box of its own.
   bool rest = false;
-  State state = State::kReady;
+  State state = State::kOutside;
+  /// The first few.
+  std::vector<VertexId> members;
   boost::unordered_flat_map<std::string_view, std::uint32_t> ops;
 };
 
@@ -75,21 +95,22 @@ class ScopeMap {
     std::vector<std::uint32_t> leaving(size);
     const auto box = [&](VertexId node) {
       const std::uint32_t group = group_of_[static_cast<std::size_t>(node)];
-      return group == kOutside ? kOutside : box_of[group];
+      return group == kNoGroup ? kNoGroup : box_of[group];
     };
     for (const VertexId node : graph_.All(VertexKind::kNode)) {
       const std::uint32_t to = box(node);
       for (const Edge& edge : graph_.Inputs(node)) {
         const std::uint32_t from = box(edge.source);
         if (from == to) continue;
-        ++(from == kOutside || to == kOutside ? leaving[std::min(from, to)]
+        ++(from == kNoGroup || to == kNoGroup ? leaving[std::min(from, to)]
                                               : edges[from * size + to]);
       }
-      if (to == kOutside) continue;
+      if (to == kNoGroup) continue;
       Group& group = groups_[to];
+      if (group.members.size() < kMostMembers) group.members.push_back(node);
       ++group.ops[graph_.Definition(node).op];
       const Findings findings = state_.readiness.Of(graph_.Resolve({node, kControlPort}));
-      group.state = std::max(group.state, StateOf(findings));
+      group.state = std::max(group.state, states_.Of(findings));
     }
 
     Picture picture;
@@ -114,23 +135,25 @@ class ScopeMap {
   /// Puts each node in a group. Without `fold`, gives up once there are too many.
   bool Sort(bool fold) {
     groups_.clear();
-    group_of_.assign(graph_.capacity(), kOutside);
+    group_of_.assign(graph_.capacity(), kNoGroup);
     boost::unordered_flat_map<std::string, std::uint32_t> by_family;
     std::string family;
     std::string_view previous;
-    std::uint32_t index = kOutside;
+    std::uint32_t index = kNoGroup;
     for (const VertexId node : graph_.All(VertexKind::kNode)) {
       const std::optional<std::string_view> below = Below(scope_, graph_.Name(node));
       if (!below) continue;
       const std::string_view segment = below->substr(0, below->find('/'));
-      if (index == kOutside || segment != previous) {
+      if (index == kNoGroup || segment != previous) {
         state_.meter.Poll();
         previous = segment;
-        fold ? FoldNumbers(segment, family) : void(family = segment);
+        if (!fold) family = segment;
+        const bool suffixed = fold && FoldNumbers(segment, family);
         index = by_family.try_emplace(family, groups_.size()).first->second;
         if (index == groups_.size()) groups_.push_back({segment, family, node});
         if (!fold && groups_.size() > kMostUnfolded) return false;
         if (segment != groups_[index].segment) groups_[index].varied = true;
+        if (suffixed) groups_[index].suffixed = true;
       }
       group_of_[static_cast<std::size_t>(node)] = index;
       ++groups_[index].nodes;
@@ -157,7 +180,11 @@ class ScopeMap {
     for (std::size_t rank = 0; const std::uint32_t index : largest) {
       places[index] = std::min(rank++, kMostBoxes - 1);
       Group& group = kept[places[index]];
-      group.rest ? void(group.nodes += groups_[index].nodes) : void(group = groups_[index]);
+      if (group.rest) {
+        group.nodes += groups_[index].nodes;
+      } else {
+        group = groups_[index];
+      }
     }
     groups_ = std::move(kept);
     return places;
@@ -175,23 +202,30 @@ class ScopeMap {
   }
 
   Box BoxOf(const Group& group) {
-    Box box = {NodeItem(state_, group.first)};
+    Box box = {states_.ItemOf(group.first)};
     box.title = group.varied ? group.family : group.segment;
+    if (group.varied && group.suffixed) box.title += kAnySuffix;
     if (box.title.empty()) box.title = scope_.substr(scope_.rfind('/') + 1);
     box.subtitle = CommonestOps(group);
     box.nodes = group.nodes;
-    if (group.nodes == 1) return box;
+    if (group.nodes == 1) {
+      AddRole(graph_, group.first, box);
+      return box;
+    }
     box.state = group.state;
     box.stale = false;
     if (group.nested && !group.segment.empty()) {
       box.role = Role::kScope;
       box.scope = scope_.empty() ? box.title : fmt::format("{}/{}", scope_, box.title);
+    } else {
+      for (const VertexId node : group.members) box.results.push_back(states_.ItemOf(node));
     }
     return box;
   }
 
   EngineState& state_;
   const Graph& graph_;
+  NodeStates states_{state_};
   std::string_view scope_;
   std::vector<Group> groups_;
   /// By VertexId: the group that Sort() gave it.

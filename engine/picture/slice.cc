@@ -120,7 +120,8 @@ class Slice {
       std::uint32_t& hidden = picture_.boxes[to].hidden;
       ForEachUpstream(graph_, nodes_[to], [&](VertexId node, Line line) {
         const auto from = place_.find(node);
-        from == place_.end() ? void(++hidden) : Join(from->second, to, line);
+        if (from != place_.end()) return Join(from->second, to, line);
+        ++hidden;
       });
       ForEachDownstream(graph_, nodes_[to],
                         [&](VertexId node) { hidden += place_.contains(node) ? 0 : 1; });
@@ -140,7 +141,7 @@ class Slice {
   std::vector<std::string> PathTo(std::string_view target) {
     std::vector<std::string> path = FindWait(state_, target).explanation.path;
     while (!path.empty() && path.size() < kMostPathSteps) {
-      const Item cause = NodeItem(state_, graph_.Find(VertexKind::kNode, path.front()));
+      const Item cause = states_.ItemOf(graph_.Find(VertexKind::kNode, path.front()));
       if (cause.state != State::kBlocked) break;
       const std::vector<std::string> earlier = FindWait(state_, cause.target).explanation.path;
       if (earlier.size() < 2) break;
@@ -170,7 +171,7 @@ class Slice {
 
   Box BoxOf(VertexId node) {
     const std::string_view name = graph_.Name(node);
-    Box box = {NodeItem(state_, node)};
+    Box box = {states_.ItemOf(node)};
     box.scope = ScopeOf(name);
     box.title = name.substr(name.rfind('/') + 1);
     box.subtitle = graph_.Definition(node).op;
@@ -180,20 +181,13 @@ class Slice {
       if (!analyzer.empty()) box.subtitle = analyzer;
       return box;
     }
-    graph_.ForEachReader(node, [&](const Edge& edge) {
-      const VertexKind kind = graph_.Kind(edge.reader);
-      if (box.role != Role::kNode || (kind != VertexKind::kInput && kind != VertexKind::kOutput)) {
-        return;
-      }
-      box.role = kind == VertexKind::kInput ? Role::kInput : Role::kOutput;
-      box.subtitle += fmt::format(" · {}", Word(box.role));
-      if (graph_.Name(edge.reader) != name) box.subtitle += " " + NameOf(graph_, edge.reader);
-    });
+    AddRole(graph_, node, box);
     return box;
   }
 
   EngineState& state_;
   const Graph& graph_;
+  NodeStates states_{state_};
   std::uint32_t most_;
   Picture picture_;
   std::vector<VertexId> nodes_;

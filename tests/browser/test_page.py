@@ -123,6 +123,46 @@ def test_a_graph_without_analyzers_is_explored_by_scope(page, phasor):
     expect(page.locator(".box .title")).to_have_text(["out", "dense"])
 
 
+def test_a_lone_scope_is_passed_through_and_a_shared_box_lists_its_nodes(page, phasor):
+    phasor("create", "g")
+    phasor.edit("g", [put(f"net/body/w_{i}", "Const") for i in range(50)])
+    show(page, phasor)
+    page.locator(".box").click()
+    expect(page.locator(".crumbs a")).to_have_text(["Top", "net", "body"])
+    page.locator(".box").click()
+    page.locator("#panel").get_by_role("link", name="w_3").click()
+    expect(page.locator("#panel h2")).to_have_text("net/body/w_3")
+    expect(page.locator("#panel")).to_contain_text("and 38 more")
+
+
+def test_a_model_shows_how_it_is_called(page, phasor, census):
+    phasor("load", "g", census.parent / "classifier" / "frozen.pbtxt")
+    phasor.edit("g", put("saver_filename", "Placeholder"))
+    show(page, phasor)
+    panel = page.locator("#panel")
+    box(page, "saver_filename").click()
+    expect(panel).to_contain_text("Outside the signature")
+    expect(page.locator(".box.error")).to_have_count(0)
+    page.keyboard.press("Escape")
+    expect(panel.locator(".ports a").first).to_have_text("featuresfloat[?,2]")
+    panel.locator(".ports a").last.click()
+    expect(panel.locator(".names code")).to_have_text(["features", "is_training", "labels"])
+
+
+def test_a_picture_can_be_fitted_and_keeps_its_zoom_through_edits(page, phasor):
+    phasor("create", "g")
+    phasor.edit(
+        "g", [put("n0", "Const"), *(put(f"n{i}", "Abs", f"n{i - 1}") for i in range(1, 30))]
+    )
+    show(page, phasor)
+    expect(box(page, "n29")).not_to_be_in_viewport()
+    page.get_by_role("button", name="Fit").click()
+    phasor.edit("g", put("n29", "Neg", "n28"))
+    expect(box(page, "n29")).to_contain_text("Neg")
+    for end in ("n0", "n29"):
+        expect(box(page, end)).to_be_in_viewport()
+
+
 def test_a_wide_pipeline_is_sent_a_page_at_a_time(page, phasor):
     names = [f"f{i:03}" for i in range(500)]
     declared = {

@@ -2,14 +2,14 @@
 
 import {bar, counted, element, grouped, sum} from './dom.js';
 import {linkTo, linkToUnfold, linkWith} from './route.js';
-import {badge, lookOf, symbol, tally, wordsFor} from './states.js';
+import {badge, lookOf, markOf, symbol, tally, wordsFor} from './states.js';
 
 const line = (name, ...children) => element(`span.${name}`, {}, children);
 const clipped = (name, text) => text && element(`span.clip.${name}`, {}, text);
 
 function phaseContents(box) {
   if (box.role !== 'analyzer') {
-    const mark = symbol(box.role === 'input' ? 'input' : lookOf(box));
+    const mark = symbol(markOf(box));
     return line(
         'row', mark, clipped('title', box.title), box.subtitle && line('tag', box.subtitle));
   }
@@ -23,7 +23,8 @@ function phaseContents(box) {
 
 function scopeContents(box, picture) {
   const total = sum(picture.boxes.map((other) => other.nodes));
-  const mark = box.role === 'scope' && box.state === 'ready' ? 'scope' : lookOf(box);
+  const plain = ['ready', 'outside'].includes(box.state);
+  const mark = box.role === 'scope' && plain ? 'scope' : markOf(box);
   return [
     line('row', symbol(mark), clipped('title', box.title)),
     clipped('subtitle', box.subtitle),
@@ -36,7 +37,7 @@ function scopeContents(box, picture) {
 
 function nodeContents(box) {
   return [
-    line('row', symbol(box.role === 'input' ? 'input' : lookOf(box)), clipped('title', box.title)),
+    line('row', symbol(markOf(box)), clipped('title', box.title)),
     clipped('subtitle', box.subtitle),
     box.scope && element('span.clip.faint.from-end', {}, element('bdi', {}, box.scope)),
   ];

@@ -4,18 +4,24 @@ import {makeBox, makeHead} from './boxes.js';
 import {counted, element, shape} from './dom.js';
 import {layOutColumns, layOutRows} from './layout.js';
 
-const NODE_SIZE = {
-  width: 190,
-  height: 58,
-  gap: 30
-};
-const SCOPE_SIZE = {
-  width: 216,
-  height: 68,
-  gap: 52
-};
-/** A wide picture shrinks to fit, as far as its text stays legible. */
-const LEAST_ZOOM = 0.72;
+/** About how wide a letter of a title is, and one of a subtitle. */
+const [TITLE_LETTER, SMALL_LETTER] = [7.4, 6.2];
+
+/** A box is as wide as its text needs, within reason. */
+function sizeOf(box, picture) {
+  const scopes = picture.kind === 'scope';
+  const path = scopes ? '' : box.scope;
+  const text = Math.max(
+      20 + box.title.length * TITLE_LETTER,
+      Math.max(box.subtitle.length, path.length) * SMALL_LETTER);
+  const least = box.nodes > 1 ? 164 : 104;
+  return {
+    width: Math.round(Math.min(Math.max(24 + text, least), 232)),
+    height: box.nodes > 1 ? 68 :
+        path              ? 60 :
+                            46,
+  };
+}
 
 function place(node, frame) {
   for (const [name, pixels] of Object.entries(frame)) node.style[name] = `${pixels}px`;
@@ -65,10 +71,11 @@ const isSelected = (box, target) =>
 
 export class Drawing {
   #canvas;
+  #zoom;
   #last = null;
 
-  constructor(canvas) {
-    this.#canvas = canvas;
+  constructor(canvas, zoom) {
+    [this.#canvas, this.#zoom] = [canvas, zoom];
     // Dragging the background pans.
     canvas.addEventListener('pointermove', (event) => {
       if (event.buttons === 1 && event.pointerType === 'mouse' && event.target.closest('.sheet')) {
@@ -80,6 +87,7 @@ export class Drawing {
 
   showMessage(title, ...text) {
     this.#last = null;
+    this.#zoom.attach(null);
     this.#canvas.replaceChildren(
         element('div.message', {}, element('h2', {}, title), element('p', {}, text)));
   }
@@ -95,7 +103,7 @@ export class Drawing {
 
     const layout = picture.kind === 'phases' ?
         layOutColumns(picture, room) :
-        layOutRows(picture, room, picture.kind === 'scope' ? SCOPE_SIZE : NODE_SIZE);
+        layOutRows(picture, room, picture.boxes.map((box) => sizeOf(box, picture)));
     const boxes = picture.boxes.map((box, i) => place(makeBox(box, picture), layout.frames[i]));
     const arrows = picture.arrows.map((arrow, i) => makeArrow(arrow, layout.paths[i]));
     const chosen = picture.boxes.findIndex((box) => isSelected(box, selected));
@@ -104,7 +112,9 @@ export class Drawing {
     if (chosen >= 0 && picture.kind === 'phases') this.#light(chosen, picture, boxes, arrows);
 
     const focused = document.activeElement?.closest('.box')?.dataset.target;
-    this.#canvas.replaceChildren(this.#compose(picture, layout, boxes, arrows));
+    const sheet = this.#compose(picture, layout, boxes, arrows);
+    this.#zoom.attach(picture.kind === 'phases' ? null : sheet.lastChild, same);
+    this.#canvas.replaceChildren(sheet);
     boxes.find((box) => box.dataset.target === focused)?.firstChild.focus({preventScroll: true});
     if (!same) this.#scrollToStart(picture, boxes, chosen);
     if (same && before.parameters[2] !== selected) {
@@ -127,9 +137,6 @@ export class Drawing {
     const heads = picture.columns.map(
         (column, i) => place(makeHead(column), {left: bands[i].start, width: bands[i].size}));
     const figure = place(element('div.figure', {}, lines, boxes), {width, height});
-    if (heads.length === 0) {
-      figure.style.zoom = Math.min(1, Math.max(LEAST_ZOOM, (this.#canvas.clientWidth - 1) / width));
-    }
     return element(
         `div.sheet.${picture.kind}`, {},
         heads.length > 0 && element('div.heads', {}, place(element('div', {}, heads), {width})),

@@ -37,13 +37,18 @@ function actions(target, details) {
       element('a.button', {href: linkToNeighbours(target)}, 'Show neighbours'));
 }
 
-function reasons({problem, waits_for: waits, waits_for_count: count, path, skipped, stale}) {
+function reasons({problem, waits_for: waits, waits_for_count: count, path, skipped, stale, state}) {
   const steps = path.map(itemRow);
   if (skipped > 0) {
     steps.splice(path.length / 2, 0, element('li.quiet', {}, counted(skipped, 'more node')));
   }
   return [
-    problem && section('Error', element('p.problem', {}, problem.message)),
+    state === 'outside' ?
+        section(
+            'Outside the signature',
+            quiet('No output or analyzer needs it, and the inputs are not enough to compute it:'),
+            quiet(problem.message)) :
+        problem && section('Error', element('p.problem', {}, problem.message)),
     stale && section('Stale', quiet('It was replaced, but what it reads has changed since.')),
     count > 0 &&
         section(
@@ -53,16 +58,29 @@ function reasons({problem, waits_for: waits, waits_for_count: count, path, skipp
   ];
 }
 
+/** What shares a box with the target: an analyzer's results, or nodes that are named alike. */
+function siblings({role, results, nodes}) {
+  return section(
+      role === 'analyzer' ? 'Results' : 'In the same box',
+      element('ul.items', {}, results.map(itemRow)),
+      nodes > results.length &&
+          quiet(`and ${grouped(nodes - results.length)} more, which a search finds`));
+}
+
+function features({names, count, only_fed: onlyFed}) {
+  const rest = count > names.length && `and ${grouped(count - names.length)} more`;
+  return [
+    count === 0 ? quiet('None can affect it.') : element('p.names', {}, names.map(code), rest),
+    onlyFed > 0 && quiet(`${counted(onlyFed, 'other')} must be fed, but cannot affect it.`),
+  ];
+}
+
 /** Facts that may take long to find, in the order in which they are asked for. */
 const LINEAGE = [
   {
     question: 'features',
     title: 'Inputs',
-    show: ({names, count}) => count === 0 ?
-        quiet('It reads none.') :
-        element(
-            'p.names', {}, names.map(code),
-            count > names.length && `and ${grouped(count - names.length)} more`),
+    show: features,
   },
   {question: 'fingerprint', title: 'Fingerprint', show: ({fingerprint}) => code(fingerprint)},
   {
@@ -93,16 +111,15 @@ export class Inspector {
     if (details.refusal) {
       return update(this.#panel, heading(target, details), section('Gone', quiet(details.refusal)));
     }
-    const results = picture.boxes?.map((box) => box.results)
-                        .find((items) => items.some((item) => item.target === target));
-    this.#render(details, results ?? []);
+    const box = picture.boxes?.find(({results}) => results.some((item) => item.target === target));
+    this.#render(details, box);
     for (const {question} of LINEAGE) {
       this.#lineage[question] = await attempt(question, {target}, signal);
-      this.#render(details, results ?? []);
+      this.#render(details, box);
     }
   }
 
-  #render(details, results) {
+  #render(details, box) {
     const fact = ({question, title, show}) => {
       const answer = this.#lineage[question];
       return section(
@@ -112,8 +129,7 @@ export class Inspector {
         this.#panel, heading(this.#target, details), actions(this.#target, details),
         details.value && section('Value', code(details.value)), reasons(details),
         details.analyzer && section('Computes', code(details.analyzer)),
-        results.length > 1 && section('Results', element('ul.items', {}, results.map(itemRow))),
-        LINEAGE.map(fact),
+        box?.results.length > 1 && siblings(box), LINEAGE.map(fact),
         details.definition &&
             element(
                 'details', {open: this.#definitionOpen && 'open'},

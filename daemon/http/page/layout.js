@@ -107,33 +107,42 @@ export function layOutColumns({boxes, arrows, columns}, room) {
 }
 
 /** Rows from top to bottom. Boxes without arrows fill rows of their own, within `room`. */
-export function layOutRows({boxes, arrows}, room, {width, height, gap}) {
+export function layOutRows({boxes, arrows}, room, sizes) {
   const spacing = 16;
+  // Many arrows need more room to be told apart.
+  const gap = arrows.length > boxes.length * 1.2 ? 52 : 34;
   const layers = assignLayers(boxes.length, arrows);
   const {slots, routes} = makeSlots(layers, arrows);
   const parts = orderedParts(slots);
-  const sizeOf = (slot) => slot.box === null ? 0 : width;
+  const sizeOf = (slot) => sizes[slot.box]?.width ?? 0;
   let end = MARGIN - spacing;
   for (const rows of parts.filter((part) => part.length > 1)) {
     end = placePart(rows, end + spacing, sizeOf, spacing);
   }
   const loose = parts.filter((part) => part.length === 1).flat(2);
-  const firstFree = arrows.length > 0 ? Math.max(...layers) + 1 : 0;
-  const perRow = Math.max(1, Math.floor((room - 2 * MARGIN + spacing) / (width + spacing)));
-  loose.forEach((slot, place) => {
-    slot.layer = firstFree + Math.floor(place / perRow);
-    slot.at = MARGIN + width / 2 + (place % perRow) * (width + spacing);
-    end = Math.max(end, slot.at + width / 2);
-  });
+  let layer = arrows.length > 0 ? Math.max(...layers) + 1 : 0;
+  let left = MARGIN;
+  for (const slot of loose) {
+    if (left > MARGIN && left + sizeOf(slot) > room - MARGIN) [layer, left] = [layer + 1, MARGIN];
+    Object.assign(slot, {layer, at: left + sizeOf(slot) / 2});
+    end = Math.max(end, left + sizeOf(slot));
+    left += sizeOf(slot) + spacing;
+  }
 
-  const count = Math.max(...slots.map((slot) => slot.layer)) + 1;
-  const bands = bandsOf(new Array(count).fill(height), gap);
+  const heights = [];
+  for (const {layer, box} of slots)
+    heights[layer] = Math.max(heights[layer] ?? 0, sizes[box].height);
+  const bands = bandsOf(Array.from(heights, (height) => height ?? 0), gap);
   const isBackward = (index) => routes[index][0].box !== arrows[index].from;
   return {
     width: end + MARGIN,
     height: endOf(bands),
-    frames: slots.map(
-        ({layer, at}) => ({left: at - width / 2, top: bands[layer].start, width, height})),
+    frames: slots.map((slot) => ({
+                        left: slot.at - sizeOf(slot) / 2,
+                        top: bands[slot.layer].start,
+                        width: sizeOf(slot),
+                        height: bands[slot.layer].size,
+                      })),
     paths: routes.map((route, i) => pathOf(route, isBackward(i), bands, (y, x) => `${x} ${y}`)),
   };
 }

@@ -9,10 +9,12 @@ import {currentRoute, linkTo, linkWith} from './route.js';
 import {startSearch} from './search.js';
 import {showSummary} from './summary.js';
 import {showToolbar} from './toolbar.js';
+import {Zoom} from './zoom.js';
 
-const [graphs, status, toolbar, panel] =
-    ['graphs', 'status', 'toolbar', 'panel'].map((id) => document.getElementById(id));
-const drawing = new Drawing(document.getElementById('canvas'));
+const [graphs, status, toolbar, canvas, zoom, panel] = [
+  'graphs', 'status', 'toolbar', 'canvas', 'zoom', 'panel'
+].map((id) => document.getElementById(id));
+const drawing = new Drawing(canvas, new Zoom(canvas, zoom));
 const inspector = new Inspector(panel);
 
 /** Answers at the graph's present state. A change of address asks again only if it must. */
@@ -48,6 +50,10 @@ async function render(signal) {
     [toolbar, panel].forEach((part) => update(part));
     return drawing.showMessage(
         'No graph to show', graphName ? summary.refusal : 'Choose one above.');
+  }
+  // A scope that holds nothing but another is not worth a look.
+  if (view === 'scope' && picture.boxes?.length === 1 && picture.boxes[0].role === 'scope') {
+    return location.replace(linkWith({scope: picture.boxes[0].scope}));
   }
   showStatus('live', `Live · revision ${grouped(summary.revision)}`);
   showToolbar(toolbar, route, picture, summary);

@@ -3,7 +3,7 @@
 import {ask} from './api.js';
 import {element, update} from './dom.js';
 import {linkTo, linkToNeighbours} from './route.js';
-import {lookOf, symbol} from './states.js';
+import {markOf, symbol} from './states.js';
 
 const TYPING_PAUSE_MS = 80;
 
@@ -28,8 +28,8 @@ export function startSearch(input, list, hasPhases) {
         href: role !== 'node' && hasPhases() ? linkTo({about: target, select: target}) :
                                                linkToNeighbours(target),
       },
-      symbol(role === 'input' ? 'input' : lookOf(item)),
-      element('span.clip.from-end', {}, element('bdi', {}, name)), element('span.tag', {}, role));
+      symbol(markOf({role, ...item})), element('span.clip.from-end', {}, element('bdi', {}, name)),
+      element('span.tag', {}, role));
 
   async function search(signal) {
     if (signal.aborted) return;

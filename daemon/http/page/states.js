@@ -11,6 +11,7 @@ const SYMBOLS = {
   waiting: `${RING}M8 4.8V8l2.2 1.5`,
   stale: 'M13.2 9.2A5.3 5.3 0 1 1 12 4.5l1.3 1.4M13.5 2.4v3.7H9.8',
   error: 'M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.1',
+  outside: `${RING}M5.3 8h5.4`,
   input: 'M2 8h8M7 5l3 3-3 3M13.5 3v10',
   scope: 'M2 3.5h4.2l1.5 1.8H14v7.5H2z',
   critical: 'M8 2.2L13.8 8 8 13.8 2.2 8z',
@@ -18,6 +19,9 @@ const SYMBOLS = {
 
 /** The class name that colours an item. */
 export const lookOf = (item) => item.stale && item.state !== 'error' ? 'stale' : item.state;
+
+/** The symbol of a box or a search hit. */
+export const markOf = (item) => item.role === 'input' ? 'input' : lookOf(item);
 
 export function symbol(name) {
   return shape(

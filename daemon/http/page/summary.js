@@ -1,7 +1,7 @@
 // The panel when nothing is selected: the graph as a whole.
 
 import {bar, counted, element, grouped, update} from './dom.js';
-import {linkWith} from './route.js';
+import {linkToNeighbours, linkWith} from './route.js';
 import {lookOf, phasesOf, symbol, tally} from './states.js';
 
 export const section = (title, ...children) =>
@@ -48,6 +48,27 @@ function counts(summary) {
           ['table', 'function', 'loop'].map((noun) => count(noun, false))));
 }
 
+/** `listed` are the first of `count` inputs or outputs. */
+function ports(title, listed, count) {
+  const row = ({name, target, type}) => element(
+      'li', {},
+      element(
+          'a', {href: linkToNeighbours(target), title: `${name}\n${type}`},
+          element('span.clip', {}, name), element('code.clip', {}, type)));
+  const rest = count > listed.length &&
+      element('li.quiet', {}, `and ${grouped(count - listed.length)} more`);
+  return count > 0 && section(title, element('ul.ports', {}, listed.map(row), rest));
+}
+
+/** A picture of phases has columns for these. */
+function signature(summary) {
+  const of = summary.signature_key && [' of ', element('span.verbatim', {}, summary.signature_key)];
+  return [
+    ports(['Inputs', of], summary.input_ports, summary.inputs),
+    ports('Outputs', summary.output_ports, summary.outputs),
+  ];
+}
+
 function ops({ops}) {
   const row = ({op, nodes}) =>
       [element('span.clip', {title: op}, op),
@@ -60,5 +81,6 @@ function ops({ops}) {
 export function showSummary(panel, summary, picture) {
   update(
       panel, summary.replacements > 0 && progress(summary, picture),
-      picture.kind === 'phases' && chain(picture), counts(summary), ops(summary));
+      picture.kind === 'phases' && chain(picture), counts(summary),
+      picture.kind !== 'phases' && signature(summary), ops(summary));
 }

@@ -66,12 +66,17 @@ function scopeTools(route, picture) {
   const segments = route.scope ? route.scope.split('/') : [];
   const crumb = (title, depth) => element(
       'a.clip', {href: linkTo({view: 'scope', scope: segments.slice(0, depth).join('/')})}, title);
+  const notes = [
+    picture.boxes.some((box) => box.title.includes('*')) && '* stands for any number',
+    !picture.complete && 'the smallest parts are left out',
+  ];
   return [
-    element(
-        'span.crumbs', {}, crumb('Top', 0), segments.map((name, i) => ['/', crumb(name, i + 1)])),
+    segments.length > 0 &&
+        element(
+            'span.crumbs', {}, crumb('Top', 0),
+            segments.map((name, i) => ['/', crumb(name, i + 1)])),
     spacer(),
-    picture.boxes.some((box) => box.title.includes('*')) && note('* stands for any number'),
-    !picture.complete && note('The smallest parts are left out'),
+    note(notes.filter(Boolean).join(' · ')),
   ];
 }
 

@@ -184,6 +184,31 @@ TEST_CASE("scopes fold numbered names only when there are too many") {
   CHECK(DrawScope(flat.engine, "").value().boxes.back().title == "61 other names");
 }
 
+TEST_CASE("a folded scope holds just what its box counted") {
+  Scenario s(
+      "t/w = Const; t_1_2/w = Const; t3/w = Const; t4_1/w = Const; u1/w = Const; u2/w = Const\n" +
+      Repeated(30, "t_{0}/w = Const"));
+  const Picture top = DrawScope(s.engine, "").value();
+  CHECK(Titles(top) == "t_*:32 t*_*:2 u*:2");
+  for (const Box& box : top.boxes) {
+    CHECK(DrawScope(s.engine, box.scope).value().boxes.at(0).nodes == box.nodes);
+  }
+}
+
+TEST_CASE("an error that the signature never meets is only outside it") {
+  Scenario s(R"(
+    x = Placeholder; y = Abs(x); file = Placeholder; save/a = Abs(file); save/b = Const
+    input x x; output y y:0
+  )");
+  CHECK(Boxes(DrawWhole(s.engine, 10)) ==
+        "file=outside save/a=outside save/b=ready x=ready y=ready");
+  const Picture top = DrawScope(s.engine, "").value();
+  CHECK(Boxes(top) == "file=outside save/a=ready x=ready y=ready");
+  CHECK(top.boxes.front().role == Role::kInput);
+  s.Edit("y = Add(x, file)");
+  CHECK(Boxes(DrawWhole(s.engine, 10)) == "file=error save/a=error save/b=ready x=ready y=error");
+}
+
 TEST_CASE("a search puts exact names first, and ignores case") {
   Scenario s("a/Scale_1 = Const; scale = Const; other = Const; output rescaled other:0");
   std::vector<std::string> targets;

@@ -97,19 +97,22 @@ class Dag {
  public:
   explicit Dag(int size) {
     for (int i = 0; i < size; ++i) {
-      ids_.push_back(graph_.Intern(VertexKind::kNode, std::to_string(i)));
-      graph_.Define(ids_.back(), DefinitionId::kNone);
+      graph_.Define(graph_.Intern(VertexKind::kNode, std::to_string(i)), DefinitionId::kNone);
     }
     Settle();
   }
   void Insert(int from, int to) {
-    const Link link = {ids_[from]};
-    graph_.Splice(ids_[to], graph_[ids_[to]].edge_count, 0, {&link, 1});
+    const Link link = {Id(from)};
+    graph_.Splice(Id(to), graph_[Id(to)].edge_count, 0, {&link, 1});
   }
   void Remove(int from, int to) {
-    const std::span<const Edge> edges = graph_.Edges(ids_[to]);
-    graph_.Splice(ids_[to], std::ranges::find(edges, ids_[from], &Edge::source) - edges.begin(), 1,
-                  {});
+    // As the daemon does for each edit of a stream.
+    for (const VertexId end : {Id(from), Id(to)}) {
+      graph_.PrefetchVertex(end);
+      order_.Prefetch(end);
+    }
+    const std::span<const Edge> edges = graph_.Edges(Id(to));
+    graph_.Splice(Id(to), std::ranges::find(edges, Id(from), &Edge::source) - edges.begin(), 1, {});
   }
   void Settle() {
     order_.Update();
@@ -117,10 +120,11 @@ class Dag {
   }
 
  private:
+  static VertexId Id(int node) { return static_cast<VertexId>(node + 1); }
+
   Journal journal_;
   Graph graph_{journal_};
   Order order_{graph_, journal_};
-  std::vector<VertexId> ids_;
 };
 
 bool Run(const std::vector<std::string>& words) {
@@ -131,6 +135,11 @@ bool Run(const std::vector<std::string>& words) {
   } else if (words.size() == 3 && words[0] == "splices") {
     Engine engine = load();
     TimeSplices(engine, std::stoul(words[2]), figures);
+  } else if (words.size() == 2 && words[0] == "load") {
+    const std::string file = ReadFile(words[1]);
+    Engine engine;
+    figures["load"] = Time([&] { engine = OrRefuse(LoadNew(file, {})).engine; });
+    figures["reload"] = Time([&] { OrRefuse(Load(engine, file, {})); });
   } else if (words.size() == 2 && words[0] == "structure") {
     Engine engine = load();
     TimeStructure(engine, figures);
@@ -146,7 +155,7 @@ int main(int argc, char** argv) {
   // As in the daemon: large columns grow by remapping.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   if (phasor::bench::Run({argv + 1, argv + argc})) return 0;
-  std::cerr
-      << "usage: phasor_bench_engine splices GRAPH COUNT | structure GRAPH | order NODES SEED\n";
+  std::cerr << "usage: phasor_bench_engine load|structure GRAPH | splices GRAPH COUNT | order "
+               "NODES SEED\n";
   return 2;
 }

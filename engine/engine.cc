@@ -42,7 +42,7 @@ Result<Revision> Engine::Apply(std::string_view batch) {
   return Attempt([&] {
     const Uncancellable uncancellable(state_->meter);
     Transaction transaction(*state_, ErrorKind::kBadEdit);
-    transaction.Apply(batch);
+    transaction.ApplyAlone(batch);
     return transaction.Commit();
   });
 }

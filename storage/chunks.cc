@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "engine/base/column.h"
+
 namespace phasor::storage {
 namespace {
 
@@ -37,22 +39,53 @@ bool ReadChunk(SQLite::Database& database, ChunkRef chunk, std::span<std::byte> 
 }  // namespace
 
 void ChunkCutter::Write(Section section, std::span<const std::byte> bytes) {
-  std::span<const ChunkRef> before;
-  if (const auto found = stored_.find(section.name); found != stored_.end()) {
-    before = found->second.chunks;
-  }
-  StoredSection result{.version = section.version, .size = bytes.size()};
+  Begin(section);
   for (std::size_t index = 0; index * kChunkBytes < bytes.size(); ++index) {
-    const std::span<const std::byte> chunk = ChunkOf(bytes, index);
-    const std::uint64_t checksum = ChunkChecksum(chunk);
-    if (index < before.size() && before[index].checksum == checksum) {
-      result.chunks.push_back(before[index]);
-    } else {
-      result.chunks.push_back({next_id_, checksum});
-      sink_(next_id_++, {reinterpret_cast<const char*>(chunk.data()), chunk.size()});
-    }
+    Add(ChunkOf(bytes, index));
   }
-  sections_.insert_or_assign(std::string(section.name), std::move(result));
+}
+
+void ChunkCutter::Begin(Section section) {
+  const auto found = stored_.find(section.name);
+  before_ = found != stored_.end() ? found->second.chunks : std::span<const ChunkRef>();
+  current_ = &(sections_[std::string(section.name)] = {.version = section.version});
+}
+
+void ChunkCutter::Add(std::span<const std::byte> chunk) {
+  const std::size_t index = current_->chunks.size();
+  const std::uint64_t checksum = ChunkChecksum(chunk);
+  current_->size += chunk.size();
+  if (index < before_.size() && before_[index].checksum == checksum) {
+    current_->chunks.push_back(before_[index]);
+  } else {
+    current_->chunks.push_back({next_id_, checksum});
+    sink_(next_id_++, {reinterpret_cast<const char*>(chunk.data()), chunk.size()});
+  }
+}
+
+void FrozenSections::Write(Section section, std::span<const std::byte> bytes) {
+  auto frozen = std::make_shared<FrozenBytes>(bytes);
+  frozen->Preserve(0, bytes.size());
+  sections_.push_back({std::string(section.name), section.version, std::move(frozen)});
+}
+
+void FrozenSections::WriteColumn(Section section, const RawColumn& column) {
+  sections_.push_back({std::string(section.name), section.version, column.Freeze()});
+}
+
+bool FrozenSections::CutNext(ChunkCutter& cutter) {
+  if (sections_.empty()) return false;
+  const Frozen& section = sections_.front();
+  if (cut_bytes_ == 0) cutter.Begin({section.name, section.version});
+  chunk_.resize(std::min(kChunkBytes, section.bytes->size() - cut_bytes_));
+  section.bytes->ReadNext(chunk_);
+  if (!chunk_.empty()) cutter.Add(chunk_);
+  cut_bytes_ += chunk_.size();
+  if (cut_bytes_ == section.bytes->size()) {
+    sections_.pop_front();
+    cut_bytes_ = 0;
+  }
+  return true;
 }
 
 std::optional<std::size_t> ChunkReader::Size(Section section) {

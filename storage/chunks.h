@@ -3,12 +3,15 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "engine/base/frozen_bytes.h"
 #include "engine/base/snapshot.h"
 #include "storage/manifest.h"
 
@@ -23,6 +26,9 @@ class ChunkCutter : public SnapshotWriter {
       : stored_(stored), next_id_(first_id), sink_(std::move(sink)) {}
 
   void Write(Section section, std::span<const std::byte> bytes) override;
+  /// Write(), a chunk at a time.
+  void Begin(Section section);
+  void Add(std::span<const std::byte> chunk);
   Sections TakeSections() { return std::move(sections_); }
 
  private:
@@ -30,6 +36,31 @@ class ChunkCutter : public SnapshotWriter {
   std::uint64_t next_id_;
   Sink sink_;
   Sections sections_;
+  StoredSection* current_ = nullptr;
+  /// What `stored_` has of that section.
+  std::span<const ChunkRef> before_;
+};
+
+/// An engine's sections as of one moment, which can be cut later, on another thread.
+class FrozenSections : public SnapshotWriter {
+ public:
+  void Write(Section section, std::span<const std::byte> bytes) override;
+  void WriteColumn(Section section, const RawColumn& column) override;
+
+  /// Gives `cutter` one more chunk. False once there is none.
+  bool CutNext(ChunkCutter& cutter);
+
+ private:
+  struct Frozen {
+    std::string name;
+    std::uint32_t version;
+    std::shared_ptr<FrozenBytes> bytes;
+  };
+
+  std::deque<Frozen> sections_;
+  /// Of the first section.
+  std::size_t cut_bytes_ = 0;
+  std::vector<std::byte> chunk_;
 };
 
 class ChunkReader : public SnapshotReader {

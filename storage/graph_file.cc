@@ -1,7 +1,6 @@
 #include "storage/graph_file.h"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
 
 #include "storage/chunks.h"
@@ -10,22 +9,18 @@
 namespace phasor::storage {
 
 struct CapturedSnapshot {
-  struct Chunk {
-    std::uint64_t id;
-    std::string bytes;
-  };
-
+  /// Its sections are filled in as they are stored.
   Manifest manifest;
   std::uint64_t log_bytes = 0;
-  std::deque<Chunk> new_chunks;
+  FrozenSections frozen;
 };
 
 namespace {
 
 /// What a snapshot writes while a commit waits.
 constexpr std::uint64_t kStepBytes = 512 << 10;
-/// Deleting a byte costs a fraction of writing it.
-constexpr std::uint64_t kDeletionFactor = 8;
+/// Deleting or hashing a byte costs a fraction of writing it.
+constexpr std::uint64_t kCheaperFactor = 8;
 
 void RequireWritable(const GraphFile::State& state) {
   if (state.append_failed) throw std::runtime_error("an earlier write failed; open it again");
@@ -45,17 +40,27 @@ void TakeTurns(GraphFile::State& state, const Step& step) {
   }
 }
 
-void StoreChunks(GraphFile::State& state, std::deque<CapturedSnapshot::Chunk>& chunks) {
+/// Stores the chunks that `stored` lacks.
+void StoreChunks(GraphFile::State& state, const Sections& stored, CapturedSnapshot& capture) {
+  SQLite::Statement* insert = nullptr;
+  std::uint64_t spent = 0;
+  ChunkCutter cutter(stored, state.next_chunk_id, [&](std::uint64_t id, std::string_view bytes) {
+    state.next_chunk_id = id + 1;
+    Run(*insert, {id}, bytes);
+    spent += bytes.size();
+  });
   TakeTurns(state, [&](SQLite::Database& database, std::uint64_t budget) {
     SQLite::Transaction transaction(database);
-    SQLite::Statement insert = PrepareChunkInsert(database);
-    for (std::uint64_t bytes = 0; bytes < budget && !chunks.empty(); chunks.pop_front()) {
-      Run(insert, {chunks.front().id}, chunks.front().bytes);
-      bytes += chunks.front().bytes.size();
+    SQLite::Statement statement = PrepareChunkInsert(database);
+    insert = &statement;
+    bool more = true;
+    for (spent = 0; more && spent < budget; spent += kChunkBytes / kCheaperFactor) {
+      more = capture.frozen.CutNext(cutter);
     }
     transaction.commit();
-    return !chunks.empty();
+    return more;
   });
+  capture.manifest.sections = cutter.TakeSections();
 }
 
 /// The one commit in which the new snapshot takes the place of the old.
@@ -97,11 +102,11 @@ void ReturnSpareDisk(GraphFile::State& state, std::uint64_t snapshot_bytes) {
 void CollectGarbage(GraphFile::State& state) {
   const std::shared_ptr<const Manifest> snapshot = StoredSnapshot(state);
   TakeTurns(state, [&](SQLite::Database& database, std::uint64_t budget) {
-    return TrimLog(database, snapshot->head.log_id, budget * kDeletionFactor);
+    return TrimLog(database, snapshot->head.log_id, budget * kCheaperFactor);
   });
   ChunkSweeper sweeper(snapshot->sections);
   TakeTurns(state, [&](SQLite::Database& database, std::uint64_t budget) {
-    return sweeper.Step(database, budget * kDeletionFactor);
+    return sweeper.Step(database, budget * kCheaperFactor);
   });
   ReturnSpareDisk(state, TotalBytes(snapshot->sections));
 }
@@ -116,12 +121,12 @@ GraphFile::State::State(std::string name, std::shared_ptr<Folder> folder, Snapsh
       lease(std::move(lease)),
       database(std::move(connection)),
       log(*database),
+      next_chunk_id(FirstUnusedChunkId(*database)),
       head(contents.head),
       origins(std::move(contents.origins)),
       log_bytes(contents.log_bytes),
       snapshot(std::make_shared<Manifest>(std::move(contents.snapshot))),
       snapshot_bytes(TotalBytes(snapshot->sections)),
-      next_chunk_id(FirstUnusedChunkId(*database)),
       counted_revision(snapshot->head.revision) {}
 
 GraphFile::GraphFile(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -193,17 +198,8 @@ Result<std::shared_ptr<CapturedSnapshot>> GraphFile::Capture(const Engine& engin
     state.capture = capture;
     capture->manifest = {.head = state.head, .origins = state.origins};
     capture->log_bytes = state.log_bytes;
-    const std::shared_ptr<const Manifest> stored = state.snapshot;
-    ChunkCutter cutter(stored->sections, state.next_chunk_id,
-                       [&](std::uint64_t id, std::string_view bytes) {
-                         capture->new_chunks.push_back({id, std::string(bytes)});
-                       });
     lock.unlock();
-
-    engine.Save(cutter);
-    capture->manifest.sections = cutter.TakeSections();
-    lock.lock();
-    state.next_chunk_id += capture->new_chunks.size();
+    engine.Save(capture->frozen);
     return capture;
   });
 }
@@ -222,12 +218,14 @@ Result<void> GraphFile::Write(std::shared_ptr<CapturedSnapshot> capture) {
   if (!result) return result;
 
   const std::shared_ptr<const Manifest> stored = StoredSnapshot(state);
-  if (taken->manifest.head.log_id != stored->head.log_id ||
-      taken->manifest.sections != stored->sections) {
-    result = guard([&] {
-      StoreChunks(state, taken->new_chunks);
-      SwitchTo(state, *taken);
-    });
+  bool changed = true;
+  result = guard([&] {
+    StoreChunks(state, stored->sections, *taken);
+    changed = taken->manifest.head.log_id != stored->head.log_id ||
+              taken->manifest.sections != stored->sections;
+    if (changed) SwitchTo(state, *taken);
+  });
+  if (changed) {
     // After a failure too, or the chunks of the abandoned snapshot would keep a full disk full.
     const Result<void> collected = guard([&] { CollectGarbage(state); });
     if (result) result = collected;

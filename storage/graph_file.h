@@ -51,7 +51,7 @@ struct SnapshotPolicy {
   std::uint64_t snapshot_bytes_per_batch = 256;
 };
 
-/// The parts of an engine that differ from the stored snapshot. Dropping it abandons the snapshot.
+/// An engine's state at one revision. Dropping it abandons the snapshot.
 struct CapturedSnapshot;
 struct GraphSlot;
 
@@ -77,7 +77,7 @@ class GraphFile {
   /// False while a capture exists, and for a while after a failed Write().
   bool SnapshotDue() const;
 
-  /// Hashes the engine's sections and copies the chunks that changed; does no I/O. Every batch
+  /// Freezes the engine's sections, which copies next to nothing and does no I/O. Every batch
   /// that the engine has applied must have been appended, and no other capture may exist.
   /// Also worth doing before closing, to keep the memos that questions have filled.
   [[nodiscard]] Result<std::shared_ptr<CapturedSnapshot>> Capture(const Engine& engine);

@@ -84,6 +84,8 @@ struct GraphFile::State {
   const Connection database;
   LogWriter log;
   bool append_failed = false;
+  /// Only the one Write() under way uses it.
+  std::uint64_t next_chunk_id;
 
   /// Guards the rest, and is never held during I/O. `head` and `log_bytes` change only with `turn`
   /// held as well, so either lock will do to read them.
@@ -94,7 +96,6 @@ struct GraphFile::State {
   std::uint64_t log_bytes;
   std::shared_ptr<const Manifest> snapshot;
   std::uint64_t snapshot_bytes;
-  std::uint64_t next_chunk_id;
   std::weak_ptr<CapturedSnapshot> capture;
   /// Where the policy counts from: the last snapshot, or the last failure to write one.
   Revision counted_revision;

@@ -1,7 +1,5 @@
 #include "engine/base/column.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -9,46 +7,58 @@
 #include <ranges>
 
 #include "engine/base/error.h"
+#include "engine/base/frozen_bytes.h"
 
 namespace phasor {
-
-void PreferHugePages(void* data, std::size_t size) {
-  constexpr std::size_t kPage = 4096;
-  constexpr std::size_t kWorthwhile = std::size_t{4} << 20;
-  if (size < kWorthwhile) return;
-  // The whole mapping is advised, because realloc cannot remap one that has been split.
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(data) % kPage;
-  madvise(static_cast<char*>(data) - lead, size + lead, MADV_HUGEPAGE);
-}
 
 RawColumn::RawColumn(Journal* journal) : journal_(journal) {
   if (journal != nullptr) journal->columns_.push_back(this);
 }
 
-RawColumn::~RawColumn() { std::free(data_); }
+RawColumn::~RawColumn() {
+  Clear();
+  std::free(data_);
+}
+
+void RawColumn::Clear() {
+  Preserve(0, size_);
+  size_ = 0;
+}
 
 void RawColumn::ReserveBytes(std::size_t size) {
   if (size <= capacity_) return;
   const std::size_t capacity = std::max(size, capacity_ * 2) | 63;
-  void* data = std::realloc(data_, capacity);
-  if (data == nullptr) throw std::bad_alloc();
-  data_ = static_cast<std::byte*>(data);
+  const auto move = [&] {
+    void* data = std::realloc(data_, capacity);
+    if (data == nullptr) throw std::bad_alloc();
+    return data_ = static_cast<std::byte*>(data);
+  };
+  const std::shared_ptr<FrozenBytes> frozen = frozen_.lock();
+  frozen ? frozen->Move(move) : void(move());
   capacity_ = capacity;
   PreferHugePages(data_, capacity_);
 }
 
-void RawColumn::Grow(std::size_t size) {
-  ReserveBytes(size);
-  std::memset(data_ + size_, 0, size - size_);
-  size_ = size;
+std::shared_ptr<FrozenBytes> RawColumn::Freeze() const {
+  Preserve(0, size_);
+  auto frozen = std::make_shared<FrozenBytes>(contents());
+  frozen_ = frozen;
+  may_be_frozen_ = true;
+  return frozen;
 }
 
-void RawColumn::Save(SnapshotWriter& writer, Section section) const {
-  writer.Write(section, {data_, size_});
+void RawColumn::Preserve(std::size_t offset, std::size_t size) const {
+  const std::shared_ptr<FrozenBytes> frozen = frozen_.lock();
+  may_be_frozen_ = frozen != nullptr;
+  if (frozen) frozen->Preserve(offset, size);
+}
+
+void SnapshotWriter::WriteColumn(Section section, const RawColumn& column) {
+  Write(section, column.contents());
 }
 
 bool RawColumn::Restore(SnapshotReader& reader, Section section) {
-  size_ = 0;
+  Clear();
   const std::optional<std::size_t> size = reader.Size(section);
   if (!size) return false;
   ReserveBytes(*size);
@@ -101,7 +111,7 @@ void Journal::Commit() {
 void Journal::Rollback() {
   open_ = false;
   for (const auto& [column, copy] : copies_) {
-    std::memcpy(column->data_, copy->data_, column->size_before_);
+    std::memcpy(column->Write(0, column->size_before_), copy->data_, column->size_before_);
   }
   std::size_t end = old_bytes_.size();
   for (const Overwrite& write : std::views::reverse(overwrites_)) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <span>
@@ -11,14 +12,13 @@
 #include <utility>
 #include <vector>
 
+#include "engine/base/memory.h"
 #include "engine/base/snapshot.h"
 
 namespace phasor {
 
+class FrozenBytes;
 class Journal;
-
-/// For a large block from malloc: page faults are most of the cost of filling it.
-void PreferHugePages(void* data, std::size_t size);
 
 /// Zero-filled bytes that grow by realloc, which remaps large blocks instead of copying them:
 /// growing a std::vector of a million entries would stall one edit for tens of milliseconds.
@@ -31,20 +31,30 @@ class RawColumn {
   RawColumn& operator=(const RawColumn&) = delete;
 
   std::size_t bytes() const { return size_; }
-  void Clear() { size_ = 0; }
+  std::span<const std::byte> contents() const { return {data_, size_}; }
+  void Clear();
   /// Growing to this size will not move it.
   void ReserveBytes(std::size_t size);
-  void Save(SnapshotWriter& writer, Section section) const;
+  void Save(SnapshotWriter& writer, Section section) const { writer.WriteColumn(section, *this); }
+  /// Its present bytes, which may outlive it. Not during a batch.
+  std::shared_ptr<FrozenBytes> Freeze() const;
   /// False, leaving the column empty, if the section is absent or damaged.
   [[nodiscard]] bool Restore(SnapshotReader& reader, Section section);
 
  protected:
-  void Grow(std::size_t size);
+  void Grow(std::size_t size) {
+    if (size > capacity_) ReserveBytes(size);
+    std::memset(data_ + size_, 0, size - size_);
+    size_ = size;
+  }
   const std::byte* Read(std::size_t offset) const { return data_ + offset; }
   inline std::byte* Write(std::size_t offset, std::size_t size);
 
  private:
   friend class Journal;
+
+  /// Lets the frozen bytes, if there still are any, copy what is about to be overwritten.
+  void Preserve(std::size_t offset, std::size_t size) const;
 
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
@@ -55,6 +65,9 @@ class RawColumn {
   std::size_t guarded_ = 0;
   std::size_t overwrites_ = 0;
   Journal* journal_;
+  mutable std::weak_ptr<FrozenBytes> frozen_;
+  /// Quicker to test than `frozen_`.
+  mutable bool may_be_frozen_ = false;
 };
 
 /// Undoes physically, so that ids, free lists and the order are exactly as before.
@@ -91,6 +104,7 @@ class Journal {
 };
 
 std::byte* RawColumn::Write(std::size_t offset, std::size_t size) {
+  if (may_be_frozen_) Preserve(offset, size);
   if (offset < guarded_) journal_->Remember(*this, offset, size);
   return data_ + offset;
 }
@@ -116,7 +130,7 @@ class Column : public RawColumn {
     return {reinterpret_cast<const T*>(Read(Offset(first))), count};
   }
 
-  void Prefetch(Index index) const { __builtin_prefetch(Read(Offset(index))); }
+  void Prefetch(Index index) const { PrefetchLine(Read(Offset(index))); }
 
   T& Edit(Index index) { return *Edit(index, 1).data(); }
   std::span<T> Edit(Index first, std::size_t count) {
@@ -129,13 +143,5 @@ class Column : public RawColumn {
 
 /// Restores a column that cannot be computed again. Throws a `storage` Refusal if it is missing.
 void RestoreOrRefuse(RawColumn& column, SnapshotReader& reader, Section section);
-
-/// Empties a scratch container, and gives back what an unusually large batch made it allocate.
-template <typename Container>
-void ClearScratch(Container& scratch) {
-  constexpr std::size_t kKeptCapacity = 1 << 14;
-  if (scratch.capacity() > kKeptCapacity) Container().swap(scratch);
-  scratch.clear();
-}
 
 }  // namespace phasor

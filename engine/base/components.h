@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "engine/base/memory.h"
+
 namespace phasor {
 
 inline constexpr std::uint32_t kNoParent = std::numeric_limits<std::uint32_t>::max();
@@ -18,10 +20,12 @@ class ComponentSearch {
  public:
   ComponentSearch(const Edges& edges, std::size_t size) : edges_(edges), low_(size, kUnseen) {}
 
+  bool HasSeen(std::uint32_t vertex) const { return low_[vertex] != kUnseen; }
+
   /// Calls `emit(members, cyclic)` for each unseen component at or above `root`, parents first.
   template <typename Emit>
   void From(std::uint32_t root, const Emit& emit) {
-    if (low_[root] != kUnseen) return;
+    if (HasSeen(root)) return;
     Enter(root);
     while (!path_.empty()) {
       Frame& frame = path_.back();
@@ -75,9 +79,13 @@ class ComponentSearch {
   std::vector<Frame> path_;
 };
 
-/// A small graph made for one search: add each vertex, then its parents.
+/// A graph made for one search: add each vertex, then its parents.
 class LocalGraph {
  public:
+  void Reserve(std::size_t vertices) {
+    ReserveHuge(starts_, vertices + 1);
+    ReserveHuge(parents_, 3 * vertices);
+  }
   void AddVertex() { starts_.push_back(starts_.back()); }
   void AddParent(std::uint32_t parent) {
     parents_.push_back(parent);

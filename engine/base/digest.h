@@ -1,8 +1,10 @@
 // Hashing with XXH3, whose results are specified and so may be stored.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -27,6 +29,18 @@ template <typename T>
 std::string_view BytesOf(const T& value) {
   static_assert(std::has_unique_object_representations_v<T>);
   return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
+
+template <typename T>
+std::string_view BytesOfAll(std::span<const T> values) {
+  static_assert(std::has_unique_object_representations_v<T>);
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+/// A hash of a few numbers or ids.
+template <typename... Numbers>
+std::uint64_t Mix(Numbers... numbers) {
+  return Hash64(BytesOf(std::array{static_cast<std::uint64_t>(numbers)...}));
 }
 
 /// Hashes a sequence of parts so that different sequences have different bytes.

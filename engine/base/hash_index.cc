@@ -4,8 +4,6 @@
 #include <new>
 #include <utility>
 
-#include "engine/base/column.h"
-
 namespace phasor {
 namespace {
 

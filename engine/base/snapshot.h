@@ -9,6 +9,8 @@
 
 namespace phasor {
 
+class RawColumn;
+
 struct Section {
   /// Unique within a snapshot. Memoized results begin with "memo/": they can be computed again.
   std::string_view name;
@@ -21,6 +23,8 @@ class SnapshotWriter {
   virtual ~SnapshotWriter() = default;
   /// `bytes` may be gigabytes long, and is valid only during the call.
   virtual void Write(Section section, std::span<const std::byte> bytes) = 0;
+  /// Passes its bytes to Write(). A writer that is in no hurry can Freeze() it instead.
+  virtual void WriteColumn(Section section, const RawColumn& column);
 };
 
 class SnapshotReader {

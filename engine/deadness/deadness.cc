@@ -16,10 +16,10 @@ void FetchAhead(const Graph& graph, std::span<const VertexId> coming) {
   const VertexId far = coming[2 * kAhead];
   const VertexId near = coming[kAhead];
   if (static_cast<std::uint32_t>(std::max(far, near)) >= graph.capacity()) return;
-  __builtin_prefetch(&graph[far]);
-  __builtin_prefetch(&graph[far].edge_count);
-  __builtin_prefetch(graph.Edges(near).data());
-  __builtin_prefetch(graph.Name(near).data());
+  PrefetchLine(&graph[far]);
+  PrefetchLine(&graph[far].edge_count);
+  PrefetchLine(graph.Edges(near).data());
+  PrefetchLine(graph.Name(near).data());
 }
 
 }  // namespace

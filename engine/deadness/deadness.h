@@ -45,6 +45,7 @@ class Deadness : public Liveness {
 
  private:
   void OnInvalidated(VertexId id) override;
+  bool AlwaysListens() const override { return tracking_; }
 
   void CollectGarbage();
   void Survey();

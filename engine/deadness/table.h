@@ -10,11 +10,6 @@
 
 namespace phasor::deadness {
 
-template <typename... Numbers>
-std::uint64_t Mix(Numbers... numbers) {
-  return Hash64(BytesOf(std::array{static_cast<std::uint64_t>(numbers)...}));
-}
-
 /// A record's `digest` hashes what it means, never an id, so it does not depend on edit history.
 /// The first `kReserved` records are all zero. Nothing is freed until Clear().
 template <typename Record, typename Id, std::uint32_t kReserved>

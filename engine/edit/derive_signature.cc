@@ -6,6 +6,7 @@
 #include "engine/graph/function_uses.h"
 #include "engine/graph/initializers.h"
 #include "engine/graph/names.h"
+#include "engine/graph/scan.h"
 #include "engine/tensorflow/signature_def.h"
 
 namespace phasor {
@@ -52,13 +53,17 @@ std::vector<std::string> FindInitializers(const Graph& graph, std::span<const Ve
       return filling.contains(edge.source);
     }) && CountResourceArguments(graph.Definition(node)) == 1;
   };
-  std::vector<std::string> initializers;
-  for (const VertexId node : nodes) {
+  VertexSet initializers(graph);
+  ForEachNode(graph, [&](VertexId node) {
     if (graph[node].op_class == tf::OpClass::kTableInitializer || calls_filling(node)) {
-      initializers.emplace_back(graph.Name(node));
+      initializers.Add(node);
     }
+  });
+  std::vector<std::string> names;
+  for (const VertexId node : nodes) {
+    if (initializers.Has(node)) names.emplace_back(graph.Name(node));
   }
-  return initializers;
+  return names;
 }
 
 bool HasResult(const Graph& graph, VertexId node) {
@@ -72,16 +77,23 @@ bool HasResult(const Graph& graph, VertexId node) {
 }
 
 void DeriveFromEnds(const Graph& graph, std::span<const VertexId> nodes, Signature& signature) {
-  for (const VertexId node : nodes) {
+  VertexSet placeholders(graph);
+  VertexSet read(graph);
+  ForEachNode(graph, [&](VertexId node) {
+    if (IsPlaceholder(graph, node)) placeholders.Add(node);
+    for (const Edge& input : graph.Inputs(node)) read.Add(input.source);
+  });
+  std::vector<VertexId> ends;
+  std::ranges::copy_if(nodes, std::back_inserter(ends),
+                       [&](VertexId node) { return placeholders.Has(node) || !read.Has(node); });
+  ForEachOf(graph, ends, [&](VertexId node) {
     const auto add = [&](std::vector<NamedTensors>& entries, std::int32_t port) {
-      entries.push_back({std::string(graph.Name(node)), {NameOf(graph, Endpoint{node, port})}});
+      entries.emplace_back(std::string(graph.Name(node)))
+          .tensors.push_back(NameOf(graph, Endpoint{node, port}));
     };
-    if (IsPlaceholder(graph, node)) add(signature.inputs, 0);
-    const EdgeId first = graph[node].first_reader;
-    bool read = first != EdgeId::kNone && graph.IsNode(graph[first].reader);
-    if (!read) graph.ForEachConsumer(node, [&](const Edge&) { read = true; });
-    if (!read) add(signature.outputs, HasResult(graph, node) ? 0 : kControlPort);
-  }
+    if (placeholders.Has(node)) add(signature.inputs, 0);
+    if (!read.Has(node)) add(signature.outputs, HasResult(graph, node) ? 0 : kControlPort);
+  });
 }
 
 void DeriveFromServing(const Graph& graph, std::span<const VertexId> nodes,

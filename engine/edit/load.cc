@@ -3,8 +3,10 @@
 #include "engine/edit/load.h"
 
 #include <boost/unordered/unordered_flat_set.hpp>
+#include <deque>
 
 #include "engine/edit/derive_signature.h"
+#include "engine/edit/prefetch.h"
 #include "engine/edit/transaction.h"
 #include "engine/graph/describe.h"
 #include "engine/graph/names.h"
@@ -33,7 +35,7 @@ class Loader {
     Transaction transaction(state_, ErrorKind::kBadFile, logged_);
     PutEnvelope();
     PutFunctions();
-    PutNodes();
+    options_.skip_invalid_edges ? PutNodes(WithoutInvalidEdges()) : PutNodes(file_.nodes);
     if (options_.signature && graph_.settings().signature_pinned == 0) {
       graph_.EditSettings().signature_pinned = 1;
       Record(EditTag::kPinSignature, std::uint64_t{1});
@@ -102,20 +104,32 @@ class Loader {
     }
   }
 
-  void PutNode(tf::NodeParts& node, std::string_view node_def) {
-    const auto invalid = [&](std::string_view input) {
-      return !names_.contains(TensorName::Parse(input).node);
-    };
-    std::string mended;
-    if (const auto skipped = options_.skip_invalid_edges ? std::erase_if(node.inputs, invalid) : 0;
-        skipped != 0) {
-      report_.skipped_edges += skipped;
-      tf::JoinNode(node.name, node.definition, node.inputs, mended);
-      node_def = mended;
+  /// The file's nodes without the inputs that name a missing one.
+  std::vector<std::string_view> WithoutInvalidEdges() {
+    tf::NodeParts node;
+    boost::unordered_flat_set<std::string_view> names;
+    for (const std::string_view node_def : file_.nodes) {
+      tf::SplitNode(node_def, node);
+      names.insert(node.name);
     }
+    std::vector<std::string_view> node_defs = file_.nodes;
+    for (std::string_view& node_def : node_defs) {
+      tf::SplitNode(node_def, node);
+      const std::size_t skipped = std::erase_if(node.inputs, [&](std::string_view input) {
+        return !names.contains(TensorName::Parse(input).node);
+      });
+      if (skipped == 0) continue;
+      report_.skipped_edges += skipped;
+      tf::JoinNode(node.name, node.definition, node.inputs, mended_.emplace_back());
+      node_def = mended_.back();
+    }
+    return node_defs;
+  }
+
+  void PutNode(const PreparedNode& node, std::string_view node_def) {
     const auto [id, outcome] = state_.nodes.Put(node);
     if (!MarkSeen(id)) {
-      Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.name);
+      Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.parts.name);
     }
     nodes_.push_back(id);
     if (outcome == NodeEditor::Outcome::kSame) return;
@@ -123,31 +137,12 @@ class Loader {
     Record(EditTag::kPut, node_def);
   }
 
-  void PutNodes() {
-    // Most of the time goes to waiting for memory, so names are looked up a few nodes ahead.
-    std::array<tf::NodeParts, 32> ahead;
-    for (std::size_t i = 0; options_.skip_invalid_edges && i < file_.nodes.size(); ++i) {
-      tf::SplitNode(file_.nodes[i], ahead[0]);
-      names_.insert(ahead[0].name);
-    }
-    graph_.Reserve(file_.nodes.size());
-    nodes_.reserve(file_.nodes.size());
-    std::vector<std::uint32_t> hashes;
-    for (std::span<const std::string_view> rest = file_.nodes; !rest.empty();) {
-      const std::size_t count = std::min(rest.size(), ahead.size());
-      hashes.clear();
-      for (std::size_t i = 0; i < count; ++i) {
-        tf::SplitNode(rest[i], ahead[i]);
-        hashes.push_back(graph_.PrefetchSlot(ahead[i].name));
-        for (const std::string_view input : ahead[i].inputs) {
-          hashes.push_back(graph_.PrefetchSlot(TensorName::Parse(input).node));
-        }
-      }
-      for (const std::uint32_t hash : hashes) graph_.PrefetchVertex(hash);
-      for (std::size_t i = 0; i < count; ++i) PutNode(ahead[i], rest[i]);
-      rest = rest.subspan(count);
-    }
-    for (const std::string_view name : Unseen(VertexKind::kNode, file_.nodes.size())) {
+  void PutNodes(std::span<const std::string_view> node_defs) {
+    graph_.Reserve(node_defs.size());
+    ReserveHuge(nodes_, node_defs.size());
+    NodeConveyor conveyor(graph_, node_defs);
+    for (const std::string_view node_def : node_defs) PutNode(conveyor.Next(), node_def);
+    for (const std::string_view name : Unseen(VertexKind::kNode, node_defs.size())) {
       state_.nodes.Remove(name);
       Record(EditTag::kRemove, name);
       ++report_.removed;
@@ -161,7 +156,9 @@ class Loader {
     };
     std::array<std::uint64_t, kVertexKinds> last_serial{};
     std::array<std::size_t, kVertexKinds> declared{};
-    for (Entry& entry : EntriesOf(signature)) {
+    std::vector<Entry> entries = EntriesOf(signature);
+    for (Entry& entry : entries) {
+      PrefetchEntries(graph_, std::span(entries).subspan(&entry - entries.data()));
       const auto kind = static_cast<std::size_t>(entry.kind);
       if (is_ordered(entry.kind)) {
         const Vertex& old = graph_[state_.signature.Find(entry.kind, entry.name)];
@@ -217,8 +214,8 @@ class Loader {
   const tf::ModelFile file_;
   const LoadOptions& options_;
   bool logged_;
-  /// Only to skip invalid edges.
-  boost::unordered_flat_set<std::string_view> names_;
+  /// The nodes that have lost an invalid edge.
+  std::deque<std::string> mended_;
   std::vector<bool> seen_;
   std::vector<VertexId> nodes_;
   LoadReport report_;

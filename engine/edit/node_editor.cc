@@ -40,9 +40,11 @@ void NodeEditor::Begin(ErrorKind malformed) {
   if (!spellings_.empty()) spellings_ = {};
 }
 
-DefinitionId NodeEditor::Intern(std::string_view node, tf::Definition definition) {
+DefinitionId NodeEditor::Intern(const PreparedNode& node) {
+  const tf::Definition definition = node.parts.definition;
   DefinitionPool& pool = graph_.definitions();
-  if (const DefinitionId id = pool.Find(definition); id != DefinitionId::kNone) return id;
+  const DefinitionId pooled = pool.Find(definition, node.definition_hash);
+  if (pooled != DefinitionId::kNone) return pooled;
   std::optional<Digest> spelling;
   const auto spell = [&] { return Digest::Of(definition.details, Hash64(definition.op)); };
   if (!spellings_.empty()) {
@@ -55,8 +57,8 @@ DefinitionId NodeEditor::Intern(std::string_view node, tf::Definition definition
       Attempt([&] { return tf::CanonicalDetails(definition.details, canonical_); });
   if (!details) {
     const Error& error = details.error();
-    Refuse(error.kind == ErrorKind::kTooLarge ? error.kind : malformed_, "node '{}': {}", node,
-           error.message);
+    Refuse(error.kind == ErrorKind::kTooLarge ? error.kind : malformed_, "node '{}': {}",
+           node.parts.name, error.message);
   }
   const DefinitionId id = pool.Intern({definition.op, *details});
   if (details->data() != definition.details.data() && spellings_.size() < kMostSpellings) {
@@ -65,10 +67,10 @@ DefinitionId NodeEditor::Intern(std::string_view node, tf::Definition definition
   return id;
 }
 
-Link NodeEditor::LinkTo(std::string_view input) {
-  const auto [node, port] = TensorName::Parse(input);
+Link NodeEditor::LinkTo(std::string_view input, const NodeMention& mention) {
+  const auto [node, port] = mention.tensor;
   if (node.empty()) Refuse(malformed_, "'{}' names no node; write n, n:k or ^n", input);
-  return Link{graph_.Intern(VertexKind::kNode, node), port.value_or(0),
+  return Link{graph_.Intern(VertexKind::kNode, node, mention.hash), port.value_or(0),
               port == kControlPort ? EdgeKind::kControl : EdgeKind::kData,
               static_cast<std::uint8_t>(port == 0)};
 }
@@ -90,23 +92,25 @@ NodeEditor::Written NodeEditor::Write(VertexId id, DefinitionId definition) {
 }
 
 NodeEditor::Written NodeEditor::Put(std::string_view node_def) {
-  tf::SplitNode(node_def, parts_);
-  return Put(parts_);
+  prepared_.Read(node_def);
+  return Put(prepared_);
 }
 
-NodeEditor::Written NodeEditor::Put(const tf::NodeParts& node) {
+NodeEditor::Written NodeEditor::Put(const PreparedNode& prepared) {
+  const tf::NodeParts& node = prepared.parts;
+  const NodeMention& self = prepared.mentions.front();
   if (node.name.empty()) Refuse(malformed_, "a node of op '{}' has no name", node.definition.op);
-  if (TensorName::Parse(node.name).port || node.name.starts_with('@')) {
+  if (self.tensor.port || node.name.starts_with('@')) {
     Refuse(malformed_,
            "'{}' cannot be a node's name, which must not begin with ^ or @, or end like :0",
            node.name);
   }
   if (node.definition.op.empty()) Refuse(malformed_, "node '{}' has no op; give it one", node.name);
-  const VertexId id = graph_.Intern(VertexKind::kNode, node.name);
-  const DefinitionId definition = Intern(node.name, node.definition);
+  const VertexId id = graph_.Intern(VertexKind::kNode, node.name, self.hash);
+  const DefinitionId definition = Intern(prepared);
   links_.clear();
   for (const std::string_view input : node.inputs) {
-    const Link link = LinkTo(input);
+    const Link link = LinkTo(input, prepared.mentions[1 + links_.size()]);
     if (!links_.empty() && link.kind < links_.back().kind) {
       Refuse(malformed_,
              "node '{}' has the data input '{}' after a control input; put control inputs last",
@@ -118,7 +122,7 @@ NodeEditor::Written NodeEditor::Put(const tf::NodeParts& node) {
     AddFunctionLinks(FunctionsNamed(graph_.definitions()[definition]));
   }
   const Written written = Write(id, definition);
-  ApplyDeferred(node.name, id);
+  if (!deferred_.empty()) ApplyDeferred(node.name, id);
   return written;
 }
 
@@ -266,7 +270,7 @@ void NodeEditor::Finish() {
   constexpr std::size_t kAhead = 8;
   for (std::size_t i = 0; i < undefined.size(); ++i) {
     if (i + kAhead < undefined.size() && !graph_[undefined[i + kAhead]].defined()) {
-      graph_.PrefetchSlot(graph_.Name(undefined[i + kAhead]));
+      graph_.PrefetchSlot(Graph::HashOf(VertexKind::kNode, graph_.Name(undefined[i + kAhead])));
     }
     const VertexId id = undefined[i];
     if (!graph_.Exists(id) || graph_[id].defined()) continue;

@@ -8,6 +8,7 @@
 
 #include "engine/base/digest.h"
 #include "engine/edit/encoding.h"
+#include "engine/edit/prepared_node.h"
 #include "engine/graph/function_uses.h"
 #include "engine/graph/graph.h"
 
@@ -28,7 +29,7 @@ class NodeEditor {
   /// `malformed` is the kind of error for a node that breaks the format's rules.
   void Begin(ErrorKind malformed);
 
-  Written Put(const tf::NodeParts& node);
+  Written Put(const PreparedNode& node);
   Written Put(std::string_view node_def);
   void Remove(std::string_view name);
   void Connect(const Wire& wire);
@@ -37,7 +38,7 @@ class NodeEditor {
   void RemoveFunction(std::string_view name);
 
   /// A data input, or a control input for `^n`.
-  Link LinkTo(std::string_view input);
+  Link LinkTo(std::string_view input) { return LinkTo(input, NodeMention(input)); }
 
   /// Refuses if anything still refers to an undefined node, and erases what nothing refers to.
   void Finish();
@@ -51,7 +52,8 @@ class NodeEditor {
   VertexId FindDefined(std::string_view name) const;
   [[noreturn]] void RefuseUnknown(std::string_view name, std::string_view context) const;
   [[noreturn]] void RefuseUndefined(VertexId node) const;
-  DefinitionId Intern(std::string_view node, tf::Definition definition);
+  DefinitionId Intern(const PreparedNode& node);
+  Link LinkTo(std::string_view input, const NodeMention& mention);
   void AddFunctionLinks(const std::vector<FunctionUse>& uses);
   Written Write(VertexId id, DefinitionId definition);
   void ApplyDeferred(std::string_view name, VertexId node);
@@ -67,7 +69,7 @@ class NodeEditor {
   /// Files write maps in any order; each spelling is made canonical once per batch.
   boost::unordered_flat_map<Digest, DefinitionId> spellings_;
 
-  tf::NodeParts parts_;
+  PreparedNode prepared_;
   std::string canonical_;
   std::vector<Link> links_;
 };

@@ -1,8 +1,7 @@
-// On a large graph an edit spends most of its time waiting for one cache miss after another. Here
-// the misses of many edits overlap, a step of each at a time.
 #include "engine/edit/prefetch.h"
 
-#include "engine/graph/names.h"
+#include <boost/container/static_vector.hpp>
+
 #include "engine/state.h"
 
 namespace phasor {
@@ -13,11 +12,13 @@ constexpr std::uint32_t kWorthwhileVertices = 1 << 15;
 /// More would push each other out again.
 constexpr std::size_t kMostNames = 256;
 
+template <typename T>
+using Names = boost::container::static_vector<T, kMostNames>;
+
 void CollectHashes(const Graph& graph, std::string_view batch, tf::NodeParts& node,
-                   std::vector<std::uint32_t>& hashes) {
+                   Names<std::uint32_t>& hashes) {
   const auto add = [&](std::string_view name) {
-    if (hashes.size() < kMostNames)
-      hashes.push_back(graph.PrefetchSlot(TensorName::Parse(name).node));
+    if (hashes.size() < kMostNames) graph.PrefetchSlot(hashes.emplace_back(NodeMention(name).hash));
   };
   protozero::pbf_reader edit(batch.data(), batch.size());
   for (std::uint32_t count = 0; count < kLookAhead && edit.next(); ++count) {
@@ -43,29 +44,77 @@ void CollectHashes(const Graph& graph, std::string_view batch, tf::NodeParts& no
 void Prefetch(const EngineState& state, std::span<const std::string_view> batches) {
   const Graph& graph = state.graph;
   if (graph.capacity() < kWorthwhileVertices) return;
-  std::vector<std::uint32_t> hashes;
-  hashes.reserve(kMostNames);
+  Names<std::uint32_t> hashes;
   tf::NodeParts node;
   // A malformed edit is refused when it is applied.
   Attempt([&] {
     for (const std::string_view batch : batches) CollectHashes(graph, batch, node, hashes);
   });
-  std::vector<VertexId> ids;
-  ids.reserve(hashes.size());
+  Names<VertexId> ids;
   for (const std::uint32_t hash : hashes) {
-    const VertexId id = graph.PrefetchVertex(hash);
+    const VertexId id = graph.Guess(hash);
     if (!state.order.Covers(id)) continue;
+    graph.PrefetchVertex(id);
     state.order.Prefetch(id);
     state.readiness.Prefetch(id);
     ids.push_back(id);
   }
   for (const VertexId id : ids) {
-    __builtin_prefetch(graph.Name(id).data());
-    __builtin_prefetch(graph.Name(id).data() + graph.Name(id).size());
-    __builtin_prefetch(graph.Edges(id).data());
-    __builtin_prefetch(&graph[graph[id].first_reader]);
+    graph.PrefetchParts(id);
     state.order.Prefetch(state.order.Next(id));
   }
+}
+
+void PrefetchEntries(const Graph& graph, std::span<const Entry> entries) {
+  constexpr std::size_t kGap = 4;
+  if (entries.size() <= 3 * kGap || graph.capacity() < kWorthwhileVertices) return;
+  const auto first_mention = [](const Entry& entry) {
+    return NodeMention(entry.tensors.empty() ? entry.name : entry.tensors.front());
+  };
+  const Entry& far = entries[3 * kGap];
+  graph.PrefetchSlot(Graph::HashOf(far.kind, far.name));
+  graph.PrefetchSlot(first_mention(far).hash);
+
+  const Entry& near = entries[2 * kGap];
+  const VertexId node = graph.Guess(first_mention(near).hash);
+  graph.PrefetchVertex(node);
+  if (near.kind == VertexKind::kInput) {
+    graph.PrefetchSlot(Graph::HashOf(VertexKind::kFeed, Endpoint{node, 0}));
+  }
+  graph.PrefetchParts(graph.Guess(first_mention(entries[kGap]).hash));
+}
+
+NodeConveyor::NodeConveyor(const Graph& graph, std::span<const std::string_view> node_defs)
+    : graph_(graph), node_defs_(node_defs) {
+  while (steps_ < 3 * kGap) Advance();
+}
+
+const PreparedNode& NodeConveyor::Next() {
+  Advance();
+  return stages_[steps_ % stages_.size()].node;
+}
+
+void NodeConveyor::Advance() {
+  // Before the first node the subtraction wraps round, which also gives none.
+  const auto behind = [&](std::size_t lag) {
+    return steps_ - lag < node_defs_.size() ? &stages_[(steps_ - lag) % stages_.size()] : nullptr;
+  };
+  if (Stage* stage = behind(0)) {
+    stage->node.Read(node_defs_[steps_]);
+    for (const NodeMention& mention : stage->node.mentions) graph_.PrefetchSlot(mention.hash);
+    graph_.definitions().Prefetch(stage->node.definition_hash);
+  }
+  if (Stage* stage = behind(kGap)) {
+    stage->found.clear();
+    for (const NodeMention& mention : stage->node.mentions) {
+      const VertexId id = graph_.Guess(mention.hash);
+      if (id != VertexId::kNone) graph_.PrefetchVertex(stage->found.emplace_back(id));
+    }
+  }
+  if (const Stage* stage = behind(2 * kGap)) {
+    for (const VertexId id : stage->found) graph_.PrefetchParts(id);
+  }
+  ++steps_;
 }
 
 }  // namespace phasor

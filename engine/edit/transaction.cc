@@ -26,7 +26,8 @@ Transaction::~Transaction() {
 void Transaction::Apply(std::string_view batch) {
   protozero::pbf_reader edit(batch.data(), batch.size());
   for (std::uint32_t count = 1; edit; ++count) {
-    if (count % kLookAhead == 0) Prefetch(state_, {{batch.substr(batch.size() - edit.length())}});
+    if (count % kLookAhead == 0 && !removal_)
+      Prefetch(state_, {{batch.substr(batch.size() - edit.length())}});
     edit.next();
     const auto tag = static_cast<EditTag>(edit.tag());
     if (tag == EditTag::kExpectRevision) {
@@ -47,12 +48,28 @@ void Transaction::Apply(std::string_view batch) {
   }
 }
 
+void Transaction::ApplyAlone(std::string_view batch) {
+  removal_ = MassRemoval::For(state_.graph, batch);
+  Apply(batch);
+}
+
+void Transaction::Remove(std::string_view node) {
+  if (removal_ && removal_->Add(node)) return;
+  GiveUpMassRemoval();
+  state_.nodes.Remove(node);
+}
+
+void Transaction::GiveUpMassRemoval() {
+  if (removal_) removal_->RemoveOneByOne(state_.nodes);
+  removal_.reset();
+}
+
 void Transaction::ApplyEdit(protozero::pbf_reader& edit) {
   switch (static_cast<EditTag>(edit.tag())) {
     case EditTag::kPut:
       return void(state_.nodes.Put(DecodeBytes(edit)));
     case EditTag::kRemove:
-      return state_.nodes.Remove(DecodeBytes(edit));
+      return Remove(DecodeBytes(edit));
     case EditTag::kConnect:
       return state_.nodes.Connect(DecodeWire(edit));
     case EditTag::kDisconnect:
@@ -74,13 +91,20 @@ void Transaction::ApplyEdit(protozero::pbf_reader& edit) {
   }
 }
 
+void Transaction::ApplyResets() {
+  if (!resets_.empty()) ApplyReset(state_, resets_);
+  resets_.clear();
+}
+
 void Transaction::ApplyProgress(protozero::pbf_reader& edit) {
-  switch (static_cast<EditTag>(edit.tag())) {
+  const auto tag = static_cast<EditTag>(edit.tag());
+  if (tag != EditTag::kReset) ApplyResets();
+  switch (tag) {
     case EditTag::kReplace:
       edited_ |= ApplyReplace(state_, DecodeReplace(edit));
       return;
     case EditTag::kReset:
-      ApplyReset(state_, DecodeBytes(edit));
+      resets_.push_back(DecodeBytes(edit));
       break;
     case EditTag::kResetAll:
       ApplyResetAll(state_);
@@ -91,11 +115,28 @@ void Transaction::ApplyProgress(protozero::pbf_reader& edit) {
   edited_ = true;
 }
 
-Revision Transaction::Commit() {
-  Graph& graph = state_.graph;
+void Transaction::FinishGraph() {
+  state_.graph.SortTouched();
   state_.signature.Finish();
+  if (removal_ && !removal_->IsSelfContained()) {
+    GiveUpMassRemoval();
+    state_.signature.Finish();
+  }
+  state_.nodes.Finish();
+  state_.graph.SortTouched();
+  state_.order.Update();
+  if (!removal_) return;
+
+  // The rest of the batch stands, and taking out what nothing reads cannot be refused.
+  state_.journal.Commit();
+  state_.graph.EraseNodes(removal_->nodes());
   state_.nodes.Finish();
   state_.order.Update();
+}
+
+Revision Transaction::Commit() {
+  Graph& graph = state_.graph;
+  FinishGraph();
   if (graph.changes().catalog) {
     // Each op that is not built in has a function vertex, through which its nodes are found.
     for (std::uint32_t i = 1; i < graph.capacity(); ++i) {
@@ -106,6 +147,7 @@ Revision Transaction::Commit() {
   invalidated_ = true;
   state_.Invalidate();
   for (protozero::pbf_reader& edit : progress_) ApplyProgress(edit);
+  ApplyResets();
   if (edited_) ++graph.EditSettings().revision;
   graph.Sweep();
   state_.journal.Commit();

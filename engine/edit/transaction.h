@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/edit/mass_removal.h"
 #include "engine/state.h"
 
 namespace phasor {
@@ -19,17 +20,27 @@ class Transaction {
 
   /// Applies a Batch's bytes, which must outlive the transaction.
   void Apply(std::string_view batch);
+  /// The same for the transaction's only batch, which lets a large removal take a quicker way.
+  void ApplyAlone(std::string_view batch);
   /// Raises the revision even if Apply() was given nothing that does.
   void MarkEdited() { edited_ = true; }
   Revision Commit();
 
  private:
   void ApplyEdit(protozero::pbf_reader& edit);
+  void Remove(std::string_view node);
+  void GiveUpMassRemoval();
+  /// Checks that the graph is whole again, and brings its order up to date.
+  void FinishGraph();
   void ApplyProgress(protozero::pbf_reader& edit);
+  void ApplyResets();
 
   EngineState& state_;
   /// Replacements and resets, which wait until the graph is whole again.
   std::vector<protozero::pbf_reader> progress_;
+  /// Resets in a row share one walk downstream.
+  std::vector<std::string_view> resets_;
+  std::optional<MassRemoval> removal_;
   bool edited_ = false;
   bool invalidated_ = false;
 };

@@ -10,17 +10,13 @@ namespace {
 constexpr Section kRecords = {"definitions", 1};
 constexpr Section kText = {"definitions.text", 1};
 
-std::uint64_t HashOf(tf::Definition definition) {
-  return Hash64(definition.details) ^ Hash64(definition.op, 1);
-}
-
 }  // namespace
 
 DefinitionPool::DefinitionPool(Journal& journal)
     : journal_(journal), records_(&journal, 1), text_(journal) {}
 
-DefinitionId DefinitionPool::Find(tf::Definition definition) const {
-  return Find(definition, HashOf(definition));
+std::uint64_t DefinitionPool::HashOf(tf::Definition definition) {
+  return Hash64(definition.details) ^ Hash64(definition.op, 1);
 }
 
 DefinitionId DefinitionPool::Find(tf::Definition definition, std::uint64_t hash) const {

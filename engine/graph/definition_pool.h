@@ -14,8 +14,10 @@ class DefinitionPool {
  public:
   explicit DefinitionPool(Journal& journal);
 
+  static std::uint64_t HashOf(tf::Definition definition);
+  void Prefetch(std::uint64_t hash) const { index_.Prefetch(hash); }
   /// None if it is not in the pool.
-  DefinitionId Find(tf::Definition definition) const;
+  DefinitionId Find(tf::Definition definition, std::uint64_t hash) const;
   /// Finds or adds it. Sweep() takes it out again unless it is retained.
   DefinitionId Intern(tf::Definition definition);
   void Retain(DefinitionId id);
@@ -54,8 +56,6 @@ class DefinitionPool {
     bool names_functions;
   };
   static_assert(sizeof(Record) == 24);
-
-  DefinitionId Find(tf::Definition definition, std::uint64_t hash) const;
 
   Journal& journal_;
   Column<Record, DefinitionId> records_;

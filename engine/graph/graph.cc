@@ -3,6 +3,7 @@
 
 #include "engine/base/digest.h"
 #include "engine/base/limits.h"
+#include "engine/graph/scan.h"
 
 namespace phasor {
 namespace {
@@ -12,10 +13,6 @@ constexpr Section kLists = {"lists", 1};
 constexpr Section kSettings = {"settings", 1};
 constexpr Section kEdges = {"edges", 1};
 constexpr Section kNames = {"names", 1};
-
-std::uint32_t KeyHash(VertexKind kind, std::string_view key) {
-  return Hash64(key, static_cast<std::uint64_t>(kind) - 1);
-}
 
 }  // namespace
 
@@ -29,7 +26,7 @@ Graph::Graph(Journal& journal)
       definitions_(journal) {}
 
 VertexId Graph::Find(VertexKind kind, std::string_view name) const {
-  return Find(kind, name, KeyHash(kind, name));
+  return Find(kind, name, HashOf(kind, name));
 }
 
 VertexId Graph::Find(VertexKind kind, std::string_view name, std::uint32_t hash) const {
@@ -37,32 +34,31 @@ VertexId Graph::Find(VertexKind kind, std::string_view name, std::uint32_t hash)
 }
 
 VertexId Graph::Find(VertexKind kind, Endpoint anchor) const {
-  return index_.Find(KeyHash(kind, BytesOf(anchor)),
+  return index_.Find(HashOf(kind, anchor),
                      [&](VertexId id) { return Kind(id) == kind && Anchor(id) == anchor; });
 }
 
 std::uint32_t Graph::HashOf(VertexId id) const {
-  if (!IsAnchored(Kind(id))) return KeyHash(Kind(id), Name(id));
-  const Endpoint anchor = Anchor(id);
-  return KeyHash(Kind(id), BytesOf(anchor));
+  return IsAnchored(Kind(id)) ? HashOf(Kind(id), Anchor(id)) : HashOf(Kind(id), Name(id));
 }
 
-void Graph::Reserve(std::size_t vertices) {
-  index_.Reserve(vertices);
-  vertices_.ReserveBytes(vertices * sizeof(Vertex));
+std::uint32_t Graph::HashOf(VertexKind kind, Endpoint anchor) {
+  return HashOf(kind, BytesOf(anchor));
 }
 
-std::uint32_t Graph::PrefetchSlot(std::string_view name) const {
-  const std::uint32_t hash = KeyHash(VertexKind::kNode, name);
-  index_.Prefetch(hash);
-  return hash;
+std::uint32_t Graph::HashOf(VertexKind kind, std::string_view name) {
+  return Hash64(name, static_cast<std::uint64_t>(kind) - 1);
 }
 
-VertexId Graph::PrefetchVertex(std::uint32_t hash) const {
-  const VertexId id = index_.Find(hash, [](VertexId) { return true; });
-  __builtin_prefetch(&vertices_[id]);
-  __builtin_prefetch(&vertices_[id].next);
-  return id;
+// Only the index is written to. The rest is address space, which spares moving what is there.
+void Graph::Reserve(std::size_t nodes) {
+  index_.Reserve(nodes);
+  vertices_.ReserveBytes(2 * nodes * sizeof(Vertex));
+  edges_.items().ReserveBytes(3 * nodes * sizeof(Edge));
+  names_.items().ReserveBytes(64 * nodes);
+  ReserveHuge(changes_.touched, 3 * nodes);
+  ReserveHuge(changes_.linked, 3 * nodes);
+  ReserveHuge(changes_.undefined, 2 * nodes);
 }
 
 VertexId Graph::Allocate(VertexKind kind, std::uint32_t hash) {
@@ -84,8 +80,7 @@ VertexId Graph::Allocate(VertexKind kind, std::uint32_t hash) {
   return id;
 }
 
-VertexId Graph::Intern(VertexKind kind, std::string_view name) {
-  const std::uint32_t hash = KeyHash(kind, name);
+VertexId Graph::Intern(VertexKind kind, std::string_view name, std::uint32_t hash) {
   VertexId id = Find(kind, name, hash);
   if (id != VertexId::kNone) return id;
   if (name.size() > kMaxNameBytes) {
@@ -103,7 +98,7 @@ VertexId Graph::Intern(VertexKind kind, std::string_view name) {
 VertexId Graph::Intern(VertexKind kind, Endpoint anchor) {
   VertexId id = Find(kind, anchor);
   if (id != VertexId::kNone) return id;
-  id = Allocate(kind, KeyHash(kind, BytesOf(anchor)));
+  id = Allocate(kind, HashOf(kind, anchor));
   const Link link = {anchor.vertex, anchor.port,
                      IsStandIn(kind) ? EdgeKind::kOwner : EdgeKind::kMention};
   Splice(id, 0, 0, {&link, 1});
@@ -153,6 +148,25 @@ void Graph::Erase(VertexId id) {
   changes_.erased.push_back(id);
 }
 
+void Graph::EraseNodes(const VertexSet& nodes) {
+  index_.EraseIf([&](VertexId id) { return nodes.Has(id); });
+  ReserveHuge(changes_.erased, changes_.erased.size() + capacity());
+  ReserveHuge(changes_.touched, changes_.touched.size() + capacity());
+  nodes.ForEach([&](VertexId id) {
+    Delist(id);
+    const Vertex vertex = std::exchange(vertices_.Edit(id), Vertex{});
+    for (std::uint32_t i = 0; i < vertex.edge_count; ++i) {
+      const EdgeId edge{vertex.first_edge + i};
+      nodes.Has((*this)[edge].parent) ? void(EditEdge(edge) = Edge{}) : Detach(edge);
+    }
+    edges_.Free(vertex.first_edge, vertex.edge_count);
+    names_.Remove(vertex.name_offset, vertex.name_size);
+    definitions_.Release(vertex.definition);
+    changes_.touched.push_back(id);
+    changes_.erased.push_back(id);
+  });
+}
+
 void Graph::Enlist(VertexId id) {
   Vertex& vertex = vertices_.Edit(id);
   vertex.serial = ++lists_.Edit(VertexKind::kFree).serial;
@@ -181,10 +195,6 @@ void Graph::SetFlags(VertexId id, std::uint32_t flags) {
   Touch(id);
 }
 
-void Graph::Touch(VertexId id) {
-  if (changes_.touched.empty() || changes_.touched.back() != id) changes_.touched.push_back(id);
-}
-
 tf::Envelope Graph::envelope() const {
   return tf::Envelope::Decode(definitions_[settings().envelope].details);
 }
@@ -202,6 +212,15 @@ void Graph::SetEnvelope(std::string_view encoded) {
 }
 
 void Graph::ReadCatalog() { catalog_ = tf::OpCatalog(envelope().OpList()); }
+
+void Graph::SortTouched() {
+  std::vector<VertexId>& touched = changes_.touched;
+  if (touched.size() < 1024 + capacity() / 64) return;
+  VertexSet distinct(*this);
+  for (const VertexId id : touched) distinct.Add(id);
+  touched.clear();
+  distinct.ForEach([&](VertexId id) { touched.push_back(id); });
+}
 
 void Graph::Sweep() {
   for (const VertexId id : changes_.erased) {

@@ -17,6 +17,8 @@
 
 namespace phasor {
 
+class VertexSet;
+
 /// What the open batch has done so far. Lists may hold repeats.
 struct Changes {
   /// Vertices that were added or erased, or whose definition, flags or edges changed.
@@ -110,7 +112,30 @@ class Graph {
   VertexId Find(VertexKind kind, std::string_view name) const;
   VertexId Find(VertexKind kind, Endpoint anchor) const;
   /// What a reader of this tensor or node depends on.
-  VertexId Resolve(Endpoint source) const;
+  VertexId Resolve(Endpoint source) const {
+    return vertices_[source.vertex].Has(kHasStandIn) ? FindStandIn(source) : source.vertex;
+  }
+
+  // Finding a vertex by name misses the cache three times in a row. These start each miss early.
+  static std::uint32_t HashOf(VertexKind kind, std::string_view name);
+  static std::uint32_t HashOf(VertexKind kind, Endpoint anchor);
+  void PrefetchSlot(std::uint32_t hash) const { index_.Prefetch(hash); }
+  /// Probably the vertex with this hash. It reads only the slot.
+  VertexId Guess(std::uint32_t hash) const {
+    return index_.Find(hash, [](VertexId) { return true; });
+  }
+  void PrefetchVertex(VertexId id) const {
+    PrefetchLine(&vertices_[id]);
+    PrefetchLine(&vertices_[id].next);
+  }
+  /// What the vertex points to: its name, its edges and the first edge from it.
+  void PrefetchParts(VertexId id) const {
+    const std::string_view name = Name(id);
+    PrefetchLine(name.data());
+    PrefetchLine(name.data() + name.size());
+    PrefetchLine(Edges(id).data());
+    PrefetchLine(&(*this)[vertices_[id].first_reader].previous);
+  }
 
   /// The highest serial that a vertex has ever had.
   std::uint64_t last_serial() const { return lists_[VertexKind::kFree].serial; }
@@ -128,7 +153,10 @@ class Graph {
   // The rest is for a Transaction.
 
   /// Finds the vertex, or adds it undefined and without edges.
-  VertexId Intern(VertexKind kind, std::string_view name);
+  VertexId Intern(VertexKind kind, std::string_view name, std::uint32_t hash);
+  VertexId Intern(VertexKind kind, std::string_view name) {
+    return Intern(kind, name, HashOf(kind, name));
+  }
   /// Finds the vertex, or adds it defined and with only its anchor.
   VertexId Intern(VertexKind kind, Endpoint anchor);
   void Define(VertexId id, DefinitionId definition);
@@ -141,24 +169,27 @@ class Graph {
   }
   /// Only a stand-in may still have readers; they go back to its node.
   void Erase(VertexId id);
+  /// Erases nodes that only each other read. It cannot be undone, and costs a pass over the index.
+  void EraseNodes(const VertexSet& nodes);
   /// Replaces `count` edges from `slot` on. Costs the edges that differ, and those that must move.
   /// False if none differs.
   bool Splice(VertexId id, std::uint32_t slot, std::uint32_t count, std::span<const Link> links);
   void SetFlags(VertexId id, std::uint32_t flags);
   /// Points each reader of `node` at the stand-in that it should now depend on.
   void Reroute(VertexId node);
-  void Touch(VertexId id);
+  void Touch(VertexId id) {
+    if (changes_.touched.empty() || changes_.touched.back() != id) changes_.touched.push_back(id);
+  }
   void SetEnvelope(std::string_view encoded);
-  /// Makes room for this many vertices in all.
-  void Reserve(std::size_t vertices);
-  /// Starts to fetch what finding a node by this name will read: first its slot in the index, and
-  /// when called again with what it returned, what is probably its vertex.
-  std::uint32_t PrefetchSlot(std::string_view name) const;
-  VertexId PrefetchVertex(std::uint32_t hash) const;
+  /// Makes room for this many nodes in all.
+  void Reserve(std::size_t nodes);
   Settings& EditSettings() { return settings_.Edit(0); }
   DefinitionPool& definitions() { return definitions_; }
 
   Changes& changes() { return changes_; }
+  /// After a large batch, sorts the touched vertices and drops their repeats, so that all who go
+  /// through them read memory in order.
+  void SortTouched();
   /// Frees the slots and definitions that the batch left unused.
   void Sweep();
   void ClearChanges();
@@ -187,6 +218,7 @@ class Graph {
   void ReadCatalog();
 
   Edge& EditEdge(EdgeId id) { return edges_.items().Edit(static_cast<std::size_t>(id)); }
+  VertexId FindStandIn(Endpoint source) const;
   VertexId ParentFor(const Link& link, VertexId reader) const;
   void Attach(EdgeId id, Link link, VertexId reader, VertexId parent);
   void Detach(EdgeId id);

@@ -4,11 +4,11 @@
 
 namespace phasor {
 
-VertexId Graph::Resolve(Endpoint source) const {
-  if (!vertices_[source.vertex].Has(kHasStandIn)) return source.vertex;
+VertexId Graph::FindStandIn(Endpoint source) const {
   // A node whose output 0 is replaced or fed answers as that tensor.
   const Endpoint tensor = {source.vertex, std::max(source.port, 0)};
   for (const VertexKind kind : {VertexKind::kReplacement, VertexKind::kFeed}) {
+    if (Count(kind) == 0) continue;
     if (const VertexId id = Find(kind, tensor); id != VertexId::kNone) return id;
   }
   const VertexId table = Find(VertexKind::kTable, Endpoint{source.vertex, kControlPort});

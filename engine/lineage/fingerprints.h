@@ -72,6 +72,7 @@ class Fingerprints : public Memo<Lineage> {
   void ComputeLoop(std::span<const VertexId> members) override;
   void ComputeRecursion(std::span<const VertexId> functions);
   void OnInvalidated(VertexId id) override;
+  bool AlwaysListens() const override { return graph_.Count(VertexKind::kReplacement) > 0; }
 
   OpDigest OpOf(VertexId node);
   void Describe(VertexId id, Recipe& recipe);

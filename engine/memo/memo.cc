@@ -24,6 +24,7 @@ void MemoBase::Grow() {
 
 void MemoBase::Invalidate(const Changes& changes) {
   if (mode_ == Mode::kEager) Grow();
+  if (states_.size() == 0 && !AlwaysListens()) return;
   for (const VertexId id : changes.touched) Invalidate(id);
 }
 
@@ -172,10 +173,26 @@ void MemoBase::Propagate() {
 
 // With much to do, walking the whole order is cheaper than keeping a heap.
 void MemoBase::Sweep() {
+  // If all are dirty, none need tell its readers, and a new one does not.
+  const bool all = std::ranges::count_if(pending_, [&](VertexId id) {
+                     return static_cast<std::uint32_t>(id) < graph_.capacity();
+                   }) == graph_.capacity() - 1;
   for (const VertexId id : pending_) {
-    if (!graph_.Exists(id)) states_.Edit(id) = State::kNew;
+    if (all || !graph_.Exists(id)) states_.Edit(id) = State::kNew;
+  }
+  // The order may be far from that of memory, so two scouts go ahead: for a vertex, then its edges.
+  constexpr int kGap = 8;
+  VertexId near = VertexId::kNone;
+  VertexId far = VertexId::kNone;
+  for (int i = 0; i < kGap; ++i) {
+    near = order_.Next(near);
+    far = order_.Next(order_.Next(far));
   }
   for (VertexId id = order_.Next(VertexId::kNone); id != VertexId::kNone; id = order_.Next(id)) {
+    far = order_.Next(far);
+    near = order_.Next(near);
+    if (states_[far] != State::kClean) graph_.PrefetchVertex(far);
+    if (states_[near] != State::kClean) PrefetchLine(graph_.Edges(near).data());
     if (states_[id] != State::kClean) Refresh(order_.UnitOf(id));
   }
   ClearScratch(pending_);

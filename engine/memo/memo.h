@@ -43,6 +43,8 @@ class MemoBase : public Analysis {
   virtual void ComputeLoop(std::span<const VertexId> members);
   /// A vertex was touched, or its clean value may no longer be right. It may have been erased.
   virtual void OnInvalidated(VertexId /*id*/) {}
+  /// True if OnInvalidated() must be called even while no vertex has a value.
+  virtual bool AlwaysListens() const { return false; }
   virtual void OnChanged(VertexId /*id*/) {}
 
   /// Makes the vertex clean. May throw Cancelled.

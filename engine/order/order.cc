@@ -1,6 +1,7 @@
 #include "engine/order/order.h"
 
 #include "engine/graph/names.h"
+#include "engine/graph/scan.h"
 #include "engine/order/loops.h"
 
 namespace phasor {
@@ -12,14 +13,19 @@ constexpr Section kLoops = {"order.loops", 1};
 /// Mending is never worse than this much work, however small the graph.
 constexpr std::uint64_t kAlwaysMended = 1024;
 
-struct AllDependencies {
-  std::uint32_t Degree(std::uint32_t id) const { return graph[VertexId{id}].edge_count; }
-  std::uint32_t Parent(std::uint32_t id, std::uint32_t i) const {
-    const Edge& edge = graph.Edges(VertexId{id})[i];
-    return edge.IsDependency() ? static_cast<std::uint32_t>(edge.parent) : kNoParent;
-  }
-  const Graph& graph;
-};
+/// A copy that is small enough to stay in the cache, wherever a search leads.
+LocalGraph AllDependencies(const Graph& graph) {
+  LocalGraph dependencies;
+  dependencies.Reserve(graph.capacity());
+  dependencies.AddVertex();
+  ForEachSlot(graph, [&](VertexId id) {
+    dependencies.AddVertex();
+    for (const Edge& edge : graph.Edges(id)) {
+      if (edge.IsDependency()) dependencies.AddParent(static_cast<std::uint32_t>(edge.parent));
+    }
+  });
+  return dependencies;
+}
 
 }  // namespace
 
@@ -32,42 +38,49 @@ void Order::Update() {
   changed_loops_.clear();
   const Changes& changes = graph_.changes();
   const std::size_t touched = changes.touched.size();
-  if (touched > graph_.capacity() / 2 + kAlwaysMended) return Rebuild();
+  if (touched > changes.erased.size() + graph_.capacity() / 2 + kAlwaysMended) return Rebuild();
 
   marks_.GrowTo(graph_.capacity());
-  for (const VertexId loop : ShakenLoops()) SplitLoop(loop);
+  if (has_had_loops_) {
+    for (const VertexId loop : ShakenLoops()) SplitLoop(loop);
+  }
   for (const VertexId id : changes.erased) {
     if (!sequence_.Contains(id)) continue;
     sequence_.Remove(id);
-    loops_.Edit(id) = {};
+    if (has_had_loops_) loops_.Edit(id) = {};
   }
 
-  for (std::size_t i = 0; i < touched; ++i) Place(changes.touched[i]);
+  for (std::size_t i = 0; i < touched; ++i) {
+    if (!sequence_.Contains(changes.touched[i])) Place(changes.touched[i]);
+  }
 
   work_ = 0;
   for (const EdgeId id : changes.linked) {
     const Edge& edge = graph_[id];
-    if (edge.reader != VertexId::kNone && edge.IsDependency()) Mend(edge);
+    if (edge.reader == VertexId::kNone || !edge.IsDependency()) continue;
+    if (Label(edge.parent) < Label(edge.reader)) continue;
+    Mend(edge);
     if (work_ > std::uint64_t{4} * graph_.capacity() + kAlwaysMended) return Rebuild();
   }
-  SortChangedLoops();
+  if (!changed_loops_.empty()) SortChangedLoops();
 }
 
-void Order::Rebuild() {
-  // A loop that the batch has not touched comes out the same, and keeps its memos.
-  std::vector<bool> edited(graph_.capacity());
-  for (const VertexId id : graph_.changes().touched) {
-    edited[static_cast<std::size_t>(UnitOf(id))] = true;
-  }
+// A loop that the batch has not touched comes out the same, and keeps its memos.
+void Order::ForgetLoops() {
+  VertexSet edited(graph_);
+  for (const VertexId id : graph_.changes().touched) edited.Add(UnitOf(id));
   for (std::uint32_t i = 1; i < graph_.capacity(); ++i) {
     const VertexId loop = LoopOf(VertexId{i});
     if (loop == VertexId::kNone) continue;
-    if (edited[static_cast<std::size_t>(loop)]) graph_.Touch(VertexId{i});
+    if (edited.Has(loop)) graph_.Touch(VertexId{i});
     loops_.Edit(VertexId{i}) = {};
   }
+}
 
+void Order::Rebuild() {
+  if (has_had_loops_) ForgetLoops();
   std::vector<VertexId> sorted;
-  sorted.reserve(graph_.capacity());
+  ReserveHuge(sorted, graph_.capacity());
   const auto emit = [&](std::span<const std::uint32_t> component, bool cyclic) {
     const std::size_t start = sorted.size();
     for (const std::uint32_t id : component) sorted.push_back(VertexId{id});
@@ -76,14 +89,14 @@ void Order::Rebuild() {
     std::ranges::copy(members, &sorted[start]);
     SetLoop(members);
   };
-  const AllDependencies dependencies{graph_};
+  const LocalGraph dependencies = AllDependencies(graph_);
   ComponentSearch search(dependencies, graph_.capacity());
   // Nodes first, so that a file that is in order stays so.
   for (const VertexId id : graph_.All(VertexKind::kNode)) {
     search.From(static_cast<std::uint32_t>(id), emit);
   }
   for (std::uint32_t id = 1; id < graph_.capacity(); ++id) {
-    if (graph_.Exists(VertexId{id})) search.From(id, emit);
+    if (!search.HasSeen(id) && graph_.Exists(VertexId{id})) search.From(id, emit);
   }
   sequence_.Assign(sorted);
 }
@@ -126,13 +139,15 @@ void Order::Save(SnapshotWriter& writer) const {
 void Order::Restore(SnapshotReader& reader) {
   RestoreOrRefuse(sequence_.column(), reader, kSequence);
   RestoreOrRefuse(loops_, reader, kLoops);
+  has_had_loops_ = std::ranges::any_of(loops_.Slice(VertexId::kNone, loops_.size()),
+                                       [](Membership member) { return member.is_first != 0; });
 }
 
 void Order::CheckInvariants() const {
   const auto require = [&](bool holds, VertexId id) {
     if (!holds) Refuse(ErrorKind::kStorage, "the order is wrong at '{}'", NameOf(graph_, id));
   };
-  const AllDependencies dependencies{graph_};
+  const LocalGraph dependencies = AllDependencies(graph_);
   ComponentSearch search(dependencies, graph_.capacity());
   for (std::uint32_t i = 1; i < graph_.capacity(); ++i) {
     const VertexId id{i};

@@ -27,6 +27,7 @@ class Order {
 
   /// The first member of the vertex's loop, or none.
   VertexId LoopOf(VertexId id) const {
+    if (!has_had_loops_) return VertexId::kNone;
     return loops_[id].is_first ? id : VertexId{loops_[id].other};
   }
   /// The first member of its loop, or the vertex itself.
@@ -42,7 +43,7 @@ class Order {
   bool Covers(VertexId id) const { return id != VertexId::kNone && loops_.Has(id); }
   void Prefetch(VertexId id) const {
     sequence_.Prefetch(id);
-    loops_.Prefetch(id);
+    if (has_had_loops_) loops_.Prefetch(id);
   }
 
   std::size_t bytes() const { return sequence_.column().bytes() + loops_.bytes(); }
@@ -63,6 +64,7 @@ class Order {
   };
 
   void Rebuild();
+  void ForgetLoops();
   void Place(VertexId id);
   void MoveBefore(VertexId next, std::span<const VertexId> ids);
   VertexId LastMember(VertexId id) const {
@@ -85,6 +87,8 @@ class Order {
   Graph& graph_;
   Sequence sequence_;
   Column<Membership, VertexId> loops_;
+  /// Most graphs never have one, and so never read `loops_`.
+  bool has_had_loops_ = false;
 
   // Scratch for one update.
   /// Which searches have reached a vertex. All zero between them.

@@ -88,7 +88,6 @@ class Order::Search {
 };
 
 void Order::Mend(const Edge& edge) {
-  if (Label(edge.parent) < Label(edge.reader)) return;
   const VertexId first = UnitOf(edge.reader);
   const VertexId last = UnitOf(edge.parent);
   if (first == last) {

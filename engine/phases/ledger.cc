@@ -165,7 +165,7 @@ void Ledger::MarkSettled() {
 }
 
 void Ledger::Invalidate(const Changes& changes) {
-  if (!changes.signature) return;
+  if (!changes.signature || (keys_.empty() && marks_.size() == 0)) return;
   for (const VertexId id : changes.touched) {
     if (graph_.Exists(id) && graph_.Kind(id) == VertexKind::kReplacement) continue;
     Release(id);

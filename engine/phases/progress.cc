@@ -1,6 +1,7 @@
 #include "engine/phases/progress.h"
 
 #include "engine/base/limits.h"
+#include "engine/base/sorted.h"
 #include "engine/graph/names.h"
 #include "engine/phases/explain.h"
 
@@ -137,9 +138,14 @@ bool ApplyReplace(EngineState& state, const Replace& replace) {
   return changed;
 }
 
-void ApplyReset(EngineState& state, std::string_view target) {
+void ApplyReset(EngineState& state, std::span<const std::string_view> targets) {
   const Graph& graph = state.graph;
-  std::vector<VertexId> stack = FindReplacements(graph, target, ErrorKind::kBadEdit);
+  std::vector<VertexId> stack;
+  for (const std::string_view target : targets) {
+    std::ranges::copy(FindReplacements(graph, target, ErrorKind::kBadEdit),
+                      std::back_inserter(stack));
+  }
+  SortUnique(stack);
   Settle(state);
   boost::unordered_flat_set<VertexId> seen(stack.begin(), stack.end());
   std::vector<VertexId> replacements;

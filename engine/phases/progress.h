@@ -28,7 +28,7 @@ std::vector<VertexId> FindReplacements(const Graph& graph, std::string_view targ
 
 /// False if it changed nothing.
 bool ApplyReplace(EngineState& state, const Replace& replace);
-void ApplyReset(EngineState& state, std::string_view target);
+void ApplyReset(EngineState& state, std::span<const std::string_view> targets);
 void ApplyResetAll(EngineState& state);
 
 }  // namespace phasor

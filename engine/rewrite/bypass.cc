@@ -31,7 +31,7 @@ class NameGuard {
 bool IsBypassable(Draft& draft, VertexId identity) {
   const std::span<const Edge> inputs = draft.Inputs(identity);
   if (inputs.size() != 1 || inputs[0].kind != EdgeKind::kData) return false;
-  const OpClass source = draft.TraitsOf(inputs[0].source).op_class;
+  const OpClass source = draft.ClassOf(inputs[0].source);
   return source != OpClass::kSwitch && source != OpClass::kRecv &&
          !draft.IsRef(inputs[0].endpoint());
 }
@@ -126,7 +126,7 @@ void RemoveIdentities(Job& job) {
   Draft& draft = job.draft;
   std::vector<VertexId> candidates;
   draft.ForEachNode([&](VertexId node) {
-    if (draft.TraitsOf(node).op_class == OpClass::kIdentity) candidates.push_back(node);
+    if (draft.ClassOf(node) == OpClass::kIdentity) candidates.push_back(node);
   });
   if (candidates.empty()) return;
 
@@ -134,7 +134,7 @@ void RemoveIdentities(Job& job) {
   std::vector<std::pair<VertexId, Reason>> spared;
   const NameGuard name_guard(job);
   PurposeFinder purpose(job);
-  draft.ForEachOf(candidates, [&](VertexId node) {
+  ForEachOf(draft.graph(), candidates, [&](VertexId node) {
     if (!IsBypassable(draft, node)) return;
     Reason reason;
     if (job.options.protect) {

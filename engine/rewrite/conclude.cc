@@ -91,7 +91,7 @@ Rewrite Conclude(Job& job) {
       edited.push_back(VertexId{i});
   }
   std::string scratch;
-  draft.ForEachOf(edited, [&](VertexId node) {
+  ForEachOf(draft.graph(), edited, [&](VertexId node) {
     if (draft.IsAdded(node)) {
       if (!draft.Has(node)) return;
       rewrite.batch.Put(draft.Write(node));

@@ -21,7 +21,7 @@ Draft::Draft(const Graph& graph)
       node_count_(graph.Count(VertexKind::kNode)),
       producer_(tf::Summarize(graph.envelope()).producer) {
   // Growing these would cost more than the passes; pages that no edit reaches are never touched.
-  slots_.reserve(std::size_t{graph.capacity()} * 2);
+  ReserveHuge(slots_, std::size_t{graph.capacity()} * 2);
   inputs_.reserve(graph.capacity());
   for (std::uint32_t i = 0; i < graph.capacity(); ++i) {
     const Vertex& vertex = graph[VertexId{i}];
@@ -180,7 +180,7 @@ void Draft::Remove(VertexId node) {
 
 std::vector<VertexId> Draft::PossibleReaders(std::span<const VertexId> sources) const {
   std::vector<bool> reads(capacity());
-  ForEachOf(sources, [&](VertexId source) {
+  ForEachOf(graph_, sources, [&](VertexId source) {
     if (IsAdded(source)) return;
     graph_.ForEachReader(source, [&](const Edge& edge) { reads[Index(edge.reader)] = true; });
   });

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/graph/graph.h"
+#include "engine/graph/scan.h"
 #include "engine/rewrite/library.h"
 
 namespace phasor::rewrite {
@@ -76,23 +76,6 @@ class Draft {
       if (slots_[i].definition != 0) visit(VertexId{i});
     }
   }
-  /// For a scattered list. Processors do not foresee such reads, so this asks for memory ahead.
-  template <typename Visit>
-  void ForEachOf(std::span<const VertexId> ids, const Visit& visit) const {
-    constexpr std::size_t kAhead = 8;
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (i + 2 * kAhead < ids.size() && !IsAdded(ids[i + 2 * kAhead])) {
-        const Vertex& vertex = graph_[ids[i + 2 * kAhead]];
-        __builtin_prefetch(&vertex.name_offset);
-        __builtin_prefetch(&vertex.first_reader);
-      }
-      if (i + kAhead < ids.size() && !IsAdded(ids[i + kAhead])) {
-        __builtin_prefetch(graph_.Edges(ids[i + kAhead]).data());
-        __builtin_prefetch(graph_.Name(ids[i + kAhead]).data());
-      }
-      visit(ids[i]);
-    }
-  }
   /// The nodes that pass `test`, in order of creation.
   template <typename Test>
   std::vector<VertexId> Select(const Test& test) const {
@@ -112,6 +95,12 @@ class Draft {
   /// `n:k`, or `n` for kControlPort.
   std::string Name(Endpoint tensor) const;
   tf::Definition Definition(VertexId node) const;
+  /// Quicker than TraitsOf(), where few nodes matter.
+  tf::OpClass ClassOf(VertexId node) {
+    return HasNewDefinition(node)
+               ? TraitsOf(node).op_class
+               : graph_.definitions().ClassOf(DefinitionId{DefinitionNumber(node)});
+  }
   Traits TraitsOf(VertexId node) {
     Traits& traits = traits_[DefinitionNumber(node)];
     if (!traits.known) traits = FindTraits(Definition(node));
@@ -145,7 +134,7 @@ class Draft {
   template <typename Map>
   void Rewire(std::span<const VertexId> sources, const Map& moved) {
     std::vector<Endpoint> rewired;
-    ForEachOf(PossibleReaders(sources), [&](VertexId node) {
+    ForEachOf(graph_, PossibleReaders(sources), [&](VertexId node) {
       bool differs = false;
       rewired.clear();
       for (const Edge& input : Inputs(node)) {

@@ -2,6 +2,7 @@
 
 #include <boost/sort/spreadsort/integer_sort.hpp>
 #include <boost/sort/spreadsort/string_sort.hpp>
+#include <numeric>
 
 #include "engine/graph/names.h"
 #include "engine/structure/depth_first.h"
@@ -73,39 +74,58 @@ Adjacency::Adjacency(const Graph& graph, Direction direction, EdgeFilter filter)
 }
 
 void Adjacency::Pack() {
-  const bool forward = direction_ == Direction::kForward;
-  const auto for_each_edge = [&](const auto& visit) {
-    ForEachNode(graph_, [&](VertexId node) {
-      for (const Edge& edge : graph_.Inputs(node)) {
-        if (!filter_.Passes(graph_, edge)) continue;
-        visit(static_cast<std::size_t>(forward ? edge.source : node), forward ? node : edge.source);
+  ReserveHuge(starts_, graph_.capacity() + 1);
+  ReserveHuge(packed_, std::size_t{3} * graph_.capacity());
+  starts_.assign(2, 0);
+  slots_follow_ids_ = true;
+  std::uint64_t last_serial = 0;
+  ForEachSlot(graph_, [&](VertexId id) {
+    if (graph_.IsNode(id)) {
+      slots_follow_ids_ &= std::exchange(last_serial, graph_[id].serial) < graph_[id].serial;
+      for (const Edge& edge : graph_.Inputs(id)) {
+        if (filter_.Passes(graph_, edge)) packed_.push_back(edge.source);
       }
-    });
-  };
+    }
+    starts_.push_back(packed_.size());
+  });
+  if (direction_ == Direction::kForward) TurnPackedEdges();
+}
+
+void Adjacency::TurnPackedEdges() {
+  const std::vector<std::uint32_t> starts = std::move(starts_);
+  const std::vector<VertexId> sources = std::move(packed_);
+  ReserveHuge(starts_, starts.size() + 1);
+  ReserveHuge(packed_, sources.size());
+  starts_.resize(starts.size() + 1);
+  packed_.resize(sources.size());
   // Counted two places up, so that filling moves each node's start into its own place.
-  const std::size_t size = graph_.capacity() + 2;
-  starts_.GrowTo(size);
-  const std::span<std::uint32_t> starts = starts_.Edit(0, size);
-  for_each_edge([&](std::size_t near, VertexId) { ++starts[near + 2]; });
-  for (std::size_t i = 1; i < size; ++i) starts[i] += starts[i - 1];
-  packed_.GrowTo(starts.back());
-  const std::span<VertexId> packed = packed_.Edit(0, starts.back());
-  for_each_edge([&](std::size_t near, VertexId far) { packed[starts[near + 1]++] = far; });
+  for (const VertexId source : sources) ++starts_[static_cast<std::size_t>(source) + 2];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  for (std::uint32_t slot = 1; slot + 1 < starts.size(); ++slot) {
+    for (std::uint32_t i = starts[slot]; i < starts[slot + 1]; ++i) {
+      packed_[starts_[static_cast<std::size_t>(sources[i]) + 1]++] = VertexId{slot};
+    }
+  }
 }
 
 void Adjacency::Sort(SortKey key) {
-  const std::span<VertexId> packed = packed_.Edit(0, packed_.size());
-  std::size_t fetched = 0;
-  for (std::uint32_t slot = 1; slot < graph_.capacity(); ++slot) {
-    const std::size_t ahead = std::min(starts_[slot + 1] + 2 * kLookAhead, packed.size());
-    for (; fetched < ahead; ++fetched) {
-      __builtin_prefetch(&graph_[packed[fetched]]);
-      if (key == SortKey::kName && fetched >= kLookAhead) {
-        __builtin_prefetch(graph_.Name(packed[fetched - kLookAhead]).data());
-      }
+  const bool by_slot = key == SortKey::kId && slots_follow_ids_;
+  if (by_slot && direction_ == Direction::kForward) return;
+  // A list of one needs no sorting, and so no look at its vertex.
+  const auto list = [&](std::size_t slot) {
+    const std::size_t count = slot < graph_.capacity() ? starts_[slot + 1] - starts_[slot] : 0;
+    return count > 1 ? std::span(packed_).subspan(starts_[slot], count) : std::span<VertexId>();
+  };
+  for (std::size_t slot = 1; slot < graph_.capacity(); ++slot) {
+    if (by_slot) {
+      std::ranges::sort(list(slot));
+      continue;
     }
-    const std::size_t count = starts_[slot + 1] - starts_[slot];
-    if (count > 1) SortNodes(graph_, key, packed.subspan(starts_[slot], count));
+    for (const VertexId id : list(slot + 2 * kScanAhead)) PrefetchLine(&graph_[id]);
+    if (key == SortKey::kName) {
+      for (const VertexId id : list(slot + kScanAhead)) PrefetchLine(graph_.Name(id).data());
+    }
+    if (!list(slot).empty()) SortNodes(graph_, key, list(slot));
   }
 }
 
@@ -138,9 +158,9 @@ void SortNodes(const Graph& graph, SortKey key, std::span<VertexId> nodes) {
 
 std::vector<std::string_view> NameViews(const Graph& graph, std::span<const VertexId> nodes) {
   std::vector<std::string_view> names;
-  names.reserve(nodes.size());
+  ReserveHuge(names, nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (i + 2 * kLookAhead < nodes.size()) __builtin_prefetch(&graph[nodes[i + 2 * kLookAhead]]);
+    if (i + 2 * kScanAhead < nodes.size()) PrefetchLine(&graph[nodes[i + 2 * kScanAhead]]);
     names.push_back(graph.Name(nodes[i]));
   }
   return names;

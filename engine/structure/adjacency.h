@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/graph/graph.h"
+#include "engine/graph/scan.h"
 #include "engine/structure/questions.h"
 
 namespace phasor {
@@ -43,7 +43,7 @@ class Adjacency {
     if (is_packed()) {
       const auto slot = static_cast<std::size_t>(node);
       for (std::uint32_t i = starts_[slot]; i < starts_[slot + 1]; ++i) {
-        __builtin_prefetch(&starts_[static_cast<std::size_t>(packed_[i])]);
+        PrefetchLine(&starts_[static_cast<std::size_t>(packed_[i])]);
         visit(packed_[i]);
       }
     } else if (direction_ == Direction::kForward) {
@@ -64,45 +64,22 @@ class Adjacency {
   /// Copies the edges into two arrays that are a fraction of the graph's size, so that a search of
   /// much of it stays in the cache. Costs the size of the graph.
   void Pack();
-  bool is_packed() const { return starts_.size() > 0; }
+  bool is_packed() const { return !starts_.empty(); }
   /// After Pack(): makes ForEach() visit the graph's own edges in ascending order.
   void Sort(SortKey key);
 
  private:
+  void TurnPackedEdges();
+
   const Graph& graph_;
   Direction direction_;
   /// Its extra edges are turned to point in `direction_`, and sorted.
   EdgeFilter filter_;
-  Column<std::uint32_t> starts_;
-  Column<VertexId> packed_;
+  std::vector<std::uint32_t> starts_;
+  std::vector<VertexId> packed_;
+  /// Sorting by slot is sorting by id, as it is until slots are reused or a file refers forward.
+  bool slots_follow_ids_ = false;
 };
-
-// A file's nodes may lie in any order, so these loops fetch memory some steps before they need it.
-inline constexpr std::size_t kLookAhead = 16;
-
-/// Visits every node, in the order of their slots.
-template <typename Visit>
-void ForEachNode(const Graph& graph, const Visit& visit) {
-  const std::uint32_t end = graph.capacity();
-  for (std::uint32_t slot = 1; slot < end; ++slot) {
-    if (slot + kLookAhead < end) {
-      __builtin_prefetch(graph.Edges(static_cast<VertexId>(slot + kLookAhead)).data());
-    }
-    if (graph.IsNode(VertexId{slot})) visit(VertexId{slot});
-  }
-}
-
-/// Visits these nodes, for work that reads their edges.
-template <typename Visit>
-void ForEachOf(const Graph& graph, std::span<const VertexId> nodes, const Visit& visit) {
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (i + 2 * kLookAhead < nodes.size()) {
-      __builtin_prefetch(&graph[nodes[i + 2 * kLookAhead]].first_edge);
-      __builtin_prefetch(graph.Edges(nodes[i + kLookAhead]).data());
-    }
-    visit(nodes[i]);
-  }
-}
 
 /// The nodes that TensorFlow ties to _SOURCE, or for a backward search to _SINK. Unsorted.
 std::vector<VertexId> Terminals(const Graph& graph, Direction direction);

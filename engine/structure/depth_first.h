@@ -5,26 +5,10 @@
 #include <span>
 #include <vector>
 
+#include "engine/graph/scan.h"
 #include "engine/memo/analysis.h"
 
 namespace phasor {
-
-/// A bit for each vertex. Those that were added after it was made are not in it.
-class VertexSet {
- public:
-  VertexSet() = default;
-  explicit VertexSet(const Graph& graph) : bits_(graph.capacity()) {}
-
-  bool Has(VertexId id) const { return Index(id) < bits_.size() && bits_[Index(id)]; }
-  void Add(VertexId id) { bits_[Index(id)] = true; }
-  void Remove(VertexId id) { bits_[Index(id)] = false; }
-  std::size_t bytes() const { return bits_.size() / 8; }
-
- private:
-  static std::size_t Index(VertexId id) { return static_cast<std::size_t>(id); }
-
-  std::vector<bool> bits_;
-};
 
 /// For a step of the search that has nothing to do.
 inline constexpr auto kDoNothing = [](auto) {};

@@ -1,5 +1,7 @@
 #include "engine/structure/questions.h"
 
+#include <boost/container/small_vector.hpp>
+
 #include "engine/base/wording.h"
 #include "engine/graph/describe.h"
 #include "engine/graph/names.h"
@@ -109,10 +111,11 @@ struct TopologyView::Sides {
         readers(viewed, Direction::kForward, filter) {}
 
   std::vector<std::string_view> List(const Adjacency& side, VertexId node) const {
-    std::vector<VertexId> nodes;
+    boost::container::small_vector<VertexId, 16> nodes;
     side.ForEach(node, [&](VertexId neighbor) { nodes.push_back(neighbor); });
-    SortNodes(graph, SortKey::kName, nodes);
-    return NameViews(graph, {nodes.begin(), std::unique(nodes.begin(), nodes.end())});
+    const std::span all(nodes.data(), nodes.size());
+    SortNodes(graph, SortKey::kName, all);
+    return NameViews(graph, {all.begin(), std::unique(all.begin(), all.end())});
   }
 
   const Graph& graph;

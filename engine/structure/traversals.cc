@@ -60,7 +60,7 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
     return {traversal, std::move(nodes), std::move(search).visited()};
   }
 
-  nodes.reserve(node_count);
+  ReserveHuge(nodes, node_count);
   pack();
   std::vector<VertexId> terminals = Terminals(graph_, traversal.direction);
   sort(terminals);

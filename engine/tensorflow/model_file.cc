@@ -8,6 +8,7 @@
 #include <set>
 
 #include "engine/base/limits.h"
+#include "engine/base/memory.h"
 #include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/detect.h"
 #include "engine/tensorflow/fields.h"
@@ -35,6 +36,10 @@ void CheckCount(std::string_view message, std::uint32_t number, std::size_t coun
 void Separate(std::string_view message, std::uint32_t number, Pieces& taken, Pieces& rest) {
   CheckCount(message, number, taken.size());
   for (const wire::Field& field : wire::Fields(message)) {
+    // Each field says where the next one begins, which the processor cannot foresee.
+    for (std::size_t ahead = 2048; ahead < 2048 + 256; ahead += 64) {
+      PrefetchLine(field.raw.data() + ahead);
+    }
     if (field.IsBytes(number)) {
       taken.push_back(field.bytes);
     } else if (rest.empty() || !wire::Extend(rest.back(), field.raw)) {

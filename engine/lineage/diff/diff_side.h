@@ -23,12 +23,6 @@ struct Features {
   std::uint64_t context = 0;
 };
 
-/// Hashes a few numbers.
-template <typename... Numbers>
-std::uint64_t Mix(Numbers... numbers) {
-  return Hash64(BytesOf(std::array{static_cast<std::uint64_t>(numbers)...}));
-}
-
 /// Nodes, stand-ins and initializers take part in a diff. Valid until the graph is next changed.
 class DiffSide {
  public:

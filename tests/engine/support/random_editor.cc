@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/graph/describe.h"
+#include "engine/structure/questions.h"
 
 namespace phasor::testing {
 
@@ -140,11 +141,26 @@ std::string RandomEditor::Progress() {
   return OneIn(3) ? text + " force" : text;
 }
 
+std::string RandomEditor::Cut(const Engine& engine) {
+  const TopologyView view = TopologyView::Make(engine, {}).value();
+  std::vector<std::string> cut = {Node()};
+  for (std::size_t i = 0; i < cut.size(); ++i) {
+    for (const std::string_view reader : view.NeighborsOf(cut[i]).value_or(Neighbors{}).fanout) {
+      if (std::ranges::count(cut, reader) == 0) cut.emplace_back(reader);
+    }
+  }
+  std::string batch;
+  for (const std::string& node : cut) batch += format("remove {}; ", node);
+  while (OneIn(2)) batch += (OneIn(5) ? "undef " + Function() : Retraction()) + "; ";
+  return batch;
+}
+
 std::string RandomEditor::NextBatch(const Engine& engine) {
   const std::vector<std::string_view> order = GetOrder(engine);
   nodes_.assign(order.begin(), order.end());
   std::ranges::sort(nodes_);
   signature_ = GetSignature(engine);
+  if (OneIn(20)) return Cut(engine);
   std::string batch;
   do {
     const std::size_t choice = Below(100);

@@ -44,6 +44,8 @@ class RandomEditor {
   std::string Declaration();
   std::string Retraction();
   std::string Progress();
+  /// Removes a node and all that lies below it.
+  std::string Cut(const Engine& engine);
 
   std::mt19937 random_;
   std::uint32_t names_;

@@ -1,0 +1,32 @@
+// Hints for the two costs that rule on a large graph: cache misses and page faults.
+#pragma once
+
+#include <cstddef>
+
+namespace phasor {
+
+/// Starts to fetch the cache line. The address need not be valid.
+inline void PrefetchLine(const void* address) {
+  __builtin_prefetch(address);
+  // GCC deletes a loop or a call that does nothing but prefetch.
+  asm volatile("");
+}
+
+/// For a large block from malloc: page faults are most of the cost of filling it.
+void PreferHugePages(void* data, std::size_t size);
+
+template <typename Container>
+void ReserveHuge(Container& container, std::size_t count) {
+  container.reserve(count);
+  PreferHugePages(container.data(), container.capacity() * sizeof(typename Container::value_type));
+}
+
+/// Empties a scratch container, and gives back what an unusually large batch made it allocate.
+template <typename Container>
+void ClearScratch(Container& scratch) {
+  constexpr std::size_t kKeptCapacity = 1 << 14;
+  if (scratch.capacity() > kKeptCapacity) Container().swap(scratch);
+  scratch.clear();
+}
+
+}  // namespace phasor

@@ -211,6 +211,7 @@ void HostedGraph::CountWork() {
   metrics.recomputed += now.recomputed - work_done_.recomputed;
   metrics.memo_hits += now.memo_hits - work_done_.memo_hits;
   work_done_ = now;
+  recomputed_ = workspace_->recomputed();
 }
 
 void HostedGraph::Account(bool open, std::uint64_t bytes) {

@@ -73,7 +73,7 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   bool open() const { return open_; }
   std::uint64_t bytes() const { return bytes_; }
   /// False if forgetting this object would lose a count.
-  bool unused() const { return !open_ && work_done_.recomputed == 0; }
+  bool unused() const { return !open_ && recomputed_ == 0; }
 
  private:
   struct Entry {
@@ -117,6 +117,7 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   bool open_ = false;
   std::uint64_t bytes_ = 0;
   std::uint64_t changes_ = 0;
+  std::uint64_t recomputed_ = 0;
   WorkDone work_done_;
 };
 

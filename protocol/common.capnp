@@ -9,18 +9,18 @@ $import "/capnp/c++.capnp".namespace("phasor::rpc");
 # from camelCase to snake_case. An absent list is `[]`, and any other absent pointer is left out,
 # as are capabilities. These annotations state the exceptions.
 
-annotation keyed(field, param) :Void;
+annotation keyed @0xd4c46224a7d8dae1 (field, param) :Void;
 # This list of structs is an object. Each entry's first field is the key, and its second the
 # value, unless the entry has a `refusal`, which then stands in the value's place. On Names, keys
 # and values take turns.
 
-annotation nullable(field, param) :Void;
+annotation nullable @0xc3a3d8221608db7e (field, param) :Void;
 # Absent is `null`.
 
-annotation flatten(field, param) :Void;
+annotation flatten @0xc25a0254af30c47f (field, param) :Void;
 # This struct's members belong to the object that holds it.
 
-annotation jsonText(field, param) :Void;
+annotation jsonText @0x80a86d9e29f2c18a (field, param) :Void;
 # This text is JSON already.
 
 struct Refusal {
@@ -92,6 +92,9 @@ struct File {
 
 const chunkBytes :UInt32 = 524288;
 # The fastest size for a write to an Upload. Keep about four in flight.
+
+const maxFileBytes :UInt64 = 2147483647;
+# Protocol buffers cannot be longer.
 
 interface Upload {
   # Collects a file in the daemon's memory, until it is used or released.

@@ -3,6 +3,7 @@
 
 #include "cli/batches.h"
 #include "cli/context.h"
+#include "cli/long_list.h"
 
 namespace phasor::cli {
 namespace {
@@ -51,8 +52,8 @@ Exit Order(Context& context) {
   for (const char* flag : {"kind", "by"}) {
     if (args.Has(flag)) params[flag] = args.Value(flag);
   }
-  const json::object answer = GraphWithEdges(context).Ask("traverse", std::move(params));
-  return context.Show(answer, [&](Console& out) { out.List(Strings(answer, "nodes")); });
+  client::Graph graph = GraphWithEdges(context);
+  return ShowNodes(context, graph, "traverse", std::move(params));
 }
 
 Exit Neighbors(Context& context) {

@@ -106,6 +106,10 @@ std::string ByteSize(std::uint64_t bytes) {
   return fmt::format("{:.1f} TB", size);
 }
 
+void AppendPrintable(std::string_view raw, std::string& out) {
+  IsPlainAscii(raw) ? out += raw : out += Text(raw).Render(false);
+}
+
 std::string PrintableJson(std::string json) {
   if (IsPlainAscii(json)) return json;
   std::string safe;

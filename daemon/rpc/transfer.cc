@@ -3,13 +3,17 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "daemon/rpc/wire.h"
 #include "engine/base/limits.h"
+#include "engine/base/memory.h"
 
 namespace phasor {
 namespace {
+
+static_assert(rpc::MAX_FILE_BYTES == kMaxFileBytes);
 
 /// Grows without copying, and in huge pages, since page faults would be most of an upload's cost.
 class UploadBuffer final : public ReceivedFile {
@@ -146,7 +150,7 @@ class MoreNamesService final : public rpc::MoreNames::Server {
 
  private:
   kj::Promise<void> read(ReadContext context) override {
-    names_.TakeInto(context.getResults());
+    names_.TakeInto(context.getResults(capnp::MessageSize{rpc::CHUNK_BYTES / 8, 0}));
     return kj::READY_NOW;
   }
 
@@ -181,27 +185,31 @@ void Send(rpc::Bytes::Builder to, FilePieces pieces) {
 }
 
 NamePieces::NamePieces(std::span<const std::string_view> names) {
-  // In a message, each name also takes a pointer and its padding.
-  constexpr std::size_t kOverhead = 16;
-  std::size_t room = 0;
-  for (const std::string_view name : names) {
-    if (room == 0) {
-      pieces_.emplace_back();
-      room = rpc::CHUNK_BYTES;
-    }
-    pieces_.back().text += name;
-    pieces_.back().sizes.push_back(name.size());
-    room -= std::min(room, name.size() + kOverhead);
+  constexpr std::size_t kAhead = 16;
+  ReserveHuge(sizes_, names.size());
+  for (const std::string_view name : names) sizes_.push_back(name.size());
+  ReserveHuge(text_, std::accumulate(sizes_.begin(), sizes_.end(), std::size_t{0}));
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string_view later = names[std::min(i + kAhead, names.size() - 1)];
+    PrefetchLine(later.data());
+    PrefetchLine(later.data() + later.size());
+    text_ += names[i];
   }
 }
 
-void NamePieces::Take(TextList::Builder to) {
-  const char* next = pieces_.front().text.data();
-  for (capnp::uint i = 0; const std::uint32_t size : pieces_.front().sizes) {
-    std::copy_n(next, size, to.init(i++, size).begin());
-    next += size;
+std::size_t NamePieces::CountNextPiece() const {
+  std::size_t end = taken_;
+  for (std::size_t bytes = 0; end < sizes_.size() && bytes < rpc::CHUNK_BYTES; ++end) {
+    bytes += sizes_[end] + kNameOverhead;
   }
-  pieces_.pop_front();
+  return end - taken_;
+}
+
+void NamePieces::Take(TextList::Builder to) {
+  for (capnp::uint i = 0; i < to.size(); ++i) {
+    const std::uint32_t size = sizes_[taken_++];
+    taken_bytes_ += text_.copy(to.init(i, size).begin(), size, taken_bytes_);
+  }
 }
 
 void Send(rpc::Names::Builder to, NamePieces names) {

@@ -35,28 +35,30 @@ using FilePieces = std::deque<std::string>;
 
 void Send(rpc::Bytes::Builder to, FilePieces pieces);
 
-/// A copy of some names, in pieces of one message each.
+/// In a message, each name also takes a pointer and its padding.
+inline constexpr std::size_t kNameOverhead = 16;
+
+/// A copy of some names, to be sent in pieces of one message each.
 class NamePieces {
  public:
   NamePieces() = default;
   explicit NamePieces(std::span<const std::string_view> names);
 
-  bool empty() const { return pieces_.empty(); }
-  /// Fills `to.initNames()` with the first piece, if there is one, and frees that.
+  bool empty() const { return taken_ == sizes_.size(); }
+  /// Fills `to.initNames()` with the next piece, if there is one.
   template <typename Builder>
   void TakeInto(Builder to) {
-    if (!empty()) Take(to.initNames(pieces_.front().sizes.size()));
+    if (!empty()) Take(to.initNames(CountNextPiece()));
   }
 
  private:
-  struct Piece {
-    std::string text;
-    std::vector<std::uint32_t> sizes;
-  };
-
+  std::size_t CountNextPiece() const;
   void Take(capnp::List<capnp::Text>::Builder to);
 
-  std::deque<Piece> pieces_;
+  std::string text_;
+  std::vector<std::uint32_t> sizes_;
+  std::size_t taken_ = 0;
+  std::size_t taken_bytes_ = 0;
 };
 
 void Send(rpc::Names::Builder to, NamePieces names);

@@ -32,6 +32,17 @@ json::object Graph::Download(const char* method, json::object params, const Byte
   return answer;
 }
 
+void Graph::List(const char* method, json::object params, const NameSink& sink) {
+  const Response response = handle_->Call(method, std::move(params));
+  const auto revision = response.get("revision").as<std::uint64_t>();
+  std::vector<std::string_view> views;
+  ReadNames(handle_->connection(), response.get("nodes").as<rpc::Names>(), [&](TextList names) {
+    views.clear();
+    for (const capnp::Text::Reader name : names) views.push_back(ViewOf(name));
+    sink(revision, views);
+  });
+}
+
 json::object Graph::Load(const std::string& path, const LoadOptions& options) {
   return handle_->Load(ResolvePath(path, options), options);
 }

@@ -26,6 +26,9 @@ class GraphHandle;
 /// Receives consecutive pieces of a file.
 using ByteSink = std::function<void(std::string_view)>;
 
+/// Receives consecutive pieces of a list: at least one, and only the first may be empty.
+using NameSink = std::function<void(std::uint64_t revision, std::span<const std::string_view>)>;
+
 inline constexpr std::size_t kMaxEditLineBytes = std::size_t{64} << 20;
 
 struct LineAnswer {
@@ -56,6 +59,8 @@ class Graph {
   json::object Ask(const char* method, json::object params = {});
   /// The same, for a method whose result has a `file`.
   json::object Download(const char* method, json::object params, const ByteSink& sink);
+  /// The same, for a method whose result is a long list of `nodes`, without building its JSON.
+  void List(const char* method, json::object params, const NameSink& sink);
 
   /// `path` is a file, a pipe, "-", a SavedModel folder or a bundle folder.
   json::object Load(const std::string& path, const LoadOptions& options);

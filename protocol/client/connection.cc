@@ -7,7 +7,7 @@
 #include <system_error>
 
 #include "protocol/client/daemon_process.h"
-#include "protocol/client/json/reflection.h"
+#include "protocol/client/transfer.h"
 
 namespace phasor::client {
 namespace {
@@ -225,14 +225,7 @@ kj::Promise<void> Connection::WhenLost() {
 }
 
 json::object Connection::ToJson(capnp::DynamicStruct::Reader results) {
-  return client::ToJson(results, [this](rpc::MoreNames::Client rest, json::array& names) {
-    // One read is always on its way, so the daemon works while we do.
-    for (auto next = rest.readRequest().send();;) {
-      const auto piece = Await(std::exchange(next, rest.readRequest().send()));
-      if (piece.getNames().size() == 0) return;
-      AppendNames(piece.getNames(), names);
-    }
-  });
+  return client::ToJson(results, std::bind_front(ReadNames, std::ref(*this)));
 }
 
 void Raise(rpc::Refusal::Reader refusal) {

@@ -6,8 +6,6 @@ namespace phasor::client {
 namespace {
 
 constexpr std::size_t kChunksInFlight = 4;
-/// Protocol buffers cannot be longer.
-constexpr std::uint64_t kMaxFileBytes = (std::uint64_t{1} << 31) - 1;
 
 /// Reads straight into the message that will carry the bytes.
 template <typename Builder>
@@ -23,7 +21,7 @@ capnp::Orphan<capnp::Data> ReadChunk(InputFile& input, std::size_t size, Builder
 
 void Upload(Connection& connection, InputFile& input, rpc::File::Builder file) {
   const std::uint64_t total = input.size().value_or(0);
-  if (total > kMaxFileBytes) {
+  if (total > rpc::MAX_FILE_BYTES) {
     Fail(kTooLarge, "{} has {} bytes, and the limit is 2 GiB, as for any protocol buffer",
          input.name(), total);
   }
@@ -70,6 +68,24 @@ void Download(Connection& connection, rpc::Bytes::Reader bytes, const ByteSink& 
     if (const Progress& progress = connection.options().progress) {
       progress("Receiving", done, bytes.getSize());
     }
+  }
+}
+
+void ReadNames(Connection& connection, rpc::Names::Reader names, const TextListSink& sink) {
+  if (!names.hasRest()) return sink(names.getNames());
+  rpc::MoreNames::Client rest = names.getRest();
+  std::deque<capnp::RemotePromise<rpc::MoreNames::ReadResults>> reads;
+  const auto pass_on = [&](TextList piece) {
+    while (reads.size() < kChunksInFlight) reads.push_back(rest.readRequest().send());
+    // Sends them now, so that the daemon works while we do.
+    connection.Poll();
+    sink(piece);
+  };
+  for (pass_on(names.getNames());;) {
+    const auto piece = connection.Await(std::move(reads.front()));
+    reads.pop_front();
+    if (piece.getNames().size() == 0) return;
+    pass_on(piece.getNames());
   }
 }
 

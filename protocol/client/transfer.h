@@ -1,9 +1,10 @@
-// Moves files to and from the daemon in chunks, a few in flight at a time.
+// Moves files and long lists to and from the daemon in chunks, a few in flight at a time.
 #pragma once
 
 #include "protocol/client/client.h"
 #include "protocol/client/connection.h"
 #include "protocol/client/input_file.h"
+#include "protocol/client/json/reflection.h"
 
 namespace phasor::client {
 
@@ -11,5 +12,8 @@ namespace phasor::client {
 void Upload(Connection& connection, InputFile& input, rpc::File::Builder file);
 
 void Download(Connection& connection, rpc::Bytes::Reader bytes, const ByteSink& sink);
+
+/// Passes on the names in the message, which may be none, and then each further piece.
+void ReadNames(Connection& connection, rpc::Names::Reader names, const TextListSink& sink);
 
 }  // namespace phasor::client

@@ -67,10 +67,8 @@ class NameLists {
  public:
   template <typename Strings>
   void Add(rpc::Names::Builder to, const Strings& names) {
-    // In a message, each name also takes a pointer and its padding.
-    constexpr std::size_t kOverhead = 16;
     std::size_t bytes = 0;
-    for (const std::string_view name : names) bytes += name.size() + kOverhead;
+    for (const std::string_view name : names) bytes += name.size() + kNameOverhead;
     if (bytes <= room_) {
       room_ -= bytes;
       Fill(to.initNames(names.size()), names);

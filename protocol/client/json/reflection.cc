@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <vector>
 
 #include "protocol/client/failure.h"
@@ -16,7 +17,7 @@ using capnp::DynamicStruct;
 using capnp::DynamicValue;
 using Field = capnp::StructSchema::Field;
 
-// Cap'n Proto generates no names for annotations; `capnp compile -ocapnp` prints these ids.
+// Cap'n Proto generates no names for annotations, so common.capnp fixes their ids.
 constexpr std::uint64_t kKeyed = 0xd4c46224a7d8dae1;
 constexpr std::uint64_t kNullable = 0xc3a3d8221608db7e;
 constexpr std::uint64_t kFlatten = 0xc25a0254af30c47f;
@@ -34,19 +35,45 @@ std::string JsonName(const Member& member) {
   return SeparateWords(ViewOf(member.getProto().getName()), '_');
 }
 
+void AppendNames(TextList list, json::array& names) {
+  for (const capnp::Text::Reader name : list) names.emplace_back(json::string_view(ViewOf(name)));
+}
+
+/// What the schema says of a field. Reading it there again for each entry would be most of the
+/// work.
+struct Rule {
+  explicit Rule(const Field& of)
+      : field(of),
+        name(JsonName(of)),
+        is_list(of.getType().isList()),
+        hidden(of.getType().isInterface() || of.getType().isData()),
+        keyed(IsMarked(of, kKeyed)),
+        nullable(IsMarked(of, kNullable)),
+        flatten(IsMarked(of, kFlatten)),
+        json_text(IsMarked(of, kJsonText)) {}
+
+  Field field;
+  std::string name;
+  bool is_list;
+  bool hidden;
+  bool keyed;
+  bool nullable;
+  bool flatten;
+  bool json_text;
+};
+
 class Writer {
  public:
   explicit Writer(const NameReader& read_names) : read_names_(read_names) {}
 
   json::object Struct(DynamicStruct::Reader reader) {
-    json::object object;
-    for (const Field field : reader.getSchema().getFields()) {
-      const capnp::Type type = field.getType();
-      const bool shown_empty = type.isList() || IsMarked(field, kNullable);
-      if (type.isInterface() || type.isData() || (!shown_empty && !reader.has(field))) continue;
-      json::value value = Member(reader, field);
-      if (!IsMarked(field, kFlatten)) {
-        object[JsonName(field)] = std::move(value);
+    const std::vector<Rule>& rules = RulesOf(reader.getSchema());
+    json::object object(rules.size());
+    for (const Rule& rule : rules) {
+      if (rule.hidden || (!rule.is_list && !rule.nullable && !reader.has(rule.field))) continue;
+      json::value value = Member(reader, rule);
+      if (!rule.flatten) {
+        object[rule.name] = std::move(value);
         continue;
       }
       for (auto& member : value.as_object()) object[member.key()] = std::move(member.value());
@@ -55,27 +82,33 @@ class Writer {
   }
 
  private:
-  json::value Member(DynamicStruct::Reader reader, const Field& field) {
-    if (IsMarked(field, kNullable) && !reader.has(field)) return nullptr;
-    const DynamicValue::Reader value = reader.get(field);
-    if (IsMarked(field, kKeyed)) {
-      return field.getType().isList() ? Keyed(value.as<DynamicList>())
-                                      : Paired(Names(value.as<rpc::Names>()));
+  const std::vector<Rule>& RulesOf(capnp::StructSchema schema) {
+    std::vector<Rule>& rules = rules_[schema.getProto().getId()];
+    if (rules.empty()) {
+      for (const Field field : schema.getFields()) rules.emplace_back(field);
     }
-    if (IsMarked(field, kJsonText)) return parser_.Parse(ViewOf(value.as<capnp::Text>()), kStorage);
+    return rules;
+  }
+
+  json::value Member(DynamicStruct::Reader reader, const Rule& rule) {
+    if (rule.nullable && !reader.has(rule.field)) return nullptr;
+    const DynamicValue::Reader value = reader.get(rule.field);
+    if (rule.keyed) {
+      return rule.is_list ? Keyed(value.as<DynamicList>()) : Paired(Names(value.as<rpc::Names>()));
+    }
+    if (rule.json_text) return parser_.Parse(ViewOf(value.as<capnp::Text>()), kStorage);
     return Value(value);
   }
 
   json::object Keyed(DynamicList::Reader entries) {
-    const capnp::StructSchema schema = entries.getSchema().getStructElementType();
-    const Field key = schema.getFields()[0];
-    const Field value = schema.getFields()[1];
-    const Field refusal = schema.findFieldByName("refusal").orDefault(value);
+    const std::vector<Rule>& rules = RulesOf(entries.getSchema().getStructElementType());
+    const auto refusal = std::ranges::find(rules, "refusal", &Rule::name);
     json::object object(entries.size());
     for (const DynamicValue::Reader item : entries) {
       const auto entry = item.as<DynamicStruct>();
-      object[ViewOf(entry.get(key).as<capnp::Text>())] =
-          Member(entry, entry.has(refusal) ? refusal : value);
+      const bool refused = refusal != rules.end() && entry.has(refusal->field);
+      object[ViewOf(entry.get(rules[0].field).as<capnp::Text>())] =
+          Member(entry, refused ? *refusal : rules[1]);
     }
     return object;
   }
@@ -101,8 +134,7 @@ class Writer {
 
   json::array Names(rpc::Names::Reader names) {
     json::array array;
-    AppendNames(names.getNames(), array);
-    if (names.hasRest()) read_names_(names.getRest(), array);
+    read_names_(names, [&array](TextList piece) { AppendNames(piece, array); });
     return array;
   }
 
@@ -137,6 +169,8 @@ class Writer {
   }
 
   const NameReader& read_names_;
+  /// By the struct's id.
+  std::map<std::uint64_t, std::vector<Rule>> rules_;
   JsonParser parser_;
 };
 
@@ -208,10 +242,6 @@ void SetField(const Place& place, DynamicStruct::Builder builder, const Field& f
 
 json::object ToJson(DynamicStruct::Reader reader, const NameReader& read_names) {
   return Writer(read_names).Struct(reader);
-}
-
-void AppendNames(capnp::List<capnp::Text>::Reader list, json::array& names) {
-  for (const capnp::Text::Reader name : list) names.emplace_back(json::string_view(ViewOf(name)));
 }
 
 void FromJson(const Place& object, DynamicStruct::Builder builder) {

@@ -10,12 +10,13 @@
 
 namespace phasor::client {
 
-/// Fetches the rest of a long list, and appends it.
-using NameReader = std::function<void(rpc::MoreNames::Client rest, json::array& names)>;
+using TextList = capnp::List<capnp::Text>::Reader;
+using TextListSink = std::function<void(TextList)>;
+/// Passes on a long list, piece by piece.
+using NameReader = std::function<void(rpc::Names::Reader, const TextListSink&)>;
 
 /// Leaves out capabilities and binary data.
 json::object ToJson(capnp::DynamicStruct::Reader reader, const NameReader& read_names);
-void AppendNames(capnp::List<capnp::Text>::Reader list, json::array& names);
 
 /// Strict: an unknown key or a wrong type is refused. Keys may be snake_case or camelCase, and
 /// null stands for absent. An enum's words may be joined by dashes too.

@@ -132,17 +132,6 @@ std::string Diagnose(std::string_view text, std::size_t offset, const ErrorCode&
   return fmt::format("not valid JSON near '{}'", Trimmed(rest.substr(0, 20)));
 }
 
-void AppendString(std::string_view text, std::string& out) {
-  // Without an early exit, the compiler can look at many bytes at once.
-  std::uint8_t needs_escape = 0;
-  for (const unsigned char c : text) needs_escape |= (c < ' ') | (c == '"') | (c == '\\');
-  if (needs_escape != 0) {
-    out += json::serialize(json::string_view(text));
-  } else {
-    out.append(1, '"').append(text).append(1, '"');
-  }
-}
-
 void AppendDouble(double number, std::string& out) {
   const std::string text = std::isfinite(number) ? fmt::format("{}", number) : "null";
   out += text;
@@ -185,6 +174,19 @@ json::value JsonParser::Parse(std::string_view text, std::string_view kind,
        objection.empty() ? Diagnose(text, offset, error) : objection);
 }
 
+void AppendJsonString(std::string_view text, std::string& out) {
+  // Without an early exit, the compiler can look at many bytes at once.
+  std::uint8_t needs_escape = 0;
+  for (const unsigned char c : text) needs_escape |= (c < ' ') | (c == '"') | (c == '\\');
+  if (needs_escape != 0) {
+    out += json::serialize(json::string_view(text));
+  } else {
+    out += '"';
+    out += text;
+    out += '"';
+  }
+}
+
 void AppendJson(const json::value& value, std::string& out) {
   const char* separator = "";
   switch (value.kind()) {
@@ -199,7 +201,7 @@ void AppendJson(const json::value& value, std::string& out) {
       out += ']';
       return;
     case json::kind::string:
-      return AppendString(value.get_string(), out);
+      return AppendJsonString(value.get_string(), out);
     case json::kind::double_:
       return AppendDouble(value.get_double(), out);
     default:
@@ -212,7 +214,7 @@ void AppendJson(const json::object& object, std::string& out) {
   out += '{';
   for (const auto& member : object) {
     out += std::exchange(separator, ", ");
-    AppendString(member.key(), out);
+    AppendJsonString(member.key(), out);
     out += ": ";
     AppendJson(member.value(), out);
   }

@@ -31,6 +31,7 @@ class JsonParser {
 /// One line, with numbers as people write them: json::serialize() gives 1.5E0.
 void AppendJson(const json::value& value, std::string& out);
 void AppendJson(const json::object& object, std::string& out);
+void AppendJsonString(std::string_view text, std::string& out);
 std::string JsonText(const json::value& value);
 
 }  // namespace phasor::client

@@ -77,10 +77,6 @@ std::vector<std::string_view> AttrValue::Strings() const {
   return strings;
 }
 
-std::vector<std::int64_t> AttrValue::Ints() const {
-  return PackedList<std::int64_t>(bytes_, ListField::kInt);
-}
-
 std::vector<DataType> AttrValue::Types() const {
   return PackedList<DataType>(bytes_, ListField::kType);
 }

@@ -67,7 +67,6 @@ class AttrValue {
   std::optional<std::string_view> Placeholder() const;
 
   std::vector<std::string_view> Strings() const;
-  std::vector<std::int64_t> Ints() const;
   std::vector<DataType> Types() const;
   /// The one function of a `func`, or those of a `list(func)`.
   std::vector<FunctionRef> Functions() const;

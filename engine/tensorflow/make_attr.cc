@@ -53,10 +53,6 @@ std::string TypeListAttr(std::span<const DataType> types) {
   return PackedListAttr(ListField::kType, types);
 }
 
-std::string IntListAttr(std::span<const std::int64_t> values) {
-  return PackedListAttr(ListField::kInt, values);
-}
-
 std::string StringListAttr(std::span<const std::string_view> values) {
   std::string list;
   for (const std::string_view value : values)

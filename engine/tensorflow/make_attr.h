@@ -25,7 +25,6 @@ std::string UnknownShapeAttr();
 std::string TensorAttr(std::string_view tensor);
 
 std::string TypeListAttr(std::span<const DataType> types);
-std::string IntListAttr(std::span<const std::int64_t> values);
 std::string StringListAttr(std::span<const std::string_view> values);
 
 /// A TensorShapeProto, not an AttrValue.

@@ -32,7 +32,6 @@ TEST_CASE("made attributes are canonical, and read back") {
   CHECK(TypeListAttr({}) == Value("list {}"));
   CHECK(AttrValue(ShapeAttr(dims)).Shape() == dims);
   CHECK_FALSE(AttrValue(UnknownShapeAttr()).Shape());
-  CHECK(AttrValue(IntListAttr(dims)).Ints() == dims);
   CHECK(AttrValue(StringListAttr({{"a", ""}})).Strings() == std::vector<std::string_view>{"a", ""});
   CHECK_FALSE(AttrValue(IntAttr(1)).Bool());
 

@@ -192,11 +192,9 @@ Lineage Fingerprints::Inherit(std::span<const VertexId> ids) {
   if (upstreams_.empty()) return inherited;
   std::ranges::sort(upstreams_);
   const std::size_t count = std::ranges::unique(upstreams_).begin() - upstreams_.begin();
-  inherited.upstream =
-      count == 1
-          ? upstreams_.front()
-          : Digest::Of({reinterpret_cast<const char*>(upstreams_.data()), count * sizeof(Digest)},
-                       2);
+  inherited.upstream = count == 1
+                           ? upstreams_.front()
+                           : Digest::Of(BytesOfAll<Digest>(std::span(upstreams_).first(count)), 2);
   return inherited;
 }
 

@@ -120,7 +120,7 @@ Digest RecipeHasher::Hash(const Recipe& recipe) {
   parts_.front().port = static_cast<std::int64_t>(parts_.size());
   std::ranges::sort(unordered_);
   parts_.insert(parts_.end(), unordered_.begin(), std::ranges::unique(unordered_).begin());
-  return Digest::Of({reinterpret_cast<const char*>(parts_.data()), parts_.size() * sizeof(Part)});
+  return Digest::Of(BytesOfAll<Part>(parts_));
 }
 
 std::vector<Digest> HashTogether(std::span<Recipe> members) { return GroupHasher(members).Run(); }

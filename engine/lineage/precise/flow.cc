@@ -8,9 +8,7 @@
 namespace phasor {
 namespace {
 
-std::uint64_t HashOf(std::span<const SetId> list) {
-  return Hash64({reinterpret_cast<const char*>(list.data()), list.size_bytes()});
-}
+std::uint64_t HashOf(std::span<const SetId> list) { return Hash64(BytesOfAll(list)); }
 
 }  // namespace
 

@@ -94,8 +94,7 @@ TftKey TftKeys::OfFunctions(std::span<const VertexId> functions) {
     digests.push_back(hasher.Finish());
   }
   std::ranges::sort(digests);
-  return hasher_.OfText(
-      {reinterpret_cast<const char*>(digests.data()), digests.size() * sizeof(Digest)});
+  return hasher_.OfText(BytesOfAll<Digest>(digests));
 }
 
 TftKey TftKeys::OfVertex(VertexId id, Walk walk) {

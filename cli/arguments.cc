@@ -19,31 +19,33 @@ using client::DidYouMean;
 using client::Fail;
 using client::Split;
 
-bool LooksLikeFlag(std::string_view word) { return word.size() > 1 && word.front() == '-'; }
-
-const Command& FindCommand(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const CommandGroup& group : CommandTable()) {
-    for (const Command* command : group.commands) {
-      if (command->name == name) return *command;
-      names.push_back(command->name);
-    }
+[[noreturn]] void RefuseCommand(std::string_view name) {
+  constexpr std::pair<std::string_view, std::string_view> kNamesElsewhere[] = {
+      {"ls", "graphs"},   {"list", "graphs"}, {"rm", "drop"},     {"delete", "drop"},
+      {"info", "status"}, {"show", "status"}, {"import", "load"}, {"prune", "rewrite"},
+  };
+  std::string_view meant = name;
+  for (const auto& [theirs, ours] : kNamesElsewhere) {
+    if (theirs == name) meant = ours;
   }
+  std::vector<std::string_view> names;
+  for (const Command* command : AllCommands()) names.push_back(command->name);
   Fail(client::kUsage, "there is no command '{}'{}", name,
-       DidYouMean(name, names, "; `phasor --help` lists them"));
+       DidYouMean(meant, names, "; `phasor --help` lists them"));
 }
 
-/// Removes the command's name from `words`. `help NAME` stands for `NAME --help`.
+/// Removes the command's name from `words`. `help` and `version` stand for their flags.
 const Command* TakeCommand(std::vector<std::string>& words) {
   auto name = std::ranges::find_if_not(words, LooksLikeFlag);
-  if (name != words.end() && *name == "help") {
-    *name = "--help";
+  if (name != words.end() && (*name == "help" || *name == "version")) {
+    name->insert(0, "--");
     name = std::ranges::find_if_not(words, LooksLikeFlag);
   }
   if (name == words.end()) return nullptr;
-  const Command& command = FindCommand(*name);
+  const Command* command = FindCommand(*name);
+  if (command == nullptr) RefuseCommand(*name);
   words.erase(name);
-  return &command;
+  return command;
 }
 
 /// `pattern` allows any word, unless it lists choices.
@@ -126,11 +128,7 @@ std::optional<double> Arguments::Number(std::string_view flag) const {
 Arguments ParseArguments(std::vector<std::string> words) {
   Arguments arguments{.command = TakeCommand(words)};
   const Command* command = arguments.command;
-  std::vector<Flag> flags(CommonFlags().begin(), CommonFlags().end());
-  if (command != nullptr) flags.insert(flags.end(), command->flags.begin(), command->flags.end());
-  if (command != nullptr && command->paths != Paths::kNone) {
-    flags.insert(flags.end(), FileFlags().begin(), FileFlags().end());
-  }
+  const std::vector<Flag> flags = FlagsOf(command);
 
   CLI::App app;
   app.set_help_flag();

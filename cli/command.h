@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace phasor::cli {
 
@@ -61,10 +62,20 @@ struct CommandGroup {
 
 /// Every command, as `phasor --help` lists them.
 std::span<const CommandGroup> CommandTable();
+std::vector<const Command*> AllCommands();
+/// Null if there is none of that name.
+const Command* FindCommand(std::string_view name);
+
+/// What the operand PASS may be.
+inline constexpr std::string_view kPassChoices = "prune|dead|identity|list-array|inline|branches";
 
 /// The flags that every command takes.
 std::span<const Flag> CommonFlags();
 /// The flags that say how to read a graph's file.
 std::span<const Flag> FileFlags();
+/// All that a command takes, or with null, that `phasor` does by itself.
+std::vector<Flag> FlagsOf(const Command* command);
+
+inline bool LooksLikeFlag(std::string_view word) { return word.size() > 1 && word.front() == '-'; }
 
 }  // namespace phasor::cli

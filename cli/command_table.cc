@@ -50,4 +50,30 @@ std::span<const CommandGroup> CommandTable() { return kGroups; }
 std::span<const Flag> CommonFlags() { return kCommonFlags; }
 std::span<const Flag> FileFlags() { return kFileFlags; }
 
+std::vector<const Command*> AllCommands() {
+  std::vector<const Command*> commands;
+  for (const CommandGroup& group : kGroups) {
+    commands.insert(commands.end(), group.commands.begin(), group.commands.end());
+  }
+  return commands;
+}
+
+const Command* FindCommand(std::string_view name) {
+  for (const Command* command : AllCommands()) {
+    if (command->name == name) return command;
+  }
+  return nullptr;
+}
+
+std::vector<Flag> FlagsOf(const Command* command) {
+  std::vector<Flag> flags;
+  const auto add = [&flags](std::span<const Flag> more) {
+    flags.insert(flags.end(), more.begin(), more.end());
+  };
+  if (command != nullptr) add(command->flags);
+  if (command != nullptr && command->paths != Paths::kNone) add(kFileFlags);
+  add(kCommonFlags);
+  return flags;
+}
+
 }  // namespace phasor::cli

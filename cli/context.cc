@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "protocol/client/input_file.h"
 #include "protocol/client/json/text.h"
@@ -50,7 +51,12 @@ client::Failure WithPathHint(const client::Failure& failure, const Arguments& ar
 
 Exit Context::Run(std::vector<std::string> words) {
   try {
+    if (!words.empty() && words[0] == "__complete") {
+      PrintCompletions(std::span(words).subspan(1), out_);
+      return Exit::kDone;
+    }
     args_ = ParseArguments(std::move(words));
+    wants_json_ = wants_json_ || args_.Has("json");
     if (args_.Has("full")) out_.ShowEverything();
     const Exit status = Dispatch();
     out().Flush();
@@ -105,7 +111,10 @@ client::Graph Context::Graph(std::size_t operand) {
   const std::string& word = args_.operands.at(operand);
   const bool may_be_path = args_.command->paths == Paths::kAsGraph;
   if (client::IsPath(word)) {
-    if (may_be_path) return Client().FromPath(word, LoadOptions());
+    if (may_be_path) {
+      NoteUnreadSignature(word);
+      return Client().FromPath(word, LoadOptions());
+    }
     client::Fail(client::kUsage,
                  "'{}' is a path, but '{}' takes a graph's name (letters, digits, _ and -); "
                  "`phasor load NAME PATH` gives a file one",
@@ -121,10 +130,23 @@ client::Graph Context::Graph(std::size_t operand) {
   return Client().Named(word);
 }
 
+void Context::NoteUnreadSignature(const std::filesystem::path& path) {
+  const std::filesystem::path signature = path.parent_path() / "signature.json";
+  std::error_code unreadable;
+  if (wants_json_ || args_.Has("signature") || args_.Has("derive-signature") ||
+      path.stem() != "graph" || !path.has_extension() ||
+      !std::filesystem::exists(signature, unreadable)) {
+    return;
+  }
+  Console(stderr).Line(Dim(fmt::format(
+      "note: '{}' is not read; name its folder, or give it to --signature", signature.native())));
+}
+
 client::LoadOptions Context::LoadOptions() const {
   client::LoadOptions options{.signature_path = args_.Value("signature"),
                               .signature_key = args_.Value("signature-key"),
-                              .skip_invalid_edges = args_.Has("skip-invalid-edges")};
+                              .skip_invalid_edges = args_.Has("skip-invalid-edges"),
+                              .derive_signature = args_.Has("derive-signature")};
   if (args_.Has("signature") && options.signature_path.empty()) RefuseUsage("--signature is empty");
   for (const std::string& list : args_.Values("tags")) {
     for (const std::string_view tag : client::Split(list, ',')) {
@@ -174,7 +196,9 @@ Exit Context::ComplainOfErrors(const json::object& entries) {
   Exit status = Exit::kDone;
   for (const auto& entry : entries) {
     if (!IsError(entry.value())) continue;
-    Complain(Bold(entry.key()) + ": " + String(entry.value().get_object(), "message"));
+    const std::string_view message = String(entry.value().get_object(), "message");
+    const bool names_it = message.find("'" + std::string(entry.key()) + "'") != std::string::npos;
+    Complain(names_it ? Text(message) : Bold(entry.key()) + ": " + message);
     status = Exit::kRefused;
   }
   return status;

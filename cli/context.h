@@ -1,6 +1,7 @@
 // All that a command's function works with: its arguments, the daemon, and the output.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -30,6 +31,8 @@ class Context {
   /// The graph that an operand names. A path is refused unless the command takes one as a graph.
   client::Graph Graph(std::size_t operand = 0);
   client::LoadOptions LoadOptions() const;
+  /// Warns a person who names a bundle's graph file, and so leaves its signature out.
+  void NoteUnreadSignature(const std::filesystem::path& path);
   /// The operands after the graph, with the lines of standard input in place of "-".
   json::array Targets() const;
   /// The same for a flag's values. Refuses a flag that was given, but names nothing.

@@ -23,12 +23,11 @@ install(EXPORT PhasorTargets NAMESPACE Phasor:: DESTINATION ${config_folder})
 install(FILES packaging/PhasorConfig.cmake ${PROJECT_BINARY_DIR}/PhasorConfigVersion.cmake
         DESTINATION ${config_folder})
 
-set(pages ${PROJECT_BINARY_DIR}/packaging)
 set(data ${CMAKE_INSTALL_DATADIR})
-install(FILES ${pages}/phasor.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES ${pages}/phasor.bash DESTINATION ${data}/bash-completion/completions RENAME phasor)
-install(FILES ${pages}/phasor.zsh DESTINATION ${data}/zsh/vendor-completions RENAME _phasor)
-install(FILES ${pages}/phasor.fish DESTINATION ${data}/fish/vendor_completions.d)
+install(FILES ${PROJECT_BINARY_DIR}/packaging/phasor.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES packaging/phasor.bash DESTINATION ${data}/bash-completion/completions RENAME phasor)
+install(FILES packaging/phasor.zsh DESTINATION ${data}/zsh/vendor-completions RENAME _phasor)
+install(FILES packaging/phasor.fish DESTINATION ${data}/fish/vendor_completions.d)
 install(DIRECTORY protocol/ DESTINATION ${data}/phasor/schema FILES_MATCHING PATTERN *.capnp
         PATTERN client EXCLUDE)
 install(DIRECTORY docs/ DESTINATION ${data}/doc/phasor)
@@ -39,8 +38,8 @@ install(CODE "
   set(CMAKE_INSTALL_FULL_BINDIR [[${CMAKE_INSTALL_BINDIR}]])
   get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}\" ABSOLUTE)
   cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_FULL_BINDIR BASE_DIRECTORY \"\${prefix}\")
-  configure_file([[${PROJECT_SOURCE_DIR}/daemon/phasord.service.in]] [[${pages}/phasord.service]] @ONLY)")
-install(FILES ${pages}/phasord.service DESTINATION lib/systemd/user)
+  configure_file([[${PROJECT_SOURCE_DIR}/daemon/phasord.service.in]] [[packaging/phasord.service]] @ONLY)")
+install(FILES packaging/phasord.service DESTINATION lib/systemd/user)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

@@ -1,19 +1,16 @@
-# The manual page and the shell completions, in build/packaging/. cmake/Install.cmake installs them.
+# The manual page, in build/packaging/. cmake/Install.cmake installs it.
 
 if(SKBUILD)
   return()
 endif()
 
-add_executable(phasor_describe describe.cc)
-target_link_libraries(phasor_describe PRIVATE phasor_cli)
-set_target_properties(phasor_describe PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+add_executable(phasor_manual_page manual_page.cc)
+target_link_libraries(phasor_manual_page PRIVATE phasor_cli)
+set_target_properties(phasor_manual_page PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 
-set(pages phasor.1 phasor.bash phasor.zsh phasor.fish)
-foreach(page ${pages})
-  add_custom_command(
-    OUTPUT ${page}
-    COMMAND phasor_describe ${CMAKE_CURRENT_SOURCE_DIR}/${page}.in ${page}
-    DEPENDS phasor_describe ${page}.in
-    VERBATIM)
-endforeach()
-add_custom_target(phasor_pages ALL DEPENDS ${pages})
+add_custom_command(
+  OUTPUT phasor.1
+  COMMAND phasor_manual_page ${CMAKE_CURRENT_SOURCE_DIR}/phasor.1.in phasor.1
+  DEPENDS phasor_manual_page phasor.1.in
+  VERBATIM)
+add_custom_target(phasor_pages ALL DEPENDS phasor.1)

@@ -26,6 +26,9 @@ struct LoadOptions {
   variablesDigest @4 :Text;
   assetsDigest @5 :Text;
   # Of what lies beside a SavedModel, so that a retrained model is not called unchanged.
+
+  deriveSignature @6 :Bool;
+  # Without `signature`: forget one that was given or declared, and derive one from now on.
 }
 
 enum Format {
@@ -149,9 +152,12 @@ interface Graph {
       replacements :UInt32, pending :UInt32, recomputed :UInt64, memoryBytes :UInt64,
       signaturePinned :Bool, ops :List(Answers.OpCount) $keyed, unknownOps :List(Text),
       container :Answers.Container, producer :Int32, tensorflowVersion :Text, tags :List(Text),
-      signatureKeys :List(Text));
+      signatureKeys :List(Text), signatureKey :Text, inputTypes :List(Answers.TextEntry) $keyed,
+      outputTypes :List(Answers.TextEntry) $keyed);
   # `pending` counts the unreplaced replacements, and `recomputed` the per-node results computed
-  # since this daemon process started. `ops` has the commonest first.
+  # since this daemon process started. `ops` has the commonest first. `signatureKey` is the file's
+  # signature that is in force, if one is. The types are those of the first 100 inputs and outputs,
+  # by name, as far as the graph states them: "float[?,3]".
 
   signature @16 () -> (refusal :Refusal, revision :UInt64, signature :Common.Signature);
   # The signature in force, tensors written `n:k`.

@@ -27,6 +27,43 @@ Text Counts(const json::object& status,
   return counts.empty() ? Dim("empty") : out.Join(counts);
 }
 
+/// Those that begin with __ are TensorFlow's own, and cannot be called.
+Text SignatureKeys(const json::object& status, const Console& out) {
+  std::vector<Text> keys;
+  for (const std::string_view key : Strings(status, "signature_keys")) {
+    if (key == String(status, "signature_key")) {
+      keys.insert(keys.begin(), key + Dim(" (in force)"));
+    } else if (!key.starts_with("__")) {
+      keys.emplace_back(key);
+    }
+  }
+  return out.Join(keys);
+}
+
+/// `types` has the first of `count` inputs or outputs.
+void PrintTypes(const char* title, const json::object& types, std::size_t count, Console& out) {
+  if (types.empty()) return;
+  std::vector<Row> rows;
+  for (const auto& [name, type] : types) rows.push_back({Cyan(name), type.as_string()});
+  rows.resize(out.Shown(rows.size(), 6));
+  out.Line();
+  out.Table({title, "TYPE"}, rows, "  ");
+  if (count == rows.size()) return;
+  out.Line(
+      Dim(fmt::format("  ... and {} more ({})", Grouped(count - rows.size()),
+                      count > types.size() ? "`phasor signature` names all" : "--full shows all")));
+}
+
+void PrintOps(const json::object& ops, Console& out) {
+  if (ops.empty()) return;
+  std::vector<Row> rows;
+  for (const auto& op : ops) rows.push_back({op.key(), Grouped(op.value().as_uint64())});
+  rows.resize(out.Shown(rows.size(), 8));
+  out.Line();
+  out.Table({"OP", "NODES"}, rows, "  ");
+  out.NoteOmitted(ops.size() - rows.size(), "  ");
+}
+
 void PrintStatus(std::string_view name, const json::object& status, Console& out) {
   std::vector<Row> rows;
   const auto add = [&rows](const char* label, const Text& value) {
@@ -34,7 +71,7 @@ void PrintStatus(std::string_view name, const json::object& status, Console& out
   };
   add("Format", DescribeFile(status));
   add("Tags", out.Join(Strings(status, "tags")));
-  add("Signatures", out.Join(Strings(status, "signature_keys")));
+  add("Signatures", SignatureKeys(status, out));
   add("Graph",
       Counts(status,
              {{"nodes", "node"}, {"edges", "edge"}, {"functions", "function"}, {"loops", "loop"}},
@@ -56,16 +93,9 @@ void PrintStatus(std::string_view name, const json::object& status, Console& out
   add("Memory", ByteSize(Number(status, "memory_bytes")));
   out.Line(Bold(name) + AtRevision(status));
   out.Table({}, rows, "  ");
-
-  const json::object& ops = status.at("ops").as_object();
-  if (ops.empty()) return;
-  rows.clear();
-  for (const auto& op : ops) rows.push_back({op.key(), Grouped(op.value().as_uint64())});
-  const std::size_t shown = out.Shown(rows.size(), 8);
-  rows.resize(shown);
-  out.Line();
-  out.Table({"OP", "NODES"}, rows, "  ");
-  out.NoteOmitted(ops.size() - shown, "  ");
+  PrintTypes("INPUT", status.at("input_types").as_object(), Number(status, "inputs"), out);
+  PrintTypes("OUTPUT", status.at("output_types").as_object(), Number(status, "outputs"), out);
+  PrintOps(status.at("ops").as_object(), out);
 }
 
 Exit Status(Context& context) {
@@ -146,7 +176,9 @@ extern constexpr Command kStatus{
     .name = "status",
     .operands = "G",
     .summary = "Sum up a graph or a file",
-    .details = "Shows its format, size, signature and commonest ops, and what is still pending.",
+    .details =
+        "Shows its format and size, the types of its inputs and outputs, its commonest ops, and "
+        "what is still pending.",
     .examples = "phasor status census\nphasor status ./saved_model",
     .paths = Paths::kAsGraph,
     .run = Status,
@@ -157,7 +189,8 @@ extern constexpr Command kNode{
     .operands = "G NODE...",
     .summary = "Show the definitions of nodes",
     .details = "Each is a NodeDef in protobuf's JSON form, with the node's id.",
-    .examples = "phasor node census inputs\nphasor order census | head -3 | phasor node census -",
+    .examples =
+        "phasor node census gain/capped\nphasor order census | head -3 | phasor node census -",
     .paths = Paths::kAsGraph,
     .run = Node,
 };

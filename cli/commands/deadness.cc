@@ -101,7 +101,8 @@ extern constexpr Command kDeadness{
     .details =
         "A Switch sends its data one way, and leaves the other dead. A node with a dead input is "
         "skipped, so one whose inputs can differ may lose a live value. Without targets, this "
-        "lists those nodes, with which inputs differ and when. With targets, it shows when each "
+        "lists those nodes, with which inputs differ and when. A loop's body that reads a constant "
+        "Enter is listed too, though that is harmless. With targets, it shows when each "
         "is live. A cluster is safe if fusing it kills no live output and makes no cycle.",
     .examples =
         "phasor deadness ./frozen.pb\n"

@@ -16,8 +16,9 @@ std::string FormatOf(const Context& context, const fs::path& path) {
   if (path == "-") return context.wants_json() ? "json" : "pbtxt";
   if (const auto format = FormatOfEnding(path)) return std::string(*format);
   if (!path.has_extension()) return "pb";
-  context.RefuseUsage("the ending '" + path.extension().native() +
-                      "' names no format, so give --format");
+  context.RefuseUsage(
+      "the ending '" + path.extension().native() +
+      "' names no format; use .pb, .pbtxt, .json, .lst, .dot or .svg, or give --format");
 }
 
 const char* ContainerOf(const Context& context, const fs::path& path) {

@@ -35,6 +35,7 @@ Exit Load(Context& context) {
     context.Show(answer, [&](Console& out) { PrintLoad(context.args().operands[0], answer, out); });
     context.out().Flush();
   };
+  context.NoteUnreadSignature(path);
   context.SetActivity("Loading");
   if (!context.args().Has("watch")) {
     show(context.Graph().Load(path, context.LoadOptions()));
@@ -82,7 +83,10 @@ Exit Graphs(Context& context) {
   });
 }
 
-constexpr Flag kLoadFlags[] = {{"watch", "", "Load again at each save, until interrupted"}};
+constexpr Flag kLoadFlags[] = {
+    {"watch", "", "Load again at each save, until interrupted"},
+    {"derive-signature", "", "Forget a signature that was given or declared, and derive one"},
+};
 
 }  // namespace
 
@@ -93,7 +97,8 @@ extern constexpr Command kLoad{
     .details =
         "PATH is a GraphDef, MetaGraphDef or SavedModel, binary or text; a SavedModel folder; a "
         "folder with graph.pb and signature.json; or - for standard input. Loading again says "
-        "which analyzers the change makes stale.",
+        "which analyzers the change makes stale. A signature that was given or declared stays "
+        "until another is given, or until --derive-signature.",
     .examples =
         "phasor load census examples/census\n"
         "phasor load mine graph.pbtxt --signature signature.json --watch",

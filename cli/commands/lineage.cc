@@ -10,17 +10,32 @@ Exit ShowNames(Context& context, const json::object& answer, std::string_view ke
   });
 }
 
+/// Those typed, and with --outputs every output.
+json::array TargetsAndOutputs(const Context& context, client::Graph& graph) {
+  json::array targets = context.Targets();
+  if (!context.args().Has("outputs")) return targets;
+  const json::object answer = graph.Ask("signature");
+  for (const auto& output : answer.at("signature").at("outputs").as_object()) {
+    targets.emplace_back("@" + std::string(output.key()));
+  }
+  return targets;
+}
+
+bool NamesTargets(const Arguments& args) { return args.operands.size() > 1 || args.Has("outputs"); }
+
 Exit Inputs(Context& context) {
   const bool precise = context.args().Has("precise");
   const bool unused = context.args().Has("unused");
-  if (unused == (context.args().operands.size() > 1)) {
-    context.RefuseUsage("give either targets or --unused");
+  if (unused == NamesTargets(context.args())) {
+    context.RefuseUsage("give either targets or --unused, or --outputs for every output");
   }
+  client::Graph graph = context.Graph();
   if (!unused) {
-    const json::object params = {{"targets", context.Targets()}, {"precise", precise}};
-    return ShowNames(context, context.Graph().Ask("inputs", params), "inputs");
+    const json::object params = {{"targets", TargetsAndOutputs(context, graph)},
+                                 {"precise", precise}};
+    return ShowNames(context, graph.Ask("inputs", params), "inputs");
   }
-  const json::object answer = context.Graph().Ask("unused", {{"precise", precise}});
+  const json::object answer = graph.Ask("unused", {{"precise", precise}});
   return context.Show(answer, [&](Console& out) {
     const auto names = Strings(answer, "unused");
     if (names.empty() && out.is_terminal()) out.Line("Every input is read.");
@@ -35,10 +50,13 @@ Exit Sources(Context& context) {
 }
 
 Exit Fingerprint(Context& context) {
-  json::object params = {{"targets", context.Targets()}};
+  if (!NamesTargets(context.args()))
+    context.RefuseUsage("give targets, or --outputs for every output");
+  client::Graph graph = context.Graph();
+  json::object params = {{"targets", TargetsAndOutputs(context, graph)}};
   if (context.args().Has("scheme")) params["scheme"] = context.args().Value("scheme");
   return context.ShowEach(
-      context.Graph().Ask("fingerprint", params), "fingerprints",
+      graph.Ask("fingerprint", params), "fingerprints",
       [](const json::value& hex) { return hex.is_null() ? Dim("no key") : Text(hex.as_string()); });
 }
 
@@ -86,12 +104,16 @@ Exit Diff(Context& context) {
   return context.Show(diff, [&](Console& out) { PrintDiff(diff, out); });
 }
 
+constexpr Flag kOutputs = {"outputs", "", "Take every output as a target"};
+
 constexpr Flag kInputsFlags[] = {
+    kOutputs,
     {"precise", "", "Follow each output through function bodies"},
     {"unused", "", "List the inputs that no output or analyzer reads"},
 };
 constexpr Flag kSourcesFlags[] = {{"data-only", "", "Ignore control edges"}};
 constexpr Flag kFingerprintFlags[] = {
+    kOutputs,
     {"scheme", "sound|tft", "tft gives tf.Transform's cache key, with its collisions"},
 };
 
@@ -104,7 +126,10 @@ extern constexpr Command kInputs{
     .details =
         "A TF2 SavedModel is one big call, so every output seems to need every input until you "
         "add --precise.",
-    .examples = "phasor inputs census @age\nphasor inputs ./saved_model --unused --precise",
+    .examples =
+        "phasor inputs census @age\n"
+        "phasor inputs ./saved_model --outputs --precise\n"
+        "phasor inputs ./saved_model --unused --precise",
     .flags = kInputsFlags,
     .paths = Paths::kAsGraph,
     .run = Inputs,
@@ -123,7 +148,7 @@ extern constexpr Command kSources{
 
 extern constexpr Command kFingerprint{
     .name = "fingerprint",
-    .operands = "G T...",
+    .operands = "G [T...]",
     .summary = "Hash how targets are computed",
     .details = "Names, devices, file order and edit history do not count.",
     .examples = "phasor fingerprint census @age\nphasor fingerprint mine mean:0 --scheme tft",

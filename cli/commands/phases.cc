@@ -1,4 +1,4 @@
-// plan, ready, why and wait: what can run, and what cannot yet.
+// plan, ready and wait: what can run, and what cannot yet.
 #include <algorithm>
 
 #include "cli/context.h"
@@ -21,6 +21,9 @@ void PrintPhase(std::size_t number, const json::object& phase, std::size_t earli
   out.Line(title);
   if (const auto inputs = Strings(phase, "inputs"); !inputs.empty()) {
     out.Line(Dim("  reads   ") + Cyan(out.Join(inputs)));
+  } else if (number == 1) {
+    out.Line(Dim("  reads   ") + "no input" +
+             Dim(" (a SavedModel does not say what analyzers read; --signature can)"));
   }
   if (const auto tables = Strings(phase, "table_initializers"); tables.size() > earlier_tables) {
     out.Line(Dim("  tables  ") + out.Join(tables));
@@ -32,8 +35,9 @@ void PrintPlan(const json::object& plan, Console& out) {
   const json::array& phases = plan.at("phases").as_array();
   if (phases.empty()) return out.Line("No phases: nothing has to be replaced" + AtRevision(plan));
   std::size_t replacements = 0;
-  for (const json::value& phase : phases)
+  for (const json::value& phase : phases) {
     replacements += phase.at("replacements").as_array().size();
+  }
   out.Line(Bold(Count(phases.size(), "phase")) + ", " + Count(replacements, "replacement") +
            AtRevision(plan));
 
@@ -62,7 +66,7 @@ void PrintRunnable(const json::object& answer, Console& out) {
   const std::uint64_t replaced = Number(answer, "replaced");
   const std::uint64_t blocked = Number(answer, "blocked");
   if (jobs.empty() && blocked == 0) {
-    out.Line(Green("Nothing is left to run") +
+    out.Line(Green("No analyzer is left to run") +
              (replaced > 0 ? ": " + Count(replaced, "replacement") + " done" : "") +
              AtRevision(answer));
   } else {
@@ -113,51 +117,6 @@ Exit Wait(Context& context) {
   return ShowReadiness(context, context.Graph().Wait(context.Targets(), timeout));
 }
 
-void PrintWaits(const json::object& why, Console& out) {
-  auto stale = Strings(why, "stale");
-  auto runnable = Strings(why, "runnable");
-  std::ranges::sort(stale);
-  std::ranges::sort(runnable);
-  std::vector<Row> rows;
-  for (const std::string_view tensor : Strings(why, "waits_for")) {
-    const Text state =
-        std::ranges::binary_search(runnable, tensor) ? Green("can run now") : Yellow("blocked");
-    rows.push_back(
-        {tensor, std::ranges::binary_search(stale, tensor) ? Red("stale") + ", " + state : state});
-  }
-  out.Table({}, rows, "  ");
-}
-
-void PrintPath(const std::vector<std::string_view>& path, Console& out) {
-  if (path.size() < 2) return;
-  out.Line();
-  out.Line(Bold("Path") + ", cause first");
-  const std::size_t shown = out.Shown(path.size() - 1, 12);
-  for (std::size_t i = 0; i < shown; ++i) out.Line(Dim(i == 0 ? "     " : "  -> ") + path[i]);
-  out.NoteOmitted(path.size() - 1 - shown, "     ");
-  out.Line(Dim("  -> ") + path.back());
-}
-
-Exit Why(Context& context) {
-  const json::array targets = context.Targets();
-  if (targets.size() != 1) context.RefuseUsage("give one target");
-  const json::object why = context.Graph().Ask("why", {{"target", targets[0]}});
-  const bool has_error = why.contains("error");
-  if (has_error) context.Complain(String(why, "message"));
-  context.Show(why, [&](Console& out) {
-    const Text target = Bold(targets[0].as_string());
-    const std::size_t waits = why.at("waits_for").as_array().size();
-    if (why.at("ready").as_bool())
-      return out.Line(target + " is " + Green("ready") + AtRevision(why));
-    if (!has_error || waits > 0) {
-      out.Line(target + " waits for " + Count(waits, "replacement") + AtRevision(why));
-    }
-    PrintWaits(why, out);
-    PrintPath(Strings(why, "path"), out);
-  });
-  return has_error ? Exit::kRefused : Exit::kDone;
-}
-
 constexpr Flag kWaitFlags[] = {{"timeout", "SECONDS", "Give up after this long, with status 1"}};
 
 }  // namespace
@@ -184,17 +143,6 @@ extern constexpr Command kReady{
     .examples = "phasor ready census\nphasor ready census @age && echo go",
     .paths = Paths::kAsGraph,
     .run = Ready,
-};
-
-extern constexpr Command kWhy{
-    .name = "why",
-    .operands = "G T",
-    .summary = "Explain what a target waits for",
-    .details =
-        "Shows the replacements in its way, and the path from the nearest, or from an error.",
-    .examples = "phasor why census @age",
-    .paths = Paths::kAsGraph,
-    .run = Why,
 };
 
 extern constexpr Command kWait{

@@ -56,8 +56,9 @@ Exit Advance(Context& context) {
 
 Exit Reset(Context& context) {
   const bool all = context.args().Has("all");
-  if (all == (context.args().operands.size() > 1))
+  if (all == (context.args().operands.size() > 1)) {
     context.RefuseUsage("give either targets or --all");
+  }
   const json::array targets = context.Targets();
   const json::object answer = context.Graph().Ask("reset", {{"targets", targets}, {"all", all}});
   return context.Show(answer, [&](Console& out) {

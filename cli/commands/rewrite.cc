@@ -9,17 +9,13 @@
 namespace phasor::cli {
 namespace {
 
-constexpr std::string_view kPasses[] = {"prune",      "dead",   "identity",
-                                        "list-array", "inline", "branches"};
-
 json::array Passes(const Context& context) {
+  const std::vector<std::string_view> known = client::Split(kPassChoices, '|');
   json::array passes;
   for (const std::string& pass : std::span(context.args().operands).subspan(1)) {
-    if (std::ranges::count(kPasses, pass) == 0) {
+    if (std::ranges::count(known, pass) == 0) {
       client::Fail(client::kUsage, "there is no pass '{}'{}", pass,
-                   client::DidYouMean(
-                       pass, kPasses,
-                       "; choose from prune, dead, identity, list-array, inline and branches"));
+                   client::DidYouMean(pass, known, fmt::format("; choose from {}", kPassChoices)));
     }
     passes.emplace_back(pass);
   }
@@ -103,8 +99,8 @@ Exit Rewrite(Context& context) {
   const bool dry_run = context.args().Has("dry-run");
   if (client::IsPath(name) && !dry_run) {
     client::Fail(client::kUsage,
-                 "'{}' is a path, which 'rewrite' takes only with --dry-run; 'phasor simplify IN "
-                 "PASS... -o OUT' rewrites a file",
+                 "'{}' is a path, which `rewrite` takes only with --dry-run; `phasor simplify IN "
+                 "PASS... -o OUT` rewrites a file",
                  name);
   }
   json::object options = RewriteOptions(context);
@@ -121,6 +117,7 @@ Exit Simplify(Context& context) {
   const std::string& in = args.operands[0];
   const std::string path = args.Value("output");
   json::object options = RewriteOptions(context);
+  context.NoteUnreadSignature(in);
   if (args.Has("dry-run")) {
     client::Graph graph = context.Client().FromPath(in, context.LoadOptions());
     return ShowDryRun(context, graph.Ask("rewrite", std::move(options)));
@@ -167,13 +164,12 @@ extern constexpr Command kRewrite{
     .summary = "Simplify a graph in place",
     .details =
         "The passes run left to right, as one revision. prune keeps only what the outputs need; "
-        "dead also keeps side effects; identity removes Identities; list-array removes "
-        "_ListToArray and _ArrayToList; inline instantiates function calls; branches removes what "
-        "--assume makes dead. Whatever the rest needs to run and compute the same is protected. "
-        "dead keeps the whole signature even with --keep, and in a plain GraphDef every unread "
-        "node "
-        "is an output: use 'prune --keep' to drop those. --assume does not reach into functions, "
-        "where a TensorFlow 2 model has its branches: run 'inline branches inline branches'.",
+        "dead also keeps the whole signature and side effects; identity removes Identities; "
+        "list-array removes _ListToArray and _ArrayToList; inline instantiates function calls; "
+        "branches removes what constants and --assume leave dead. Whatever the rest needs to run "
+        "and compute the same is protected. In a plain GraphDef every unread node is an output, so "
+        "name what you want with `prune --keep`. A TensorFlow 2 model has its branches inside "
+        "functions: reach them with `inline branches inline branches`.",
     .examples =
         "phasor rewrite model prune identity --dry-run\n"
         "phasor rewrite model prune --keep logits --cut embedding:0\n"
@@ -188,12 +184,12 @@ extern constexpr Command kSimplify{
     .operands = "IN [PASS...]",
     .summary = "Simplify a model, from file to file",
     .details =
-        "Runs the safe passes of 'phasor rewrite', or those named. The result comes out as it went "
+        "Runs the safe passes of `phasor rewrite`, or those named. The result comes out as it went "
         "in: a SavedModel as a folder with its variables and assets, and a bundle with its "
         "signature. An OUT that ends like a graph file, such as .pb, gets that file alone. OUT "
-        "appears whole or not at all, and IN is never changed. --assume does not reach into "
-        "functions, where a TensorFlow 2 model has its branches: name the passes 'inline branches "
-        "inline branches prune'.",
+        "appears whole or not at all, and IN is never changed. For --assume to reach into the "
+        "functions of a TensorFlow 2 model, name the passes `inline branches inline branches "
+        "prune`.",
     .examples =
         "phasor simplify ./saved_model -o ./smaller\n"
         "phasor simplify frozen.pb -o serving.pb --keep logits --assume is_training=false",

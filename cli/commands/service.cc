@@ -35,7 +35,8 @@ void PrintMetrics(const json::object& status, Console& out) {
   out.Table(
       {},
       {
-          {Dim("Graphs"), grouped("graphs") + " stored, " + grouped("open_graphs") + " in memory"},
+          {Dim("Graphs"), grouped("graphs") + " stored, " + grouped("open_graphs") +
+                              " in memory, copies of files included"},
           {Dim("Memory"), size("resident_bytes") + " resident; graphs hold " +
                               size("memory_bytes") + " of a " + size("memory_budget_bytes") +
                               " budget"},
@@ -84,7 +85,7 @@ extern constexpr Command kDaemon{
     .operands = "start|stop|status",
     .summary = "Start, stop or look at the daemon",
     .details =
-        "Any command starts it when needed. 'stop' returns when the process is gone, and 'status' "
+        "Any command starts it when needed. `stop` returns when the process is gone, and `status` "
         "starts nothing. One daemon serves the state folder that PHASOR_HOME names.",
     .examples = "phasor daemon status\nPHASOR_HOME=/tmp/trial phasor daemon stop",
     .run = Daemon,

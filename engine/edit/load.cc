@@ -30,15 +30,17 @@ class Loader {
   LoadReport Run() {
     const std::vector<Replaced> before = ListReplaced();
     std::optional<Signature> signature = options_.signature;
-    if (!signature && graph_.settings().signature_pinned != 0) signature = GetSignature(engine_);
+    const bool was_pinned = graph_.settings().signature_pinned != 0;
+    const bool pinned = signature || (was_pinned && !options_.derive_signature);
+    if (!signature && pinned) signature = GetSignature(engine_);
 
     Transaction transaction(state_, ErrorKind::kBadFile, logged_);
     PutEnvelope();
     PutFunctions();
     options_.skip_invalid_edges ? PutNodes(WithoutInvalidEdges()) : PutNodes(file_.nodes);
-    if (options_.signature && graph_.settings().signature_pinned == 0) {
-      graph_.EditSettings().signature_pinned = 1;
-      Record(EditTag::kPinSignature, std::uint64_t{1});
+    if (pinned != was_pinned) {
+      graph_.EditSettings().signature_pinned = pinned ? 1 : 0;
+      Record(EditTag::kPinSignature, std::uint64_t{graph_.settings().signature_pinned});
     }
     if (!signature) signature = DeriveSignature(graph_, nodes_, file_.signature);
     AddFileDigests(graph_, file_, options_, *signature);

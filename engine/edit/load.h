@@ -23,6 +23,8 @@ struct LoadOptions {
   /// the digest of each variable, and of each asset's tensor.
   std::string variables_digest;
   std::string assets_digest;
+  /// Without `signature`: forgets one that was given or declared.
+  bool derive_signature = false;
 };
 
 struct LoadReport {

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "engine/base/limits.h"
+#include "engine/base/sorted.h"
 #include "engine/base/wording.h"
 
 namespace phasor {
@@ -100,10 +101,18 @@ VertexId FindEntry(const Graph& graph, std::string_view name) {
   return output != VertexId::kNone ? output : graph.Find(VertexKind::kInput, name);
 }
 
-VertexId FindNode(const Graph& graph, std::string_view name) {
-  name = TensorName::Parse(name).node;
+VertexId FindNode(const Graph& graph, std::string_view typed) {
+  const std::string_view name = TensorName::Parse(typed).node;
   const VertexId node = graph.Find(VertexKind::kNode, name);
   if (node != VertexId::kNone) return node;
+  if (typed.starts_with('@')) {
+    std::vector<VertexId> nodes;
+    for (const Endpoint component : FindTarget(graph, typed)) nodes.push_back(component.vertex);
+    SortUnique(nodes);
+    if (nodes.size() == 1) return nodes.front();
+    Refuse(ErrorKind::kUnknownNode, "'{}' lies on {} nodes; name one of them: {}", typed,
+           nodes.size(), fmt::join(SortedNames(graph, nodes), ", "));
+  }
   const bool in_signature = FindEntry(graph, name) != VertexId::kNone;
   Refuse(ErrorKind::kUnknownNode, "there is no node '{}'{}", name,
          in_signature ? fmt::format("; did you mean '@{}'?", name)

@@ -44,8 +44,8 @@ VertexId FindEntry(const Graph& graph, std::string_view name);
 
 // These throw an `unknown-node` Refusal that suggests a name.
 
-/// Also accepts one of the node's tensors.
-VertexId FindNode(const Graph& graph, std::string_view name);
+/// Also accepts one of the node's tensors, or an `@name` whose components all lie on it.
+VertexId FindNode(const Graph& graph, std::string_view typed);
 
 /// A tensor `n:k`, a node `n`, or each component of the output or input `@name`.
 std::vector<Endpoint> FindTarget(const Graph& graph, std::string_view target);

@@ -113,6 +113,7 @@ json::object GraphHandle::Load(const ModelSource& source, const LoadOptions& opt
   for (unsigned i = 0; i < tags.size(); ++i) tags.set(i, options.tags[i]);
   wire.setSignatureKey(options.signature_key);
   wire.setSkipInvalidEdges(options.skip_invalid_edges);
+  wire.setDeriveSignature(options.derive_signature);
   wire.setVariablesDigest(DigestFolder(source.variables, connection_->options().progress));
   wire.setAssetsDigest(DigestFolder(source.assets, connection_->options().progress));
   Upload(*connection_, input, request.initFile());
@@ -136,8 +137,12 @@ ModelSource ResolvePath(const std::string& path, const LoadOptions& options) {
   if (path == "-" && options.signature_path == "-") {
     Fail(kUsage, "the graph and its signature cannot both come from standard input");
   }
+  const bool given = !options.signature_path.empty();
+  if (given && options.derive_signature) {
+    Fail(kUsage, "a signature cannot be both given and derived; ask for one of the two");
+  }
   ModelSource source = ResolvePath(path);
-  if (!options.signature_path.empty()) source.signature = options.signature_path;
+  if (given || options.derive_signature) source.signature = options.signature_path;
   return source;
 }
 

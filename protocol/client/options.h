@@ -35,6 +35,8 @@ struct LoadOptions {
   std::vector<std::string> tags;
   std::string signature_key;
   bool skip_invalid_edges = false;
+  /// Derives the signature from the file, in place of the one in force and of a bundle's own.
+  bool derive_signature = false;
 };
 
 struct EditOptions {

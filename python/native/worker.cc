@@ -29,7 +29,8 @@ std::string TextAt(const json::object& object, std::string_view key) {
 client::LoadOptions LoadOptionsOf(const json::object& source) {
   client::LoadOptions options{.signature_path = TextAt(source, "signature"),
                               .signature_key = TextAt(source, "signature_key"),
-                              .skip_invalid_edges = source.at("skip_invalid_edges").as_bool()};
+                              .skip_invalid_edges = source.at("skip_invalid_edges").as_bool(),
+                              .derive_signature = source.at("derive_signature").as_bool()};
   for (const json::value& tag : source.at("tags").as_array()) {
     options.tags.emplace_back(tag.as_string());
   }

@@ -105,7 +105,7 @@ class Link:
         line = [_programs.path_of("phasor"), words[0], "--json"]
         for name, given in {**flags, "no_start": not self._start}.items():
             flag = "--" + name.replace("_", "-")
-            for value in given if isinstance(given, list) else [given]:
+            for value in given if isinstance(given, list | tuple) else [given]:
                 if value is not None and value is not False:
                     line.append(flag if value is True else f"{flag}={value}")
         home = {"PHASOR_HOME": self._home} if self._home else {}

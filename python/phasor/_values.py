@@ -114,6 +114,7 @@ def load_request(
     tags: str | Iterable[str] = (),
     signature_key: str = "",
     skip_invalid_edges: bool = False,
+    derive_signature: bool = False,
 ) -> Iterator[Json]:
     """The keys that tell a worker what to load. Its files last as long as the block."""
     with contextlib.ExitStack() as files:
@@ -122,6 +123,7 @@ def load_request(
             "tags": names_of(tags),
             "signature_key": signature_key,
             "skip_invalid_edges": bool(skip_invalid_edges),
+            "derive_signature": bool(derive_signature),
         }
         if isinstance(signature, Mapping):
             text = json_text(signature).encode()

@@ -74,8 +74,10 @@ class Batch:
     def remove_function(self, name: str) -> None:
         self._add(remove_function=name)
 
-    def replace(self, tensor: Target, value: object = None, *, key: str | None = None) -> None:
-        given = {"tensor": name_of(tensor), "value": value, "key": key}
+    def replace(
+        self, tensor: Target, value: object = None, *, key: str | None = None, force: bool = False
+    ) -> None:
+        given = {"tensor": name_of(tensor), "value": value, "key": key, "force": force}
         self._add(replace={name: part for name, part in given.items() if part is not None})
 
     def reset(self, tensor: Target) -> None:

@@ -8,7 +8,7 @@ from phasor import answers
 from phasor._link import Json, Link
 from phasor._values import Path, Signature, Source, Targets, load_request, names_of
 from phasor.errors import UsageError
-from phasor.live_graph import Graph
+from phasor.live_graph import Graph, Pass
 
 
 def _is_name(word: object) -> bool:
@@ -53,6 +53,7 @@ class Client:
         tags: str | Iterable[str] = (),
         signature_key: str = "",
         skip_invalid_edges: bool = False,
+        derive_signature: bool = False,
     ) -> Graph:
         """Creates a durable graph or applies the difference. Its `loaded` says what that did."""
         graph = self._named(name)
@@ -62,6 +63,7 @@ class Client:
             tags=tags,
             signature_key=signature_key,
             skip_invalid_edges=skip_invalid_edges,
+            derive_signature=derive_signature,
         )
         return graph
 
@@ -96,14 +98,25 @@ class Client:
         self,
         source: Path,
         output: Path,
-        *,
+        *passes: Pass,
         keep: Targets = (),
         cut: Targets = (),
+        assume: Mapping[str, bool] | Iterable[str] = (),
         **flags: object,
     ) -> Json:
-        """The safe passes, file to file. `flags` are the command's: `drop_signature=["saver"]`."""
-        given = {"output": os.path.abspath(output), "keep": names_of(keep), "cut": names_of(cut)}
-        return self._link.command("simplify", os.path.abspath(source), flags=given | flags)
+        """The safe passes, or those named, from file to file.
+
+        `flags` are the command's, such as `drop_signature=["saver"]`.
+        """
+        if isinstance(assume, Mapping):
+            assume = [f"{tensor}={bool(value)}" for tensor, value in assume.items()]
+        given = {
+            "output": os.path.abspath(output),
+            "keep": names_of(keep),
+            "cut": names_of(cut),
+            "assume": names_of(assume),
+        }
+        return self._link.command("simplify", os.path.abspath(source), *passes, flags=given | flags)
 
     def start_daemon(self) -> Json:
         """Returns its status."""

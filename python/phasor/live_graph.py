@@ -118,9 +118,15 @@ class Graph:
         tags: str | Iterable[str] = (),
         signature_key: str = "",
         skip_invalid_edges: bool = False,
+        derive_signature: bool = False,
     ) -> answers.Loaded:
-        """Creates the graph or applies the difference. Takes a path, bytes, proto or tf.Graph."""
-        with load_request(source, signature, tags, signature_key, skip_invalid_edges) as request:
+        """Creates the graph or applies the difference. Takes a path, bytes, proto or tf.Graph.
+
+        `derive_signature` forgets a signature that was given or declared.
+        """
+        with load_request(
+            source, signature, tags, signature_key, skip_invalid_edges, derive_signature
+        ) as request:
             self.loaded = cast(answers.Loaded, self._call("load", **request))
         return self.loaded
 
@@ -331,6 +337,10 @@ class Graph:
     def deadness(self) -> Json:
         """`mismatched` has the nodes whose inputs can differ in deadness."""
         return self.ask("deadness")
+
+    def predicates(self, *targets: Targets) -> dict[str, str]:
+        """When each target is live."""
+        return self._each("predicates", "predicates", targets)
 
     def cluster(self, *nodes: Targets) -> answers.Cluster:
         """Whether they can be fused without killing a live output or making a cycle."""

@@ -32,10 +32,51 @@ def test_examples_in_help_are_valid_usage(phasor):
                 assert "with --json" in done.stdout, example
 
 
+def test_examples_in_help_name_what_the_census_has(phasor, census):
+    phasor("load", "census", census)
+    for name in ("node", "why", "ready", "inputs", "fingerprint"):
+        examples = phasor.run(name, "--help").stdout.partition("Examples")[2]
+        for example in re.findall(rf"phasor ({name} census[^|>&\n]*)", examples):
+            assert phasor.run(*shlex.split(example), status=None).returncode < 2, example
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("fing", "fingerprint"),
+        ("help wh", "why"),
+        ("daemon st", "start stop status"),
+        ("daemon status --s", ""),
+        ("--json inputs g --pre", "--precise"),
+        ("plan --tags serve ", "g"),
+        ("diff g ", "g"),
+        ("load g ", ""),
+        ("export g -o ", ""),
+        ("export g --format p", "pb pbtxt"),
+        ("export g --format=d", "--format=dot"),
+        ("rewrite g prune i", "identity inline"),
+        ("ready g @z @s", "@share @spare"),
+        ("export g --why sp", "spread"),
+        ("why absent @", ""),
+    ],
+)
+def test_completions(loaded, line, offered):
+    loaded.edit("g", {"declare": {"outputs": {"s; needs quotes": ["z:0"]}}})
+    lines = loaded.run("__complete", *line.split(" ")).stdout.splitlines()
+    assert [each.partition("\t")[0] for each in lines] == offered.split()
+
+
+def test_completing_starts_no_daemon(phasor):
+    assert phasor.run("__complete", "plan", "").stdout == ""
+    assert phasor("daemon", "stop") == {"stopped": False}
+
+
 @pytest.mark.parametrize(
     ("words", "hint"),
     [
         (["raedy", "g"], "did you mean 'ready'?"),
+        (["ls"], "did you mean 'graphs'?"),
+        (["load", "g", ".", "--signature", "s", "--derive-signature"], "both given and derived"),
         (["replace", "g", "a", "--valeu=1"], "did you mean '--value'?"),
         (["fingerprint", "g", "a", "--scheme", "tf"], "did you mean 'tft'?"),
         (["daemon", "stpo"], "did you mean 'stop'?"),
@@ -71,6 +112,7 @@ def test_json_may_stand_anywhere(loaded):
         ["--json", "ready", "g", "x"],
         ["ready", "--json", "g", "x"],
         ["ready", "g", "x", "--json"],
+        ["ready", "g", "x", "--json=true"],
     ]
     for words in lines:
         assert json.loads(loaded.run(*words).stdout) == {"revision": 1, "ready": {"x": True}}
@@ -88,7 +130,7 @@ def test_a_target_with_an_error_leaves_the_others_answered(loaded):
     assert (ready["x"], ready["@z"]) == (True, False)
     done = loaded.run("ready", "g", "centred", "x", status=2)
     assert done.stdout == "x  ready\n"
-    assert "did you mean 'centered'" in done.stderr
+    assert done.stderr == "error: there is no node 'centred'; did you mean 'centered'?\n"
 
 
 def test_no_start(phasor):
@@ -126,6 +168,14 @@ def test_long_values_are_shortened_only_on_a_terminal(loaded):
 
 def test_a_folder_named_like_a_graph_gets_a_hint(phasor, bundle):
     assert f"./{bundle.name}" in phasor.refusal("plan", bundle.name)[1]
+
+
+def test_a_signature_that_is_passed_over_gets_a_note(phasor, bundle):
+    graph, signature = bundle / "graph.pbtxt", bundle / "signature.json"
+    for words in (["plan"], ["load", "g"]):
+        assert f"'{signature}' is not read" in phasor.run(*words, graph).stderr
+        assert phasor.run(*words, graph, "--signature", signature).stderr == ""
+        assert phasor.run(*words, bundle).stderr == ""
 
 
 def test_colour_only_on_a_terminal_that_wants_it(loaded):

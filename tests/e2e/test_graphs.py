@@ -56,6 +56,48 @@ def test_status_node_signature_and_order(loaded, bundle):
     assert order.index("x") < order.index("clean") < order.index("centered") < order.index("z")
 
 
+def test_status_says_how_a_saved_model_is_called(phasor, tmp_path):
+    (tmp_path / "saved_model.pbtxt").write_text("""meta_graphs {
+      graph_def {
+        versions { producer: 27 }
+        node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_INT64 } }
+               attr { key: "shape" value { shape { dim { size: -1 } dim { size: 3 } } } } }
+        node { name: "y" op: "Neg" input: "x" attr { key: "T" value { type: DT_INT64 } } }
+        node { name: "odd" op: "NoSuchOp" }
+      }
+      signature_def { key: "__saved_model_init_op" value {} }
+      signature_def { key: "negate" value {
+        inputs { key: "in" value { name: "x:0" } } outputs { key: "out" value { name: "y" } } } }
+      signature_def { key: "other" value { outputs { key: "out" value { name: "odd:0" } } } }
+    }""")
+    keys = ("signature_key", "input_types", "output_types")
+    status = phasor("status", "saved_model.pbtxt")
+    assert [status[key] for key in keys] == ["negate", {"in": "int64[?,3]"}, {"out": "int64"}]
+    phasor("load", "g", "saved_model.pbtxt", "--signature-key", "other")
+    assert [phasor("status", "g")[key] for key in keys] == ["other", {}, {"out": "?"}]
+    assert "Signatures   other (in force), negate\n" in phasor.run("status", "g").stdout
+    phasor.edit("g", {"declare": {"outputs": {"more": ["y:0"]}}})
+    assert phasor("status", "g")["signature_key"] == ""
+
+
+def test_a_declared_signature_stays_until_one_is_derived_again(phasor, bundle):
+    graph = bundle / "graph.pbtxt"
+    phasor("load", "g", graph)
+    derived = phasor("signature", "g")["signature"]
+    phasor.edit("g", {"declare": {"outputs": {"mine": ["clean:0"]}}})
+    phasor("load", "g", graph)
+    assert "mine" in phasor("signature", "g")["signature"]["outputs"]
+
+    # The bundle's own signature is passed over too, and a second time is no change.
+    for _ in range(2):
+        assert phasor("load", "g", bundle, "--derive-signature")["revision"] == 3
+    assert phasor("signature", "g")["signature"] == derived
+    phasor.kill_daemon()
+    rewrite(graph, '"share"', '"portion"')
+    phasor("load", "g", graph)
+    assert "portion" in phasor("signature", "g")["signature"]["outputs"]
+
+
 def test_a_printed_signature_can_be_given_back(loaded, bundle):
     printed = loaded.run("signature", "g", "--json").stdout
     loaded("load", "h", bundle / "graph.pbtxt", "--signature", "-", stdin=printed)

@@ -23,6 +23,21 @@ def save(path, text):
     draft.replace(path)
 
 
+def test_every_output_at_once(loaded):
+    assert loaded("inputs", "g", "--outputs")["inputs"] == {"@z": ["x"], "@share": ["y"]}
+    assert loaded("fingerprint", "g", "--outputs") == loaded("fingerprint", "g", "@z", "@share")
+    assert loaded.refusal("fingerprint", "g")[0] == "usage"
+    assert loaded.refusal("inputs", "g", "--outputs", "--unused")[0] == "usage"
+
+
+def test_an_entry_stands_for_its_node(loaded):
+    loaded.edit("g", {"declare": {"outputs": {"out": ["clean:0"], "both": ["y:0", "x:0"]}}})
+    sources = loaded("sources", "g", "@out", "@both", "@absent", status=2)["sources"]
+    assert sources["@out"] == ["x:0"]
+    assert sources["@both"]["message"] == "'@both' lies on 2 nodes; name one of them: x, y"
+    assert "no output or input 'absent'" in sources["@absent"]["message"]
+
+
 def test_inputs_and_sources(loaded):
     assert loaded("inputs", "g", "@z", "share")["inputs"] == {"@z": ["x"], "share": ["y"]}
     assert loaded("inputs", "g", "--unused", "--precise")["unused"] == ["spare"]

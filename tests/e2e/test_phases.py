@@ -25,7 +25,7 @@ def test_stepping_through_the_census_follows_its_plan(phasor, census):
         assert phasor("advance", "g")["replaced"] == phase["replacements"]
     phasor("ready", "g", *outputs)
     assert "Nothing can run" in phasor.run("advance", "g").stdout
-    assert "Nothing is left to run" in phasor.run("ready", "g").stdout
+    assert "No analyzer is left to run" in phasor.run("ready", "g").stdout
 
 
 def test_why(loaded):
@@ -34,6 +34,17 @@ def test_why(loaded):
     assert (why["waits_for"], why["path"]) == (["spread:0"], ["spread", "z"])
     assert "spread:0  can run now" in loaded.run("why", "g", "@z").stdout
     assert "is ready" in loaded.run("why", "g", "centered").stdout
+
+
+def test_why_goes_on_from_a_blocked_replacement_to_its_need(loaded):
+    assert loaded("why", "g", "spread:0")["waits_for"] == ["spread:0"]
+    assert loaded.run("why", "g", "spread").stdout.splitlines()[:3] == [
+        "spread is not replaced: blocked (revision 1)",
+        "It needs centered:0, which waits for 1 replacement",
+        "  mean:0  can run now",
+    ]
+    said = loaded.run("why", "g", "mean:0").stdout
+    assert said == "mean:0 is not replaced: can run now (revision 1)\n"
 
 
 def test_why_gives_the_path_from_an_error(loaded):

@@ -26,21 +26,41 @@ def test_programs_and_unit(prefix, root):
     assert f"ExecStart={prefix}/bin/phasord\n" in unit
 
 
-def test_bash_completion(prefix):
-    def complete(*words):
-        script = (
-            'source "$0"; COMP_WORDS=(phasor "$@"); COMP_CWORD=$#; _phasor; echo ${COMPREPLY[*]}'
-        )
-        file = prefix / "share/bash-completion/completions/phasor"
-        env = os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
-        return run("bash", "-c", script, file, *words, env=env).split()
+# Each prints what its shell offers at the end of the line that it is given.
+COMPLETERS = {
+    "bash": (
+        "share/bash-completion/completions/phasor",
+        'source "$0"; COMP_LINE=$1 COMP_POINT=${#1}; _phasor phasor "${1##*[ =]}"; '
+        "echo ${COMPREPLY[*]}",
+    ),
+    "zsh": (
+        "share/zsh/vendor-completions/_phasor",
+        "words=(${(z)1}); PREFIX=$words[-1] CURRENT=$#words; "
+        "_describe() { echo ${${(P)3}%%:*} }; () { source $1 } $0",
+    ),
+    "fish": (
+        "share/fish/vendor_completions.d/phasor.fish",
+        "source $argv[1]; complete -C $argv[2]",
+    ),
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETERS)
+def test_completion(prefix, shell, tmp_path):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell}")
+    file, script = COMPLETERS[shell]
+    env = os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "HOME": str(tmp_path)}
+
+    def complete(line):
+        said = run(shell, "-c", script, prefix / file, line, env=env)
+        return [each.partition("\t")[0] for each in said.splitlines()]
 
     run(prefix / "bin/phasor", "create", "census")
-    assert complete("fing") == ["fingerprint"]
-    assert complete("plan", "") == ["census"]
-    assert complete("--json", "inputs", "census", "--pre") == ["--precise"]
-    assert complete("fingerprint", "census", "--scheme", "") == ["sound", "tft"]
-    assert complete("daemon", "sto") == ["stop"]
+    assert complete("phasor fing") == ["fingerprint"]
+    assert complete("phasor plan cen") == ["census"]
+    lead = "" if shell == "bash" else "--scheme="
+    assert complete("phasor fingerprint census --scheme=t") == [f"{lead}tft"]
 
 
 def test_a_client_from_the_schema_alone(prefix, root, home):

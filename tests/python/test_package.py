@@ -10,6 +10,7 @@ import subprocess
 import sys
 import textwrap
 import time
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -101,6 +102,33 @@ def test_files(tmp_path):
     phasor.graph("h").save(tmp_path / "h.pb")
     phasor.simplify(tmp_path / "h.pb", tmp_path / "small.pb", keep="centered")
     assert sorted(phasor.graph(tmp_path / "small.pb").order()) == ["centered", "mean", "x"]
+
+
+def test_simplify_takes_what_rewrite_does(root, tmp_path):
+    frozen = root / "examples/classifier/frozen.pbtxt"
+    assume = {"is_training": False}
+    phasor.simplify(frozen, tmp_path / "out.pb", "branches", "prune", keep="logits", assume=assume)
+    graph = phasor.load("g", frozen)
+    assert graph.predicates("noise/mul") == {"noise/mul": "is_training"}
+    graph.rewrite("branches", "prune", keep="logits", assume=assume)
+    assert sorted(phasor.graph(tmp_path / "out.pb").order()) == sorted(graph.order())
+    assert "noise/mul" not in graph.order()
+
+
+def test_back_to_a_derived_signature(graph):
+    with graph.batch() as b:
+        b.replace("scale:0", force=True)
+    assert graph.load(graph.export())["pending"] == 1
+    assert graph.load(graph.export(), derive_signature=True)["pending"] == 0
+    assert sorted(graph.signature()["inputs"]) == ["mean", "scale", "x"]
+
+
+def test_view(root):
+    for graph in (phasor.create("g"), phasor.graph(root / "examples/census")):
+        with urllib.request.urlopen(graph.view(open_browser=False), timeout=PATIENCE) as page:
+            assert b"<title>Phasor" in page.read()
+    with pytest.raises(phasor.UsageError, match="give it a name"):
+        phasor.temporary().view()
 
 
 def test_every_command_has_a_method(build):

@@ -2,6 +2,7 @@
 
 #include "daemon/rpc/graph_service.h"
 #include "engine/graph/describe.h"
+#include "engine/picture/outline.h"
 #include "engine/tensorflow/text_forms.h"
 
 namespace phasor {
@@ -11,6 +12,8 @@ static_assert(static_cast<int>(rpc::Container::META_GRAPH_DEF) ==
                   static_cast<int>(tf::Container::kMetaGraphDef) &&
               static_cast<int>(rpc::Container::SAVED_MODEL) ==
                   static_cast<int>(tf::Container::kSavedModel));
+
+constexpr std::size_t kMostTypes = 100;
 
 /// A node in the form that was asked for.
 struct WrittenNode {
@@ -43,6 +46,13 @@ void RewriteAsJson(std::vector<Result<NodeDescription>>& nodes) {
   }
 }
 
+void FillTypes(capnp::List<rpc::TextEntry>::Builder to, std::span<const picture::Port> ports) {
+  for (capnp::uint i = 0; const picture::Port& port : ports) {
+    to[i].setTarget(AsText(port.name));
+    to[i++].setValue(AsText(port.type));
+  }
+}
+
 }  // namespace
 
 kj::Promise<void> GraphService::status(StatusContext context) {
@@ -72,6 +82,10 @@ kj::Promise<void> GraphService::status(StatusContext context) {
     results.setTensorflowVersion(AsText(file.tensorflow_version));
     Fill(results.initTags(file.tags.size()), file.tags);
     Fill(results.initSignatureKeys(file.signature_keys.size()), file.signature_keys);
+    const picture::Outline outline = picture::GetOutline(graph.engine(), kMostTypes);
+    results.setSignatureKey(AsText(outline.signature_key));
+    FillTypes(results.initInputTypes(outline.inputs.size()), outline.inputs);
+    FillTypes(results.initOutputTypes(outline.outputs.size()), outline.outputs);
   });
 }
 

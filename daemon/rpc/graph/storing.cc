@@ -11,7 +11,8 @@ LoadOptions ReadLoadOptions(rpc::LoadOptions::Reader from) {
   LoadOptions options{.choice = {Copy(from.getTags()), Copy(from.getSignatureKey())},
                       .skip_invalid_edges = from.getSkipInvalidEdges(),
                       .variables_digest = Copy(from.getVariablesDigest()),
-                      .assets_digest = Copy(from.getAssetsDigest())};
+                      .assets_digest = Copy(from.getAssetsDigest()),
+                      .derive_signature = from.getDeriveSignature()};
   if (from.hasSignature()) options.signature = ReadSignature(from.getSignature());
   return options;
 }

@@ -132,4 +132,7 @@ struct Difference {
 
   causes @1 :List(Text);
   # The first changed or added nodes behind it.
+
+  moreCauses @2 :Bool;
+  # Some are left out: once a diff has listed a million causes, each further list stops at ten.
 }

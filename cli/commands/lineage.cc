@@ -71,8 +71,9 @@ void PrintSurvivors(const json::object& diff, const std::string& what, Console& 
   std::vector<Row> rows;
   for (const json::value& value : changed) {
     const auto causes = Strings(value.as_object(), "causes");
+    const Text more = value.at("more_causes").as_bool() ? Dim(" and others") : Text();
     rows.push_back({String(value.as_object(), "target"),
-                    causes.empty() ? Text() : Dim("because of ") + out.Join(causes)});
+                    causes.empty() ? Text() : Dim("because of ") + out.Join(causes) + more});
   }
   out.Table({}, rows, "  ");
 }

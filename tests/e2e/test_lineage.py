@@ -116,3 +116,16 @@ def test_a_file_that_was_just_written_does_not_differ_from_itself(phasor, bundle
     diff = phasor("diff", bundle, bundle)
     assert not any(diff[key] for key in ("added", "removed", "changed", "renamed"))
     assert len(diff["kept_analyzers"]) == 3
+
+
+def test_a_diff_says_when_it_leaves_causes_out(phasor):
+    inputs = [f"x{i}" for i in range(1000)]
+    puts = [{"put": {"name": name, "op": "Placeholder"}} for name in inputs]
+    puts.append({"put": {"name": "sum", "op": "AddN", "input": inputs}})
+    phasor("create", "a")
+    phasor("create", "b")
+    phasor.edit("b", [*puts, {"declare": {"outputs": {f"o{i}": ["sum:0"] for i in range(1001)}}}])
+    *_, whole, cut = phasor("diff", "a", "b")["changed_outputs"]
+    assert (whole["causes"], whole["more_causes"]) == (sorted(inputs), False)
+    assert (cut["causes"], cut["more_causes"]) == (sorted(inputs)[:10], True)
+    assert phasor.run("diff", "a", "b").stdout.count("and others") == 1

@@ -13,6 +13,7 @@ void FillDifferences(capnp::List<rpc::Difference>::Builder to,
     auto out = to[i++];
     out.setTarget(AsText(difference.target));
     Fill(out.initCauses(difference.causes.size()), difference.causes);
+    out.setMoreCauses(difference.more_causes);
   }
 }
 

@@ -126,12 +126,7 @@ std::string ReadEnvelope(std::string_view bytes) {
 Entry ReadEntry(const wire::Field& field) {
   protozero::pbf_reader reader(field.raw.data(), field.raw.size());
   Require(field.IsBytes(kEntry) && reader.next(), "a signature entry is malformed");
-  Entry entry = DecodeEntry(reader);
-  const bool has_tensors = !IsAnchored(entry.kind) || entry.kind == VertexKind::kReplacement;
-  Require(entry.kind >= VertexKind::kInput && entry.kind <= VertexKind::kReplacement &&
-              (has_tensors || entry.tensors.empty()),
-          "a signature entry is of an unknown kind");
-  return entry;
+  return DecodeEntry(reader);
 }
 
 void ReadResult(Ledger& ledger, std::string_view result) {

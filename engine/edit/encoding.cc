@@ -142,6 +142,11 @@ Entry DecodeEntry(protozero::pbf_reader& edits) {
         entry.move_to_end = DecodeNumber(message) != 0;
     }
   }
+  const bool has_tensors = !IsAnchored(entry.kind) || entry.kind == VertexKind::kReplacement;
+  if (entry.kind < VertexKind::kInput || entry.kind > VertexKind::kReplacement ||
+      (!has_tensors && !entry.tensors.empty())) {
+    Refuse(ErrorKind::kBadEdit, "a signature entry is of an unknown kind");
+  }
   return entry;
 }
 

@@ -65,7 +65,9 @@ std::vector<std::string> LogRecordSeeds() {
   for (const std::string& call : EditCallSeeds()) {
     std::string& record = seeds.emplace_back();
     storage::EncodeOrigins({{{.stream = 7, .line = 300}}}, record);
+    Engine engine;
     for (const std::string& batch : DecodeCall(call)) {
+      if (!engine.Apply(batch)) continue;
       tf::wire::AppendVarint(batch.size(), record);
       record += batch;
     }

@@ -51,7 +51,8 @@ bool RunBackup(std::string_view input) {
   return engine.has_value();
 }
 
-/// One row of a stored graph's log, given a right checksum.
+/// One row of a stored graph's log, given a right checksum. Replay trusts the envelopes and values
+/// in it, which were checked before they were logged, so only the graph itself is examined.
 bool RunLogRecord(std::string_view input) {
   SQLite::Database database(":memory:", SQLite::OPEN_READWRITE);
   database.exec("CREATE TABLE log (id, revision, nodes, last, checksum, bytes)");
@@ -63,13 +64,15 @@ bool RunLogRecord(std::string_view input) {
   storage::Origins origins;
   try {
     storage::ReadLog(database, storage::kWholeLog, head, origins,
-                     [&](std::string_view batch) { ApplyOrLeaveAlone(engine, batch); });
+                     [&](std::string_view batch) { OrRefuse(engine.Apply(batch)); });
   } catch (const storage::Damaged&) {
     return false;
-  } catch (const protozero::exception&) {  // Opening the graph is refused for either.
+  } catch (const Refusal&) {
+    return false;
+  } catch (const protozero::exception&) {  // Opening the graph is refused for all three.
     return false;
   }
-  if (engine.revision() > 0) Examine(engine);
+  OrRefuse(engine.CheckInvariants());
   return engine.revision() > 0;
 }
 

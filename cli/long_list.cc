@@ -11,10 +11,16 @@ constexpr std::size_t kScreenful = 20;
 
 using Names = std::span<const std::string_view>;
 
-void PrintJson(Context& context, client::Graph& graph, const char* method, json::object params) {
+/// Flushed, so that `phasor order g | head` ends at once.
+void Write(Context& context, std::string_view text) {
+  context.out().WriteRaw(text);
+  context.out().Flush();
+}
+
+Exit PrintJson(Context& context, client::Graph& graph, const char* method, json::object params) {
   bool begun = false;
   std::string text;
-  graph.List(method, std::move(params), [&](std::uint64_t revision, Names names) {
+  const auto print = [&](std::uint64_t revision, Names names) {
     text.clear();
     const char* separator = ", ";
     if (!std::exchange(begun, true)) {
@@ -26,9 +32,19 @@ void PrintJson(Context& context, client::Graph& graph, const char* method, json:
       client::AppendJsonString(name, text);
     }
     text = PrintableJson(std::move(text));
-    context.out().WriteRaw(text);
-  });
-  context.out().WriteRaw("]}\n");
+    Write(context, text);
+  };
+  try {
+    graph.List(method, std::move(params), print);
+  } catch (const client::Failure& failure) {
+    if (!begun || failure.kind() != client::kNoDaemon) throw;
+    // The output is still one object, and has the keys of an error.
+    text = client::JsonText(json::object{{"error", failure.kind()}, {"message", failure.what()}});
+    Write(context, "], " + PrintableJson(text.substr(1)) + "\n");
+    return Exit::kUnavailable;
+  }
+  Write(context, "]}\n");
+  return Exit::kDone;
 }
 
 void PrintLines(Context& context, client::Graph& graph, const char* method, json::object params) {
@@ -39,7 +55,7 @@ void PrintLines(Context& context, client::Graph& graph, const char* method, json
       AppendPrintable(name, text);
       text += '\n';
     }
-    context.out().WriteRaw(text);
+    Write(context, text);
   });
 }
 
@@ -61,10 +77,9 @@ void PrintShortened(Context& context, client::Graph& graph, const char* method,
 }  // namespace
 
 Exit ShowNodes(Context& context, client::Graph& graph, const char* method, json::object params) {
+  if (context.wants_json()) return PrintJson(context, graph, method, std::move(params));
   const bool shortens = context.out().Shown(SIZE_MAX, kScreenful) == kScreenful;
-  const auto print_text = shortens ? PrintShortened : PrintLines;
-  const auto print = context.wants_json() ? PrintJson : print_text;
-  print(context, graph, method, std::move(params));
+  (shortens ? PrintShortened : PrintLines)(context, graph, method, std::move(params));
   return Exit::kDone;
 }
 

@@ -1,6 +1,9 @@
 """order, neighbors, calls, deadness, rewrite, simplify, and the forms of an export."""
 
 import json
+import os
+import signal
+import subprocess
 
 import pytest
 
@@ -139,6 +142,31 @@ def test_answers_longer_than_a_message(phasor):
     answer = phasor("neighbors", "g", "hub", "-", stdin="\n".join(names))["neighbors"]
     assert answer.pop("hub") == {"fanin": [], "fanout": names}
     assert answer == {name: {"fanin": ["hub"], "fanout": []} for name in names}
+
+
+def test_a_long_order_that_is_cut_short(phasor):
+    names = [f"{'scope/' * 40}{i:05}" for i in range(25_000)]
+    phasor("create", "g")
+    phasor.edit("g", [put(name, "NoOp") for name in names])
+    whole = phasor("order", "g")["nodes"]
+    assert sorted(whole) == names
+    assert phasor.run("order", "g").stdout.split() == whole
+
+    def begun(*flags):
+        command = phasor.command("order", "g", *flags)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(command, env=phasor.env, **pipes)
+        return process, process.stdout.read(1)
+
+    process, _ = begun()
+    process.stdout.close()
+    assert (process.wait(), process.stderr.read()) == (-signal.SIGPIPE, b"")
+
+    # The pipe is full, so most of the list is still in the daemon.
+    process, first = begun("--json")
+    os.kill(phasor("daemon", "status")["pid"], signal.SIGKILL)
+    assert json.loads(first + process.stdout.read())["error"] == "no-daemon"
+    assert process.wait() == 3
 
 
 def test_calls(diamond):

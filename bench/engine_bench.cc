@@ -9,7 +9,6 @@
 
 #include "bench/order_workloads.h"
 #include "engine/edit/load.h"
-#include "engine/graph/describe.h"
 #include "engine/phases/questions.h"
 #include "engine/rewrite/rewrite.h"
 #include "engine/state.h"
@@ -25,13 +24,17 @@ std::string ReadFile(const std::string& path) {
   return std::move(bytes).str();
 }
 
-std::string Exported(const Engine& engine) {
-  std::string bytes;
-  ExportGraphDef(engine, [&](std::string_view piece) { bytes += piece; });
-  return bytes;
-}
+/// The worst case of a snapshot: one that is never read, so that edits must copy all they touch.
+struct StuckSnapshot : SnapshotWriter {
+  void Write(Section /*section*/, std::span<const std::byte> /*bytes*/) override {}
+  void WriteColumn(Section /*section*/, const RawColumn& column) override {
+    columns.push_back(column.Freeze());
+  }
+  std::vector<std::shared_ptr<FrozenBytes>> columns;
+};
 
-/// Splices a new node into a random data edge, then reads back the readiness of its reader.
+/// Splices a new node into a random data edge, then reads back the readiness of its reader. The
+/// last tenth run during a snapshot.
 void TimeSplices(Engine& engine, std::size_t count, Figures& figures) {
   const Graph& graph = engine.state().graph;
   const std::uint32_t loaded = graph.capacity();
@@ -39,6 +42,7 @@ void TimeSplices(Engine& engine, std::size_t count, Figures& figures) {
   std::vector<double> times;
   times.reserve(count);
   Batch batch;
+  StuckSnapshot snapshot;
   while (times.size() < count) {
     const VertexId node{static_cast<std::uint32_t>(1 + random() % (loaded - 1))};
     if (!graph.IsNode(node) || graph.DataInputs(node).empty()) continue;
@@ -52,6 +56,7 @@ void TimeSplices(Engine& engine, std::size_t count, Figures& figures) {
     batch.Connect(name, reader, 0);
 
     const Stopwatch watch;
+    if (times.size() == count / 10 * 9) engine.Save(snapshot);
     OrRefuse(engine.Apply(batch.bytes()));
     OrRefuse(IsReady(engine, reader));
     times.push_back(watch.Seconds());
@@ -61,7 +66,8 @@ void TimeSplices(Engine& engine, std::size_t count, Figures& figures) {
   figures["splice_worst"] = Quantile(times, 1);
 }
 
-void TimeStructure(Engine& engine, Figures& figures) {
+void TimeStructure(const std::string& file, Figures& figures) {
+  Engine engine = OrRefuse(LoadNew(file, {})).engine;
   figures["traverse_by_name"] = Time([&] { OrRefuse(Traverse(engine, {.by = SortKey::kName})); });
   figures["traverse_by_id"] = Time([&] { OrRefuse(Traverse(engine, {.by = SortKey::kId})); });
   figures["export"] = Time([&] { ExportCanonical(engine, false, [](std::string_view) {}); });
@@ -82,13 +88,13 @@ void TimeStructure(Engine& engine, Figures& figures) {
   for (const auto& [name, pass] : passes) {
     RewriteOptions options = {.passes = {pass}, .protect = false};
     if (pass == Pass::kPrune) options.keep = {std::string(nodes[nodes.size() / 2])};
-    Engine copy = OrRefuse(LoadNew(Exported(engine), {.signature = Signature{}})).engine;
-    Rewrite rewrite;
-    figures[name] = Time([&] { rewrite = OrRefuse(PlanRewrite(copy, options)); });
-    figures[fmt::format("{}_apply", name)] = Time([&] {
-      OrRefuse(copy.Apply(rewrite.batch.bytes()));
-      copy.Propagate();
-    });
+    Engine copy = OrRefuse(LoadNew(file, {.signature = Signature{}})).engine;
+    const Stopwatch watch;
+    const Rewrite rewrite = OrRefuse(PlanRewrite(copy, options));
+    figures[fmt::format("{}_plan", name)] = watch.Seconds();
+    OrRefuse(copy.Apply(rewrite.batch.bytes()));
+    copy.Propagate();
+    figures[name] = watch.Seconds();
   }
 }
 
@@ -129,20 +135,13 @@ class Dag {
 
 bool Run(const std::vector<std::string>& words) {
   Figures figures;
-  const auto load = [&] { return OrRefuse(LoadNew(ReadFile(words[1]), {})).engine; };
   if (words.size() == 3 && words[0] == "order") {
     TimeOrderWorkloads<Dag>(std::stoi(words[1]), std::stoul(words[2]), figures);
   } else if (words.size() == 3 && words[0] == "splices") {
-    Engine engine = load();
+    Engine engine = OrRefuse(LoadNew(ReadFile(words[1]), {})).engine;
     TimeSplices(engine, std::stoul(words[2]), figures);
-  } else if (words.size() == 2 && words[0] == "load") {
-    const std::string file = ReadFile(words[1]);
-    Engine engine;
-    figures["load"] = Time([&] { engine = OrRefuse(LoadNew(file, {})).engine; });
-    figures["reload"] = Time([&] { OrRefuse(Load(engine, file, {})); });
   } else if (words.size() == 2 && words[0] == "structure") {
-    Engine engine = load();
-    TimeStructure(engine, figures);
+    TimeStructure(ReadFile(words[1]), figures);
   }
   Print(figures);
   return !figures.empty();
@@ -155,7 +154,7 @@ int main(int argc, char** argv) {
   // As in the daemon: large columns grow by remapping.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   if (phasor::bench::Run({argv + 1, argv + argc})) return 0;
-  std::cerr << "usage: phasor_bench_engine load|structure GRAPH | splices GRAPH COUNT | order "
+  std::cerr << "usage: phasor_bench_engine structure GRAPH | splices GRAPH COUNT | order "
                "NODES SEED\n";
   return 2;
 }

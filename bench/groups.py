@@ -132,29 +132,26 @@ def first_time(lab: Lab, graph: Path, *words: object) -> float:
 
 
 def structure(lab: Lab, nodes: int) -> Iterator[Row]:
-    in_engine = {
-        "traverse_by_name": "Name-stable order",
-        "traverse_by_id": "Order by id",
-        "view": "Topology view",
-        "export": "Canonical export",
-    } | {name: f"Planning `{name}`" for name in ["prune", "dead", "identity", "list-array"]}
     commands = {
-        "traverse_by_name": ["order", "g", "--kind=reverse-post"],
-        "traverse_by_id": ["order", "g", "--kind=reverse-post", "--by=id"],
-        "export": ["export", "g", "--canonical", "--format=pb", "-o", os.devnull],
+        "traverse_by_name": ("Name-stable order", ["order", "g", "--kind=reverse-post"]),
+        "traverse_by_id": ("Order by id", ["order", "g", "--kind=reverse-post", "--by=id"]),
+        "export": (
+            "Canonical export",
+            ["export", "g", "--canonical", "--format=pb", "-o", os.devnull],
+        ),
     }
-    for shape in ["layered", "random", "wide"]:
+    for shape in SHAPES:
         graph = lab.graph(shape, nodes)
         peer = tensorflow(lab, graph, "structure")
         ours = lab.medians("phasor_bench_engine", "structure", graph)
-        for key, what in in_engine.items():
-            yield Row(f"{what}, in the engine", shape, "TensorFlow", peer[key], ours[key], 2)
-        for key in ["prune", "dead", "identity"]:
-            both = ours[key] + ours[f"{key}_apply"]
-            yield Row(f"Planning and applying `{key}`", shape, "TensorFlow", peer[key], both, 2)
-        for key, words in commands.items():
+        for key, (what, words) in commands.items():
             whole = median(first_time, lab, graph, *words)
-            yield Row(f"{in_engine[key]}, whole command", shape, "TensorFlow", peer[key], whole, 2)
+            yield Row(f"{what}, whole command", shape, "TensorFlow", peer[key], whole, 2)
+            yield Row(f"{what}, in the engine", shape, "TensorFlow", peer[key], ours[key], 2)
+        yield Row("Every node's neighbours", shape, "TensorFlow", peer["view"], ours["view"], 2)
+        for key in ["prune", "dead", "identity", "list-array"]:
+            yield Row(f"`{key}`, applied", shape, "TensorFlow", peer[key], ours[key], 2)
+            yield Row(f"`{key}`, dry run", shape, "TensorFlow", peer[key], ours[f"{key}_plan"], 2)
 
 
 def deadness(lab: Lab, nodes: int) -> Iterator[Row]:
@@ -198,6 +195,12 @@ def scaling(lab: Lab, nodes: int) -> Iterator[Row]:
         measure = whole_lineage if shape in ("phases", "shared") else first_answer
         small, large = (median(measure, lab, lab.graph(shape, size)) for size in sizes)
         yield Row("Hostile shapes", shape, floor, 10 * small, large, 1 / 1.5)
+    few, many = (
+        lab.medians("phasor_bench_engine", "splices", lab.graph("loop", size), 1000)
+        for size in (10_000, nodes)
+    )
+    what, against = "Splice inside one huge loop", "ours at 10,000 nodes"
+    yield Row(what, "loop", against, few["splice_median"], many["splice_median"], 1 / 3)
     graph = lab.graph("layered", 10 * nodes)
     small, large = (median(first_answer, lab, g) for g in (lab.graph("layered", nodes), graph))
     yield Row("Load at 10 times the size", "layered", floor, 10 * small, large, 1 / 1.5)

@@ -16,6 +16,8 @@ class Row:
     # The least `ratio` that meets the target.
     target: float
     unit: str = "s"
+    # In a summary, the ratios on all shapes.
+    ratios: tuple[float, ...] = ()
 
     @property
     def ratio(self) -> float:
@@ -36,12 +38,15 @@ def number(value: float) -> str:
 
 def line(row: Row) -> str:
     verdict = "" if row.ratio >= row.target else " **missed**"
+    if verdict and len(row.ratios) > 1:
+        verdict += f" on {sum(ratio < row.target for ratio in row.ratios)} of {len(row.ratios)}"
+    best = f" to {number(max(row.ratios))}" if len(row.ratios) > 1 else ""
     cells = [
         row.what,
         row.shape,
         f"{row.against}: {amount(row.theirs, row.unit)}",
         amount(row.ours, row.unit),
-        number(row.ratio),
+        number(row.ratio) + best,
         number(row.target) + verdict,
     ]
     return f"| {' | '.join(cells)} |"
@@ -52,11 +57,16 @@ HEADER = "| What | Shape | Against | Phasor | Ratio | Target |\n|---|---|---|--:
 
 def worst_rows(rows: Iterable[Row]) -> list[Row]:
     """For each comparison, the shape on which Phasor does worst."""
-    worst: dict[tuple[str, str], Row] = {}
+    alike: dict[tuple[str, str], list[Row]] = {}
     for row in rows:
-        key = (row.what, row.against)
-        worst[key] = min(worst.get(key, row), row, key=lambda other: other.ratio)
-    return list(worst.values())
+        alike.setdefault((row.what, row.against), []).append(row)
+    return [
+        dataclasses.replace(
+            min(group, key=lambda row: row.ratio),
+            ratios=tuple(ratio for row in group for ratio in row.ratios or [row.ratio]),
+        )
+        for group in alike.values()
+    ]
 
 
 def chart(rows: list[Row]) -> str:

@@ -67,6 +67,9 @@ void Workspace::Create(Engine engine) {
   }
   Adopt(std::move(engine));
   ++changes_;
+  // A large signature leaves its strings behind, in the middle of the heap.
+  constexpr std::uint32_t kManyNodes = 200'000;
+  if (engine_->node_count() > kManyNodes) malloc_trim(0);
 }
 
 Result<Revision> Workspace::Apply(std::string batch) {

@@ -2,7 +2,9 @@
 
 #include "daemon/rpc/value_text.h"
 #include "daemon/rpc/wire.h"
+#include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/text_forms.h"
+#include "engine/tensorflow/wire.h"
 
 namespace phasor {
 namespace {
@@ -100,18 +102,31 @@ void EditDecoder::Put(rpc::Node::Reader node) {
   }
   inputs_.clear();
   for (const capnp::Text::Reader input : node.getInputs()) inputs_.push_back(View(input));
+  // Usually this is the canonical form, which the engine knows already. It mends any other.
+  details_.clear();
+  if (const std::string_view device = View(node.getDevice()); !device.empty()) {
+    tf::wire::AppendBytesField(tf::NodeField::kDevice, device, details_);
+  }
   attrs_.clear();
   for (const auto attr : node.getAttrs()) {
     attrs_.push_back({View(attr.getName()), tf::AttrValue(AttrBytes(node, attr))});
   }
-  std::string details = tf::MakeDetails(View(node.getDevice()), attrs_);
+  if (!std::ranges::is_sorted(attrs_, {}, &tf::Attr::name)) {
+    std::ranges::stable_sort(attrs_, {}, &tf::Attr::name);
+  }
+  for (const tf::Attr& attr : attrs_) {
+    entry_.clear();
+    tf::wire::AppendBytesField(tf::wire::kMapKey, attr.name, entry_);
+    tf::wire::AppendBytesField(tf::wire::kMapValue, attr.value.bytes(), entry_);
+    tf::wire::AppendBytesField(tf::NodeField::kAttr, entry_, details_);
+  }
   if (node.hasRest()) {
     const std::string rest = ReadMessage(tf::Message::kNodeDef, node.getRest());
     tf::NodeParts parts;
     tf::SplitNode(rest, parts);
-    details += parts.definition.details;
+    details_ += parts.definition.details;
   }
-  batch_.Put(View(node.getName()), {View(node.getOp()), details}, inputs_);
+  batch_.Put(View(node.getName()), {View(node.getOp()), details_}, inputs_);
 }
 
 std::string_view EditDecoder::AttrBytes(rpc::Node::Reader node, rpc::Node::Attr::Reader attr) {

@@ -86,7 +86,7 @@ void Journal::Begin() {
 
 void Journal::Remember(RawColumn& column, std::size_t offset, std::size_t size) {
   // Saving one write costs about as much as copying this many bytes.
-  constexpr std::size_t kBytesPerWrite = 512;
+  constexpr std::size_t kBytesPerWrite = 128;
   if (++column.overwrites_ > 1024 + column.guarded_ / kBytesPerWrite) {
     auto copy = std::make_unique<RawColumn>(nullptr);
     copy->ReserveBytes(column.guarded_);

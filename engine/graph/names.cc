@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/endian/conversion.hpp>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <charconv>
 
 #include "engine/base/limits.h"
@@ -24,6 +26,29 @@ void CheckPort(const Graph& graph, Endpoint tensor) {
   Refuse(ErrorKind::kUnknownNode, "there is no tensor '{}': its {} has {} output{}; {}",
          NameOf(graph, tensor), definition.op, *count, *count == 1 ? "" : "s",
          *count == 0 ? "name the node itself" : "they are numbered from 0");
+}
+
+/// Compares the first bytes in which names differ as one number, which mostly settles it.
+void SortByTellingBytes(std::vector<std::string>& names) {
+  std::string_view common = names.front();
+  for (const std::string& name : names) {
+    common = {common.begin(), std::ranges::mismatch(common, name).in1};
+  }
+  using Keyed = std::pair<std::uint64_t, std::string*>;
+  std::vector<Keyed> keyed;
+  keyed.reserve(names.size());
+  for (std::string& name : names) {
+    std::array<unsigned char, sizeof(std::uint64_t)> bytes{};
+    name.copy(reinterpret_cast<char*>(bytes.data()), bytes.size(), common.size());
+    keyed.emplace_back(boost::endian::load_big_u64(bytes.data()), &name);
+  }
+  boost::sort::pdqsort(keyed.begin(), keyed.end(), [](const Keyed& a, const Keyed& b) {
+    return a.first != b.first ? a.first < b.first : *a.second < *b.second;
+  });
+  std::vector<std::string> sorted;
+  sorted.reserve(names.size());
+  for (const auto& [key, name] : keyed) sorted.push_back(std::move(*name));
+  names = std::move(sorted);
 }
 
 }  // namespace
@@ -72,7 +97,7 @@ std::vector<std::string> SortedNames(const Graph& graph, std::span<const VertexI
   std::vector<std::string> names;
   names.reserve(ids.size());
   for (const VertexId id : ids) names.push_back(NameOf(graph, id));
-  if (!std::ranges::is_sorted(names)) std::ranges::sort(names);
+  if (!std::ranges::is_sorted(names)) SortByTellingBytes(names);
   return names;
 }
 

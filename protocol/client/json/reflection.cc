@@ -177,10 +177,12 @@ class Writer {
 /// The field or enumerant that `name` spells.
 template <typename Members>
 auto Named(const Members& members, std::string_view name, const Place& place) {
+  for (const auto member : members) {
+    if (name == ViewOf(member.getProto().getName())) return member;
+  }
   std::vector<std::string> names;
   for (const auto member : members) {
-    names.push_back(JsonName(member));
-    if (name == names.back() || name == ViewOf(member.getProto().getName())) return member;
+    if (name == names.emplace_back(JsonName(member))) return member;
   }
   place.RefuseKey(name, std::vector<std::string_view>(names.begin(), names.end()));
 }
@@ -205,6 +207,11 @@ void SetField(const Place& place, DynamicStruct::Builder builder, const Field& f
 
 void FillList(const Place& place, DynamicList::Builder list) {
   const capnp::Type type = list.getSchema().getElementType();
+  if (type.isText()) {
+    auto texts = list.as<capnp::List<capnp::Text>>();
+    for (unsigned i = 0; i < list.size(); ++i) texts.set(i, TextOf(place.Item(i).String()));
+    return;
+  }
   for (unsigned i = 0; i < list.size(); ++i) {
     const Place item = place.Item(i);
     if (type.isStruct()) {

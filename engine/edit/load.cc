@@ -180,7 +180,9 @@ class Loader {
       }
     }
     const bool function_graph = signature.function_graph.value_or(false);
-    if (function_graph != (graph_.settings().function_graph != 0)) {
+    // Saying it again also keeps a replay from being a MassRemoval, which frees slots in another
+    // order than the load did.
+    if (function_graph != (graph_.settings().function_graph != 0) || report_.removed > 0) {
       state_.signature.SetFunctionGraph(function_graph);
       Record(EditTag::kSetFunctionGraph, std::uint64_t{function_graph});
     }

@@ -92,6 +92,15 @@ void MemoBase::RefreshLoop(VertexId loop) {
   }
 }
 
+void MemoBase::TakeLoopValue(VertexId member) {
+  ++meter_.recomputed;
+  const std::span<char> shared = ValueBytes(order_.LoopOf(member));
+  const std::span<char> own = ValueBytes(member);
+  const bool changed = !std::ranges::equal(own, shared);
+  if (changed) std::ranges::copy(shared, own.begin());
+  Finish(member, changed);
+}
+
 void MemoBase::SolveLoop(std::span<const VertexId> members) {
   const Numbering numbering(members);
   numbering.Induce(graph_, [&](const Edge& edge) { return Reads(edge); })
@@ -167,7 +176,9 @@ void MemoBase::Propagate() {
     if (queue.empty()) break;
     const VertexId id = queue.top().second;
     queue.pop();
-    if (states_[id] != State::kClean) Refresh(order_.UnitOf(id));
+    if (states_[id] == State::kClean) continue;
+    const bool is_local = order_.LoopOf(id) != VertexId::kNone && LeavesLoopValue(id);
+    is_local ? TakeLoopValue(id) : Refresh(order_.UnitOf(id));
   }
 }
 

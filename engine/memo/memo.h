@@ -41,6 +41,9 @@ class MemoBase : public Analysis {
   /// Sets the values of a loop's members, which are in order. This one finds the least fixed point,
   /// starting from zeroed values, which suits a monotone rule.
   virtual void ComputeLoop(std::span<const VertexId> members);
+  /// For an eager rule that gives all members of some loops one value. True if it can tell, without
+  /// visiting the others, that a change to this member leaves that value as it is.
+  virtual bool LeavesLoopValue(VertexId /*member*/) { return false; }
   /// A vertex was touched, or its clean value may no longer be right. It may have been erased.
   virtual void OnInvalidated(VertexId /*id*/) {}
   /// True if OnInvalidated() must be called even while no vertex has a value.
@@ -80,6 +83,7 @@ class MemoBase : public Analysis {
   void MarkDirty(VertexId id);
   void Refresh(VertexId unit);
   void RefreshLoop(VertexId loop);
+  void TakeLoopValue(VertexId member);
   void SolveLoop(std::span<const VertexId> members);
   void Finish(VertexId id, bool changed);
   void Sweep();

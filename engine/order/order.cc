@@ -79,6 +79,10 @@ void Order::ForgetLoops() {
 
 void Order::Rebuild() {
   if (has_had_loops_) ForgetLoops();
+  VertexSet touched(graph_);
+  for (const VertexId id : graph_.changes().touched) touched.Add(id);
+  const auto is_touched = [&](VertexId id) { return touched.Has(id); };
+
   std::vector<VertexId> sorted;
   ReserveHuge(sorted, graph_.capacity());
   const auto emit = [&](std::span<const std::uint32_t> component, bool cyclic) {
@@ -88,6 +92,10 @@ void Order::Rebuild() {
     const std::vector<VertexId> members = SortLoop(graph_, std::span(sorted).subspan(start));
     std::ranges::copy(members, &sorted[start]);
     SetLoop(members);
+    if (std::ranges::none_of(members, is_touched)) return;
+    for (const VertexId member : members) {
+      if (!is_touched(member)) graph_.Touch(member);
+    }
   };
   const LocalGraph dependencies = AllDependencies(graph_);
   ComponentSearch search(dependencies, graph_.capacity());

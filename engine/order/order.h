@@ -38,6 +38,8 @@ class Order {
     return loop != VertexId::kNone && LoopOf(Next(id)) == loop ? Next(id) : VertexId::kNone;
   }
   std::vector<VertexId> Members(VertexId unit) const;
+  /// The loop has no stand-in, initializer or function.
+  bool HasOnlyNodes(VertexId loop) const { return loops_[loop].only_nodes != 0; }
 
   /// False for none, and for a new slot of the open batch. It reads no slot.
   bool Covers(VertexId id) const { return id != VertexId::kNone && loops_.Has(id); }

@@ -162,10 +162,20 @@ void ApplyReset(EngineState& state, std::span<const std::string_view> targets) {
   }
   // Whoever resets distrusts the results, so those kept for undo must not come back either.
   std::vector<Digest> keys = state.ledger.PastKeys(replacements);
+  bool reaches_others = false;
   for (const VertexId id : replacements) {
-    if (state.ledger.IsReplaced(id)) keys.push_back(state.fingerprints.KeyOf(id));
-    state.ledger.ClearMarks(id);
+    if (!state.ledger.IsReplaced(id)) continue;
+    keys.push_back(state.fingerprints.KeyOf(id));
+    for (const VertexId holder : state.ledger.Holders(keys.back())) {
+      reaches_others |= !seen.contains(holder);
+    }
   }
+  // Forgetting a result that others share changes their keys, which the next target must see.
+  if (reaches_others && targets.size() > 1) {
+    for (const std::string_view& target : targets) ApplyReset(state, {&target, 1});
+    return;
+  }
+  for (const VertexId id : replacements) state.ledger.ClearMarks(id);
   for (const Digest& key : keys) Forget(state, key);
 }
 

@@ -81,23 +81,30 @@ std::uint32_t Readiness::OwnFlags(VertexId id) const {
   }
 }
 
+BothFindings Readiness::Gather(VertexId id, VertexId skipped_loop) const {
+  const Findings own = {.flags = OwnFlags(id)};
+  BothFindings both = {own, own};
+  for (const Edge& edge : graph_.Edges(id)) {
+    if (skipped_loop != VertexId::kNone && order_.LoopOf(edge.parent) == skipped_loop) continue;
+    if (const auto walk = Step(edge, Walk::kTarget)) both.target.Join(Peek(edge.parent)[*walk]);
+    if (const auto walk = Step(edge, Walk::kInitializer)) {
+      both.initializer.Join(Peek(edge.parent)[*walk]);
+    }
+  }
+  return both;
+}
+
 BothFindings Readiness::Compute(VertexId id) {
   const VertexKind kind = graph_.Kind(id);
-  Findings own = {.flags = OwnFlags(id)};
   if (kind == VertexKind::kReplacement) {
+    Findings own = {.flags = OwnFlags(id)};
     for (const Edge& need : graph_.Edges(id).subspan(1)) {
       own.Join({.passes = Peek(need.parent).target.passes});
     }
     ++own.passes;
     return {own, own};
   }
-  BothFindings both = {own, own};
-  for (const Edge& edge : graph_.Edges(id)) {
-    if (const auto walk = Step(edge, Walk::kTarget)) both.target.Join(Peek(edge.parent)[*walk]);
-    if (const auto walk = Step(edge, Walk::kInitializer)) {
-      both.initializer.Join(Peek(edge.parent)[*walk]);
-    }
-  }
+  BothFindings both = Gather(id);
   if (kind == VertexKind::kInitializer) both.target = both.initializer = AsInitializer(both.target);
   return both;
 }

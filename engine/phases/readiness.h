@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
 
@@ -35,6 +36,7 @@ struct Findings {
     passes = std::max<std::uint32_t>(passes, other.passes);
     flags |= other.flags;
   }
+  bool operator==(const Findings&) const = default;
 };
 
 /// A target's walk stops at inputs, replacements and tables. An initializer's stops only at
@@ -46,6 +48,14 @@ struct BothFindings {
   Findings initializer;
 
   Findings operator[](Walk walk) const { return walk == Walk::kTarget ? target : initializer; }
+  /// True if that adds anything.
+  bool Join(BothFindings other) {
+    const BothFindings before = *this;
+    target.Join(other.target);
+    initializer.Join(other.initializer);
+    return *this != before;
+  }
+  bool operator==(const BothFindings&) const = default;
 };
 
 class Readiness : public Memo<BothFindings> {
@@ -63,12 +73,21 @@ class Readiness : public Memo<BothFindings> {
 
  private:
   BothFindings Compute(VertexId id) override;
+  /// The vertex's own flags and what its parents have found, but for those in `skipped_loop`.
+  BothFindings Gather(VertexId id, VertexId skipped_loop = VertexId::kNone) const;
   bool Reads(const Edge& edge) const override;
   void OnInvalidated(VertexId id) override;
   void OnChanged(VertexId id) override { feed_.Add(id); }
 
+  // readiness_loops.cc
+  void ComputeLoop(std::span<const VertexId> members) override;
+  bool LeavesLoopValue(VertexId member) override;
+
   const Ledger& ledger_;
   ChangeFeed& feed_;
+  /// For each loop whose members all find the same: a few that between them bring it all in. They
+  /// are only hints, and are checked at each use.
+  boost::unordered_flat_map<VertexId, boost::container::small_vector<VertexId, 2>> witnesses_;
 };
 
 /// The flag that a stray op of this class raises, or 0.

@@ -136,6 +136,57 @@ TEST_CASE("a loop is ready again once what blocked it is replaced") {
   CHECK(s.Ready("exit") == "yes");
 }
 
+TEST_CASE("an edit inside a loop recomputes the loop only if that changes what it waits for") {
+  std::string text = R"(
+    a = Const; r = Placeholder; replacement r:0; n0 = Merge(a, back); back = NextIteration(n999)
+    exit = Exit(n0);)";
+  for (int i = 1; i < 1000; ++i) text += fmt::format("n{} = Mul(n{}, a);", i, i - 1);
+  Scenario s(text);
+  const auto work_of = [&](std::string_view edit) {
+    s.Recomputed();
+    s.Edit(edit);
+    return s.Recomputed();
+  };
+  CHECK(work_of("connect r n300 1") >= 1000);
+  CHECK(s.Ready("exit") == "no");
+  CHECK(work_of("p = Abs(n500); connect p n501 0") < 10);
+  CHECK(s.Ready("p") == "no");
+  CHECK(work_of("connect r n700 1") < 10);
+  CHECK(work_of("connect a n700 1") < 10);
+  CHECK(s.Ready("exit") == "no");
+  CHECK(work_of("connect a n300 1") >= 1000);
+  CHECK(s.Ready("p") == "yes");
+}
+
+TEST_CASE("a node that joins a loop when the order is sorted afresh brings its findings in") {
+  constexpr int kChains = 20;
+  std::string text = R"(
+    a = Const; m = Merge(a, back); body = Neg(m); back = NextIteration(body)
+    stray = Placeholder; joiner = Add(m, stray);)";
+  std::string edit;
+  for (int chain = 0; chain < kChains; ++chain) {
+    text += fmt::format("c{}_0 = Const;", chain);
+    for (int i = 1; i < 100; ++i) {
+      const std::string input = fmt::format("c{}_{}", chain, i - 1);
+      text += fmt::format("c{0}_{1} = AddN({2}, {2}, {2}, {2});", chain, i, input);
+    }
+    // Each of these moves a whole chain, which soon costs more than sorting everything.
+    if (chain > 0) edit += fmt::format("connect c{}_99 c{}_0;", chain - 1, chain);
+  }
+  Scenario s(text);
+  CHECK(s.Ready("m") == "yes");
+  s.Edit(edit + "connect ^joiner body");
+  CHECK(s.Ready("m") == "unexpected-placeholder");
+}
+
+TEST_CASE("resetting many replacements is the same as resetting each") {
+  Scenario s = FinishedPipeline();
+  s.Edit("reset scale:0; reset top:0; reset scale:0; replace top:0");
+  CHECK(s.Replaced() == "mean:0 top:0");
+  s.Edit("reset top:0; reset mean:0");
+  CHECK(s.Replaced().empty());
+}
+
 TEST_CASE("an initializer waits for a replacement that lies above an input") {
   Scenario s(R"(
     r = Placeholder; replacement r:0; fed = Neg(r); input x fed; function_graph

@@ -186,6 +186,19 @@ TEST_CASE("random edits give the model's answers") {
   CHECK(tally.with_results > 3000);
 }
 
+TEST_CASE("replaying a load that only removes nodes frees the same slots") {
+  // The forward reference gives c a lower slot than b.
+  Scenario s("a = Neg(c); b = Const; c = Const; kept = Const; output y kept:0");
+  MemorySnapshot before(s.engine);
+  const LoadReport report = Load(s.engine, Exported(Scenario("kept = Const").engine), {}).value();
+  Engine replayed = Engine::Restore(before).value();
+  REQUIRE(replayed.Apply(report.batch).value() == s.engine.revision());
+  const auto vertices = [](const Engine& engine) {
+    return MemorySnapshot(engine).sections.at({"vertices", 1});
+  };
+  CHECK((vertices(replayed) == vertices(s.engine)));
+}
+
 TEST_CASE("loading one random graph over another makes them equal, as does replaying that load") {
   for (std::uint32_t seed = 1; seed <= 40; ++seed) {
     INFO("seed " << seed);

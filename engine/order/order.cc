@@ -27,6 +27,20 @@ LocalGraph AllDependencies(const Graph& graph) {
   return dependencies;
 }
 
+/// Following the list through the vertices would miss the cache at each step of a shuffled file.
+std::vector<VertexId> NodesInFileOrder(const Graph& graph) {
+  std::vector<VertexId> next;
+  ReserveHuge(next, graph.capacity());
+  for (std::uint32_t i = 0; i < graph.capacity(); ++i) next.push_back(graph[VertexId{i}].next);
+  std::vector<VertexId> nodes;
+  ReserveHuge(nodes, graph.Count(VertexKind::kNode));
+  for (VertexId id = *graph.All(VertexKind::kNode); id != VertexId::kNone;
+       id = next[static_cast<std::size_t>(id)]) {
+    nodes.push_back(id);
+  }
+  return nodes;
+}
+
 }  // namespace
 
 Order::Order(Graph& graph, Journal& journal)
@@ -100,7 +114,7 @@ void Order::Rebuild() {
   const LocalGraph dependencies = AllDependencies(graph_);
   ComponentSearch search(dependencies, graph_.capacity());
   // Nodes first, so that a file that is in order stays so.
-  for (const VertexId id : graph_.All(VertexKind::kNode)) {
+  for (const VertexId id : NodesInFileOrder(graph_)) {
     search.From(static_cast<std::uint32_t>(id), emit);
   }
   for (std::uint32_t id = 1; id < graph_.capacity(); ++id) {

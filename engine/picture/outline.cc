@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/case_conv.hpp>
-
 #include "engine/graph/names.h"
 #include "engine/picture/items.h"
+#include "engine/structure/listing.h"
 #include "engine/tensorflow/node_details.h"
 #include "engine/tensorflow/signature_def.h"
 
@@ -17,8 +16,7 @@ std::string TypeOf(const Graph& graph, Endpoint tensor, std::int32_t producer) {
   const tf::Definition node = graph.Definition(tensor.vertex);
   const tf::OpFacts* facts = graph.catalog().Find(node.op);
   const auto type = facts != nullptr ? facts->OutputType(node, tensor.port) : std::nullopt;
-  std::string text = type ? boost::to_lower_copy(tf::DataTypeName(*type)) : "?";
-  if (text.starts_with("dt_")) text.erase(0, 3);
+  std::string text = type ? ShortTypeName(*type) : "?";
   const auto shape = tf::StatedShape(node, tensor.port, producer);
   if (!shape) return text;
   std::vector<std::string> sizes;

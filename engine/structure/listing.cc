@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstring>
@@ -38,12 +39,7 @@ std::string Quoted(std::string_view text) {
                      text.size() > kMostStringBytes ? "..." : "");
 }
 
-std::string TypeName(std::uint64_t type) {
-  std::string name = tf::DataTypeName(static_cast<tf::DataType>(type));
-  if (name.starts_with("DT_")) name.erase(0, 3);
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-  return name;
-}
+std::string TypeName(std::uint64_t type) { return ShortTypeName(static_cast<tf::DataType>(type)); }
 
 std::string Shape(std::string_view shape) {
   if (wire::FindVarint(shape, tf::ShapeField::kUnknownRank).value_or(0) != 0) return "?";
@@ -233,6 +229,11 @@ class Lister {
 };
 
 }  // namespace
+
+std::string ShortTypeName(tf::DataType type) {
+  const std::string name = boost::to_lower_copy(tf::DataTypeName(type), std::locale::classic());
+  return name.starts_with("dt_") ? name.substr(3) : name;
+}
 
 std::string ToListing(std::string_view graph_def) {
   Lister lister;

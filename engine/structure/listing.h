@@ -4,7 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "engine/tensorflow/attr_value.h"
+
 namespace phasor {
+
+/// "float" for DT_FLOAT.
+std::string ShortTypeName(tf::DataType type);
 
 /// Lines such as `y = MatMul[T=float](x, w:1, ^init) @/device:GPU:0`, then each function with its
 /// body indented. Long values are shortened, and control characters escaped. `graph_def` is an

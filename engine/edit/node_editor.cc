@@ -96,25 +96,26 @@ NodeEditor::Written NodeEditor::Put(std::string_view node_def) {
   return Put(prepared_);
 }
 
-NodeEditor::Written NodeEditor::Put(const PreparedNode& prepared) {
-  const tf::NodeParts& node = prepared.parts;
-  const NodeMention& self = prepared.mentions.front();
-  if (node.name.empty()) Refuse(malformed_, "a node of op '{}' has no name", node.definition.op);
-  if (self.tensor.port || node.name.starts_with('@')) {
+NodeEditor::Written NodeEditor::Put(const PreparedNode& node) {
+  const tf::NodeParts& parts = node.parts;
+  const NodeMention& self = node.mentions.front();
+  if (parts.name.empty()) Refuse(malformed_, "a node of op '{}' has no name", parts.definition.op);
+  if (self.tensor.port || parts.name.starts_with('@')) {
     Refuse(malformed_,
            "'{}' cannot be a node's name, which must not begin with ^ or @, or end like :0",
-           node.name);
+           parts.name);
   }
-  if (node.definition.op.empty()) Refuse(malformed_, "node '{}' has no op; give it one", node.name);
-  const VertexId id = graph_.Intern(VertexKind::kNode, node.name, self.hash);
-  const DefinitionId definition = Intern(prepared);
+  if (parts.definition.op.empty())
+    Refuse(malformed_, "node '{}' has no op; give it one", parts.name);
+  const VertexId id = graph_.Intern(VertexKind::kNode, parts.name, self.hash);
+  const DefinitionId definition = Intern(node);
   links_.clear();
-  for (const std::string_view input : node.inputs) {
-    const Link link = LinkTo(input, prepared.mentions[1 + links_.size()]);
+  for (const std::string_view input : parts.inputs) {
+    const Link link = LinkTo(input, node.mentions[1 + links_.size()]);
     if (!links_.empty() && link.kind < links_.back().kind) {
       Refuse(malformed_,
              "node '{}' has the data input '{}' after a control input; put control inputs last",
-             node.name, input);
+             parts.name, input);
     }
     links_.push_back(link);
   }
@@ -122,7 +123,7 @@ NodeEditor::Written NodeEditor::Put(const PreparedNode& prepared) {
     AddFunctionLinks(FunctionsNamed(graph_.definitions()[definition]));
   }
   const Written written = Write(id, definition);
-  if (!deferred_.empty()) ApplyDeferred(node.name, id);
+  if (!deferred_.empty()) ApplyDeferred(parts.name, id);
   return written;
 }
 

@@ -33,24 +33,20 @@ void RawColumn::ReserveBytes(std::size_t size) {
     if (data == nullptr) throw std::bad_alloc();
     return data_ = static_cast<std::byte*>(data);
   };
-  const std::shared_ptr<FrozenBytes> frozen = frozen_.lock();
-  frozen ? frozen->Move(move) : void(move());
+  frozen_ ? frozen_->Move(move) : void(move());
   capacity_ = capacity;
   PreferHugePages(data_, capacity_);
 }
 
 std::shared_ptr<FrozenBytes> RawColumn::Freeze() const {
   Preserve(0, size_);
-  auto frozen = std::make_shared<FrozenBytes>(contents());
-  frozen_ = frozen;
-  may_be_frozen_ = true;
-  return frozen;
+  frozen_ = std::make_shared<FrozenBytes>(contents());
+  return {frozen_.get(), [owner = frozen_](FrozenBytes*) { owner->Release(); }};
 }
 
 void RawColumn::Preserve(std::size_t offset, std::size_t size) const {
-  const std::shared_ptr<FrozenBytes> frozen = frozen_.lock();
-  may_be_frozen_ = frozen != nullptr;
-  if (frozen) frozen->Preserve(offset, size);
+  if (frozen_ && frozen_->released()) frozen_.reset();
+  if (frozen_) frozen_->Preserve(offset, size);
 }
 
 void SnapshotWriter::WriteColumn(Section section, const RawColumn& column) {

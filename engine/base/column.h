@@ -65,9 +65,8 @@ class RawColumn {
   std::size_t guarded_ = 0;
   std::size_t overwrites_ = 0;
   Journal* journal_;
-  mutable std::weak_ptr<FrozenBytes> frozen_;
-  /// Quicker to test than `frozen_`.
-  mutable bool may_be_frozen_ = false;
+  /// Not a weak_ptr, whose expiry would not order the reader's last read before our next write.
+  mutable std::shared_ptr<FrozenBytes> frozen_;
 };
 
 /// Undoes physically, so that ids, free lists and the order are exactly as before.
@@ -104,7 +103,7 @@ class Journal {
 };
 
 std::byte* RawColumn::Write(std::size_t offset, std::size_t size) {
-  if (may_be_frozen_) Preserve(offset, size);
+  if (frozen_) Preserve(offset, size);
   if (offset < guarded_) journal_->Remember(*this, offset, size);
   return data_ + offset;
 }

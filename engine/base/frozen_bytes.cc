@@ -22,6 +22,13 @@ void FrozenBytes::ReadNext(std::span<std::byte> bytes) {
   }
 }
 
+void FrozenBytes::Release() {
+  const std::lock_guard lock(mutex_);
+  copies_.clear();
+  read_ = size_;
+  released_ = true;
+}
+
 void FrozenBytes::Preserve(std::size_t offset, std::size_t size) {
   const std::size_t end = std::min(offset + size, size_);
   for (std::size_t block = offset / kBlockBytes; offset < end && block * kBlockBytes < end;

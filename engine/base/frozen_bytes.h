@@ -1,6 +1,7 @@
 // The bytes that a column held at one moment, for another thread to read while edits go on.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <mutex>
@@ -19,9 +20,12 @@ class FrozenBytes {
   std::size_t size() const { return size_; }
   /// Fills `bytes` with those that come next. From any one thread.
   void ReadNext(std::span<std::byte> bytes);
+  /// Nothing more will be read.
+  void Release();
 
   // For the thread that owns the live bytes.
 
+  bool released() const { return released_; }
   /// Call it before overwriting these. After Preserve(0, size()), the live bytes are not needed.
   void Preserve(std::size_t offset, std::size_t size);
   /// `move()` answers where it has taken the live bytes.
@@ -38,6 +42,7 @@ class FrozenBytes {
   /// Blocks that Preserve() has dealt with. Only it uses this, and so needs no lock for them.
   std::vector<bool> preserved_;
 
+  std::atomic<bool> released_ = false;
   std::mutex mutex_;
   const std::byte* live_;
   /// By block.

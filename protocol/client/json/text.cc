@@ -113,9 +113,6 @@ std::string Diagnose(std::string_view text, std::size_t offset, const ErrorCode&
   if (Trimmed(text).empty()) return "it is empty; write a JSON object";
   if (rest.starts_with('#') || rest.starts_with('/'))
     return "JSON has no comments; remove this one";
-  if (!error && text.substr(0, offset).ends_with('\r')) {
-    return "lines end in a bare carriage return; save them with LF or CRLF";
-  }
   if (!error) return "more follows the JSON value; give one value";
   if (error == json::error::incomplete) {
     return is_one_line ? "the JSON stops short; close each bracket and quote on this line"

@@ -107,7 +107,7 @@ std::optional<std::vector<std::int64_t>> Draft::ShapeOf(Endpoint tensor) const {
 
 std::string_view Draft::Store(std::string_view text) {
   char* copy = static_cast<char*>(arena_.allocate(text.size(), 1));
-  std::ranges::copy(text, copy);
+  text.copy(copy, text.size());
   return {copy, text.size()};
 }
 

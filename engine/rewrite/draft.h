@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/by_name.h"
 #include "engine/graph/scan.h"
 #include "engine/rewrite/library.h"
 
@@ -163,9 +164,6 @@ class Draft {
   };
   static constexpr std::uint32_t kRemoved = 1;
   static constexpr std::uint32_t kNoInputs = 2;
-
-  template <typename Value>
-  using ByName = boost::unordered_flat_map<std::string_view, Value, std::hash<std::string_view>>;
 
   Traits FindTraits(tf::Definition definition);
   void SortByCreation(std::vector<VertexId>& nodes) const;

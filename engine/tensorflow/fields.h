@@ -12,7 +12,9 @@ struct AttrValueField {
     kPlaceholder = 9, kFunction = 10,
   };
 };
-struct ListField { enum : std::uint32_t { kString = 2, kInt = 3, kType = 6, kFunction = 9 }; };
+struct ListField {
+  enum : std::uint32_t { kString = 2, kInt = 3, kType = 6, kShape = 7, kFunction = 9 };
+};
 struct NameAttrListField { enum : std::uint32_t { kName = 1, kAttr = 2 }; };
 struct ShapeField { enum : std::uint32_t { kDim = 2, kUnknownRank = 3 }; };
 struct DimField { enum : std::uint32_t { kSize = 1 }; };
@@ -47,18 +49,24 @@ struct AttrDefField { enum : std::uint32_t { kName = 1, kType = 2, kDefault = 3 
 
 struct SavedModelField { enum : std::uint32_t { kSchemaVersion = 1, kMetaGraph = 2 }; };
 struct MetaGraphField {
-  enum : std::uint32_t { kInfo = 1, kGraph = 2, kCollection = 4, kSignature = 5, kAsset = 6 };
+  enum : std::uint32_t {
+    kInfo = 1, kGraph = 2, kSaver = 3, kCollection = 4, kSignature = 5, kAsset = 6, kObjects = 7,
+  };
 };
 struct MetaInfoField { enum : std::uint32_t { kOpList = 2, kTag = 4, kTensorFlowVersion = 5 }; };
-struct SignatureField { enum : std::uint32_t { kInput = 1, kOutput = 2 }; };
-struct TensorInfoField { enum : std::uint32_t { kName = 1, kSparse = 4, kComposite = 5 }; };
+struct SignatureField { enum : std::uint32_t { kInput = 1, kOutput = 2, kDefaults = 4 }; };
+struct TensorInfoField {
+  enum : std::uint32_t { kName = 1, kType = 2, kShape = 3, kSparse = 4, kComposite = 5 };
+};
 struct SparseField { enum : std::uint32_t { kValues = 1, kIndices = 2, kDenseShape = 3 }; };
 struct CompositeField { enum : std::uint32_t { kComponent = 2 }; };
-struct AssetField { enum : std::uint32_t { kTensorInfo = 1 }; };
-struct CollectionField { enum : std::uint32_t { kNodeList = 1, kAnyList = 5 }; };
+struct AssetField { enum : std::uint32_t { kTensorInfo = 1, kFileName = 2 }; };
+struct CollectionField { enum : std::uint32_t { kNodeList = 1, kBytesList = 2, kAnyList = 5 }; };
 /// Of each kind of list in a CollectionDef.
 struct CollectionListField { enum : std::uint32_t { kValue = 1 }; };
 struct AnyField { enum : std::uint32_t { kValue = 2 }; };
+struct ObjectGraphField { enum : std::uint32_t { kObject = 1 }; };
+struct ObjectField { enum : std::uint32_t { kConstant = 9 }; };
 // clang-format on
 
 }  // namespace phasor::tf

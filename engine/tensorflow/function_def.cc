@@ -1,17 +1,14 @@
 #include "engine/tensorflow/function_def.h"
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <charconv>
 
+#include "engine/base/by_name.h"
 #include "engine/base/limits.h"
 #include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/fields.h"
 
 namespace phasor::tf {
 namespace {
-
-template <typename Value>
-using ByName = boost::unordered_flat_map<std::string_view, Value, std::hash<std::string_view>>;
 
 std::optional<std::int32_t> ParseIndex(std::string_view text) {
   std::int32_t index = 0;
@@ -42,11 +39,11 @@ class Scope {
   /// Takes `^name`, `argument`, `argument:i`, `node:arg` and `node:arg:i`.
   BodyRef Resolve(std::string_view text) const {
     if (text.starts_with('^')) return Control(text.substr(1));
+    BodyRef ref{.written = text};
     const std::string_view name = TakePart(text);
-    BodyRef ref;
     if (!ParseIndex(text)) ref.output_arg = TakePart(text);
     const std::optional<std::int32_t> index = text.empty() ? 0 : ParseIndex(text);
-    if (!index) return {};
+    if (!index) return {.written = ref.written};
     ref.output_index = *index;
     // A node may have an argument's name; naming one of its outputs tells them apart.
     if (!ref.output_arg.empty() || !Bind(BodyRef::Kind::kArgument, name, ref)) {
@@ -56,7 +53,7 @@ class Scope {
   }
 
   BodyRef Control(std::string_view name) const {
-    BodyRef ref{.control = true};
+    BodyRef ref{.control = true, .written = name};
     if (!Bind(BodyRef::Kind::kNode, name, ref)) Bind(BodyRef::Kind::kArgument, name, ref);
     return ref;
   }

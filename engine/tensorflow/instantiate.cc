@@ -1,7 +1,6 @@
 #include "engine/tensorflow/instantiate.h"
 
 #include <algorithm>
-#include <map>
 
 #include "engine/base/components.h"
 #include "engine/tensorflow/fields.h"
@@ -30,8 +29,7 @@ std::optional<Nest> Inside(Nest outer, const wire::Field& field) {
 class Instantiator {
  public:
   Instantiator(std::string_view function_def, std::span<const Attr> attrs, const OpFinder& find_op)
-      : text_(function_def),
-        function_(ParseFunction(function_def)),
+      : function_(ParseFunction(function_def)),
         call_details_(MakeDetails("", attrs)),
         find_op_(find_op) {}
 
@@ -47,7 +45,7 @@ class Instantiator {
     Connect();
     CheckNodes();
     CheckForCycles();
-    for (const BodyRef& ref : function_.control_returns) Expand(ref, "", instance_.control_results);
+    for (const BodyRef& ref : function_.control_returns) Expand(ref, instance_.control_results);
     return std::move(instance_);
   }
 
@@ -102,26 +100,16 @@ class Instantiator {
     return types;
   }
 
-  /// A BodyRef does not tell `list` from `list:0`, so this reads the references as written too.
   void Connect() {
-    NodeParts parts;
-    std::map<std::string_view, std::string_view> returned;
-    std::size_t next = 0;
-    for (const wire::Field& field : wire::Fields(text_)) {
-      if (field.IsBytes(FunctionField::kReturn)) {
-        returned.emplace(wire::BytesOf(field.bytes, wire::kMapKey),
-                         wire::BytesOf(field.bytes, wire::kMapValue));
-      }
-      if (!field.IsBytes(FunctionField::kNode)) continue;
-      SplitNode(field.bytes, parts);
-      for (std::size_t i = 0; i < parts.inputs.size(); ++i) {
-        Expand(function_.nodes[next].inputs[i], parts.inputs[i], instance_.nodes[next].inputs);
-      }
-      ++next;
+    for (std::size_t i = 0; i < function_.nodes.size(); ++i) {
+      for (const BodyRef& ref : function_.nodes[i].inputs) Expand(ref, instance_.nodes[i].inputs);
     }
     for (std::size_t i = 0; i < function_.returns.size(); ++i) {
       const ArgFacts& result = function_.signature.outputs[i];
-      Expand(function_.returns[i], returned[result.name], instance_.results);
+      if (function_.returns[i].written.empty()) {
+        Refuse(ErrorKind::kBadFile, "it does not return its result '{}'", result.name);
+      }
+      Expand(function_.returns[i], instance_.results);
       for (const DataType type : TypesOf(result)) instance_.result_types.push_back(type);
       if (instance_.results.size() != instance_.result_types.size() ||
           function_.returns[i].control) {
@@ -161,13 +149,13 @@ class Instantiator {
     });
   }
 
-  void Expand(const BodyRef& ref, std::string_view written, std::vector<Instance::Source>& out) {
-    if (ref.kind == BodyRef::Kind::kDangling) RefuseReference(written);
-    const auto colons = std::ranges::count(written, ':');
+  void Expand(const BodyRef& ref, std::vector<Instance::Source>& out) {
+    if (ref.kind == BodyRef::Kind::kDangling) RefuseReference(ref);
+    const auto colons = std::ranges::count(ref.written, ':');
     if (ref.kind == BodyRef::Kind::kArgument) {
       const std::uint32_t first = first_tensors_[ref.index] + ref.output_index;
       const std::uint32_t end = first_tensors_[ref.index + 1];
-      if (colons != 0 && first >= end) RefuseReference(written);
+      if (colons != 0 && first >= end) RefuseReference(ref);
       for (std::uint32_t i = first; i < (colons == 0 ? end : first + 1); ++i) {
         out.push_back(
             {static_cast<std::uint32_t>(instance_.nodes.size()) + i, ref.control ? -1 : 0});
@@ -181,20 +169,19 @@ class Instantiator {
     const OpFacts* op = find_op_(node.op);
     if (op == nullptr) Refuse(ErrorKind::kBadFile, "the outputs of the op {} are unknown", node.op);
     const auto arg = std::ranges::find(op->outputs, ref.output_arg, &ArgFacts::name);
-    if (arg == op->outputs.end()) RefuseReference(written);
+    if (arg == op->outputs.end()) RefuseReference(ref);
     const std::int32_t count =
         colons == 1 ? Width({.outputs = {*arg}, .attrs = op->attrs}, node) : 1;
     if (count == 0) return;
     const std::optional<std::int32_t> port = op->OutputPort(node, ref.output_arg, ref.output_index);
-    if (!port) RefuseReference(written);
+    if (!port) RefuseReference(ref);
     for (std::int32_t i = 0; i < count; ++i) out.push_back({ref.index, *port + i});
   }
 
-  [[noreturn]] static void RefuseReference(std::string_view written) {
-    Refuse(ErrorKind::kBadFile, "its body has nothing called '{}'", written);
+  [[noreturn]] static void RefuseReference(const BodyRef& ref) {
+    Refuse(ErrorKind::kBadFile, "its body has nothing called '{}'", ref.written);
   }
 
-  std::string_view text_;
   Function function_;
   std::string call_details_;
   const OpFinder& find_op_;

@@ -12,15 +12,6 @@ namespace {
 using Role = Mention::Role;
 using Keep = std::function<bool(const Mention&)>;
 
-constexpr std::uint32_t kMetaGraphSaver = 3;
-constexpr std::uint32_t kMetaGraphObjects = 7;
-constexpr std::uint32_t kSignatureDefaults = 4;
-constexpr std::uint32_t kTensorInfoType = 2;
-constexpr std::uint32_t kTensorInfoShape = 3;
-constexpr std::uint32_t kCollectionBytesList = 2;
-constexpr std::uint32_t kObjectGraphObject = 1;
-constexpr std::uint32_t kObjectConstant = 9;
-
 bool IsMessage(std::string_view bytes) {
   wire::Field field;
   wire::Step step = wire::Step::kField;
@@ -68,7 +59,7 @@ std::optional<std::string> FilterSignature(std::string_view owner, std::string_v
         lost = true;
         continue;
       }
-    } else if (field.IsBytes(kSignatureDefaults) &&
+    } else if (field.IsBytes(SignatureField::kDefaults) &&
                std::ranges::binary_search(lost_inputs, wire::BytesOf(field.bytes, wire::kMapKey))) {
       continue;
     }
@@ -82,7 +73,8 @@ std::optional<std::string> FilterCollection(std::string_view owner, std::string_
                                             const Keep& keep) {
   for (const wire::Field& list : wire::Fields(collection)) {
     const bool names = list.IsBytes(CollectionField::kNodeList);
-    if (!names && !list.IsBytes(kCollectionBytesList) && !list.IsBytes(CollectionField::kAnyList)) {
+    if (!names && !list.IsBytes(CollectionField::kBytesList) &&
+        !list.IsBytes(CollectionField::kAnyList)) {
       continue;
     }
     std::string items;
@@ -103,8 +95,8 @@ std::optional<std::string> FilterCollection(std::string_view owner, std::string_
 
 void VisitConstants(std::string_view object_graph, const Keep& visit) {
   for (const wire::Field& object : wire::Fields(object_graph)) {
-    if (!object.IsBytes(kObjectGraphObject)) continue;
-    if (const auto constant = wire::FindBytes(object.bytes, kObjectConstant)) {
+    if (!object.IsBytes(ObjectGraphField::kObject)) continue;
+    if (const auto constant = wire::FindBytes(object.bytes, ObjectField::kConstant)) {
       visit({Role::kConstant, "", "", StringsIn(*constant)});
     }
   }
@@ -126,12 +118,12 @@ std::string FilterMentions(std::string_view meta_graph, const Keep& keep) {
       continue;
     }
     bool stays = true;
-    if (field.IsBytes(kMetaGraphSaver)) {
+    if (field.IsBytes(MetaGraphField::kSaver)) {
       stays = keep({Role::kSaver, "", "", StringsIn(field.bytes)});
     } else if (field.IsBytes(MetaGraphField::kAsset)) {
       const std::string_view info = wire::BytesOf(field.bytes, AssetField::kTensorInfo);
       stays = keep({Role::kAsset, "", "", StringsIn(info)}) || assets_are_indexed;
-    } else if (field.IsBytes(kMetaGraphObjects)) {
+    } else if (field.IsBytes(MetaGraphField::kObjects)) {
       VisitConstants(field.bytes, keep);
     }
     if (stays) kept.append(field.raw);
@@ -143,9 +135,10 @@ std::string AddToSignature(std::string_view meta_graph, const Mention& where,
                            const TensorInfo& tensor) {
   std::string info;
   wire::AppendBytesField(TensorInfoField::kName, tensor.name, info);
-  wire::AppendVarintField(kTensorInfoType, static_cast<std::uint64_t>(tensor.type), info);
+  wire::AppendVarintField(TensorInfoField::kType, static_cast<std::uint64_t>(tensor.type), info);
   const std::string shape = tensor.shape ? ShapeAttr(*tensor.shape) : UnknownShapeAttr();
-  wire::AppendBytesField(kTensorInfoShape, wire::BytesOf(shape, AttrValueField::kShape), info);
+  wire::AppendBytesField(TensorInfoField::kShape, wire::BytesOf(shape, AttrValueField::kShape),
+                         info);
 
   std::string edited;
   for (const wire::Field& field : wire::Fields(meta_graph)) {
@@ -164,7 +157,7 @@ std::string AddToSignature(std::string_view meta_graph, const Mention& where,
 }
 
 bool HasObjectGraph(std::string_view meta_graph) {
-  return wire::FindBytes(meta_graph, kMetaGraphObjects).has_value();
+  return wire::FindBytes(meta_graph, MetaGraphField::kObjects).has_value();
 }
 
 std::vector<std::string_view> GradientFunctions(std::string_view graph_rest) {

@@ -51,6 +51,9 @@ void Separate(std::string_view message, std::uint32_t number, Pieces& taken, Pie
 /// A message may come in several pieces, which protobuf merges.
 void ReadGraph(const Pieces& graph, ModelFile& file) {
   Pieces others;
+  // Few nodes are smaller, and pages that are never written cost nothing.
+  constexpr std::size_t kSmallNode = 48;
+  ReserveHuge(file.nodes, graph.front().size() / kSmallNode);
   for (const std::string_view piece : graph) Separate(piece, GraphField::kNode, file.nodes, others);
   Pieces libraries;
   Pieces rest;

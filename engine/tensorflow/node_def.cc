@@ -9,12 +9,8 @@ namespace phasor::tf {
 std::string_view Definition::Device() const { return wire::BytesOf(details, NodeField::kDevice); }
 
 std::optional<AttrValue> Definition::Find(std::string_view attr) const {
-  for (const wire::Field& entry : wire::Fields(details)) {
-    if (entry.IsBytes(NodeField::kAttr) && wire::BytesOf(entry.bytes, wire::kMapKey) == attr) {
-      return AttrValue(wire::BytesOf(entry.bytes, wire::kMapValue));
-    }
-  }
-  return std::nullopt;
+  const auto value = wire::FindInMap(details, NodeField::kAttr, attr);
+  return value ? std::optional(AttrValue(*value)) : std::nullopt;
 }
 
 std::vector<Attr> Definition::Attrs() const { return ReadAttrs(details, NodeField::kAttr); }

@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::string_view kColocationAttr = "_class";
 constexpr std::string_view kColocationPrefix = "loc:@";
-constexpr std::uint32_t kListShape = 7;
 /// Before this version, a Placeholder wrote an unknown shape as that of a scalar.
 constexpr std::int32_t kFirstWithScalarPlaceholders = 22;
 
@@ -78,7 +77,7 @@ std::optional<std::vector<std::int64_t>> StatedShape(Definition node, std::int32
   }
   const std::string_view shapes = node.Find("_output_shapes").value_or(AttrValue()).bytes();
   for (const wire::Field& shape : wire::Fields(wire::BytesOf(shapes, AttrValueField::kList))) {
-    if (shape.IsBytes(kListShape) && port-- == 0) return ReadShape(shape.bytes);
+    if (shape.IsBytes(ListField::kShape) && port-- == 0) return ReadShape(shape.bytes);
   }
   return std::nullopt;
 }

@@ -1,11 +1,11 @@
 #include "engine/tensorflow/op_facts.h"
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <mutex>
 #include <string>
 
+#include "engine/base/by_name.h"
 #include "engine/base/limits.h"
 #include "engine/tensorflow/embedded.h"
 #include "engine/tensorflow/fields.h"
@@ -13,9 +13,6 @@
 
 namespace phasor::tf {
 namespace {
-
-template <typename Value>
-using ByName = boost::unordered_flat_map<std::string_view, Value, std::hash<std::string_view>>;
 
 /// Finds ops in an OpList. Each is parsed when first asked for, since a graph uses few.
 class OpIndex {

@@ -11,16 +11,6 @@
 namespace phasor::tf {
 namespace {
 
-std::optional<std::string_view> MapValue(std::string_view message, std::uint32_t number,
-                                         std::string_view key) {
-  for (const wire::Field& entry : wire::Fields(message)) {
-    if (entry.IsBytes(number) && wire::BytesOf(entry.bytes, wire::kMapKey) == key) {
-      return wire::BytesOf(entry.bytes, wire::kMapValue);
-    }
-  }
-  return std::nullopt;
-}
-
 /// Old SavedModels leave out the `:0`.
 void AddTensor(std::string_view name, std::vector<std::string>& tensors) {
   if (name.empty()) return;
@@ -51,8 +41,6 @@ std::vector<NamedTensors> ReadTensorMap(std::string_view signature, std::uint32_
   return entries;
 }
 
-constexpr std::uint32_t kAssetFileName = 2;
-
 }  // namespace
 
 std::map<std::string, std::string> AssetFiles(std::string_view meta_graph) {
@@ -63,13 +51,14 @@ std::map<std::string, std::string> AssetFiles(std::string_view meta_graph) {
     wire::RequireUtf8(name);
     std::vector<std::string> tensors;
     AddTensor(name, tensors);
-    for (const std::string& tensor : tensors) files[tensor] = wire::BytesOf(asset, kAssetFileName);
+    for (const std::string& tensor : tensors)
+      files[tensor] = wire::BytesOf(asset, AssetField::kFileName);
   };
   for (const wire::Field& field : wire::Fields(meta_graph)) {
     if (field.IsBytes(MetaGraphField::kAsset)) add(field.bytes);
   }
   const std::string_view collection =
-      MapValue(meta_graph, MetaGraphField::kCollection, "saved_model_assets").value_or("");
+      wire::FindInMap(meta_graph, MetaGraphField::kCollection, "saved_model_assets").value_or("");
   for (const wire::Field& any :
        wire::Fields(wire::BytesOf(collection, CollectionField::kAnyList))) {
     if (any.IsBytes(CollectionListField::kValue)) add(wire::BytesOf(any.bytes, AnyField::kValue));
@@ -105,7 +94,7 @@ std::optional<ServingSignature> ChooseSignature(std::string_view meta_graph, std
     const auto preferred = std::ranges::find(keys, "serving_default");
     key = preferred == keys.end() ? keys.front() : *preferred;
   }
-  const auto signature = MapValue(meta_graph, MetaGraphField::kSignature, key);
+  const auto signature = wire::FindInMap(meta_graph, MetaGraphField::kSignature, key);
   if (!signature && keys.empty()) {
     Refuse(ErrorKind::kBadFile,
            "there is no signature '{}': the file has none; leave out "

@@ -149,6 +149,17 @@ inline std::string_view BytesOf(std::string_view message, std::uint32_t number) 
 inline constexpr std::uint32_t kMapKey = 1;
 inline constexpr std::uint32_t kMapValue = 2;
 
+/// The value under `key` in the map that is the field `number`.
+inline std::optional<std::string_view> FindInMap(std::string_view message, std::uint32_t number,
+                                                 std::string_view key) {
+  for (const Field& entry : Fields(message)) {
+    if (entry.IsBytes(number) && BytesOf(entry.bytes, kMapKey) == key) {
+      return BytesOf(entry.bytes, kMapValue);
+    }
+  }
+  return std::nullopt;
+}
+
 /// Calls `visit` with the value of each varint in a packed field. Throws Malformed.
 template <typename Visit>
 void ForEachPacked(std::string_view packed, const Visit& visit) {

@@ -6,7 +6,7 @@
 
 #include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/function_def.h"
-#include "tests/tensorflow/fixtures.h"
+#include "tests/engine/tensorflow/fixtures.h"
 
 namespace phasor::tf {
 namespace {

@@ -3,7 +3,7 @@
 #include "engine/tensorflow/constant.h"
 #include "engine/tensorflow/make_attr.h"
 #include "engine/tensorflow/text_forms.h"
-#include "tests/tensorflow/fixtures.h"
+#include "tests/engine/tensorflow/fixtures.h"
 
 namespace phasor::tf {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/text_reader.h"
-#include "tests/tensorflow/fixtures.h"
+#include "tests/engine/tensorflow/fixtures.h"
 
 namespace phasor::tf {
 namespace {

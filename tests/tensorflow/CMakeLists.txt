@@ -1,1 +1,0 @@
-phasor_test(tensorflow FOLDERS . LIBRARIES phasor_tensorflow)

@@ -44,6 +44,9 @@ void Graph::List(const char* method, json::object params, const NameSink& sink) 
 }
 
 json::object Graph::Load(const std::string& path, const LoadOptions& options) {
+  if (handle_->kind() == GraphHandle::Kind::kCached) {
+    Fail(kUsage, "a path is only read; load it under a name to change it");
+  }
   return handle_->Load(ResolvePath(path, options), options);
 }
 
@@ -73,11 +76,7 @@ Graph Client::Named(const std::string& name) {
 
 Graph Client::FromPath(const std::string& path, const LoadOptions& options) {
   const ModelSource source = ResolvePath(path, options);
-  const auto can_be_read_again = [](const std::filesystem::path& file) {
-    std::error_code unreadable;
-    return file.empty() || (file != "-" && std::filesystem::is_regular_file(file, unreadable));
-  };
-  if (can_be_read_again(source.graph) && can_be_read_again(source.signature)) {
+  if (source.CanBeReadAgain()) {
     return Graph(
         std::make_shared<GraphHandle>(connection_, GraphHandle::Kind::kCached, path, options));
   }

@@ -71,7 +71,8 @@ class Graph {
   /// Failure. Throws CutOff if the daemon is lost or cannot write; nothing is ever sent twice.
   void Edit(const std::string& path, const EditOptions& options, const AnswerSink& sink);
 
-  // These three carry on across a restart of the daemon. They start it again only after a crash.
+  // These three carry on across a restart of the daemon. One that was stopped on purpose is started
+  // again only by a save, or by a wait that has timed out.
 
   json::object Wait(const json::array& targets, std::optional<double> timeout_seconds);
   /// Each call of the result waits for the next line. The first is a snapshot, and so is the first

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -83,6 +84,10 @@ void StartDaemon(const Home& home, std::filesystem::path program) {
 }
 
 kj::AutoCloseFd WatchProcess(std::uint32_t pid) {
+  // A daemon in a container gives a number that is another process's here.
+  std::string name;
+  std::ifstream(fmt::format("/proc/{}/comm", pid)) >> name;
+  if (name != "phasord") return {};
   return kj::AutoCloseFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 

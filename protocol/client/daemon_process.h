@@ -14,7 +14,7 @@ namespace phasor::client {
 /// An empty `program` stands for the `phasord` beside this executable. Throws `no-daemon`.
 void StartDaemon(const Home& home, std::filesystem::path program);
 
-/// A descriptor that becomes readable when the process has ended; negative if it cannot be had.
+/// A descriptor that becomes readable when the daemon has ended; negative if it cannot be had.
 kj::AutoCloseFd WatchProcess(std::uint32_t pid);
 
 }  // namespace phasor::client

@@ -81,8 +81,7 @@ std::function<json::object()> Graph::Watch(json::array targets) {
 void Graph::LoadAtEachSave(const std::string& path, const LoadOptions& options,
                            const std::function<void(const json::object&)>& on_load,
                            const std::function<void(const Failure&)>& on_failure) {
-  const ModelSource source = ResolvePath(path, options);
-  if (!std::filesystem::is_regular_file(source.graph) || source.signature == "-") {
+  if (!ResolvePath(path, options).CanBeReadAgain()) {
     Fail(kUsage, "only files and folders can be watched, not a pipe");
   }
   Connection& connection = handle_->connection();

@@ -1,5 +1,6 @@
 #include "protocol/client/graph_handle.h"
 
+#include <boost/json/monotonic_resource.hpp>
 #include <random>
 
 #include "protocol/client/json/edits.h"
@@ -16,7 +17,8 @@ void ReadSignatureFile(const std::string& path, rpc::Signature::Builder signatur
   InputFile file(path);
   const std::string text = file.ReadAll(kMaxSignatureBytes);
   try {
-    const json::value value = JsonParser().Parse(text, kBadFile);
+    json::monotonic_resource memory(text.size());
+    const json::value value = JsonParser().Parse(text, kBadFile, &memory);
     const Place root(value, kBadFile);
     // What `phasor signature --json` prints can be given back as it is.
     const bool wrapped = root.Object().contains("signature") && root.Object().contains("revision");
@@ -131,19 +133,6 @@ rpc::Graph::Client GraphHandle::LoadedCapability() {
   if (kind_ != Kind::kCached) return Capability();
   Call("ready", json::object());
   return *capability_;
-}
-
-ModelSource ResolvePath(const std::string& path, const LoadOptions& options) {
-  if (path == "-" && options.signature_path == "-") {
-    Fail(kUsage, "the graph and its signature cannot both come from standard input");
-  }
-  const bool given = !options.signature_path.empty();
-  if (given && options.derive_signature) {
-    Fail(kUsage, "a signature cannot be both given and derived; ask for one of the two");
-  }
-  ModelSource source = ResolvePath(path);
-  if (given || options.derive_signature) source.signature = options.signature_path;
-  return source;
 }
 
 std::string UniqueToken() {

@@ -49,9 +49,6 @@ class GraphHandle {
   std::string stamp_;
 };
 
-/// ResolvePath(), with the signature that the options name.
-ModelSource ResolvePath(const std::string& path, const LoadOptions& options);
-
 /// 128 random bits in hex.
 std::string UniqueToken();
 

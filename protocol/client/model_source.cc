@@ -7,6 +7,7 @@
 #include <array>
 #include <ctime>
 #include <memory>
+#include <set>
 
 #include "protocol/client/failure.h"
 #include "protocol/client/input_file.h"
@@ -46,14 +47,22 @@ fs::path SavedModelIn(const fs::path& folder) {
   return FirstPresent(folder, {"saved_model.pb", "saved_model.pbtxt"});
 }
 
-/// Sorted. What a file manager leaves behind is no part of a model.
-std::vector<fs::path> FilesUnder(const fs::path& folder) {
+/// Sorted. What a file manager leaves behind is no part of a model. Links are followed, and a
+/// folder that several lead to is listed under one of them, so that a loop of links ends.
+std::vector<fs::path> FilesUnder(const fs::path& root) {
   std::vector<fs::path> files;
-  if (folder.empty()) return files;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    const fs::path name = entry.path().filename();
-    if (entry.is_regular_file() && name != ".DS_Store" && name != "Thumbs.db") {
-      files.push_back(entry.path());
+  if (root.empty()) return files;
+  std::set<fs::path> seen;
+  for (std::set<fs::path> folders = {root}; !folders.empty();) {
+    const fs::path folder = folders.extract(folders.begin()).value();
+    if (!seen.insert(fs::canonical(folder)).second) continue;
+    for (const auto& entry : fs::directory_iterator(folder)) {
+      const fs::path name = entry.path().filename();
+      if (entry.is_directory()) {
+        folders.insert(entry.path());
+      } else if (entry.is_regular_file() && name != ".DS_Store" && name != "Thumbs.db") {
+        files.push_back(entry.path());
+      }
     }
   }
   std::ranges::sort(files);
@@ -115,9 +124,7 @@ auto WithFileErrors(const Work& work) {
   }
 }
 
-}  // namespace
-
-ModelSource ResolvePath(const fs::path& path) {
+ModelSource FindParts(const fs::path& path) {
   return WithFileErrors([&path]() -> ModelSource {
     if (path == "-") return {.graph = path};
     if (!fs::exists(path)) Fail(kBadFile, "there is no file or folder '{}'", path.native());
@@ -130,6 +137,28 @@ ModelSource ResolvePath(const fs::path& path) {
     if (graph.empty()) RefuseFolder(path);
     return {.graph = graph, .signature = FirstPresent(path, {"signature.json"})};
   });
+}
+
+}  // namespace
+
+bool ModelSource::CanBeReadAgain() const {
+  return std::ranges::all_of(std::array{graph, signature}, [](const fs::path& file) {
+    std::error_code unreadable;
+    return file.empty() || (file != "-" && fs::is_regular_file(file, unreadable));
+  });
+}
+
+ModelSource ResolvePath(const std::string& path, const LoadOptions& options) {
+  if (path == "-" && options.signature_path == "-") {
+    Fail(kUsage, "the graph and its signature cannot both come from standard input");
+  }
+  const bool given = !options.signature_path.empty();
+  if (given && options.derive_signature) {
+    Fail(kUsage, "a signature cannot be both given and derived; ask for one of the two");
+  }
+  ModelSource source = FindParts(path);
+  if (given || options.derive_signature) source.signature = options.signature_path;
+  return source;
 }
 
 std::string DigestFolder(const fs::path& folder, const Progress& progress) {

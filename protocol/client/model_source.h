@@ -16,10 +16,14 @@ struct ModelSource {
   /// Folders beside a SavedModel.
   std::filesystem::path variables;
   std::filesystem::path assets;
+
+  /// False if a part is a pipe.
+  bool CanBeReadAgain() const;
 };
 
 /// Takes a file, a pipe, "-", a SavedModel folder or a bundle folder. Throws `bad-file`.
-ModelSource ResolvePath(const std::filesystem::path& path);
+/// The signature is the one that the options name, if they do.
+ModelSource ResolvePath(const std::string& path, const LoadOptions& options = {});
 
 /// The XXH3-128 of the names and contents of the files under a folder, in hex. Empty for none.
 std::string DigestFolder(const std::filesystem::path& folder, const Progress& progress);

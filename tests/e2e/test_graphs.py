@@ -1,6 +1,7 @@
 """Loading, looking into, exporting and keeping graphs."""
 
 import json
+import os
 import time
 
 import pytest
@@ -227,3 +228,27 @@ def test_all_is_found_again_after_kill_9(loaded):
     before = [loaded(verb, "g", *rest) for verb, *rest in questions]
     loaded.kill_daemon()
     assert [loaded(verb, "g", *rest) for verb, *rest in questions] == before
+
+
+def test_a_change_behind_a_linked_folder_is_seen(phasor, tmp_path):
+    model, weights = tmp_path / "model", tmp_path / "weights"
+    (model / "variables").mkdir(parents=True)
+    (model / "saved_model.pbtxt").write_text(
+        'meta_graphs { graph_def { node { name: "v" op: "VarHandleOp" } } }'
+    )
+    weights.mkdir()
+    (model / "variables" / "shards").symlink_to(weights)
+    (weights / "round").symlink_to(model / "variables")
+    (weights / "again").symlink_to(weights)
+    seen = set()
+    for text in ("first", "second"):
+        (weights / "data").write_text(text)
+        phasor("load", "g", model)
+        seen.add(phasor("fingerprint", "g", "v")["fingerprints"]["v"])
+    assert len(seen) == 2
+
+
+def test_a_piped_signature_cannot_be_watched(phasor, bundle, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    kind, message = phasor.refusal("load", "g", bundle, "--watch", "--signature", "pipe")
+    assert (kind, "not a pipe" in message) == ("usage", True)

@@ -403,3 +403,19 @@ def test_a_mistyped_graph_name_gets_a_suggestion(phasor):
     wanted = ("unknown-graph", "there is no graph 'cenus'; did you mean 'census'?")
     assert phasor.refusal("ready", "cenus") == wanted
     assert phasor.refusal("drop", "cenus") == wanted
+
+
+def test_a_daemon_in_a_container_is_stopped_from_outside(phasor):
+    contain = ["unshare", "--map-root-user", "--pid", "--kill-child"]
+    if subprocess.run([*contain, "true"], check=False).returncode:
+        pytest.skip("this system lets no user make a process namespace")
+    with subprocess.Popen(
+        [*contain, BIN / "phasord"], env=phasor.env, stderr=subprocess.PIPE
+    ) as daemon:
+        try:
+            assert b"serves" in daemon.stderr.readline()
+            assert phasor("daemon", "status")["pid"] == 1
+            phasor("daemon", "stop")
+            assert daemon.wait(timeout=PATIENCE) == 0
+        finally:
+            daemon.kill()

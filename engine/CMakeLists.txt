@@ -13,4 +13,4 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 phasor_sources(sources . deadness edit graph lineage lineage/diff lineage/precise lineage/tft
                memo order phases picture rewrite structure)
 add_library(phasor_engine STATIC ${sources})
-target_link_libraries(phasor_engine PUBLIC phasor_tensorflow PRIVATE OpenSSL::Crypto)
+target_link_libraries(phasor_engine PUBLIC phasor_tensorflow Threads::Threads PRIVATE OpenSSL::Crypto)

@@ -22,6 +22,7 @@
 
 namespace phasor {
 
+class Graph;
 struct EngineState;
 
 /// Thrown out of a question whose cancel flag was set. The engine stays usable.

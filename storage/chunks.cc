@@ -135,13 +135,11 @@ bool ChunkSweeper::Step(SQLite::Database& database, std::uint64_t budget) {
   SQLite::bind(rows, static_cast<std::int64_t>(last_seen_), static_cast<std::int64_t>(limit));
   while (rows.executeStep()) seen.push_back(NumberAt(rows, 0));
 
-  SQLite::Transaction transaction(database);
   SQLite::Statement erase(database, "DELETE FROM chunks WHERE id = ?");
   for (const std::uint64_t id : seen) {
     if (!std::binary_search(listed_.begin(), listed_.end(), id)) Run(erase, {id});
     last_seen_ = id;
   }
-  transaction.commit();
   return seen.size() == limit;
 }
 

@@ -93,7 +93,7 @@ std::uint64_t FirstUnusedChunkId(SQLite::Database& database);
 class ChunkSweeper {
  public:
   explicit ChunkSweeper(const Sections& sections);
-  /// Looks at about `budget` bytes of chunks, in one commit. False once it has seen them all.
+  /// Looks at about `budget` bytes of chunks. False once it has seen them all.
   bool Step(SQLite::Database& database, std::uint64_t budget);
 
  private:

@@ -71,16 +71,18 @@ std::string CauseInSqlite(const SQLite::Exception& error) {
 
 }  // namespace
 
-void BuildDatabase(const Folder& folder, std::string_view file,
-                   const std::function<void(SQLite::Database&)>& fill) {
-  const Connection database = OpenFile(folder, file);
+Connection BeginDatabase(const Folder& folder, std::string_view file) {
+  Connection database = OpenFile(folder, file);
   // A small cache keeps the pages that pass through it in the processor's own.
   database->exec(fmt::format(
       "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
       "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = FULL; PRAGMA cache_size = 24;"
       "BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
       kPageBytes, kApplicationId, kFormatVersion, kSchema));
-  fill(*database);
+  return database;
+}
+
+void FinishDatabase(Connection database) {
   database->exec("COMMIT");
   UseWal(*database);
 }

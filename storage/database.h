@@ -4,7 +4,6 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <stdexcept>
@@ -28,10 +27,11 @@ struct Damaged : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Makes the tables in an empty file, and calls `fill`. The file is synced on return. Nothing is
-/// journaled, so after a failure it is of no use.
-void BuildDatabase(const Folder& folder, std::string_view file,
-                   const std::function<void(SQLite::Database&)>& fill);
+/// Makes the tables in an empty file, in a transaction that stays open. Nothing is journaled, so
+/// after a failure the file is of no use.
+Connection BeginDatabase(const Folder& folder, std::string_view file);
+/// Commits, syncs and closes it.
+void FinishDatabase(Connection database);
 
 /// Locks the file and checks its format. Until AllowWrites(), not even closing changes a byte.
 Connection Connect(const Folder& folder, std::string_view file);

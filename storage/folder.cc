@@ -118,16 +118,22 @@ TemporaryFile::TemporaryFile(const Folder& folder) : folder_(folder) {
 
 TemporaryFile::~TemporaryFile() {
   if (descriptor_ < 0) return;
+  writeback_ = {};
   close(descriptor_);
   unlink(folder_.PathOf(name_).c_str());
   unlink(folder_.PathOf(WalOf(name_)).c_str());
 }
 
-void TemporaryFile::StartWriteback() const {
-  sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+void TemporaryFile::StartWriteback() {
+  if (writeback_.valid()) {
+    if (writeback_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) return;
+    writeback_.get();
+  }
+  writeback_ = std::async([this] { Checked(fdatasync(descriptor_)); });
 }
 
 void TemporaryFile::Publish(std::string_view file) {
+  if (writeback_.valid()) writeback_.get();
   fs::rename(folder_.PathOf(name_), folder_.PathOf(file));
   // Closed later, this descriptor would release the lock that SQLite takes on the file.
   close(std::exchange(descriptor_, -1));

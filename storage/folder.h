@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,8 +55,8 @@ class TemporaryFile {
   TemporaryFile& operator=(const TemporaryFile&) = delete;
 
   const std::string& name() const { return name_; }
-  /// Starts writing dirty pages to the disk, so that the final sync has little left to wait for.
-  void StartWriteback() const;
+  /// Syncs on another thread, unless it still does, so that the final sync has little to wait for.
+  void StartWriteback();
   /// Durably renames it over `file`. Its contents must have been synced.
   void Publish(std::string_view file);
 
@@ -63,6 +64,7 @@ class TemporaryFile {
   const Folder& folder_;
   std::string name_;
   int descriptor_;
+  std::future<void> writeback_;
 };
 
 }  // namespace phasor::storage

@@ -106,7 +106,10 @@ void CollectGarbage(GraphFile::State& state) {
   });
   ChunkSweeper sweeper(snapshot->sections);
   TakeTurns(state, [&](SQLite::Database& database, std::uint64_t budget) {
-    return sweeper.Step(database, budget * kCheaperFactor);
+    SQLite::Transaction transaction(database);
+    const bool more = sweeper.Step(database, budget * kCheaperFactor);
+    transaction.commit();
+    return more;
   });
   ReturnSpareDisk(state, TotalBytes(snapshot->sections));
 }

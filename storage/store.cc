@@ -38,10 +38,10 @@ Connection ConnectForWriting(const Folder& folder, std::string_view file) {
 /// file, the old one goes on serving.
 void ReplaceDamagedFile(const Folder& folder, std::string_view name, Connection& database,
                         WholeGraph& graph) {
-  std::optional<TemporaryFile> fresh;
+  std::optional<NewFile> fresh;
   Result<Contents> contents = Guard("repair graph", name, [&] {
-    return WriteWholeGraph(folder, fresh.emplace(folder), graph.engine,
-                           graph.contents.head.incarnation, graph.contents.origins);
+    return fresh.emplace(folder).Finish(graph.engine, graph.contents.head.incarnation,
+                                        graph.contents.origins);
   });
   if (!contents) return;
   const std::string file = FileOf(name);
@@ -124,12 +124,21 @@ Result<std::vector<ListedGraph>> Store::List() {
   });
 }
 
-Result<std::unique_ptr<GraphFile>> Store::Create(std::string_view name, const Engine& engine) {
+Result<std::shared_ptr<NewFile>> Store::Begin(std::string_view name, const Graph& graph) {
+  return Guard("create graph", name, [&] {
+    auto fresh = std::make_shared<NewFile>(*folder_);
+    fresh->WriteAhead(graph);
+    return fresh;
+  });
+}
+
+Result<std::unique_ptr<GraphFile>> Store::Create(std::string_view name, const Engine& engine,
+                                                 std::shared_ptr<NewFile> fresh) {
   return Guard("create graph", name, [&] {
     const std::shared_ptr<GraphSlot> slot = SlotOf(name);
     RequireNoGraph(name);
-    TemporaryFile fresh(*folder_);
-    Contents contents = WriteWholeGraph(*folder_, fresh, engine, NewIncarnation());
+    if (!fresh) fresh = std::make_shared<NewFile>(*folder_);
+    Contents contents = fresh->Finish(engine, NewIncarnation());
 
     const std::lock_guard gate(slot->gate);
     RequireNoGraph(name);
@@ -138,7 +147,7 @@ Result<std::unique_ptr<GraphFile>> Store::Create(std::string_view name, const En
     folder_->Remove(file);
     slot->last_valid_row = kWholeLog;
     try {
-      fresh.Publish(file);
+      fresh->Publish(file);
       Lease lease(slot, contents.head);
       return std::make_unique<GraphFile>(std::make_unique<GraphFile::State>(
           std::string(name), folder_, policy_, std::move(lease), ConnectForWriting(*folder_, file),

@@ -15,6 +15,7 @@
 namespace phasor::storage {
 
 class Folder;
+class NewFile;
 
 struct OpenedGraph {
   Engine engine;
@@ -47,7 +48,11 @@ class Store {
 
   /// Stores a snapshot of `engine`, durably, under a new incarnation. A crash leaves the whole
   /// graph or none. `graph-exists` if the name is taken.
-  Result<std::unique_ptr<GraphFile>> Create(std::string_view name, const Engine& engine);
+  Result<std::unique_ptr<GraphFile>> Create(std::string_view name, const Engine& engine,
+                                            std::shared_ptr<NewFile> fresh = {});
+  /// A `fresh` for Create(), into which another thread is already writing a graph that is being
+  /// loaded. It must not outlive the Store.
+  Result<std::shared_ptr<NewFile>> Begin(std::string_view name, const Graph& graph);
 
   /// Restores the snapshot and replays the log. `unknown-graph` if there is none; `storage` if it
   /// is open already, or is damaged or newer, in which case the file is left untouched.

@@ -1,8 +1,9 @@
 #include "storage/whole_graph.h"
 
+#include <limits>
 #include <utility>
 
-#include "storage/chunks.h"
+#include "engine/graph/graph.h"
 
 namespace phasor::storage {
 namespace {
@@ -11,21 +12,42 @@ constexpr std::uint64_t kChunksPerWriteback = (4 << 20) / kChunkBytes;
 
 }  // namespace
 
-Contents WriteWholeGraph(const Folder& folder, const TemporaryFile& file, const Engine& engine,
-                         std::uint64_t incarnation, const Origins& origins) {
+NewFile::NewFile(const Folder& folder)
+    : file_(folder), database_(BeginDatabase(folder, file_.name())) {}
+
+Sections NewFile::WriteChunks(const Sections& stored,
+                              const std::function<void(ChunkCutter&)>& save) {
+  SQLite::Statement insert = PrepareChunkInsert(*database_);
+  ChunkCutter cutter(stored, FirstUnusedChunkId(*database_),
+                     [&](std::uint64_t id, std::string_view bytes) {
+                       Run(insert, {id}, bytes);
+                       if (id % kChunksPerWriteback == 0) file_.StartWriteback();
+                     });
+  save(cutter);
+  return cutter.TakeSections();
+}
+
+void NewFile::WriteAhead(const Graph& graph) {
+  auto frozen = std::make_shared<FrozenSections>();
+  graph.Save(*frozen);
+  ahead_ = std::async([this, frozen] {
+    return WriteChunks({}, [&](ChunkCutter& cutter) {
+      while (frozen->CutNext(cutter)) {
+      }
+    });
+  });
+}
+
+Contents NewFile::Finish(const Engine& engine, std::uint64_t incarnation, const Origins& origins) {
+  const Sections stored = ahead_.valid() ? ahead_.get() : Sections();
   const Head head{incarnation, engine.revision(), engine.node_count()};
   Manifest manifest{.head = head, .origins = origins};
-  BuildDatabase(folder, file.name(), [&](SQLite::Database& database) {
-    SQLite::Statement insert = PrepareChunkInsert(database);
-    const Sections none;
-    ChunkCutter cutter(none, /*first_id=*/1, [&](std::uint64_t id, std::string_view bytes) {
-      Run(insert, {id}, bytes);
-      if (id % kChunksPerWriteback == 0) file.StartWriteback();
-    });
-    engine.Save(cutter);
-    manifest.sections = cutter.TakeSections();
-    WriteManifest(database, manifest);
-  });
+  manifest.sections = WriteChunks(stored, [&](ChunkCutter& cutter) { engine.Save(cutter); });
+  if (!stored.empty()) {
+    ChunkSweeper(manifest.sections).Step(*database_, std::numeric_limits<std::uint64_t>::max());
+  }
+  WriteManifest(*database_, manifest);
+  FinishDatabase(std::move(database_));
   return {.snapshot = std::move(manifest), .head = head, .origins = origins};
 }
 

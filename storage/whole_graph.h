@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <future>
 #include <string>
 #include <vector>
 
 #include "engine/engine.h"
+#include "storage/chunks.h"
 #include "storage/folder.h"
 #include "storage/manifest.h"
 
@@ -22,9 +25,26 @@ struct Contents {
   std::uint64_t log_bytes = 0;
 };
 
-/// Fills `file` with a snapshot of `engine` and an empty log, and syncs it.
-Contents WriteWholeGraph(const Folder& folder, const TemporaryFile& file, const Engine& engine,
-                         std::uint64_t incarnation, const Origins& origins = {});
+/// A graph's file in the making. It leaves nothing behind unless it is published.
+class NewFile {
+ public:
+  explicit NewFile(const Folder& folder);
+
+  /// Starts to write the graph's own sections on another thread. Finish() keeps what still holds.
+  void WriteAhead(const Graph& graph);
+  /// Fills it with a snapshot of `engine` and an empty log, and syncs it.
+  Contents Finish(const Engine& engine, std::uint64_t incarnation, const Origins& origins = {});
+  void Publish(std::string_view file) { file_.Publish(file); }
+
+ private:
+  /// The sections that `save` gives to a cutter. Of those in `stored`, it writes only what differs.
+  Sections WriteChunks(const Sections& stored, const std::function<void(ChunkCutter&)>& save);
+
+  TemporaryFile file_;
+  Connection database_;
+  /// Last, so that its thread has ended before the file is closed.
+  std::future<Sections> ahead_;
+};
 
 struct WholeGraph {
   Engine engine;

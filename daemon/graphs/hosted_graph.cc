@@ -89,12 +89,24 @@ void HostedGraph::SubmitToBoth(const std::shared_ptr<HostedGraph>& a,
                                std::function<void(Workspace& a, Workspace& b)> work, Task task) {
   // Taking graphs in one fixed order rules out deadlock.
   const auto [first, second] = std::minmax(a, b);
-  task.work = [work = std::move(work), a = a->workspace_, b = b->workspace_](Workspace&) {
-    work(*a, *b);
+  // The turn is the second's, and so blames only that one's engine for a fault.
+  auto faulty = std::make_shared<bool>(false);
+  task.work = [work = std::move(work), a = a->workspace_, b = b->workspace_, faulty](Workspace&) {
+    try {
+      work(*a, *b);
+    } catch (const Refusal&) {
+      throw;
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const std::exception&) {
+      *faulty = true;
+      throw;
+    }
   };
   if (first == second) return first->Submit(std::move(task));
 
-  task.done = [first = first, done = std::move(task.done)](const Result<void>& result) {
+  task.done = [first = first, done = std::move(task.done), faulty](const Result<void>& result) {
+    first->engine_faulty_ |= *faulty;
     done(result);
     first->workspace_->SetCancelFlag(nullptr);
     first->Release();
@@ -231,6 +243,8 @@ void HostedGraph::Continue() {
 }
 
 void HostedGraph::SnapshotIfDue() {
+  // Whoever holds the graph may be closing the file, and continues when it is done.
+  if (held_) return;
   if (snapshot_queued_ || file_ == nullptr || committer_.failed() || !file_->SnapshotDue()) return;
   snapshot_queued_ = true;
   auto capture = std::make_shared<std::shared_ptr<storage::CapturedSnapshot>>();

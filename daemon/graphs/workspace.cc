@@ -6,6 +6,7 @@
 
 #include "daemon/process/log.h"
 #include "engine/base/wording.h"
+#include "engine/graph/graph.h"
 
 namespace phasor {
 
@@ -55,13 +56,19 @@ bool Workspace::Exists() const {
   return engine_ || (lifetime_ == Lifetime::kDurable && store_.Contains(name_));
 }
 
-void Workspace::Create(Engine engine) {
+std::shared_ptr<storage::NewFile> Workspace::BeginFile(const Graph& graph) {
+  constexpr std::uint32_t kWorthAThread = 1 << 14;
+  if (lifetime_ != Lifetime::kDurable || graph.capacity() < kWorthAThread) return nullptr;
+  return OrRefuse(store_.Begin(name_, graph));
+}
+
+void Workspace::Create(Engine engine, std::shared_ptr<storage::NewFile> fresh) {
   if (Exists()) {
     Refuse(ErrorKind::kGraphExists, "there is already a graph '{}'; drop it, or use another name",
            name_);
   }
   if (lifetime_ == Lifetime::kDurable) {
-    file_ = OrRefuse(store_.Create(name_, engine));
+    file_ = OrRefuse(store_.Create(name_, engine, std::move(fresh)));
     ++work_done_.snapshots;
     LogInfo("created graph {} with {} nodes", name_, engine.node_count());
   }
@@ -72,11 +79,14 @@ void Workspace::Create(Engine engine) {
   if (engine_->node_count() > kManyNodes) malloc_trim(0);
 }
 
+void Workspace::RequireWritable() const {
+  if (lifetime_ != Lifetime::kCache) return;
+  Refuse(ErrorKind::kUsage, "{} is a file, which is only read; load it under a name to change it",
+         name_);
+}
+
 Result<Revision> Workspace::Apply(std::string batch) {
-  if (lifetime_ == Lifetime::kCache) {
-    Refuse(ErrorKind::kUsage, "{} is a file, which is only read; load it under a name to change it",
-           name_);
-  }
+  RequireWritable();
   const Revision before = engine().revision();
   Result<Revision> after = engine().Apply(batch);
   if (after && *after != before) Record(std::move(batch));

@@ -40,8 +40,12 @@ class Workspace {
   storage::GraphFile* file();
 
   bool Exists() const;
+  /// Refuses a file's copy, which only loading that file may fill.
+  void RequireWritable() const;
   /// Makes `engine` the graph, durably.
-  void Create(Engine engine);
+  void Create(Engine engine, std::shared_ptr<storage::NewFile> fresh = {});
+  /// Starts to store a graph that is being loaded, for Create(). Null if that would not pay.
+  std::shared_ptr<storage::NewFile> BeginFile(const Graph& graph);
 
   /// The commit path: applies a batch, and adds it to the next group unless it changed nothing.
   [[nodiscard]] Result<Revision> Apply(std::string batch);

@@ -22,7 +22,7 @@ kj::Promise<size_t> SocketStream::Read(std::span<char> buffer, size_t min_bytes,
   if (!unwritten_.empty()) return resume(WhenFlushed());
   for (;;) {
     const size_t taken = std::min(unread_.size(), buffer.size() - filled);
-    std::ranges::copy(unread_.first(taken), buffer.data() + filled);
+    std::copy_n(unread_.data(), taken, buffer.data() + filled);
     unread_ = unread_.subspan(taken);
     filled += taken;
     if (filled >= min_bytes) return filled;

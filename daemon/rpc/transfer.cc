@@ -48,9 +48,20 @@ class UploadBuffer final : public ReceivedFile {
       Refuse(ErrorKind::kTooLarge, "the uploads under way pass {} MiB; try again when fewer are",
              services_.options.max_upload_bytes >> 20);
     }
-    std::ranges::copy(chunk, data_ + size_);
+    chunk.copy(data_ + size_, chunk.size());
     size_ += chunk.size();
+    PrefaultAhead();
     services_.upload_bytes += chunk.size();
+  }
+
+  /// On a worker, while this thread reads the socket.
+  void PrefaultAhead() {
+    constexpr std::size_t kStepBytes = 4 << 20;
+    if (size_ < kStepBytes || size_ + kStepBytes < prefaulted_) return;
+    const std::size_t start = std::min(std::max(prefaulted_, size_), capacity_);
+    prefaulted_ = start + kStepBytes;
+    const std::span next(data_ + start, std::min(prefaulted_, capacity_) - start);
+    services_.loop.Offload([next] { Prefault(std::as_bytes(next)); }, [] {});
   }
 
   void Reserve(std::uint64_t size) {
@@ -74,6 +85,7 @@ class UploadBuffer final : public ReceivedFile {
   char* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
+  std::size_t prefaulted_ = 0;
 };
 
 class UploadService final : public rpc::Upload::Server {

@@ -1,7 +1,6 @@
 // Between the engine's values and the schema's.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,7 +40,7 @@ void Fill(capnp::List<rpc::TargetError>::Builder to, const std::vector<TargetErr
 template <typename Strings>
 void Fill(TextList::Builder to, const Strings& strings) {
   for (capnp::uint i = 0; const std::string_view text : strings) {
-    std::ranges::copy(text, to.init(i++, text.size()).begin());
+    text.copy(to.init(i++, text.size()).begin(), text.size());
   }
 }
 

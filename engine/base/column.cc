@@ -91,6 +91,14 @@ void Journal::Remember(RawColumn& column, std::size_t offset, std::size_t size) 
     column.guarded_ = 0;
     return;
   }
+  // Growing by doubling would take several times the page faults.
+  constexpr std::size_t kManyWrites = 1 << 14;
+  if (overwrites_.size() == kManyWrites) {
+    std::size_t total = 0;
+    for (const RawColumn* each : columns_) total += each->size_before_;
+    ReserveHuge(overwrites_, total / kBytesPerWrite);
+    ReserveHuge(old_bytes_, total / 2);
+  }
   old_bytes_.append(reinterpret_cast<const char*>(column.data_ + offset), size);
   overwrites_.push_back({&column, offset, size});
 }

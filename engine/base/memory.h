@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 namespace phasor {
 
@@ -14,6 +15,9 @@ inline void PrefetchLine(const void* address) {
 
 /// For a large block from malloc: page faults are most of the cost of filling it.
 void PreferHugePages(void* data, std::size_t size);
+
+/// Takes the page faults of writing there, and changes no byte. The memory may be gone by now.
+void Prefault(std::span<const std::byte> bytes);
 
 template <typename Container>
 void ReserveHuge(Container& container, std::size_t count) {

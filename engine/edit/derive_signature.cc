@@ -76,7 +76,11 @@ bool HasResult(const Graph& graph, VertexId node) {
          tf::ParseFunction(graph.Text(function)).signature.OutputCount(definition) != 0;
 }
 
-void DeriveFromEnds(const Graph& graph, std::span<const VertexId> nodes, Signature& signature) {
+void DeriveFromEnds(const Graph& graph, std::span<const VertexId> nodes,
+                    const SignatureSink& sink) {
+  // A third of a graph may be ends, and small parts stay in the processor's cache.
+  constexpr std::size_t kEntriesPerPart = 1024;
+  Signature part;
   VertexSet placeholders(graph);
   VertexSet read(graph);
   ForEachNode(graph, [&](VertexId node) {
@@ -91,9 +95,11 @@ void DeriveFromEnds(const Graph& graph, std::span<const VertexId> nodes, Signatu
       entries.emplace_back(std::string(graph.Name(node)))
           .tensors.push_back(NameOf(graph, Endpoint{node, port}));
     };
-    if (placeholders.Has(node)) add(signature.inputs, 0);
-    if (!read.Has(node)) add(signature.outputs, HasResult(graph, node) ? 0 : kControlPort);
+    if (placeholders.Has(node)) add(part.inputs, 0);
+    if (!read.Has(node)) add(part.outputs, HasResult(graph, node) ? 0 : kControlPort);
+    if (part.inputs.size() + part.outputs.size() >= kEntriesPerPart) sink(std::exchange(part, {}));
   });
+  sink(part);
 }
 
 void DeriveFromServing(const Graph& graph, std::span<const VertexId> nodes,
@@ -146,11 +152,12 @@ bool IsRestoredFromCheckpoint(const Graph& graph, VertexId node) {
 }  // namespace
 
 Signature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
-                          const std::optional<tf::ServingSignature>& serving) {
+                          const std::optional<tf::ServingSignature>& serving,
+                          const SignatureSink& sink) {
   Signature signature;
   signature.table_initializers = FindInitializers(graph, nodes);
   serving ? DeriveFromServing(graph, nodes, *serving, signature)
-          : DeriveFromEnds(graph, nodes, signature);
+          : DeriveFromEnds(graph, nodes, sink);
   return signature;
 }
 

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "engine/edit/derive_signature.h"
+#include "engine/edit/node_conveyor.h"
 #include "engine/edit/prefetch.h"
 #include "engine/edit/transaction.h"
 #include "engine/graph/describe.h"
@@ -42,11 +43,14 @@ class Loader {
       graph_.EditSettings().signature_pinned = pinned ? 1 : 0;
       Record(EditTag::kPinSignature, std::uint64_t{graph_.settings().signature_pinned});
     }
-    if (!signature) signature = DeriveSignature(graph_, nodes_, file_.signature);
+    if (!signature) {
+      signature = DeriveSignature(graph_, nodes_, file_.signature,
+                                  [this](const Signature& part) { Declare(part); });
+    }
     AddFileDigests(graph_, file_, options_, *signature);
     PutSignature(*signature);
     if (!logged_ || !report_.batch.empty()) transaction.MarkEdited();
-    transaction.Commit();
+    transaction.Commit(options_.on_graph_whole);
     return Report(before);
   }
 
@@ -131,9 +135,10 @@ class Loader {
   void PutNode(const PreparedNode& node, std::string_view node_def) {
     const auto [id, outcome] = state_.nodes.Put(node);
     if (!MarkSeen(id)) {
-      Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.parts.name);
+      Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.name());
     }
     nodes_.push_back(id);
+    prefaulter_.Step();
     if (outcome == NodeEditor::Outcome::kSame) return;
     ++(outcome == NodeEditor::Outcome::kAdded ? report_.added : report_.changed);
     Record(EditTag::kPut, node_def);
@@ -151,30 +156,34 @@ class Loader {
     }
   }
 
-  void PutSignature(const Signature& signature) {
+  void Declare(const Signature& signature) {
     // Signature order shows in answers for these two kinds.
     const auto is_ordered = [](VertexKind kind) {
       return kind == VertexKind::kReplacement || kind == VertexKind::kInitializer;
     };
-    std::array<std::uint64_t, kVertexKinds> last_serial{};
-    std::array<std::size_t, kVertexKinds> declared{};
     std::vector<Entry> entries = EntriesOf(signature);
     for (Entry& entry : entries) {
       PrefetchEntries(graph_, std::span(entries).subspan(&entry - entries.data()));
       const auto kind = static_cast<std::size_t>(entry.kind);
       if (is_ordered(entry.kind)) {
         const Vertex& old = graph_[state_.signature.Find(entry.kind, entry.name)];
-        entry.move_to_end = old.defined() && old.serial < last_serial[kind];
+        entry.move_to_end = old.defined() && old.serial < last_serial_[kind];
       }
       const auto [id, changed] = state_.signature.Declare(entry);
       if (changed) Record(EditTag::kDeclare, entry);
-      last_serial[kind] = graph_[id].serial;
-      declared[kind] += MarkSeen(id) ? 1 : 0;
+      last_serial_[kind] = graph_[id].serial;
+      declared_[kind] += MarkSeen(id) ? 1 : 0;
+      prefaulter_.Step();
     }
+  }
+
+  /// Retracts whatever neither this nor an earlier Declare() has.
+  void PutSignature(const Signature& signature) {
+    Declare(signature);
     for (const VertexKind kind :
          {VertexKind::kInput, VertexKind::kOutput, VertexKind::kReplacement,
           VertexKind::kInitializer, VertexKind::kCapture, VertexKind::kDigest}) {
-      for (const std::string& name : Unseen(kind, declared[static_cast<std::size_t>(kind)])) {
+      for (const std::string& name : Unseen(kind, declared_[static_cast<std::size_t>(kind)])) {
         state_.signature.Retract({kind, name});
         Record(EditTag::kRetract, Entry{kind, name});
       }
@@ -222,6 +231,10 @@ class Loader {
   std::deque<std::string> mended_;
   std::vector<bool> seen_;
   std::vector<VertexId> nodes_;
+  /// Of each kind of signature entry: how many there were, and the serial of the last.
+  std::array<std::size_t, kVertexKinds> declared_{};
+  std::array<std::uint64_t, kVertexKinds> last_serial_{};
+  Prefaulter prefaulter_{graph_};
   LoadReport report_;
 };
 

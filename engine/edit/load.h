@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,9 @@ struct LoadOptions {
   std::string assets_digest;
   /// Without `signature`: forgets one that was given or declared.
   bool derive_signature = false;
+  /// For LoadNew(): called once the vertices and edges stand, so that they can be stored while the
+  /// rest is computed. The load may still be refused.
+  std::function<void(const Graph&)> on_graph_whole;
 };
 
 struct LoadReport {

@@ -41,7 +41,7 @@ void NodeEditor::Begin(ErrorKind malformed) {
 }
 
 DefinitionId NodeEditor::Intern(const PreparedNode& node) {
-  const tf::Definition definition = node.parts.definition;
+  const tf::Definition definition = node.definition;
   DefinitionPool& pool = graph_.definitions();
   const DefinitionId pooled = pool.Find(definition, node.definition_hash);
   if (pooled != DefinitionId::kNone) return pooled;
@@ -58,7 +58,7 @@ DefinitionId NodeEditor::Intern(const PreparedNode& node) {
   if (!details) {
     const Error& error = details.error();
     Refuse(error.kind == ErrorKind::kTooLarge ? error.kind : malformed_, "node '{}': {}",
-           node.parts.name, error.message);
+           node.name(), error.message);
   }
   const DefinitionId id = pool.Intern({definition.op, *details});
   if (details->data() != definition.details.data() && spellings_.size() < kMostSpellings) {
@@ -67,9 +67,9 @@ DefinitionId NodeEditor::Intern(const PreparedNode& node) {
   return id;
 }
 
-Link NodeEditor::LinkTo(std::string_view input, const NodeMention& mention) {
+Link NodeEditor::LinkTo(const NodeMention& mention) {
   const auto [node, port] = mention.tensor;
-  if (node.empty()) Refuse(malformed_, "'{}' names no node; write n, n:k or ^n", input);
+  if (node.empty()) Refuse(malformed_, "'{}' names no node; write n, n:k or ^n", mention.text);
   return Link{graph_.Intern(VertexKind::kNode, node, mention.hash), port.value_or(0),
               port == kControlPort ? EdgeKind::kControl : EdgeKind::kData,
               static_cast<std::uint8_t>(port == 0)};
@@ -92,30 +92,28 @@ NodeEditor::Written NodeEditor::Write(VertexId id, DefinitionId definition) {
 }
 
 NodeEditor::Written NodeEditor::Put(std::string_view node_def) {
-  prepared_.Read(node_def);
-  return Put(prepared_);
+  prepared_.Read({&node_def, 1});
+  return Put(prepared_[0]);
 }
 
 NodeEditor::Written NodeEditor::Put(const PreparedNode& node) {
-  const tf::NodeParts& parts = node.parts;
+  const std::string_view name = node.name();
   const NodeMention& self = node.mentions.front();
-  if (parts.name.empty()) Refuse(malformed_, "a node of op '{}' has no name", parts.definition.op);
-  if (self.tensor.port || parts.name.starts_with('@')) {
+  if (name.empty()) Refuse(malformed_, "a node of op '{}' has no name", node.definition.op);
+  if (self.tensor.port || name.starts_with('@')) {
     Refuse(malformed_,
-           "'{}' cannot be a node's name, which must not begin with ^ or @, or end like :0",
-           parts.name);
+           "'{}' cannot be a node's name, which must not begin with ^ or @, or end like :0", name);
   }
-  if (parts.definition.op.empty())
-    Refuse(malformed_, "node '{}' has no op; give it one", parts.name);
-  const VertexId id = graph_.Intern(VertexKind::kNode, parts.name, self.hash);
+  if (node.definition.op.empty()) Refuse(malformed_, "node '{}' has no op; give it one", name);
+  const VertexId id = graph_.Intern(VertexKind::kNode, name, self.hash);
   const DefinitionId definition = Intern(node);
   links_.clear();
-  for (const std::string_view input : parts.inputs) {
-    const Link link = LinkTo(input, node.mentions[1 + links_.size()]);
+  for (const NodeMention& input : node.mentions.subspan(1)) {
+    const Link link = LinkTo(input);
     if (!links_.empty() && link.kind < links_.back().kind) {
       Refuse(malformed_,
              "node '{}' has the data input '{}' after a control input; put control inputs last",
-             parts.name, input);
+             name, input.text);
     }
     links_.push_back(link);
   }
@@ -123,7 +121,7 @@ NodeEditor::Written NodeEditor::Put(const PreparedNode& node) {
     AddFunctionLinks(FunctionsNamed(graph_.definitions()[definition]));
   }
   const Written written = Write(id, definition);
-  if (!deferred_.empty()) ApplyDeferred(parts.name, id);
+  if (!deferred_.empty()) ApplyDeferred(name, id);
   return written;
 }
 

@@ -38,7 +38,7 @@ class NodeEditor {
   void RemoveFunction(std::string_view name);
 
   /// A data input, or a control input for `^n`.
-  Link LinkTo(std::string_view input) { return LinkTo(input, NodeMention(input)); }
+  Link LinkTo(std::string_view input) { return LinkTo(NodeMention(input)); }
 
   /// Refuses if anything still refers to an undefined node, and erases what nothing refers to.
   void Finish();
@@ -53,7 +53,7 @@ class NodeEditor {
   [[noreturn]] void RefuseUnknown(std::string_view name, std::string_view context) const;
   [[noreturn]] void RefuseUndefined(VertexId node) const;
   DefinitionId Intern(const PreparedNode& node);
-  Link LinkTo(std::string_view input, const NodeMention& mention);
+  Link LinkTo(const NodeMention& mention);
   void AddFunctionLinks(const std::vector<FunctionUse>& uses);
   Written Write(VertexId id, DefinitionId definition);
   void ApplyDeferred(std::string_view name, VertexId node);
@@ -69,7 +69,7 @@ class NodeEditor {
   /// Files write maps in any order; each spelling is made canonical once per batch.
   boost::unordered_flat_map<Digest, DefinitionId> spellings_;
 
-  PreparedNode prepared_;
+  PreparedNodes prepared_;
   std::string canonical_;
   std::vector<Link> links_;
 };

@@ -84,37 +84,20 @@ void PrefetchEntries(const Graph& graph, std::span<const Entry> entries) {
   graph.PrefetchParts(graph.Guess(first_mention(entries[kGap]).hash));
 }
 
-NodeConveyor::NodeConveyor(const Graph& graph, std::span<const std::string_view> node_defs)
-    : graph_(graph), node_defs_(node_defs) {
-  while (steps_ < 3 * kGap) Advance();
-}
+Prefaulter::Prefaulter(const Graph& graph) : graph_(graph), seen_vertices_(graph.capacity()) {}
 
-const PreparedNode& NodeConveyor::Next() {
-  Advance();
-  return stages_[steps_ % stages_.size()].node;
-}
-
-void NodeConveyor::Advance() {
-  // Before the first node the subtraction wraps round, which also gives none.
-  const auto behind = [&](std::size_t lag) {
-    return steps_ - lag < node_defs_.size() ? &stages_[(steps_ - lag) % stages_.size()] : nullptr;
-  };
-  if (Stage* stage = behind(0)) {
-    stage->node.Read(node_defs_[steps_]);
-    for (const NodeMention& mention : stage->node.mentions) graph_.PrefetchSlot(mention.hash);
-    graph_.definitions().Prefetch(stage->node.definition_hash);
-  }
-  if (Stage* stage = behind(kGap)) {
-    stage->found.clear();
-    for (const NodeMention& mention : stage->node.mentions) {
-      const VertexId id = graph_.Guess(mention.hash);
-      if (id != VertexId::kNone) graph_.PrefetchVertex(stage->found.emplace_back(id));
-    }
-  }
-  if (const Stage* stage = behind(2 * kGap)) {
-    for (const VertexId id : stage->found) graph_.PrefetchParts(id);
-  }
-  ++steps_;
+void Prefaulter::Look() {
+  // Each round stays this far ahead, which is also the most that a column is left with unused.
+  static constexpr std::size_t kAheadBytes = 2 << 20;
+  constexpr std::uint32_t kVerticesPerRound = 4096;
+  if (graph_.capacity() < std::max(kWorthwhileVertices, seen_vertices_ + kVerticesPerRound)) return;
+  if (faulting_.valid() &&
+      faulting_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout)
+    return;
+  seen_vertices_ = graph_.capacity();
+  faulting_ = std::async([spare = graph_.Spare()] {
+    for (const auto bytes : spare) Prefault(bytes.first(std::min(bytes.size(), kAheadBytes)));
+  });
 }
 
 }  // namespace phasor

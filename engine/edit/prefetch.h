@@ -1,16 +1,14 @@
-// Warms the processor's caches for edits that are about to be applied.
+// Warms the processor's caches, and the memory, for edits that are about to be applied.
 //
 // On a large graph an edit spends most of its time waiting for one cache miss after another: the
 // index, the vertex, then what that points to. Here the misses of many edits overlap.
 #pragma once
 
-#include <array>
+#include <future>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "engine/edit/encoding.h"
-#include "engine/edit/prepared_node.h"
 #include "engine/engine.h"
 
 namespace phasor {
@@ -24,30 +22,23 @@ void Prefetch(const EngineState& state, std::span<const std::string_view> batche
 /// Call it before each of many entries is declared, with that one and those to come.
 void PrefetchEntries(const Graph& graph, std::span<const Entry> entries);
 
-/// Hands out a file's nodes in order, each with its misses already under way.
-class NodeConveyor {
+/// Takes the page faults of a growing graph on another thread.
+class Prefaulter {
  public:
-  NodeConveyor(const Graph& graph, std::span<const std::string_view> node_defs);
-
-  /// Valid until the next call. Throws a Refusal if this node, or one soon after, is malformed.
-  const PreparedNode& Next();
+  explicit Prefaulter(const Graph& graph);
+  /// Call it for each vertex that may have been added.
+  void Step() {
+    if (++steps_ % kStepsPerLook == 0) Look();
+  }
 
  private:
-  /// How many nodes lie between one step and the next.
-  static constexpr std::size_t kGap = 5;
-
-  struct Stage {
-    PreparedNode node;
-    /// What are probably the vertices of its mentions.
-    std::vector<VertexId> found;
-  };
-
-  void Advance();
+  static constexpr std::size_t kStepsPerLook = 1024;
+  void Look();
 
   const Graph& graph_;
-  std::span<const std::string_view> node_defs_;
-  std::array<Stage, 3 * kGap + 1> stages_;
   std::size_t steps_ = 0;
+  std::uint32_t seen_vertices_;
+  std::future<void> faulting_;
 };
 
 }  // namespace phasor

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <forward_list>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,27 +18,39 @@ namespace phasor {
 struct NodeMention {
   /// Throws a `too-large` Refusal for a port past kMaxPort.
   explicit NodeMention(std::string_view text)
-      : tensor(TensorName::Parse(text)), hash(Graph::HashOf(VertexKind::kNode, tensor.node)) {}
+      : text(text),
+        tensor(TensorName::Parse(text)),
+        hash(Graph::HashOf(VertexKind::kNode, tensor.node)) {}
 
+  std::string_view text;
   TensorName tensor;
   std::uint32_t hash;
 };
 
-/// Reusable, so that preparing a million nodes allocates nothing.
 struct PreparedNode {
-  /// The views point into `node_def`. Throws a Refusal.
-  void Read(std::string_view node_def) {
-    tf::SplitNode(node_def, parts);
-    mentions.clear();
-    mentions.emplace_back(parts.name);
-    for (const std::string_view input : parts.inputs) mentions.emplace_back(input);
-    definition_hash = DefinitionPool::HashOf(parts.definition);
-  }
-
-  tf::NodeParts parts;
   /// Its own name, then each input.
-  std::vector<NodeMention> mentions;
+  std::span<const NodeMention> mentions;
+  tf::Definition definition;
   std::uint64_t definition_hash = 0;
+
+  std::string_view name() const { return mentions.front().text; }
+};
+
+/// Flat, so that handing them to another core is cheap, and reusable without allocating.
+class PreparedNodes {
+ public:
+  /// Replaces those that it has. Their views point into `node_defs`. Throws a Refusal.
+  void Read(std::span<const std::string_view> node_defs);
+  const PreparedNode& operator[](std::size_t index) const { return nodes_[index]; }
+
+ private:
+  std::vector<PreparedNode> nodes_;
+  std::vector<NodeMention> mentions_;
+  /// The details whose fields were not adjacent.
+  std::forward_list<std::string> joined_;
+  /// Where each node's mentions end.
+  std::vector<std::size_t> ends_;
+  tf::NodeParts parts_;
 };
 
 }  // namespace phasor

@@ -124,9 +124,9 @@ void Transaction::FinishGraph() {
   }
   state_.nodes.Finish();
   state_.graph.SortTouched();
-  state_.order.Update();
-  if (!removal_) return;
+}
 
+void Transaction::FinishMassRemoval() {
   // The rest of the batch stands, and taking out what nothing reads cannot be refused.
   state_.journal.Commit();
   state_.graph.EraseNodes(removal_->nodes());
@@ -134,9 +134,12 @@ void Transaction::FinishGraph() {
   state_.order.Update();
 }
 
-Revision Transaction::Commit() {
+Revision Transaction::Commit(const std::function<void(const Graph&)>& before_order) {
   Graph& graph = state_.graph;
   FinishGraph();
+  if (before_order) before_order(graph);
+  state_.order.Update();
+  if (removal_) FinishMassRemoval();
   if (graph.changes().catalog) {
     // Each op that is not built in has a function vertex, through which its nodes are found.
     for (std::uint32_t i = 1; i < graph.capacity(); ++i) {

@@ -1,6 +1,7 @@
 // The one path by which a graph changes: apply edits, check the result, then commit or undo.
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -24,14 +25,16 @@ class Transaction {
   void ApplyAlone(std::string_view batch);
   /// Raises the revision even if Apply() was given nothing that does.
   void MarkEdited() { edited_ = true; }
-  Revision Commit();
+  /// `before_order` sees the graph once nothing more is to be added to it.
+  Revision Commit(const std::function<void(const Graph&)>& before_order = {});
 
  private:
   void ApplyEdit(protozero::pbf_reader& edit);
   void Remove(std::string_view node);
   void GiveUpMassRemoval();
-  /// Checks that the graph is whole again, and brings its order up to date.
+  /// Checks that the graph is whole again.
   void FinishGraph();
+  void FinishMassRemoval();
   void ApplyProgress(protozero::pbf_reader& edit);
   void ApplyResets();
 

@@ -183,6 +183,10 @@ class Graph {
   void SetEnvelope(std::string_view encoded);
   /// Makes room for this many nodes in all.
   void Reserve(std::size_t nodes);
+  /// Where the next vertices, edges and names will go.
+  std::array<std::span<const std::byte>, 3> Spare() const {
+    return {vertices_.spare(), edges_.items().spare(), names_.items().spare()};
+  }
   Settings& EditSettings() { return settings_.Edit(0); }
   DefinitionPool& definitions() { return definitions_; }
 

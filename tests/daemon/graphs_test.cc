@@ -13,7 +13,7 @@
 namespace phasor {
 namespace {
 
-using Graph = std::shared_ptr<HostedGraph>;
+using Hosted = std::shared_ptr<HostedGraph>;
 using Answers = std::vector<std::string>;
 
 class ManualScheduler final : public Scheduler {
@@ -71,8 +71,8 @@ struct Scenario {
                 }};
   }
 
-  Graph Create(std::string_view name) {
-    Graph graph = OrRefuse(registry.Durable(name));
+  Hosted Create(std::string_view name) {
+    Hosted graph = OrRefuse(registry.Durable(name));
     graph->Submit(Answering(Pace::kLong, [](Workspace& workspace) {
       workspace.Create(Engine());
       return "created";
@@ -81,7 +81,7 @@ struct Scenario {
     return graph;
   }
 
-  void Put(const Graph& graph, const std::string& node) {
+  void Put(const Hosted& graph, const std::string& node) {
     graph->Submit(Answering(Pace::kBrief, [node](Workspace& workspace) {
       Batch batch;
       batch.Put(node, {.op = "NoOp"}, {});
@@ -111,7 +111,7 @@ struct Scenario {
 
 TEST_CASE("nothing is answered before it is durable, and later edits share one commit") {
   Scenario s;
-  const Graph g = s.Create("g");
+  const Hosted g = s.Create("g");
   s.Put(g, "a");
   s.scheduler.Run(0);
   // Job 0 is now the first commit. Hold it back, and run all the others.
@@ -130,7 +130,7 @@ TEST_CASE("nothing is answered before it is durable, and later edits share one c
 
 TEST_CASE("a shortcut needs no other thread, but still waits for the disk") {
   Scenario s;
-  const Graph g = s.Create("g");
+  const Hosted g = s.Create("g");
   const auto ask = [&] {
     g->Submit({.work = [](Workspace& workspace) { workspace.engine().Propagate(); },
                .done = [&](const Result<void>&) { s.answers.emplace_back("asked"); },
@@ -147,7 +147,7 @@ TEST_CASE("a shortcut needs no other thread, but still waits for the disk") {
 
 TEST_CASE("a failed commit refuses all that saw it, and the graph is read from disk again") {
   Scenario s;
-  const Graph g = s.Create("g");
+  const Hosted g = s.Create("g");
   s.Put(g, "kept");
   REQUIRE(s.Finish() == Answers{"put 1"});
 
@@ -167,7 +167,7 @@ TEST_CASE("a failed commit refuses all that saw it, and the graph is read from d
 
 TEST_CASE("a fault in a task discards the engine, and loses nothing that was stored") {
   Scenario s;
-  const Graph g = s.Create("g");
+  const Hosted g = s.Create("g");
   s.Put(g, "a");
   g->Submit(s.Answering(Pace::kBrief, [](Workspace& workspace) -> std::string {
     Batch batch;
@@ -181,7 +181,7 @@ TEST_CASE("a fault in a task discards the engine, and loses nothing that was sto
 
 TEST_CASE("a cancelled question does not run") {
   Scenario s;
-  const Graph g = s.Create("g");
+  const Hosted g = s.Create("g");
   Task task = s.Count();
   task.cancel = std::make_shared<std::atomic<bool>>(true);
   g->Submit(task);
@@ -191,7 +191,7 @@ TEST_CASE("a cancelled question does not run") {
 
 TEST_CASE("a graph made again under its name is another graph") {
   Scenario s;
-  const Graph g = s.Create("g");
+  const Hosted g = s.Create("g");
   std::optional<std::uint64_t> identity;
   const Task check = s.Answering(Pace::kBrief, [&](Workspace& workspace) {
     workspace.RequireSameGraph(identity);
@@ -211,12 +211,12 @@ TEST_CASE("a graph made again under its name is another graph") {
 
 TEST_CASE("the graph used longest ago is evicted, and opens again when asked") {
   Scenario s({.memory_bytes = 1 << 30, .open_graphs = 2});
-  const Graph a = s.Create("a");
-  const Graph b = s.Create("b");
+  const Hosted a = s.Create("a");
+  const Hosted b = s.Create("b");
   s.Put(b, "n");
   a->Submit(s.Count());
   s.Finish();
-  const Graph c = s.Create("c");
+  const Hosted c = s.Create("c");
   CHECK((a->open() && !b->open() && c->open()));
   CHECK(s.metrics().evictions == 1);
 
@@ -228,7 +228,7 @@ TEST_CASE("the graph used longest ago is evicted, and opens again when asked") {
 
 TEST_CASE("a cached file is read-only, and is forgotten when its stamp changes") {
   Scenario s;
-  const Graph first = s.registry.Cache("/model", "1");
+  const Hosted first = s.registry.Cache("/model", "1");
   first->Submit(s.Count());
   first->Submit(s.Answering(Pace::kLong, [](Workspace& workspace) {
     workspace.Create(Engine());
@@ -241,13 +241,23 @@ TEST_CASE("a cached file is read-only, and is forgotten when its stamp changes")
   CHECK(s.Finish() == Answers{"unknown-graph"});
 }
 
+TEST_CASE("a fault in a question about two graphs discards both engines") {
+  Scenario s;
+  const Hosted a = s.Create("a");
+  const Hosted b = s.Create("b");
+  const auto fail = [](Workspace&, Workspace&) { throw std::bad_alloc(); };
+  HostedGraph::SubmitToBoth(a, b, fail, s.Count());
+  CHECK(s.Finish() == Answers{"storage"});
+  CHECK((!a->open() && !b->open()));
+}
+
 TEST_CASE("in any order of background jobs, every task finishes and every edit is stored") {
   const unsigned seed = GENERATE(range(0U, 8U));
   CAPTURE(seed);
   std::mt19937 random(seed);
   Scenario s({.memory_bytes = 1 << 30, .open_graphs = 2},
              {.min_log_batches = 4, .snapshot_bytes_per_batch = 1 << 30});
-  const std::vector<Graph> graphs{s.Create("a"), s.Create("b"), s.Create("c")};
+  const std::vector<Hosted> graphs{s.Create("a"), s.Create("b"), s.Create("c")};
   std::vector<int> nodes(graphs.size());
   constexpr std::size_t kTasks = 120;
   for (std::size_t i = 0; i < kTasks; ++i) {

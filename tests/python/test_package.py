@@ -311,3 +311,16 @@ def test_a_plan_shows_names_as_text(graph):
         r"Phase 1: 0 of 1 replaced; reads '<b>\x1b'",
         "  mean:0",
     ]
+
+
+def test_a_view_of_a_path_is_only_read(bundle, tmp_path):
+    phasor.create("empty").backup(tmp_path / "empty.backup")
+    view = phasor.graph(bundle)
+    for write in (
+        lambda: view.load(bundle),
+        lambda: view.restore(tmp_path / "empty.backup"),
+        lambda: view.ask("create"),
+    ):
+        with pytest.raises(phasor.UsageError, match="only read"):
+            write()
+    assert len(view.order()) == 10

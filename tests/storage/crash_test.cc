@@ -19,12 +19,14 @@ struct Scenario {
   std::vector<std::size_t> steps;
   /// Try every operation, or only some of them.
   int stride;
+  void (Fixture::*create)(Revision) = &Fixture::Create;
 };
 
 Scenario AnyScenario() {
   // The second has a group of several rows, and a snapshot of several commits.
   return GENERATE(Scenario{{.padding = 100}, {1, 3, 0, 2, 30, 0, 1}, 1},
-                  Scenario{{.padding = 300'000}, {1, 4, 0, 1}, 23});
+                  Scenario{{.padding = 300'000}, {1, 4, 0, 1}, 23},
+                  Scenario{{.padding = 50'000}, {1}, 1, &Fixture::CreateAhead});
 }
 
 struct Progress {
@@ -36,7 +38,7 @@ struct Progress {
 
 /// Stops at the first refused write. A failed snapshot refuses none.
 std::optional<Error> Play(Fixture& f, const Scenario& scenario, Progress& progress) {
-  if (const auto created = Attempt([&] { f.Create(kFirstRevision); }); !created) {
+  if (const auto created = Attempt([&] { (f.*scenario.create)(kFirstRevision); }); !created) {
     return created.error();
   }
   progress.acknowledged = kFirstRevision;

@@ -14,7 +14,7 @@
 
 namespace phasor::storage {
 
-/// Stores that are made while it exists use it. For one thread only.
+/// Stores that are made while it exists use it. For one thread at a time.
 class FaultyDisk {
  public:
   FaultyDisk();

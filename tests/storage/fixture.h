@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/graph/describe.h"
+#include "engine/state.h"
 #include "storage/store.h"
 #include "tests/support/temporary_folder.h"
 
@@ -73,6 +74,14 @@ struct Fixture {
   void Create(Revision revision = 0) {
     engine = script.EngineAt(revision);
     file = OrRefuse(store->Create("g", engine));
+  }
+
+  /// As a large load does, but with the graph still changing while it is written.
+  void CreateAhead(Revision revision) {
+    engine = script.EngineAt(revision - 1);
+    std::shared_ptr<NewFile> fresh = OrRefuse(store->Begin("g", engine.state().graph));
+    script.Advance(engine, 1);
+    file = OrRefuse(store->Create("g", engine, std::move(fresh)));
   }
 
   Result<void> Commit(std::size_t batches, std::vector<Origin> origins = {}) {

@@ -58,6 +58,26 @@ TEST_CASE("a batch may span many rows, and end anywhere in one") {
   }
 }
 
+TEST_CASE("a graph that is written ahead keeps only the chunks that still hold") {
+  const Script script = {.nodes = 100, .padding = 60'000};
+  Fixture plain(script);
+  plain.Create(120);
+  Fixture ahead(script);
+  ahead.CreateAhead(120);
+  CHECK(Query(ahead, "SELECT count(*) FROM chunks") == Query(plain, "SELECT count(*) FROM chunks"));
+  CHECK(ahead.IsAt(120));
+  OrRefuse(ahead.file->Verify());
+}
+
+TEST_CASE("a file that is begun and given up leaves nothing behind") {
+  Fixture f({.nodes = 100, .padding = 60'000});
+  {
+    const auto fresh = OrRefuse(f.store->Begin("g", f.script.EngineAt(100).state().graph));
+    CHECK_FALSE(fs::is_empty(f.folder.path()));
+  }
+  CHECK(fs::is_empty(f.folder.path()));
+}
+
 TEST_CASE("graphs are listed whether open or closed") {
   Fixture f;
   f.Create(5);

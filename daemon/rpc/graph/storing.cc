@@ -17,10 +17,12 @@ LoadOptions ReadLoadOptions(rpc::LoadOptions::Reader from) {
   return options;
 }
 
-LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, const LoadOptions& options) {
+LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, LoadOptions options) {
+  std::shared_ptr<storage::NewFile> fresh;
+  options.on_graph_whole = [&](const Graph& whole) { fresh = graph.BeginFile(whole); };
   LoadedGraph loaded = OrRefuse(LoadNew(file.bytes(), options));
   file.Free();
-  graph.Create(std::move(loaded.engine));
+  graph.Create(std::move(loaded.engine), std::move(fresh));
   return std::move(loaded.report);
 }
 
@@ -34,7 +36,10 @@ LoadReport LoadAgain(Workspace& graph, ReceivedFile& file, const LoadOptions& op
 }  // namespace
 
 kj::Promise<void> GraphService::create(CreateContext context) {
-  return graph_.Serve(context, {}, [](Workspace& graph, auto, auto) { graph.Create(Engine()); });
+  return graph_.Serve(context, {}, [](Workspace& graph, auto, auto) {
+    graph.RequireWritable();
+    graph.Create(Engine());
+  });
 }
 
 kj::Promise<void> GraphService::drop(DropContext context) {
@@ -45,9 +50,10 @@ kj::Promise<void> GraphService::drop(DropContext context) {
 kj::Promise<void> GraphService::load(LoadContext context) {
   const auto serve = [this, context](const std::shared_ptr<ReceivedFile>& file) {
     return graph_.Serve(context, {}, [file](Workspace& graph, auto params, auto results) {
-      const LoadOptions options = ReadLoadOptions(params.getOptions());
+      LoadOptions options = ReadLoadOptions(params.getOptions());
       const bool exists = graph.Exists();
-      const LoadReport report = (exists ? LoadAgain : LoadFirst)(graph, *file, options);
+      const LoadReport report =
+          exists ? LoadAgain(graph, *file, options) : LoadFirst(graph, *file, std::move(options));
       results.setCreated(!exists);
       results.setNodes(report.nodes);
       results.setAdded(report.added);
@@ -72,6 +78,7 @@ kj::Promise<void> GraphService::backup(BackupContext context) {
 kj::Promise<void> GraphService::restore(RestoreContext context) {
   const auto serve = [this, context](const std::shared_ptr<ReceivedFile>& file) {
     return graph_.Serve(context, {}, [file](Workspace& graph, auto, auto results) {
+      graph.RequireWritable();
       Engine engine = OrRefuse(ReadBackup(file->bytes()));
       file->Free();
       graph.Create(std::move(engine));

@@ -187,6 +187,28 @@ TEST_CASE("a declared signature outlives a load, and keeps its nodes") {
   CHECK(Load(s.engine, ToGraphDef("x = Placeholder"), {}).error().kind == ErrorKind::kInUse);
 }
 
+TEST_CASE("a file of many blocks loads as its edits would, and is refused wherever it is bad") {
+  const int nodes = GENERATE(2047, 2048, 2049, 40'000);
+  std::string text;
+  for (int i = 0; i < nodes; ++i) {
+    text += i % 3 == 2 ? fmt::format("n{} = Add(n{}, n{});", i, i - 2, (i * 7 % nodes) / 3 * 3)
+                       : fmt::format("n{} = Placeholder;", i);
+  }
+  const std::string file = ToGraphDef(text);
+  Engine engine = LoadNew(file, {}).value().engine;
+  OrRefuse(engine.CheckInvariants());
+  CHECK((Exported(engine) == Exported(Scenario(text).engine)));
+  CHECK(std::ssize(GetSignature(engine).inputs) == nodes - nodes / 3);
+  CHECK(Load(engine, file, {})->batch.empty());
+
+  // A node whose name is cut short.
+  const std::string bad = "\x0a\x02\x0a\x05";
+  for (const std::string& damaged : {file + bad, file + bad + ToGraphDef("z = Const")}) {
+    CHECK(Load(engine, damaged, {}).error().kind == ErrorKind::kBadFile);
+  }
+  CHECK(engine.revision() == 1);
+}
+
 TEST_CASE("a file with a dangling input or a repeated name is refused") {
   const std::string dangling = ToGraphDef("a = Const; b = Add(a, lost)");
   CHECK(LoadNew(dangling, {}).error().kind == ErrorKind::kUnknownNode);

@@ -30,12 +30,14 @@ Sections NewFile::WriteChunks(const Sections& stored,
 void NewFile::WriteAhead(const Graph& graph) {
   auto frozen = std::make_shared<FrozenSections>();
   graph.Save(*frozen);
-  ahead_ = std::async([this, frozen] {
+  // Named, since std::async needs it again when it cannot start a thread.
+  const auto write = [this, frozen] {
     return WriteChunks({}, [&](ChunkCutter& cutter) {
-      while (frozen->CutNext(cutter)) {
+      while (!abandoned_ && frozen->CutNext(cutter)) {
       }
     });
-  });
+  };
+  ahead_ = std::async(write);
 }
 
 Contents NewFile::Finish(const Engine& engine, std::uint64_t incarnation, const Origins& origins) {

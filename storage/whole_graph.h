@@ -1,6 +1,7 @@
 // A whole graph at once: from an engine to a new file, and from a file to a new engine.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <future>
@@ -29,8 +30,10 @@ struct Contents {
 class NewFile {
  public:
   explicit NewFile(const Folder& folder);
+  ~NewFile() { abandoned_ = true; }
 
   /// Starts to write the graph's own sections on another thread. Finish() keeps what still holds.
+  /// A graph that ends before this file does must first copy all that is unwritten.
   void WriteAhead(const Graph& graph);
   /// Fills it with a snapshot of `engine` and an empty log, and syncs it.
   Contents Finish(const Engine& engine, std::uint64_t incarnation, const Origins& origins = {});
@@ -42,6 +45,7 @@ class NewFile {
 
   TemporaryFile file_;
   Connection database_;
+  std::atomic<bool> abandoned_ = false;
   /// Last, so that its thread has ended before the file is closed.
   std::future<Sections> ahead_;
 };

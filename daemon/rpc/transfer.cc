@@ -38,29 +38,37 @@ class UploadBuffer final : public ReceivedFile {
 
   void Free() override {
     if (data_ != nullptr) munmap(std::exchange(data_, nullptr), std::exchange(capacity_, 0));
-    services_.upload_bytes -= std::exchange(size_, 0);
+    services_.upload_bytes -= std::exchange(resident_, 0);
+    size_ = 0;
   }
 
  private:
   void Store(std::string_view chunk) {
     Reserve(size_ + chunk.size());
-    if (services_.upload_bytes + chunk.size() > services_.options.max_upload_bytes) {
+    if (!TryToHold(size_ + chunk.size())) {
       Refuse(ErrorKind::kTooLarge, "the uploads under way pass {} MiB; try again when fewer are",
              services_.options.max_upload_bytes >> 20);
     }
     chunk.copy(data_ + size_, chunk.size());
     size_ += chunk.size();
     PrefaultAhead();
-    services_.upload_bytes += chunk.size();
+  }
+
+  /// Counts the buffer's first `bytes` towards the limit that all uploads share.
+  bool TryToHold(std::size_t bytes) {
+    const std::size_t more = bytes - std::min(bytes, resident_);
+    if (services_.upload_bytes + more > services_.options.max_upload_bytes) return false;
+    services_.upload_bytes += more;
+    resident_ += more;
+    return true;
   }
 
   /// On a worker, while this thread reads the socket.
   void PrefaultAhead() {
     constexpr std::size_t kStepBytes = 4 << 20;
-    if (size_ < kStepBytes || size_ + kStepBytes < prefaulted_) return;
-    const std::size_t start = std::min(std::max(prefaulted_, size_), capacity_);
-    prefaulted_ = start + kStepBytes;
-    const std::span next(data_ + start, std::min(prefaulted_, capacity_) - start);
+    if (size_ < kStepBytes || size_ + kStepBytes < resident_) return;
+    const std::span next(data_ + resident_, std::min(kStepBytes, capacity_ - resident_));
+    if (next.empty() || !TryToHold(resident_ + next.size())) return;
     services_.loop.Offload([next] { Prefault(std::as_bytes(next)); }, [] {});
   }
 
@@ -85,7 +93,7 @@ class UploadBuffer final : public ReceivedFile {
   char* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
-  std::size_t prefaulted_ = 0;
+  std::size_t resident_ = 0;
 };
 
 class UploadService final : public rpc::Upload::Server {

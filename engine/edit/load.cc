@@ -256,9 +256,13 @@ Result<LoadReport> Load(Engine& engine, std::string_view file, const LoadOptions
   return RunLoader(engine, file, options, true);
 }
 
+Result<LoadReport> LoadInto(Engine& empty, std::string_view file, const LoadOptions& options) {
+  return RunLoader(empty, file, options, false);
+}
+
 Result<LoadedGraph> LoadNew(std::string_view file, const LoadOptions& options) {
   Engine engine;
-  return RunLoader(engine, file, options, false).map([&](LoadReport&& report) {
+  return LoadInto(engine, file, options).map([&](LoadReport&& report) {
     return LoadedGraph{std::move(engine), std::move(report)};
   });
 }

@@ -26,7 +26,7 @@ struct LoadOptions {
   std::string assets_digest;
   /// Without `signature`: forgets one that was given or declared.
   bool derive_signature = false;
-  /// For LoadNew(): called once the vertices and edges stand, so that they can be stored while the
+  /// For LoadInto(): called once the vertices and edges stand, so that they can be stored while the
   /// rest is computed. The load may still be refused.
   std::function<void(const Graph&)> on_graph_whole;
 };
@@ -55,5 +55,7 @@ struct LoadedGraph {
 
 /// A new graph at revision 1. It makes no batch, to save a copy of the file: store a snapshot.
 Result<LoadedGraph> LoadNew(std::string_view file, const LoadOptions& options);
+/// The same, into a new engine of the caller's, which is of no use after an error.
+Result<LoadReport> LoadInto(Engine& empty, std::string_view file, const LoadOptions& options);
 
 }  // namespace phasor

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <map>
 #include <memory>
 #include <set>
 
@@ -47,26 +48,36 @@ fs::path SavedModelIn(const fs::path& folder) {
   return FirstPresent(folder, {"saved_model.pb", "saved_model.pbtxt"});
 }
 
-/// Sorted. What a file manager leaves behind is no part of a model. Links are followed, and a
-/// folder that several lead to is listed under one of them, so that a loop of links ends.
-std::vector<fs::path> FilesUnder(const fs::path& root) {
+struct Listing {
+  /// Sorted.
   std::vector<fs::path> files;
-  if (root.empty()) return files;
-  std::set<fs::path> seen;
+  /// A line for each further way to a folder, whose files are listed only under the first.
+  std::string aliases;
+};
+
+/// Follows links, also round a loop. What a file manager leaves behind is no part of a model.
+Listing ListFolder(const fs::path& root) {
+  Listing listing;
+  if (root.empty()) return listing;
+  std::map<fs::path, std::string> seen;
   for (std::set<fs::path> folders = {root}; !folders.empty();) {
     const fs::path folder = folders.extract(folders.begin()).value();
-    if (!seen.insert(fs::canonical(folder)).second) continue;
+    const std::string way = folder.lexically_relative(root);
+    if (const auto [first, is_new] = seen.emplace(fs::canonical(folder), way); !is_new) {
+      listing.aliases += fmt::format("{} {} is {}\n", way.size(), way, first->second);
+      continue;
+    }
     for (const auto& entry : fs::directory_iterator(folder)) {
       const fs::path name = entry.path().filename();
       if (entry.is_directory()) {
         folders.insert(entry.path());
       } else if (entry.is_regular_file() && name != ".DS_Store" && name != "Thumbs.db") {
-        files.push_back(entry.path());
+        listing.files.push_back(entry.path());
       }
     }
   }
-  std::ranges::sort(files);
-  return files;
+  std::ranges::sort(listing.files);
+  return listing;
 }
 
 /// Only decides whether the folders beside the file belong to it; the daemon does the parsing.
@@ -163,12 +174,13 @@ ModelSource ResolvePath(const std::string& path, const LoadOptions& options) {
 
 std::string DigestFolder(const fs::path& folder, const Progress& progress) {
   return WithFileErrors([&]() -> std::string {
-    const std::vector<fs::path> files = FilesUnder(folder);
+    const auto [files, aliases] = ListFolder(folder);
     if (files.empty()) return {};
     std::uint64_t total = 0;
     for (const fs::path& file : files) total += fs::file_size(file);
 
     Hasher hasher;
+    hasher.Add(aliases);
     std::string buffer(256 << 10, '\0');
     std::uint64_t done = 0;
     for (const fs::path& file : files) {
@@ -187,13 +199,17 @@ std::string DigestFolder(const fs::path& folder, const Progress& progress) {
 
 Stamp StampOf(const ModelSource& source) {
   return WithFileErrors([&source] {
-    std::vector<fs::path> files = FilesUnder(source.variables);
-    for (fs::path& file : FilesUnder(source.assets)) files.push_back(std::move(file));
+    Hasher hasher;
+    std::vector<fs::path> files;
+    for (const fs::path& folder : {source.variables, source.assets}) {
+      const Listing listing = ListFolder(folder);
+      files.insert(files.end(), listing.files.begin(), listing.files.end());
+      hasher.Add(listing.aliases);
+    }
     files.push_back(source.graph);
     if (!source.signature.empty()) files.push_back(source.signature);
 
     Stamp stamp;
-    Hasher hasher;
     const std::time_t now = std::time(nullptr);
     for (const fs::path& file : files) {
       struct stat status {};

@@ -179,6 +179,18 @@ TEST_CASE("a fault in a task discards the engine, and loses nothing that was sto
   CHECK(s.Finish() == Answers{"put 1", "storage", "1 nodes"});
 }
 
+TEST_CASE("long work on one graph holds up no other") {
+  Scenario s;
+  const Hosted busy = s.Create("busy");
+  const Hosted other = s.Create("other");
+  busy->Submit(s.Count());
+  s.Put(other, "n");
+  other->Submit(s.Count());
+  while (s.scheduler.waiting() > 1) s.scheduler.Run(1);
+  CHECK(std::exchange(s.answers, {}) == Answers{"put 1", "1 nodes"});
+  CHECK(s.Finish() == Answers{"0 nodes"});
+}
+
 TEST_CASE("a cancelled question does not run") {
   Scenario s;
   const Hosted g = s.Create("g");

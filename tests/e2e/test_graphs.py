@@ -245,7 +245,15 @@ def test_a_change_behind_a_linked_folder_is_seen(phasor, tmp_path):
         (weights / "data").write_text(text)
         phasor("load", "g", model)
         seen.add(phasor("fingerprint", "g", "v")["fingerprints"]["v"])
-    assert len(seen) == 2
+    for name in ("one", "two"):
+        (weights / name).mkdir()
+        (weights / name / "data").write_text(name)
+    for name in ("one", "two"):
+        (weights / "used").unlink(missing_ok=True)
+        (weights / "used").symlink_to(name)
+        phasor("load", "g", model)
+        seen.add(phasor("fingerprint", "g", "v")["fingerprints"]["v"])
+    assert len(seen) == 4
 
 
 def test_a_piped_signature_cannot_be_watched(phasor, bundle, tmp_path):

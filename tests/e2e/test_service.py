@@ -123,6 +123,36 @@ def test_a_damaged_graph_is_refused_and_left_alone_until_it_is_dropped(phasor):
     assert not list(file.parent.glob("bad*"))
 
 
+def write_chain(path, nodes, first_input=""):
+    """Large enough to be stored while it is still loading."""
+    lines = [f'node {{ name: "n0" op: "Relu" {first_input} }}']
+    lines += [f'node {{ name: "n{i}" op: "Relu" input: "n{i - 1}" }}' for i in range(1, nodes)]
+    path.write_text("\n".join(lines))
+    return path
+
+
+def stored_files(home):
+    return sorted(path.name for path in (home / "graphs").iterdir())
+
+
+def test_sigterm_lets_a_load_finish(phasor, tmp_path):
+    chain = write_chain(tmp_path / "chain.pbtxt", 200_000)
+    phasor("daemon", "start")
+    with daemon_ends(phasor) as pid:
+        load = phasor.start("load", "g", chain)
+        while load.process.poll() is None and not stored_files(phasor.home):
+            time.sleep(0.001)
+        os.kill(pid, signal.SIGTERM)
+    assert (load.next()["nodes"], load.exit_status()) == (200_000, 0)
+    assert phasor("verify", "g")["nodes"] == 200_000
+
+
+def test_a_load_that_is_refused_late_leaves_no_file(phasor, tmp_path):
+    ring = write_chain(tmp_path / "ring.pbtxt", 50_000, 'input: "n49999"')
+    assert phasor.refusal("load", "g", ring)[0] == "cycle"
+    assert stored_files(phasor.home) == []
+
+
 def test_sigterm_saves_the_memos(phasor):
     make_pipeline(phasor, "g", features=20)
     questions = [("plan", "g"), ("fingerprint", "g", "@z3"), ("inputs", "g", "@z7")]
@@ -277,6 +307,13 @@ def test_a_full_disk_refuses_writes_and_all_else_goes_on(phasor, small_disk, cen
         pass
     assert line["revision"] == revision + 1
     assert [graph["name"] for graph in phasor("graphs")["graphs"]] == ["g"]
+
+
+def test_a_load_that_fills_the_disk_leaves_no_file(phasor, small_disk, tmp_path):
+    chain = write_chain(tmp_path / "chain.pbtxt", 100_000)
+    kind, message = phasor.refusal("load", "g", chain, status=3)
+    assert (kind, "full" in message) == ("storage", True)
+    assert stored_files(small_disk) == []
 
 
 def test_a_failed_write_refuses_the_edit_and_leaves_the_graph_as_stored(phasor):

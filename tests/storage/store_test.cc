@@ -65,6 +65,8 @@ TEST_CASE("a graph that is written ahead keeps only the chunks that still hold")
   Fixture ahead(script);
   ahead.CreateAhead(120);
   CHECK(Query(ahead, "SELECT count(*) FROM chunks") == Query(plain, "SELECT count(*) FROM chunks"));
+  const std::int64_t superseded = Query(ahead, "SELECT max(id) - count(*) FROM chunks");
+  CHECK((superseded > 0 && superseded < 20));
   CHECK(ahead.IsAt(120));
   OrRefuse(ahead.file->Verify());
 }

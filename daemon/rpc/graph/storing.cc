@@ -18,12 +18,14 @@ LoadOptions ReadLoadOptions(rpc::LoadOptions::Reader from) {
 }
 
 LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, LoadOptions options) {
+  Engine engine;
+  // After the engine, so that a failure stops the writer before what it reads is freed.
   std::shared_ptr<storage::NewFile> fresh;
   options.on_graph_whole = [&](const Graph& whole) { fresh = graph.BeginFile(whole); };
-  LoadedGraph loaded = OrRefuse(LoadNew(file.bytes(), options));
+  LoadReport report = OrRefuse(LoadInto(engine, file.bytes(), options));
   file.Free();
-  graph.Create(std::move(loaded.engine), std::move(fresh));
-  return std::move(loaded.report);
+  graph.Create(std::move(engine), std::move(fresh));
+  return report;
 }
 
 LoadReport LoadAgain(Workspace& graph, ReceivedFile& file, const LoadOptions& options) {

@@ -69,7 +69,7 @@ class NameLists {
   void Add(rpc::Names::Builder to, const Strings& names) {
     std::size_t bytes = 0;
     for (const std::string_view name : names) bytes += name.size() + kNameOverhead;
-    if (bytes <= room_) {
+    if (bytes <= rpc::CHUNK_BYTES && bytes <= room_) {
       room_ -= bytes;
       Fill(to.initNames(names.size()), names);
     } else if constexpr (std::is_same_v<typename Strings::value_type, std::string_view>) {
@@ -84,7 +84,8 @@ class NameLists {
   }
 
  private:
-  std::size_t room_ = 8 * rpc::CHUNK_BYTES;
+  /// Half of the longest answer. Past it, each list costs the client a round trip.
+  std::size_t room_ = 512 << 20;
   std::deque<std::pair<rpc::Names::Builder, NamePieces>> long_;
 };
 

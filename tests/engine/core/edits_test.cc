@@ -198,15 +198,25 @@ TEST_CASE("a file of many blocks loads as its edits would, and is refused wherev
   Engine engine = LoadNew(file, {}).value().engine;
   OrRefuse(engine.CheckInvariants());
   CHECK((Exported(engine) == Exported(Scenario(text).engine)));
-  CHECK(std::ssize(GetSignature(engine).inputs) == nodes - nodes / 3);
+  const std::vector<NamedTensors> inputs = GetSignature(engine).inputs;
+  CHECK(std::ssize(inputs) == nodes - nodes / 3);
+  CHECK(std::ranges::is_sorted(
+      inputs, {}, [](const NamedTensors& input) { return std::stoi(input.name.substr(1)); }));
+  Engine logged;
+  Engine replayed;
+  OrRefuse(replayed.Apply(Load(logged, file, {})->batch));
+  CHECK((MemorySnapshot(replayed).sections.at({"vertices", 1}) ==
+         MemorySnapshot(logged).sections.at({"vertices", 1})));
   CHECK(Load(engine, file, {})->batch.empty());
 
+  const std::string added = ToGraphDef("z = Const");
   // A node whose name is cut short.
   const std::string bad = "\x0a\x02\x0a\x05";
-  for (const std::string& damaged : {file + bad, file + bad + ToGraphDef("z = Const")}) {
+  for (const std::string& damaged :
+       {added + file + bad, added + bad + file, added + added + file}) {
     CHECK(Load(engine, damaged, {}).error().kind == ErrorKind::kBadFile);
   }
-  CHECK(engine.revision() == 1);
+  CHECK(std::tuple(engine.revision(), engine.node_count()) == std::tuple(1U, 0U + nodes));
 }
 
 TEST_CASE("a file with a dangling input or a repeated name is refused") {

@@ -4,6 +4,7 @@
 
 #include "engine/graph/names.h"
 #include "engine/graph/node_writer.h"
+#include "engine/graph/scan.h"
 #include "engine/phases/progress.h"
 #include "engine/state.h"
 
@@ -45,13 +46,13 @@ Status GetStatus(Engine& engine) {
       .container = envelope.container,
       .file = tf::Summarize(envelope),
   };
-  for (const VertexId node : graph.All(VertexKind::kNode)) {
+  ForEachNode(graph, [&](VertexId node) {
     status.edges += graph.Inputs(node).size();
     // Each v1 loop has one.
     if (state.order.LoopOf(node) != VertexId::kNone && graph.Definition(node).op == "LoopCond") {
       ++status.loops;
     }
-  }
+  });
   CountOps(graph, status);
   return status;
 }

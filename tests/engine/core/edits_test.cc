@@ -212,8 +212,8 @@ TEST_CASE("a file of many blocks loads as its edits would, and is refused wherev
   const std::string added = ToGraphDef("z = Const");
   // A node whose name is cut short.
   const std::string bad = "\x0a\x02\x0a\x05";
-  for (const std::string& damaged :
-       {added + file + bad, added + bad + file, added + added + file}) {
+  const std::array damages = {added + file + bad, added + bad + file, added + added + file};
+  for (const std::string& damaged : damages) {
     CHECK(Load(engine, damaged, {}).error().kind == ErrorKind::kBadFile);
   }
   CHECK(std::tuple(engine.revision(), engine.node_count()) == std::tuple(1U, 0U + nodes));

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <charconv>
+#include <future>
 
 #include "daemon/rpc/edit_decoder.h"
 #include "daemon/rpc/graph_service.h"
@@ -39,6 +40,33 @@ std::uint64_t LastLanded(const storage::GraphFile& file, const StreamId& stream)
          storage::kRememberedStreams);
 }
 
+using Lines = capnp::List<rpc::Line>::Reader;
+using Batches = std::vector<Result<std::string>>;
+
+Batches DecodeLines(EditDecoder& decoder, Lines lines) {
+  if (lines.size() > kMaxLinesPerCall) {
+    Refuse(ErrorKind::kTooLarge, "send up to {} lines a call", kMaxLinesPerCall);
+  }
+  Batches batches;
+  batches.reserve(lines.size());
+  for (const rpc::Line::Reader line : lines) batches.emplace_back(decoder.Decode(line.getEdits()));
+  return batches;
+}
+
+void PrefetchFrom(const Engine& engine, std::span<const Result<std::string>> batches) {
+  std::array<std::string_view, kLookAhead> next;
+  for (std::size_t i = 0; i < std::min(next.size(), batches.size()); ++i) {
+    if (batches[i]) next[i] = *batches[i];
+  }
+  Prefetch(engine.state(), next);
+}
+
+/// The lines of one call, which another worker decodes while earlier calls are applied.
+struct DecodedAhead {
+  Lines lines;
+  std::future<Batches> batches;
+};
+
 class EditStreamService final : public rpc::EditStream::Server {
  public:
   EditStreamService(GraphAccess graph, bool keep_going, capnp::Text::Reader id)
@@ -50,31 +78,54 @@ class EditStreamService final : public rpc::EditStream::Server {
   kj::Promise<void> send(SendContext context) override {
     const auto params = context.getParams();
     auto results = context.getResults();
-    return graph_.Submit({.pace = Pace::kBrief,
-                          .work = [=, this](Workspace& graph) { Run(graph, params, results); },
-                          .done =
-                              [=, this](const Result<void>& result) {
-                                if (!failure_ && !result) {
-                                  failure_ = result.error();
-                                  failed_ = true;
-                                }
-                                if (failure_) RefuseCall(context, *failure_);
-                              }});
+    auto ahead = std::make_shared<DecodedAhead>();
+    kj::Promise<void> decoded = DecodeAhead(params, *ahead);
+    kj::Promise<void> applied =
+        graph_.Submit({.pace = Pace::kBrief,
+                       .work = [=, this](Workspace& graph) { Run(graph, params, *ahead, results); },
+                       .done =
+                           [=, this](const Result<void>& result) {
+                             --calls_;
+                             if (!failure_ && !result) {
+                               failure_ = result.error();
+                               failed_ = true;
+                             }
+                             if (failure_) RefuseCall(context, *failure_);
+                           }});
+    return kj::joinPromises(kj::arr(kj::mv(decoded), kj::mv(applied)));
   }
 
-  void Run(Workspace& graph, SendParams::Reader params, SendResults::Builder results) {
+  /// Leaves a short call, a malformed one and one far back in the queue to Run().
+  kj::Promise<void> DecodeAhead(SendParams::Reader params, DecodedAhead& ahead) {
+    constexpr capnp::uint kWorthAWorker = 256;
+    constexpr std::size_t kMostCallsAhead = 16;
+    if (++calls_ > kMostCallsAhead) return kj::READY_NOW;
+    kj::runCatchingExceptions([&] { ahead.lines = params.getLines(); });
+    if (ahead.lines.size() < kWorthAWorker) return kj::READY_NOW;
+    if (spare_decoders_.empty()) spare_decoders_.push_back(std::make_shared<EditDecoder>());
+    std::shared_ptr<EditDecoder> decoder = std::move(spare_decoders_.back());
+    spare_decoders_.pop_back();
+    auto job = std::make_shared<std::packaged_task<Batches()>>(
+        [decoder, lines = ahead.lines] { return DecodeLines(*decoder, lines); });
+    ahead.batches = job->get_future();
+    return graph_.session().services.loop.Offload([job] { (*job)(); }).then([this, decoder] {
+      spare_decoders_.push_back(decoder);
+    });
+  }
+
+  void Run(Workspace& graph, SendParams::Reader params, DecodedAhead& ahead,
+           SendResults::Builder results) {
     // `stopped_` stays set if this throws, since the next call may run before `done` has heard.
     if (failed_ || std::exchange(stopped_, true)) return;
     graph.RequireSameGraph(identity_);
     results.setRevisionBefore(graph.engine().revision());
-    const auto lines = params.getLines();
-    if (lines.size() > kMaxLinesPerCall) {
-      Refuse(ErrorKind::kTooLarge, "send up to {} lines a call", kMaxLinesPerCall);
-    }
+    const Lines lines = ahead.lines.size() > 0 ? ahead.lines : params.getLines();
+    Batches batches = ahead.batches.valid() ? ahead.batches.get() : DecodeLines(decoder_, lines);
     auto answers = results.initAnswers(lines.size());
     for (capnp::uint i = 0; i < lines.size(); ++i) {
-      if (i % kLookAhead == 0) DecodeAhead(graph.engine(), lines, i);
-      if (ApplyLine(graph, lines[i].getNumber(), std::move(ahead_[i % kLookAhead]), answers[i]) ||
+      if (i % kLookAhead == 0 && lines.size() > 1)
+        PrefetchFrom(graph.engine(), std::span(batches).subspan(i));
+      if (ApplyLine(graph, lines[i].getNumber(), std::move(batches[i]), answers[i]) ||
           keep_going_) {
         continue;
       }
@@ -83,15 +134,6 @@ class EditStreamService final : public rpc::EditStream::Server {
       return results.adoptAnswers(kj::mv(answered));
     }
     stopped_ = false;
-  }
-
-  void DecodeAhead(const Engine& engine, capnp::List<rpc::Line>::Reader lines, capnp::uint first) {
-    std::array<std::string_view, kLookAhead> batches;
-    for (capnp::uint i = 0; i < kLookAhead && first + i < lines.size(); ++i) {
-      ahead_[i] = Result<std::string>(decoder_.Decode(lines[first + i].getEdits()));
-      if (ahead_[i]) batches[i] = *ahead_[i];
-    }
-    if (lines.size() > 1) Prefetch(engine.state(), batches);
   }
 
   bool ApplyLine(Workspace& graph, std::uint64_t line, Result<std::string> batch,
@@ -114,10 +156,11 @@ class EditStreamService final : public rpc::EditStream::Server {
   /// The loop thread's. `failed_` tells the workers.
   std::optional<Error> failure_;
   std::atomic<bool> failed_ = false;
+  std::size_t calls_ = 0;
+  std::vector<std::shared_ptr<EditDecoder>> spare_decoders_;
   /// These belong to the task that holds the graph.
   bool stopped_ = false;
   EditDecoder decoder_;
-  std::array<Result<std::string>, kLookAhead> ahead_;
   std::optional<std::uint64_t> identity_;
 };
 

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Phasor VERSION 0.1.1 LANGUAGES CXX)
+project(Phasor VERSION 0.1.2 LANGUAGES CXX)
 
 option(PHASOR_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(PHASOR_WERROR "Treat compiler warnings as errors" OFF)

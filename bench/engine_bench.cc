@@ -74,11 +74,12 @@ void TimeStructure(const std::string& file, Figures& figures) {
 
   // The view costs nothing to make, so this asks it about every node, which TensorFlow's does not.
   const Graph& graph = engine.state().graph;
-  std::vector<std::string_view> nodes;
-  for (const VertexId id : graph.All(VertexKind::kNode)) nodes.push_back(graph.Name(id));
+  std::vector<std::string> names;
+  for (const VertexId id : graph.All(VertexKind::kNode)) names.emplace_back(graph.Name(id));
+  const std::vector<std::string_view> nodes(names.begin(), names.end());
   figures["view"] = Time([&] {
     const TopologyView view = OrRefuse(TopologyView::Make(engine, {}));
-    for (const std::string_view node : nodes) OrRefuse(view.NeighborsOf(node));
+    view.ForEach(nodes, [](const Result<Neighbors>& found) { found.value(); });
   });
 
   const std::pair<const char*, Pass> passes[] = {{"prune", Pass::kPrune},
@@ -92,7 +93,8 @@ void TimeStructure(const std::string& file, Figures& figures) {
     const Stopwatch watch;
     const Rewrite rewrite = OrRefuse(PlanRewrite(copy, options));
     figures[fmt::format("{}_plan", name)] = watch.Seconds();
-    OrRefuse(copy.Apply(rewrite.batch.bytes()));
+    const std::string logged = rewrite.edit.Write(copy.state().graph);
+    OrRefuse(copy.Apply(rewrite.edit));
     copy.Propagate();
     figures[name] = watch.Seconds();
   }

@@ -23,6 +23,7 @@
 namespace phasor {
 
 class Graph;
+struct BulkEdit;
 struct EngineState;
 
 /// Thrown out of a question whose cancel flag was set. The engine stays usable.
@@ -47,6 +48,8 @@ class Engine {
   /// that change nothing. Log exactly the batches that raise it, and replay them with this method.
   /// Costs what the batch changes. Invalidates the string views of earlier answers.
   [[nodiscard]] Result<Revision> Apply(std::string_view batch);
+  /// Exactly as applying `edit.Write(graph)`, which is what to log.
+  [[nodiscard]] Result<Revision> Apply(const BulkEdit& edit);
 
   /// Brings readiness up to date with the batches so far, but for staleness, which settles at the
   /// next question. Questions call it themselves; a writer calls it once per group of batches.

@@ -86,8 +86,8 @@ interface Daemon {
   cache @5 (path :Text, stamp :Text) -> (graph :Graph);
   # A read-only copy of a client's file, in memory only. The daemon never opens `path`. `stamp` is
   # any text that changes when the file or the load's options do. If the daemon has no copy with
-  # this stamp, questions are refused as `unknown-graph`: call `load`, and ask again. The copy is
-  # not evicted while this capability is held.
+  # this stamp, questions are refused as `unknown-graph`: call `load`, and ask again. Only the
+  # first `load` has any effect. The copy is not evicted while this capability is held.
 
   temporary @6 () -> (graph :Graph);
   # An empty graph in memory only, which ends when it is released or its connection closes.

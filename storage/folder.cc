@@ -125,15 +125,11 @@ TemporaryFile::~TemporaryFile() {
 }
 
 void TemporaryFile::StartWriteback() {
-  if (writeback_.valid()) {
-    if (writeback_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) return;
-    writeback_.get();
-  }
-  writeback_ = std::async([this] { Checked(fdatasync(descriptor_)); });
+  writeback_.Offer([this] { Checked(fdatasync(descriptor_)); });
 }
 
 void TemporaryFile::Publish(std::string_view file) {
-  if (writeback_.valid()) writeback_.get();
+  writeback_.Finish();
   fs::rename(folder_.PathOf(name_), folder_.PathOf(file));
   // Closed later, this descriptor would release the lock that SQLite takes on the file.
   close(std::exchange(descriptor_, -1));

@@ -6,10 +6,11 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "engine/base/beside.h"
 
 namespace phasor::storage {
 
@@ -64,7 +65,7 @@ class TemporaryFile {
   const Folder& folder_;
   std::string name_;
   int descriptor_;
-  std::future<void> writeback_;
+  Chore writeback_;
 };
 
 }  // namespace phasor::storage

@@ -89,24 +89,13 @@ void HostedGraph::SubmitToBoth(const std::shared_ptr<HostedGraph>& a,
                                std::function<void(Workspace& a, Workspace& b)> work, Task task) {
   // Taking graphs in one fixed order rules out deadlock.
   const auto [first, second] = std::minmax(a, b);
-  // The turn is the second's, and so blames only that one's engine for a fault.
-  auto faulty = std::make_shared<bool>(false);
-  task.work = [work = std::move(work), a = a->workspace_, b = b->workspace_, faulty](Workspace&) {
-    try {
-      work(*a, *b);
-    } catch (const Refusal&) {
-      throw;
-    } catch (const Cancelled&) {
-      throw;
-    } catch (const std::exception&) {
-      *faulty = true;
-      throw;
-    }
+  task.work = [work = std::move(work), a = a->workspace_, b = b->workspace_](Workspace&) {
+    work(*a, *b);
   };
   if (first == second) return first->Submit(std::move(task));
 
-  task.done = [first = first, done = std::move(task.done), faulty](const Result<void>& result) {
-    first->engine_faulty_ |= *faulty;
+  task.borrowed = first.get();
+  task.done = [first = first, done = std::move(task.done)](const Result<void>& result) {
     done(result);
     first->workspace_->SetCancelFlag(nullptr);
     first->Release();
@@ -193,6 +182,7 @@ void HostedGraph::EndTurn(Turn& turn) {
     queue_.push_front({.task = std::move(turn.tasks.back())});
   }
   engine_faulty_ = turn.engine_faulty;
+  if (HostedGraph* other = turn.tasks.back().borrowed) other->engine_faulty_ |= engine_faulty_;
   file_ = workspace_->open_file();
   if (file_ != nullptr) committer_.Add(*file_, workspace_->TakeGroup(), shared_from_this());
   // The graph is still held, so a task that one of these submits cannot overtake the others.

@@ -31,6 +31,8 @@ enum class Pace : std::uint8_t {
   kAlone,
 };
 
+class HostedGraph;
+
 struct Task {
   Pace pace = Pace::kLong;
   /// Runs on another thread, and may throw a Refusal. Any other exception discards the engine.
@@ -42,6 +44,8 @@ struct Task {
   std::function<bool(Engine&)> shortcut;
   /// Optional, and only for questions. Once it is set, the task is skipped or cut short.
   std::shared_ptr<const std::atomic<bool>> cancel;
+  /// Set by SubmitToBoth(): the other graph that it holds, whose engine a fault discards too.
+  HostedGraph* borrowed = nullptr;
 };
 
 /// Belongs to the loop thread. Make it with std::make_shared.

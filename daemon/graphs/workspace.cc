@@ -6,7 +6,8 @@
 
 #include "daemon/process/log.h"
 #include "engine/base/wording.h"
-#include "engine/graph/graph.h"
+#include "engine/edit/bulk_edit.h"
+#include "engine/state.h"
 
 namespace phasor {
 
@@ -80,7 +81,7 @@ void Workspace::Create(Engine engine, std::shared_ptr<storage::NewFile> fresh) {
 }
 
 void Workspace::RequireWritable() const {
-  if (lifetime_ != Lifetime::kCache) return;
+  if (!is_copy()) return;
   Refuse(ErrorKind::kUsage, "{} is a file, which is only read; load it under a name to change it",
          name_);
 }
@@ -89,6 +90,15 @@ Result<Revision> Workspace::Apply(std::string batch) {
   RequireWritable();
   const Revision before = engine().revision();
   Result<Revision> after = engine().Apply(batch);
+  if (after && *after != before) Record(std::move(batch));
+  return after;
+}
+
+Result<Revision> Workspace::Apply(const BulkEdit& edit) {
+  RequireWritable();
+  const Revision before = engine().revision();
+  std::string batch = file_ ? edit.Write(engine().state().graph) : "";
+  Result<Revision> after = engine().Apply(edit);
   if (after && *after != before) Record(std::move(batch));
   return after;
 }

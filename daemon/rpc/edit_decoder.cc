@@ -1,10 +1,10 @@
 #include "daemon/rpc/edit_decoder.h"
 
+#include <algorithm>
+
 #include "daemon/rpc/value_text.h"
 #include "daemon/rpc/wire.h"
-#include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/text_forms.h"
-#include "engine/tensorflow/wire.h"
 
 namespace phasor {
 namespace {
@@ -102,11 +102,6 @@ void EditDecoder::Put(rpc::Node::Reader node) {
   }
   inputs_.clear();
   for (const capnp::Text::Reader input : node.getInputs()) inputs_.push_back(View(input));
-  // Usually this is the canonical form, which the engine knows already. It mends any other.
-  details_.clear();
-  if (const std::string_view device = View(node.getDevice()); !device.empty()) {
-    tf::wire::AppendBytesField(tf::NodeField::kDevice, device, details_);
-  }
   attrs_.clear();
   for (const auto attr : node.getAttrs()) {
     attrs_.push_back({View(attr.getName()), tf::AttrValue(AttrBytes(node, attr))});
@@ -114,12 +109,9 @@ void EditDecoder::Put(rpc::Node::Reader node) {
   if (!std::ranges::is_sorted(attrs_, {}, &tf::Attr::name)) {
     std::ranges::stable_sort(attrs_, {}, &tf::Attr::name);
   }
-  for (const tf::Attr& attr : attrs_) {
-    entry_.clear();
-    tf::wire::AppendBytesField(tf::wire::kMapKey, attr.name, entry_);
-    tf::wire::AppendBytesField(tf::wire::kMapValue, attr.value.bytes(), entry_);
-    tf::wire::AppendBytesField(tf::NodeField::kAttr, entry_, details_);
-  }
+  // Usually this is the canonical form, which the engine knows already. It mends any other.
+  details_.clear();
+  tf::AppendDetails(View(node.getDevice()), attrs_, details_);
   if (node.hasRest()) {
     const std::string rest = ReadMessage(tf::Message::kNodeDef, node.getRest());
     tf::NodeParts parts;

@@ -34,7 +34,6 @@ class EditDecoder {
   Batch batch_;
   std::vector<std::string_view> inputs_;
   std::vector<tf::Attr> attrs_;
-  std::string entry_;
   std::string details_;
   /// Serialized AttrValues by their JSON. Converting one costs as much as dozens of edits, and
   /// streams repeat a few.

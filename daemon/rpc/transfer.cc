@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "daemon/rpc/wire.h"
+#include "engine/base/beside.h"
 #include "engine/base/limits.h"
 #include "engine/base/memory.h"
 
@@ -174,8 +175,23 @@ class MoreNamesService final : public rpc::MoreNames::Server {
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> readJoined(ReadJoinedContext context) override {
+    names_.TakeJoined(context.getResults(capnp::MessageSize{rpc::CHUNK_BYTES / 8, 0}));
+    return kj::READY_NOW;
+  }
+
   NamePieces names_;
 };
+
+void Join(std::span<const std::string_view> names, char* to) {
+  constexpr std::size_t kAhead = 16;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string_view later = names[std::min(i + kAhead, names.size() - 1)];
+    PrefetchLine(later.data());
+    PrefetchLine(later.data() + later.size());
+    to += names[i].copy(to, names[i].size());
+  }
+}
 
 }  // namespace
 
@@ -205,16 +221,17 @@ void Send(rpc::Bytes::Builder to, FilePieces pieces) {
 }
 
 NamePieces::NamePieces(std::span<const std::string_view> names) {
-  constexpr std::size_t kAhead = 16;
   ReserveHuge(sizes_, names.size());
   for (const std::string_view name : names) sizes_.push_back(name.size());
-  ReserveHuge(text_, std::accumulate(sizes_.begin(), sizes_.end(), std::size_t{0}));
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::string_view later = names[std::min(i + kAhead, names.size() - 1)];
-    PrefetchLine(later.data());
-    PrefetchLine(later.data() + later.size());
-    text_ += names[i];
-  }
+  const auto middle = sizes_.begin() + std::ssize(sizes_) / 2;
+  const std::size_t first_bytes = std::accumulate(sizes_.begin(), middle, std::size_t{0});
+  const std::size_t bytes = std::accumulate(middle, sizes_.end(), first_bytes);
+  text_ = std::make_unique_for_overwrite<char[]>(bytes);
+  PreferHugePages(text_.get(), bytes);
+  const std::size_t half = names.size() / 2;
+  auto second = Beside(half, [&] { Join(names.subspan(half), text_.get() + first_bytes); });
+  Join(names.first(half), text_.get());
+  second.get();
 }
 
 std::size_t NamePieces::CountNextPiece() const {
@@ -228,8 +245,19 @@ std::size_t NamePieces::CountNextPiece() const {
 void NamePieces::Take(TextList::Builder to) {
   for (capnp::uint i = 0; i < to.size(); ++i) {
     const std::uint32_t size = sizes_[taken_++];
-    taken_bytes_ += text_.copy(to.init(i, size).begin(), size, taken_bytes_);
+    std::copy_n(text_.get() + taken_bytes_, size, to.init(i, size).begin());
+    taken_bytes_ += size;
   }
+}
+
+void NamePieces::TakeJoined(rpc::MoreNames::ReadJoinedResults::Builder to) {
+  auto sizes = to.initSizes(CountNextPiece());
+  const std::size_t start = taken_bytes_;
+  for (capnp::uint i = 0; i < sizes.size(); ++i) {
+    sizes.set(i, sizes_[taken_]);
+    taken_bytes_ += sizes_[taken_++];
+  }
+  to.setText(AsData({text_.get() + start, taken_bytes_ - start}));
 }
 
 void Send(rpc::Names::Builder to, NamePieces names) {

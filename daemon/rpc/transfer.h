@@ -50,12 +50,13 @@ class NamePieces {
   void TakeInto(Builder to) {
     if (!empty()) Take(to.initNames(CountNextPiece()));
   }
+  void TakeJoined(rpc::MoreNames::ReadJoinedResults::Builder to);
 
  private:
   std::size_t CountNextPiece() const;
   void Take(capnp::List<capnp::Text>::Builder to);
 
-  std::string text_;
+  std::unique_ptr<char[]> text_;
   std::vector<std::uint32_t> sizes_;
   std::size_t taken_ = 0;
   std::size_t taken_bytes_ = 0;

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
-#include <utility>
 
 #include "engine/base/memory.h"
 
@@ -28,19 +27,6 @@ class RawHashIndex {
   }
   void Insert(std::uint32_t hash, std::uint32_t id);
   void Erase(std::uint32_t hash, std::uint32_t id);
-  template <typename Test>
-  void EraseIf(const Test& test) {
-    Drain(old_.size());
-    if (count_ == 0) return;
-    // From the start of a run on, an entry that is put back can only move to a slot already passed.
-    std::size_t at = 0;
-    while (table_.slots()[at].id != kEmpty) ++at;
-    for (std::size_t left = table_.size(); left > 0; --left, at = table_.After(at)) {
-      const Slot slot = std::exchange(table_.slots()[at], Slot{});
-      if (slot.id == kEmpty) continue;
-      test(slot.id) ? void(--count_) : table_.Add(slot);
-    }
-  }
 
  private:
   static constexpr std::uint32_t kEmpty = 0;
@@ -104,11 +90,6 @@ class HashIndex : public RawHashIndex {
   }
   void Erase(std::uint32_t hash, Id id) {
     RawHashIndex::Erase(hash, static_cast<std::uint32_t>(id));
-  }
-  /// One pass over the table.
-  template <typename Test>
-  void EraseIf(const Test& test) {
-    RawHashIndex::EraseIf([&](std::uint32_t id) { return test(Id{id}); });
   }
 };
 

@@ -1,6 +1,7 @@
 // Hints for the two costs that rule on a large graph: cache misses and page faults.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 
@@ -11,6 +12,14 @@ inline void PrefetchLine(const void* address) {
   __builtin_prefetch(address);
   // GCC deletes a loop or a call that does nothing but prefetch.
   asm volatile("");
+}
+
+/// The first few lines. The processor goes on by itself through anything longer.
+template <typename T>
+void PrefetchStart(std::span<T> items) {
+  for (std::size_t at = 0; at < std::min<std::size_t>(items.size_bytes() + 63, 320); at += 64) {
+    PrefetchLine(reinterpret_cast<const char*>(items.data()) + at);
+  }
 }
 
 /// For a large block from malloc: page faults are most of the cost of filling it.

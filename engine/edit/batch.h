@@ -56,10 +56,10 @@ class Batch {
 
   void ExpectRevision(Revision revision);
 
-  void Reserve(std::size_t bytes) { bytes_.reserve(bytes); }
+  /// Adds the edits of another batch.
+  void Append(std::string_view bytes) { bytes_ += bytes; }
   bool empty() const { return bytes_.empty(); }
   void clear() { bytes_.clear(); }
-  /// Batches may be concatenated.
   const std::string& bytes() const& { return bytes_; }
   std::string bytes() && { return std::move(bytes_); }
 

@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "engine/base/beside.h"
 #include "engine/base/digest.h"
 #include "engine/graph/function_uses.h"
 #include "engine/graph/initializers.h"
@@ -76,30 +77,27 @@ bool HasResult(const Graph& graph, VertexId node) {
          tf::ParseFunction(graph.Text(function)).signature.OutputCount(definition) != 0;
 }
 
-void DeriveFromEnds(const Graph& graph, std::span<const VertexId> nodes,
-                    const SignatureSink& sink) {
-  // A third of a graph may be ends, and small parts stay in the processor's cache.
-  constexpr std::size_t kEntriesPerPart = 1024;
-  Signature part;
+std::vector<End> FindEnds(const Graph& graph, std::span<const VertexId> nodes) {
   VertexSet placeholders(graph);
   VertexSet read(graph);
   ForEachNode(graph, [&](VertexId node) {
     if (IsPlaceholder(graph, node)) placeholders.Add(node);
     for (const Edge& input : graph.Inputs(node)) read.Add(input.source);
   });
-  std::vector<VertexId> ends;
-  std::ranges::copy_if(nodes, std::back_inserter(ends),
+  std::vector<VertexId> at_ends;
+  std::ranges::copy_if(nodes, std::back_inserter(at_ends),
                        [&](VertexId node) { return placeholders.Has(node) || !read.Has(node); });
-  ForEachOf(graph, ends, [&](VertexId node) {
-    const auto add = [&](std::vector<NamedTensors>& entries, std::int32_t port) {
-      entries.emplace_back(std::string(graph.Name(node)))
-          .tensors.push_back(NameOf(graph, Endpoint{node, port}));
-    };
-    if (placeholders.Has(node)) add(part.inputs, 0);
-    if (!read.Has(node)) add(part.outputs, HasResult(graph, node) ? 0 : kControlPort);
-    if (part.inputs.size() + part.outputs.size() >= kEntriesPerPart) sink(std::exchange(part, {}));
+  std::vector<End> ends;
+  ReserveHuge(ends, at_ends.size());
+  std::vector<std::optional<bool>> has_result(graph.definitions().capacity());
+  ForEachOf(graph, at_ends, [&](VertexId node) {
+    if (placeholders.Has(node)) ends.push_back({VertexKind::kInput, {node, 0}});
+    if (read.Has(node)) return;
+    std::optional<bool>& known = has_result[static_cast<std::size_t>(graph[node].definition)];
+    if (!known) known = HasResult(graph, node);
+    ends.push_back({VertexKind::kOutput, {node, *known ? 0 : kControlPort}});
   });
-  sink(part);
+  return ends;
 }
 
 void DeriveFromServing(const Graph& graph, std::span<const VertexId> nodes,
@@ -151,14 +149,14 @@ bool IsRestoredFromCheckpoint(const Graph& graph, VertexId node) {
 
 }  // namespace
 
-Signature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
-                          const std::optional<tf::ServingSignature>& serving,
-                          const SignatureSink& sink) {
-  Signature signature;
-  signature.table_initializers = FindInitializers(graph, nodes);
-  serving ? DeriveFromServing(graph, nodes, *serving, signature)
-          : DeriveFromEnds(graph, nodes, sink);
-  return signature;
+DerivedSignature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
+                                 const std::optional<tf::ServingSignature>& serving) {
+  auto ends =
+      Beside(nodes.size(), [&] { return serving ? std::vector<End>() : FindEnds(graph, nodes); });
+  Signature rest;
+  rest.table_initializers = FindInitializers(graph, nodes);
+  if (serving) DeriveFromServing(graph, nodes, *serving, rest);
+  return {ends.get(), std::move(rest)};
 }
 
 void AddFileDigests(const Graph& graph, const tf::ModelFile& file, const LoadOptions& options,

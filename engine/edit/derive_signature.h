@@ -1,21 +1,29 @@
 // The signature of a file that comes without one.
 #pragma once
 
-#include <functional>
+#include <vector>
 
 #include "engine/edit/load.h"
 #include "engine/graph/graph.h"
 
 namespace phasor {
 
-/// Takes inputs and outputs ahead of the rest of a signature. It may declare them at once.
-using SignatureSink = std::function<void(const Signature& part)>;
+/// An input or output that is one tensor or node, and is named after that node.
+struct End {
+  VertexKind kind;
+  Endpoint tensor;
+};
+
+struct DerivedSignature {
+  /// A third of a graph may be ends, so they are not written out.
+  std::vector<End> ends;
+  Signature rest;
+};
 
 /// Looks only at the graph's nodes and functions, and may be called in the middle of a batch.
 /// `nodes` has them all, in the file's order.
-Signature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
-                          const std::optional<tf::ServingSignature>& serving,
-                          const SignatureSink& sink);
+DerivedSignature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
+                                 const std::optional<tf::ServingSignature>& serving);
 
 /// Gives variables and assets the digests of the files beside the model, so that a retrained model
 /// has other fingerprints. A digest that the user gave stays.

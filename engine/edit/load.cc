@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "engine/edit/derive_signature.h"
+#include "engine/edit/layout.h"
 #include "engine/edit/node_conveyor.h"
 #include "engine/edit/prefetch.h"
 #include "engine/edit/transaction.h"
@@ -44,8 +45,9 @@ class Loader {
       Record(EditTag::kPinSignature, std::uint64_t{graph_.settings().signature_pinned});
     }
     if (!signature) {
-      signature = DeriveSignature(graph_, nodes_, file_.signature,
-                                  [this](const Signature& part) { Declare(part); });
+      DerivedSignature derived = DeriveSignature(graph_, nodes_, file_.signature);
+      Declare(derived.ends);
+      signature = std::move(derived.rest);
     }
     AddFileDigests(graph_, file_, options_, *signature);
     PutSignature(*signature);
@@ -144,15 +146,53 @@ class Loader {
     Record(EditTag::kPut, node_def);
   }
 
+  void PutInTurn(std::span<const std::string_view> node_defs) {
+    NodeConveyor conveyor(graph_, node_defs);
+    for (const std::string_view node_def : node_defs) PutNode(conveyor.Next(), node_def);
+  }
+
+  /// Leaves the nodes listed as the file has them.
+  void PutLaidOut(std::span<const std::string_view> node_defs,
+                  std::span<const std::uint32_t> places) {
+    std::vector<std::string_view> laid_out;
+    ReserveHuge(laid_out, places.size());
+    for (const std::uint32_t place : places) laid_out.push_back(node_defs[place]);
+    PutInTurn(laid_out);
+    const std::vector<VertexId> put = nodes_;
+    for (std::size_t i = 0; i < places.size(); ++i) nodes_[places[i]] = put[i];
+    graph_.Relist(nodes_);
+  }
+
   void PutNodes(std::span<const std::string_view> node_defs) {
     graph_.Reserve(node_defs.size());
     ReserveHuge(nodes_, node_defs.size());
-    NodeConveyor conveyor(graph_, node_defs);
-    for (const std::string_view node_def : node_defs) PutNode(conveyor.Next(), node_def);
+    // A log is replayed in its own order.
+    const std::vector<std::uint32_t> places =
+        logged_ ? std::vector<std::uint32_t>() : PlanLayout(node_defs, state_.meter);
+    places.empty() ? PutInTurn(node_defs) : PutLaidOut(node_defs, places);
     for (const std::string_view name : Unseen(VertexKind::kNode, node_defs.size())) {
       state_.nodes.Remove(name);
       Record(EditTag::kRemove, name);
       ++report_.removed;
+    }
+  }
+
+  void CountDeclared(VertexId id) {
+    declared_[static_cast<std::size_t>(graph_.Kind(id))] += MarkSeen(id) ? 1 : 0;
+    prefaulter_.Step();
+  }
+
+  void Declare(std::span<const End> ends) {
+    // A copy, since names move as the entry's own is added.
+    std::string name;
+    for (const End& end : ends) {
+      PrefetchEnds(graph_, ends.subspan(&end - ends.data()));
+      name = graph_.Name(end.tensor.vertex);
+      const auto [id, changed] = state_.signature.Declare(end.kind, name, end.tensor);
+      if (changed && logged_) {
+        Record(EditTag::kDeclare, Entry{end.kind, name, {NameOf(graph_, end.tensor)}});
+      }
+      CountDeclared(id);
     }
   }
 
@@ -172,8 +212,7 @@ class Loader {
       const auto [id, changed] = state_.signature.Declare(entry);
       if (changed) Record(EditTag::kDeclare, entry);
       last_serial_[kind] = graph_[id].serial;
-      declared_[kind] += MarkSeen(id) ? 1 : 0;
-      prefaulter_.Step();
+      CountDeclared(id);
     }
   }
 
@@ -189,8 +228,8 @@ class Loader {
       }
     }
     const bool function_graph = signature.function_graph.value_or(false);
-    // Saying it again also keeps a replay from being a MassRemoval, which frees slots in another
-    // order than the load did.
+    // Saying it again also keeps a replay from being a BulkEdit, which would mend the order around
+    // nodes that the load had removed by then.
     if (function_graph != (graph_.settings().function_graph != 0) || report_.removed > 0) {
       state_.signature.SetFunctionGraph(function_graph);
       Record(EditTag::kSetFunctionGraph, std::uint64_t{function_graph});

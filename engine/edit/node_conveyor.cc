@@ -1,16 +1,6 @@
 #include "engine/edit/node_conveyor.h"
 
 namespace phasor {
-namespace {
-
-/// The processor goes on by itself through anything longer.
-void PrefetchAll(const void* data, std::size_t size) {
-  for (std::size_t offset = 0; offset < std::min<std::size_t>(size + 63, 320); offset += 64) {
-    PrefetchLine(static_cast<const char*>(data) + offset);
-  }
-}
-
-}  // namespace
 
 NodeConveyor::NodeConveyor(const Graph& graph, std::span<const std::string_view> node_defs)
     : graph_(graph), node_defs_(node_defs) {
@@ -45,18 +35,20 @@ void NodeConveyor::FetchAhead() {
   }
   if (const PreparedNode* node = behind(0)) PrefetchLine(node + kGap);
   if (const PreparedNode* node = behind(1)) {
-    PrefetchAll(node->mentions.data(), node->mentions.size_bytes());
-    const std::string_view node_def = node_defs_[fetched_ - kGap];
-    PrefetchAll(node_def.data(), node_def.size());
+    PrefetchStart(node->mentions);
+    PrefetchStart(std::span(node_defs_[fetched_ - kGap]));
   }
   if (const PreparedNode* node = behind(2)) {
-    for (const NodeMention& mention : node->mentions) graph_.PrefetchSlot(mention.hash);
-    graph_.definitions().Prefetch(node->definition_hash);
+    for (const NodeMention& mention : node->mentions) {
+      if (mention.earlier == nullptr) graph_.PrefetchSlot(mention.hash);
+    }
+    if (node->twin == nullptr) graph_.definitions().Prefetch(node->definition_hash);
   }
   if (const PreparedNode* node = behind(3)) {
     std::vector<VertexId>& found = found_[fetched_ % found_.size()];
     found.clear();
     for (const NodeMention& mention : node->mentions) {
+      if (mention.earlier != nullptr) continue;
       const VertexId id = graph_.Guess(mention.hash);
       if (id != VertexId::kNone) graph_.PrefetchVertex(found.emplace_back(id));
     }

@@ -70,8 +70,10 @@ DefinitionId NodeEditor::Intern(const PreparedNode& node) {
 Link NodeEditor::LinkTo(const NodeMention& mention) {
   const auto [node, port] = mention.tensor;
   if (node.empty()) Refuse(malformed_, "'{}' names no node; write n, n:k or ^n", mention.text);
-  return Link{graph_.Intern(VertexKind::kNode, node, mention.hash), port.value_or(0),
-              port == kControlPort ? EdgeKind::kControl : EdgeKind::kData,
+  const VertexId source = mention.earlier != nullptr
+                              ? mention.earlier->id
+                              : graph_.Intern(VertexKind::kNode, node, mention.hash);
+  return Link{source, port.value_or(0), port == kControlPort ? EdgeKind::kControl : EdgeKind::kData,
               static_cast<std::uint8_t>(port == 0)};
 }
 
@@ -105,8 +107,9 @@ NodeEditor::Written NodeEditor::Put(const PreparedNode& node) {
            "'{}' cannot be a node's name, which must not begin with ^ or @, or end like :0", name);
   }
   if (node.definition.op.empty()) Refuse(malformed_, "node '{}' has no op; give it one", name);
-  const VertexId id = graph_.Intern(VertexKind::kNode, name, self.hash);
-  const DefinitionId definition = Intern(node);
+  const VertexId id = node.id = graph_.Intern(VertexKind::kNode, name, self.hash);
+  const DefinitionId definition = node.definition_id =
+      node.twin != nullptr ? node.twin->definition_id : Intern(node);
   links_.clear();
   for (const NodeMention& input : node.mentions.subspan(1)) {
     const Link link = LinkTo(input);

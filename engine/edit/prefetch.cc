@@ -84,6 +84,16 @@ void PrefetchEntries(const Graph& graph, std::span<const Entry> entries) {
   graph.PrefetchParts(graph.Guess(first_mention(entries[kGap]).hash));
 }
 
+void PrefetchEnds(const Graph& graph, std::span<const End> ends) {
+  constexpr std::size_t kGap = 8;
+  if (ends.size() <= 3 * kGap) return;
+  graph.PrefetchVertex(ends[3 * kGap].tensor.vertex);
+  graph.PrefetchParts(ends[2 * kGap].tensor.vertex);
+  const auto [kind, tensor] = ends[kGap];
+  graph.PrefetchSlot(Graph::HashOf(kind, graph.Name(tensor.vertex)));
+  if (kind == VertexKind::kInput) graph.PrefetchSlot(Graph::HashOf(VertexKind::kFeed, tensor));
+}
+
 Prefaulter::Prefaulter(const Graph& graph) : graph_(graph), seen_vertices_(graph.capacity()) {}
 
 void Prefaulter::Look() {
@@ -91,13 +101,10 @@ void Prefaulter::Look() {
   static constexpr std::size_t kAheadBytes = 2 << 20;
   constexpr std::uint32_t kVerticesPerRound = 4096;
   if (graph_.capacity() < std::max(kWorthwhileVertices, seen_vertices_ + kVerticesPerRound)) return;
-  if (faulting_.valid() &&
-      faulting_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout)
-    return;
-  seen_vertices_ = graph_.capacity();
-  faulting_ = std::async([spare = graph_.Spare()] {
+  const bool started = faulting_.Offer([spare = graph_.Spare()] {
     for (const auto bytes : spare) Prefault(bytes.first(std::min(bytes.size(), kAheadBytes)));
   });
+  if (started) seen_vertices_ = graph_.capacity();
 }
 
 }  // namespace phasor

@@ -4,10 +4,11 @@
 // index, the vertex, then what that points to. Here the misses of many edits overlap.
 #pragma once
 
-#include <future>
 #include <span>
 #include <string_view>
 
+#include "engine/base/beside.h"
+#include "engine/edit/derive_signature.h"
 #include "engine/edit/encoding.h"
 #include "engine/engine.h"
 
@@ -21,6 +22,7 @@ void Prefetch(const EngineState& state, std::span<const std::string_view> batche
 
 /// Call it before each of many entries is declared, with that one and those to come.
 void PrefetchEntries(const Graph& graph, std::span<const Entry> entries);
+void PrefetchEnds(const Graph& graph, std::span<const End> ends);
 
 /// Takes the page faults of a growing graph on another thread.
 class Prefaulter {
@@ -38,7 +40,7 @@ class Prefaulter {
   const Graph& graph_;
   std::size_t steps_ = 0;
   std::uint32_t seen_vertices_;
-  std::future<void> faulting_;
+  Chore faulting_;
 };
 
 }  // namespace phasor

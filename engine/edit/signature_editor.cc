@@ -49,6 +49,32 @@ VertexId SignatureEditor::Find(VertexKind kind, std::string_view name) const {
                      Endpoint{graph_.Find(VertexKind::kNode, node), port.value_or(BarePort(kind))});
 }
 
+bool SignatureEditor::Write(VertexId id, DefinitionId text) {
+  const VertexKind kind = graph_.Kind(id);
+  bool changed = graph_[id].definition != text;
+  graph_.Define(id, text);
+  const std::uint32_t first = IsAnchored(kind) ? 1 : 0;
+  if (kind != VertexKind::kInitializer) {
+    changed |= graph_.Splice(id, first, graph_[id].edge_count - first, links_);
+  }
+  if (changed && kind == VertexKind::kInput) {
+    RemoveRoles(id);
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      AddRole(VertexKind::kFeed, links_[i].endpoint(), id, static_cast<std::int32_t>(i));
+    }
+  }
+  return changed;
+}
+
+SignatureEditor::Declared SignatureEditor::Declare(VertexKind kind, std::string_view name,
+                                                   Endpoint tensor) {
+  const VertexId id = graph_.Intern(kind, name);
+  links_.assign({Link{tensor.vertex, tensor.port, EdgeKind::kMention}});
+  const bool changed = Write(id, DefinitionId::kNone);
+  graph_.changes().signature |= changed;
+  return {id, changed};
+}
+
 SignatureEditor::Declared SignatureEditor::Declare(const Entry& entry) {
   const bool anchored = IsAnchored(entry.kind);
   if (!anchored && (entry.name.empty() || entry.tensors.empty())) {
@@ -63,25 +89,12 @@ SignatureEditor::Declared SignatureEditor::Declare(const Entry& entry) {
   const bool is_default =
       entry.kind == VertexKind::kReplacement && entry.text == NameOf(graph_, id);
   const DefinitionId text = graph_.definitions().Intern({.details = is_default ? "" : entry.text});
-  bool changed = graph_[id].definition != text;
-  graph_.Define(id, text);
-  changed |= graph_.Count(entry.kind) != count_before;
-
   links_.clear();
   for (const std::string_view tensor : entry.tensors) {
     links_.push_back(Mention(entry.kind, tensor));
     if (anchored) links_.back().kind = EdgeKind::kData;
   }
-  const std::uint32_t first = anchored ? 1 : 0;
-  if (entry.kind != VertexKind::kInitializer) {
-    changed |= graph_.Splice(id, first, graph_[id].edge_count - first, links_);
-  }
-  if (changed && entry.kind == VertexKind::kInput) {
-    RemoveRoles(id);
-    for (std::size_t i = 0; i < links_.size(); ++i) {
-      AddRole(VertexKind::kFeed, links_[i].endpoint(), id, static_cast<std::int32_t>(i));
-    }
-  }
+  bool changed = Write(id, text) || graph_.Count(entry.kind) != count_before;
   if (changed && anchored) recast_.push_back(graph_.Anchor(id).vertex);
   if (entry.move_to_end && graph_[id].next != VertexId::kNone) {
     graph_.MoveToEnd(id);

@@ -22,6 +22,8 @@ class SignatureEditor {
   /// None if the signature has no such entry.
   VertexId Find(VertexKind kind, std::string_view name) const;
   Declared Declare(const Entry& entry);
+  /// An input or output that is only this tensor or node.
+  Declared Declare(VertexKind kind, std::string_view name, Endpoint tensor);
   void Retract(const Entry& entry);
   void SetFunctionGraph(bool function_graph);
 
@@ -30,6 +32,8 @@ class SignatureEditor {
 
  private:
   Link Mention(VertexKind entry, std::string_view name);
+  /// Gives an entry this text, and `links_` as its tensors. False if it had them already.
+  bool Write(VertexId id, DefinitionId text);
   /// Makes `entry` a reason for the stand-in to exist.
   void AddRole(VertexKind stand_in, Endpoint anchor, VertexId entry, std::int32_t index);
   void RemoveRoles(VertexId entry);

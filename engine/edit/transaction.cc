@@ -26,8 +26,7 @@ Transaction::~Transaction() {
 void Transaction::Apply(std::string_view batch) {
   protozero::pbf_reader edit(batch.data(), batch.size());
   for (std::uint32_t count = 1; edit; ++count) {
-    if (count % kLookAhead == 0 && !removal_)
-      Prefetch(state_, {{batch.substr(batch.size() - edit.length())}});
+    if (count % kLookAhead == 0) Prefetch(state_, {{batch.substr(batch.size() - edit.length())}});
     edit.next();
     const auto tag = static_cast<EditTag>(edit.tag());
     if (tag == EditTag::kExpectRevision) {
@@ -48,28 +47,12 @@ void Transaction::Apply(std::string_view batch) {
   }
 }
 
-void Transaction::ApplyAlone(std::string_view batch) {
-  removal_ = MassRemoval::For(state_.graph, batch);
-  Apply(batch);
-}
-
-void Transaction::Remove(std::string_view node) {
-  if (removal_ && removal_->Add(node)) return;
-  GiveUpMassRemoval();
-  state_.nodes.Remove(node);
-}
-
-void Transaction::GiveUpMassRemoval() {
-  if (removal_) removal_->RemoveOneByOne(state_.nodes);
-  removal_.reset();
-}
-
 void Transaction::ApplyEdit(protozero::pbf_reader& edit) {
   switch (static_cast<EditTag>(edit.tag())) {
     case EditTag::kPut:
       return void(state_.nodes.Put(DecodeBytes(edit)));
     case EditTag::kRemove:
-      return Remove(DecodeBytes(edit));
+      return state_.nodes.Remove(DecodeBytes(edit));
     case EditTag::kConnect:
       return state_.nodes.Connect(DecodeWire(edit));
     case EditTag::kDisconnect:
@@ -118,28 +101,37 @@ void Transaction::ApplyProgress(protozero::pbf_reader& edit) {
 void Transaction::FinishGraph() {
   state_.graph.SortTouched();
   state_.signature.Finish();
-  if (removal_ && !removal_->IsSelfContained()) {
-    GiveUpMassRemoval();
-    state_.signature.Finish();
-  }
   state_.nodes.Finish();
   state_.graph.SortTouched();
 }
 
-void Transaction::FinishMassRemoval() {
-  // The rest of the batch stands, and taking out what nothing reads cannot be refused.
-  state_.journal.Commit();
-  state_.graph.EraseNodes(removal_->nodes());
-  state_.nodes.Finish();
+Revision Transaction::Commit(const std::function<void(const Graph&)>& before_order) {
+  FinishGraph();
+  if (before_order) before_order(state_.graph);
   state_.order.Update();
+  return Conclude();
 }
 
-Revision Transaction::Commit(const std::function<void(const Graph&)>& before_order) {
-  Graph& graph = state_.graph;
-  FinishGraph();
-  if (before_order) before_order(graph);
+std::optional<Revision> Transaction::TryCommit(const BulkEdit& edit) {
+  const Result<bool> certain = Attempt([&] {
+    if (!edit.Suits(state_.graph)) return false;
+    Apply(edit.rest.bytes());
+    FinishGraph();
+    state_.order.Update();
+    return edit.IsCertain(state_.graph, state_.order);
+  });
+  if (!certain.value_or(false)) return std::nullopt;
+  state_.journal.Commit();
+  edit.Carry(state_.graph);
+  edited_ = true;
+  state_.nodes.Finish();
+  state_.graph.SortTouched();
   state_.order.Update();
-  if (removal_) FinishMassRemoval();
+  return Conclude();
+}
+
+Revision Transaction::Conclude() {
+  Graph& graph = state_.graph;
   if (graph.changes().catalog) {
     // Each op that is not built in has a function vertex, through which its nodes are found.
     for (std::uint32_t i = 1; i < graph.capacity(); ++i) {

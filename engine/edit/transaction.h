@@ -2,10 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
-#include "engine/edit/mass_removal.h"
+#include "engine/edit/bulk_edit.h"
 #include "engine/state.h"
 
 namespace phasor {
@@ -21,20 +22,20 @@ class Transaction {
 
   /// Applies a Batch's bytes, which must outlive the transaction.
   void Apply(std::string_view batch);
-  /// The same for the transaction's only batch, which lets a large removal take a quicker way.
-  void ApplyAlone(std::string_view batch);
   /// Raises the revision even if Apply() was given nothing that does.
   void MarkEdited() { edited_ = true; }
   /// `before_order` sees the graph once nothing more is to be added to it.
   Revision Commit(const std::function<void(const Graph&)>& before_order = {});
+  /// Applies and commits it, as the only edit. If that might be refused, it gives nothing and must
+  /// be rolled back; applying the edits singly then finds out.
+  std::optional<Revision> TryCommit(const BulkEdit& edit);
 
  private:
   void ApplyEdit(protozero::pbf_reader& edit);
-  void Remove(std::string_view node);
-  void GiveUpMassRemoval();
   /// Checks that the graph is whole again.
   void FinishGraph();
-  void FinishMassRemoval();
+  /// What follows once the graph and its order stand.
+  Revision Conclude();
   void ApplyProgress(protozero::pbf_reader& edit);
   void ApplyResets();
 
@@ -43,7 +44,6 @@ class Transaction {
   std::vector<protozero::pbf_reader> progress_;
   /// Resets in a row share one walk downstream.
   std::vector<std::string_view> resets_;
-  std::optional<MassRemoval> removal_;
   bool edited_ = false;
   bool invalidated_ = false;
 };

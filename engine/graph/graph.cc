@@ -1,6 +1,7 @@
 // Vertices: how they are found, listed, made and stored. Edges are in graph_edges.cc.
 #include "engine/graph/graph.h"
 
+#include "engine/base/beside.h"
 #include "engine/base/digest.h"
 #include "engine/base/limits.h"
 #include "engine/graph/scan.h"
@@ -133,6 +134,15 @@ void Graph::MoveToEnd(VertexId id) {
   Touch(id);
 }
 
+void Graph::Relist(std::span<const VertexId> nodes) {
+  lists_.Edit(VertexKind::kNode) = {};
+  lists_.Edit(VertexKind::kFree).serial -= nodes.size();
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (i + kScanAhead < nodes.size()) PrefetchVertex(nodes[i + kScanAhead]);
+    Enlist(nodes[i]);
+  }
+}
+
 void Graph::Erase(VertexId id) {
   const std::uint32_t hash = HashOf(id);
   index_.Erase(hash, id);
@@ -148,23 +158,42 @@ void Graph::Erase(VertexId id) {
   changes_.erased.push_back(id);
 }
 
-void Graph::EraseNodes(const VertexSet& nodes) {
-  index_.EraseIf([&](VertexId id) { return nodes.Has(id); });
-  ReserveHuge(changes_.erased, changes_.erased.size() + capacity());
-  ReserveHuge(changes_.touched, changes_.touched.size() + capacity());
-  nodes.ForEach([&](VertexId id) {
+void Graph::EraseNodes(std::span<const VertexId> nodes) {
+  VertexSet erased(*this);
+  std::vector<std::uint32_t> hashes;
+  ReserveHuge(hashes, nodes.size());
+  ForEachOf(*this, nodes, [&](VertexId id) {
+    erased.Add(id);
+    hashes.push_back(HashOf(VertexKind::kNode, Name(id)));
+  });
+  auto unindexed = Beside(nodes.size(), [&] {
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      if (i + kScanAhead < nodes.size()) index_.Prefetch(hashes[i + kScanAhead]);
+      index_.Erase(hashes[i], nodes[i]);
+    }
+  });
+  std::size_t ahead = kScanAhead;
+  ForEachOf(*this, nodes, [&](VertexId id) {
+    if (ahead < nodes.size()) {
+      const Vertex& later = vertices_[nodes[ahead++]];
+      PrefetchLine(&vertices_[later.previous].next);
+      PrefetchLine(&vertices_[later.next].previous);
+    }
     Delist(id);
     const Vertex vertex = std::exchange(vertices_.Edit(id), Vertex{});
     for (std::uint32_t i = 0; i < vertex.edge_count; ++i) {
       const EdgeId edge{vertex.first_edge + i};
-      nodes.Has((*this)[edge].parent) ? void(EditEdge(edge) = Edge{}) : Detach(edge);
+      erased.Has((*this)[edge].parent) ? void(EditEdge(edge) = Edge{}) : Unlink(edge);
     }
     edges_.Free(vertex.first_edge, vertex.edge_count);
     names_.Remove(vertex.name_offset, vertex.name_size);
     definitions_.Release(vertex.definition);
-    changes_.touched.push_back(id);
-    changes_.erased.push_back(id);
   });
+  for (std::vector<VertexId>* list : {&changes_.touched, &changes_.erased}) {
+    ReserveHuge(*list, list->size() + nodes.size());
+    list->insert(list->end(), nodes.begin(), nodes.end());
+  }
+  unindexed.get();
 }
 
 void Graph::Enlist(VertexId id) {

@@ -17,8 +17,6 @@
 
 namespace phasor {
 
-class VertexSet;
-
 /// What the open batch has done so far. Lists may hold repeats.
 struct Changes {
   /// Vertices that were added or erased, or whose definition, flags or edges changed.
@@ -163,14 +161,17 @@ class Graph {
   /// Drops the definition and edges, but keeps the vertex for its readers.
   void Undefine(VertexId id);
   void MoveToEnd(VertexId id);
+  /// Lists the nodes as if they had been defined in this order. They must be all that there are,
+  /// and the last vertices to have been defined.
+  void Relist(std::span<const VertexId> nodes);
   /// Later vertices get serials above `last`.
   void SkipSerials(std::uint64_t last) {
     lists_.Edit(VertexKind::kFree).serial = std::max(last, last_serial());
   }
   /// Only a stand-in may still have readers; they go back to its node.
   void Erase(VertexId id);
-  /// Erases nodes that only each other read. It cannot be undone, and costs a pass over the index.
-  void EraseNodes(const VertexSet& nodes);
+  /// Erases nodes that only each other read. It cannot be undone.
+  void EraseNodes(std::span<const VertexId> nodes);
   /// Replaces `count` edges from `slot` on. Costs the edges that differ, and those that must move.
   /// False if none differs.
   bool Splice(VertexId id, std::uint32_t slot, std::uint32_t count, std::span<const Link> links);

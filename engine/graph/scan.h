@@ -17,7 +17,8 @@ inline constexpr std::size_t kScanAhead = 16;
 class VertexSet {
  public:
   VertexSet() = default;
-  explicit VertexSet(const Graph& graph) : words_((graph.capacity() + kBits - 1) / kBits) {}
+  explicit VertexSet(std::size_t capacity) : words_((capacity + kBits - 1) / kBits) {}
+  explicit VertexSet(const Graph& graph) : VertexSet(graph.capacity()) {}
 
   bool Has(VertexId id) const { return Word(id) < words_.size() && (words_[Word(id)] & Bit(id)); }
   void Add(VertexId id) { words_[Word(id)] |= Bit(id); }

@@ -24,7 +24,7 @@ void MemoBase::Grow() {
 
 void MemoBase::Invalidate(const Changes& changes) {
   if (mode_ == Mode::kEager) Grow();
-  if (states_.size() == 0 && !AlwaysListens()) return;
+  if (IsUnused() && !AlwaysListens()) return;
   for (const VertexId id : changes.touched) Invalidate(id);
 }
 
@@ -161,35 +161,30 @@ void MemoBase::Demand(VertexId id) {
 
 void MemoBase::Propagate() {
   if (pending_.empty()) return;
+  std::erase_if(pending_, [&](VertexId id) {
+    if (!order_.Contains(id)) states_.Edit(id) = State::kNew;
+    return !order_.Contains(id);
+  });
   using Entry = std::pair<std::uint64_t, VertexId>;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
   while (!pending_.empty() || !queue.empty()) {
     if (pending_.size() + queue.size() > graph_.capacity() / 16 + 64) return Sweep();
-    for (const VertexId id : pending_) {
-      if (graph_.Exists(id)) {
-        queue.emplace(order_.Label(id), id);
-      } else {
-        states_.Edit(id) = State::kNew;
-      }
-    }
+    for (const VertexId id : pending_) queue.emplace(order_.Label(id), id);
     pending_.clear();
-    if (queue.empty()) break;
     const VertexId id = queue.top().second;
     queue.pop();
     if (states_[id] == State::kClean) continue;
     const bool is_local = order_.LoopOf(id) != VertexId::kNone && LeavesLoopValue(id);
     is_local ? TakeLoopValue(id) : Refresh(order_.UnitOf(id));
   }
+  ClearScratch(pending_);
 }
 
 // With much to do, walking the whole order is cheaper than keeping a heap.
 void MemoBase::Sweep() {
   // If all are dirty, none need tell its readers, and a new one does not.
-  const bool all = std::ranges::count_if(pending_, [&](VertexId id) {
-                     return static_cast<std::uint32_t>(id) < graph_.capacity();
-                   }) == graph_.capacity() - 1;
-  for (const VertexId id : pending_) {
-    if (all || !graph_.Exists(id)) states_.Edit(id) = State::kNew;
+  if (pending_.size() == graph_.capacity() - 1) {
+    for (const VertexId id : pending_) states_.Edit(id) = State::kNew;
   }
   // The order may be far from that of memory, so two scouts go ahead: for a vertex, then its edges.
   constexpr int kGap = 8;

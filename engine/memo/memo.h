@@ -25,6 +25,8 @@ class MemoBase : public Analysis {
   /// Brings an eager memo up to date.
   void Propagate();
   bool IsSettled() const { return pending_.empty(); }
+  /// True if there are no values, and so none to invalidate.
+  bool IsUnused() const { return states_.size() == 0; }
   bool IsClean(VertexId id) const { return states_.Has(id) && states_[id] == State::kClean; }
 
   std::size_t bytes() const override { return states_.bytes() + values().bytes(); }

@@ -27,20 +27,6 @@ LocalGraph AllDependencies(const Graph& graph) {
   return dependencies;
 }
 
-/// Following the list through the vertices would miss the cache at each step of a shuffled file.
-std::vector<VertexId> NodesInFileOrder(const Graph& graph) {
-  std::vector<VertexId> next;
-  ReserveHuge(next, graph.capacity());
-  for (std::uint32_t i = 0; i < graph.capacity(); ++i) next.push_back(graph[VertexId{i}].next);
-  std::vector<VertexId> nodes;
-  ReserveHuge(nodes, graph.Count(VertexKind::kNode));
-  for (VertexId id = *graph.All(VertexKind::kNode); id != VertexId::kNone;
-       id = next[static_cast<std::size_t>(id)]) {
-    nodes.push_back(id);
-  }
-  return nodes;
-}
-
 }  // namespace
 
 Order::Order(Graph& graph, Journal& journal)
@@ -65,7 +51,8 @@ void Order::Update() {
   }
 
   for (std::size_t i = 0; i < touched; ++i) {
-    if (!sequence_.Contains(changes.touched[i])) Place(changes.touched[i]);
+    const VertexId id = changes.touched[i];
+    if (!sequence_.Contains(id) && graph_.Exists(id)) Place(id);
   }
 
   work_ = 0;
@@ -113,10 +100,7 @@ void Order::Rebuild() {
   };
   const LocalGraph dependencies = AllDependencies(graph_);
   ComponentSearch search(dependencies, graph_.capacity());
-  // Nodes first, so that a file that is in order stays so.
-  for (const VertexId id : NodesInFileOrder(graph_)) {
-    search.From(static_cast<std::uint32_t>(id), emit);
-  }
+  // By slot, so that a file that is in order stays so.
   for (std::uint32_t id = 1; id < graph_.capacity(); ++id) {
     if (!search.HasSeen(id) && graph_.Exists(VertexId{id})) search.From(id, emit);
   }

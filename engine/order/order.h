@@ -22,6 +22,8 @@ class Order {
 
   /// None at the end. Next(VertexId::kNone) is the first.
   VertexId Next(VertexId id) const { return sequence_.Next(id); }
+  /// As Graph::Exists(), once the order is up to date, and reading less memory.
+  bool Contains(VertexId id) const { return sequence_.Contains(id); }
   /// Rises along the order. Valid until the next batch.
   std::uint64_t Label(VertexId id) const { return sequence_.Label(id); }
 

@@ -13,7 +13,9 @@ using tf::OpClass;
 /// Tells whether a node's name is needed.
 class NameGuard {
  public:
-  explicit NameGuard(Job& job) : job_(job), followers_(FindColocations(job.draft)) {}
+  explicit NameGuard(Job& job) : job_(job) {
+    if (job.options.protect) followers_ = FindColocations(job.draft);
+  }
 
   /// Without a format if it is not.
   Reason operator()(VertexId node) const {
@@ -83,8 +85,8 @@ class PurposeFinder {
 };
 
 bool IsConverter(Draft& draft, VertexId node) {
-  const tf::OpFacts* facts = draft.TraitsOf(node).facts;
-  return facts != nullptr && (facts->name == "_ListToArray" || facts->name == "_ArrayToList") &&
+  const std::string_view op = draft.Definition(node).op;
+  return (op == "_ListToArray" || op == "_ArrayToList") &&
          draft.OutputCount(node) == std::ssize(draft.DataInputs(node));
 }
 
@@ -130,12 +132,14 @@ void RemoveIdentities(Job& job) {
   });
   if (candidates.empty()) return;
 
+  std::vector<VertexId> bypassable;
   std::vector<bool> bypassed(draft.capacity());
   std::vector<std::pair<VertexId, Reason>> spared;
   const NameGuard name_guard(job);
   PurposeFinder purpose(job);
   ForEachOf(draft.graph(), candidates, [&](VertexId node) {
     if (!IsBypassable(draft, node)) return;
+    bypassable.push_back(node);
     Reason reason;
     if (job.options.protect) {
       reason = name_guard(node);
@@ -159,13 +163,13 @@ void RemoveIdentities(Job& job) {
     chain.clear();
     return start;
   };
-  draft.Rewire(candidates, [&](Endpoint input) {
+  draft.Rewire(bypassable, [&](Endpoint input) {
     consumed[Index(input.vertex)] = true;
     if (!bypassed[Index(input.vertex)]) return input;
     const Endpoint start = origin(input.vertex);
     return input.port == kControlPort ? ControlOf(start.vertex) : start;
   });
-  for (const VertexId node : candidates) {
+  for (const VertexId node : bypassable) {
     if (bypassed[Index(node)] && consumed[Index(node)]) draft.Remove(node);
   }
   for (const auto& [node, reason] : spared) {

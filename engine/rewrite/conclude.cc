@@ -1,5 +1,6 @@
-// Turns a draft into a batch and a report.
+// Turns a draft into an edit and a report.
 #include <algorithm>
+#include <boost/sort/spreadsort/string_sort.hpp>
 
 #include "engine/rewrite/passes.h"
 
@@ -21,7 +22,7 @@ class FirstNames {
   }
 
   std::vector<std::string> Take() {
-    std::ranges::sort(names_);
+    boost::sort::spreadsort::string_sort(names_.begin(), names_.end());
     names_.resize(std::min(names_.size(), limit_));
     return {names_.begin(), names_.end()};
   }
@@ -33,20 +34,25 @@ class FirstNames {
 };
 
 /// False if the node is as it was. Data inputs are set one by one, which spares the attributes.
-bool WriteChanges(Draft& draft, VertexId node, Batch& batch, std::string& scratch) {
+bool WriteChanges(Draft& draft, VertexId node, BulkEdit& edit) {
   const std::span<const Edge> before = draft.graph().Inputs(node);
   const std::span<const Edge> after = draft.Inputs(node);
   const auto same_slot = [](const Edge& old, const Edge& now) {
     return old.kind == now.kind && (old.kind == EdgeKind::kData || old.source == now.source);
   };
   if (draft.HasNewDefinition(node) || !std::ranges::equal(before, after, same_slot)) {
-    batch.Put(draft.Write(node));
+    edit.rest.Put(draft.Write(node));
     return true;
   }
   bool changed = false;
   for (std::uint32_t slot = 0; slot < after.size(); ++slot) {
     if (before[slot].endpoint() == after[slot].endpoint()) continue;
-    batch.Connect(draft.Spell(after[slot], scratch), draft.Name(node), slot);
+    if (draft.IsAdded(after[slot].source)) {
+      std::string scratch;
+      edit.rest.Connect(draft.Spell(after[slot], scratch), draft.Name(node), slot);
+    } else {
+      edit.rewired.push_back({node, slot, after[slot]});
+    }
     changed = true;
   }
   return changed;
@@ -78,41 +84,42 @@ void ReportProtections(Job& job, RewriteReport& report) {
 Rewrite Conclude(Job& job) {
   Draft& draft = job.draft;
   Rewrite rewrite;
-  // Untouched pages cost nothing, and growing the batch would cost as much as planning it.
-  rewrite.batch.Reserve(std::size_t{64} * draft.capacity());
+  BulkEdit& edit = rewrite.edit;
   RewriteReport& report = rewrite.report;
   EditSignatures(job, rewrite);
 
   FirstNames removed(job.options.report_limit);
   FirstNames added(job.options.report_limit);
   std::vector<VertexId> edited;
+  ReserveHuge(edited, draft.capacity());
   for (std::uint32_t i = 1; i < draft.capacity(); ++i) {
     if (draft.HasNewInputs(VertexId{i}) || draft.HasNewDefinition(VertexId{i}))
       edited.push_back(VertexId{i});
   }
-  std::string scratch;
+  ReserveHuge(edit.removed, edited.size());
+  ReserveHuge(edit.rewired, edited.size());
   ForEachOf(draft.graph(), edited, [&](VertexId node) {
     if (draft.IsAdded(node)) {
       if (!draft.Has(node)) return;
-      rewrite.batch.Put(draft.Write(node));
+      edit.rest.Put(draft.Write(node));
       added.Add(draft.Name(node));
       ++report.added_count;
     } else if (draft.IsRemoved(node)) {
-      rewrite.batch.Remove(draft.Name(node));
+      edit.removed.push_back(node);
       removed.Add(draft.Name(node));
-      ++report.removed_count;
-    } else if (WriteChanges(draft, node, rewrite.batch, scratch)) {
+    } else if (WriteChanges(draft, node, edit)) {
       ++report.rewired_count;
     }
   });
   FirstNames functions(job.options.report_limit);
   for (const VertexId function : FindUnusedFunctions(job)) {
-    rewrite.batch.RemoveFunction(draft.graph().Name(function));
+    edit.rest.RemoveFunction(draft.graph().Name(function));
     functions.Add(draft.graph().Name(function));
     ++report.removed_function_count;
   }
 
-  report.changed = !rewrite.batch.empty();
+  report.changed = !edit.empty();
+  report.removed_count = edit.removed.size();
   report.nodes_before = draft.graph().Count(VertexKind::kNode);
   report.nodes_after = draft.node_count();
   report.removed = removed.Take();

@@ -22,7 +22,7 @@ Draft::Draft(const Graph& graph)
       producer_(tf::Summarize(graph.envelope()).producer) {
   // Growing these would cost more than the passes; pages that no edit reaches are never touched.
   ReserveHuge(slots_, std::size_t{graph.capacity()} * 2);
-  inputs_.reserve(graph.capacity());
+  ReserveHuge(inputs_, graph.capacity());
   for (std::uint32_t i = 0; i < graph.capacity(); ++i) {
     const Vertex& vertex = graph[VertexId{i}];
     const bool is_node = vertex.kind == VertexKind::kNode;
@@ -48,12 +48,6 @@ VertexId Draft::Find(std::string_view name) const {
 std::string Draft::Name(Endpoint tensor) const {
   std::string name(Name(tensor.vertex));
   return tensor.port == kControlPort ? name : name + ':' + std::to_string(tensor.port);
-}
-
-tf::Definition Draft::Definition(VertexId node) const {
-  const std::uint32_t number = DefinitionNumber(node);
-  return HasNewDefinition(node) ? definitions_[number - graph_.definitions().capacity()]
-                                : graph_.definitions()[DefinitionId{number}];
 }
 
 Traits Draft::FindTraits(tf::Definition definition) {

@@ -95,7 +95,11 @@ class Draft {
   }
   /// `n:k`, or `n` for kControlPort.
   std::string Name(Endpoint tensor) const;
-  tf::Definition Definition(VertexId node) const;
+  tf::Definition Definition(VertexId node) const {
+    const std::uint32_t number = DefinitionNumber(node);
+    return HasNewDefinition(node) ? definitions_[number - graph_.definitions().capacity()]
+                                  : graph_.definitions()[DefinitionId{number}];
+  }
   /// Quicker than TraitsOf(), where few nodes matter.
   tf::OpClass ClassOf(VertexId node) {
     return HasNewDefinition(node)

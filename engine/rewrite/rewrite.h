@@ -1,10 +1,11 @@
-// Simplifying passes. A rewrite changes nothing itself: it makes an ordinary edit batch.
+// Simplifying passes. A rewrite changes nothing itself: it makes an edit to apply.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "engine/edit/bulk_edit.h"
 #include "engine/engine.h"
 #include "engine/graph/describe.h"
 
@@ -59,8 +60,8 @@ struct RewriteReport {
 
 struct Rewrite {
   RewriteReport report;
-  /// Not yet applied. Empty if nothing would change.
-  Batch batch;
+  /// Not yet applied, and valid until the next batch. Empty if nothing would change.
+  BulkEdit edit;
 };
 
 /// Costs about one walk over the graph for each pass. docs/simplifying.md has the rules.

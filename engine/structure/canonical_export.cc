@@ -25,40 +25,23 @@ constexpr std::string_view kColocationPrefix = "loc:@";
 class Numbering {
  public:
   explicit Numbering(const Graph& graph) : graph_(graph), numbers_(nullptr, graph.capacity()) {
-    std::vector<VertexId> file;
-    file.reserve(graph.Count(VertexKind::kNode));
-    ForEachNode(graph, [&](VertexId node) { file.push_back(node); });
-    SortNodes(graph, SortKey::kId, file);
-    nodes_.reserve(file.size());
-
-    struct Wait {
-      std::uint32_t inputs;
-      /// In `file`.
-      std::uint32_t place;
-    };
-    Column<Wait, VertexId> waits(nullptr, graph.capacity());
-    std::uint32_t place = 0;
-    std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> ready;
-    Adjacency readers(graph, Direction::kForward, {.skip_back = true});
-    ForEachOf(graph, file, [&](VertexId next) {
-      const std::uint32_t awaited = std::ranges::count_if(
-          graph.Inputs(next),
-          [&](const Edge& edge) { return numbers_[edge.source] == 0 && !graph.IsBackEdge(edge); });
-      waits.Edit(next) = {awaited, place};
-      if (awaited == 0) ready.push(place);
-      if (awaited > 0 && !readers.is_packed()) readers.Pack();
-      for (++place; !ready.empty();) {
-        const VertexId node = file[ready.top()];
-        ready.pop();
-        numbers_.Edit(node) = kFirstNumber + nodes_.size();
-        nodes_.push_back(node);
-        if (nodes_.size() == place) continue;  // Nothing waits.
-        readers.ForEach(node, [&](VertexId reader) {
-          Wait& wait = waits.Edit(reader);
-          if (wait.inputs > 0 && --wait.inputs == 0) ready.push(wait.place);
-        });
+    ReserveHuge(nodes_, graph.Count(VertexKind::kNode));
+    bool in_order = true;
+    // Until it has its number, a node's entry counts the inputs that have none.
+    ForEachNode(graph, [&](VertexId node) {
+      for (const Edge& edge : graph.Inputs(node)) {
+        if (graph.IsBackEdge(edge)) continue;
+        ++numbers_.Edit(node);
+        in_order &= graph[edge.source].serial < graph[node].serial;
       }
+      nodes_.push_back(node);
     });
+    if (!in_order) std::erase_if(nodes_, [&](VertexId node) { return numbers_[node] != 0; });
+    SortNodes(graph, SortKey::kId, nodes_);
+    if (!in_order) nodes_ = ImportOrder(nodes_);
+    for (std::uint32_t number = kFirstNumber; const VertexId node : nodes_) {
+      numbers_.Edit(node) = number++;
+    }
   }
 
   /// Appends the sources of a node's edges, in the order in which import makes those: data inputs
@@ -98,6 +81,35 @@ class Numbering {
   }
 
  private:
+  /// `sources` wait for nothing, and are in the file's order.
+  std::vector<VertexId> ImportOrder(std::span<const VertexId> sources) {
+    Adjacency readers(graph_, Direction::kForward, {.skip_back = true});
+    readers.Pack();
+    using Ready = std::pair<std::uint64_t, VertexId>;
+    std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready;
+    std::vector<VertexId> order;
+    ReserveHuge(order, graph_.Count(VertexKind::kNode));
+    const auto take = [&](VertexId node) {
+      order.push_back(node);
+      readers.ForEach(node, [&](VertexId reader) {
+        if (--numbers_.Edit(reader) == 0) ready.emplace(graph_[reader].serial, reader);
+      });
+    };
+    const auto take_before = [&](std::uint64_t serial) {
+      while (!ready.empty() && ready.top().first < serial) {
+        const VertexId node = ready.top().second;
+        ready.pop();
+        take(node);
+      }
+    };
+    ForEachOf(graph_, sources, [&](VertexId source) {
+      take_before(graph_[source].serial);
+      take(source);
+    });
+    take_before(graph_.last_serial() + 1);
+    return order;
+  }
+
   const Graph& graph_;
   Column<std::uint32_t, VertexId> numbers_;
   std::vector<VertexId> nodes_;
@@ -213,7 +225,7 @@ std::vector<VertexId> ExportOrder(const EngineState& state, const Numbering& num
   VertexSet is_read(graph);
   for (VertexId& input : inputs) is_read.Add(input = place_of(input));
 
-  DepthFirst search(graph, state.meter);
+  DepthFirst search(graph.capacity(), state.meter);
   for (const bool only_sinks : {true, false}) {
     std::vector<VertexId> places;
     for (std::uint32_t i = 0; i < numbers.nodes().size(); ++i) {

@@ -1,6 +1,8 @@
 #include "engine/structure/questions.h"
 
 #include <boost/container/small_vector.hpp>
+#include <boost/container/static_vector.hpp>
+#include <ranges>
 
 #include "engine/base/wording.h"
 #include "engine/graph/describe.h"
@@ -39,7 +41,7 @@ std::vector<VertexId> MendOrder(const EngineState& state, EdgeFilter filter) {
   std::vector<VertexId> nodes;
   std::vector<VertexId> path;
   VertexSet on_path(graph);
-  DepthFirst(graph, state.meter)
+  DepthFirst(graph.capacity(), state.meter)
       .Search(
           std::move(starts),
           [&](VertexId node, const auto& add) {
@@ -61,6 +63,28 @@ std::vector<VertexId> MendOrder(const EngineState& state, EdgeFilter filter) {
             nodes.push_back(node);
           });
   return nodes;
+}
+
+constexpr std::size_t kLookAhead = 32;
+
+/// For the first few of these. Each step's cache misses overlap.
+void PrefetchNeighbors(const Graph& graph, std::span<const std::string_view> names) {
+  boost::container::static_vector<std::uint32_t, kLookAhead> hashes;
+  boost::container::static_vector<VertexId, kLookAhead> nodes;
+  for (const std::string_view name : names.first(std::min(names.size(), kLookAhead))) {
+    graph.PrefetchSlot(hashes.emplace_back(Graph::HashOf(VertexKind::kNode, name)));
+  }
+  for (const std::uint32_t hash : hashes)
+    graph.PrefetchVertex(nodes.emplace_back(graph.Guess(hash)));
+  for (const VertexId node : nodes) graph.PrefetchParts(node);
+  for (const VertexId node : nodes) {
+    for (const Edge& edge : graph.Edges(node) | std::views::take(4))
+      graph.PrefetchVertex(edge.source);
+    if (graph[node].reader_count == 0) continue;
+    const Edge& first = graph[graph[node].first_reader];
+    graph.PrefetchVertex(first.reader);
+    PrefetchLine(&graph[first.next]);
+  }
 }
 
 /// Empty if it is not a call.
@@ -110,12 +134,13 @@ struct TopologyView::Sides {
         inputs(viewed, Direction::kBackward, filter),
         readers(viewed, Direction::kForward, filter) {}
 
-  std::vector<std::string_view> List(const Adjacency& side, VertexId node) const {
+  void List(const Adjacency& side, VertexId node, std::vector<std::string_view>& names) const {
     boost::container::small_vector<VertexId, 16> nodes;
     side.ForEach(node, [&](VertexId neighbor) { nodes.push_back(neighbor); });
-    const std::span all(nodes.data(), nodes.size());
-    SortNodes(graph, SortKey::kName, all);
-    return NameViews(graph, {all.begin(), std::unique(all.begin(), all.end())});
+    SortNodes(graph, SortKey::kName, {nodes.data(), nodes.size()});
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    names.clear();
+    for (const VertexId neighbor : nodes) names.push_back(graph.Name(neighbor));
   }
 
   const Graph& graph;
@@ -131,10 +156,26 @@ Result<TopologyView> TopologyView::Make(const Engine& engine, const EdgeChoice& 
 }
 
 Result<Neighbors> TopologyView::NeighborsOf(std::string_view node) const {
-  return Attempt([&] {
-    const VertexId id = FindNode(sides_->graph, node);
-    return Neighbors{sides_->List(sides_->inputs, id), sides_->List(sides_->readers, id)};
-  });
+  Result<Neighbors> found;
+  ForEach({&node, 1}, [&](const Result<Neighbors>& each) { found = each; });
+  return found;
+}
+
+void TopologyView::ForEach(std::span<const std::string_view> nodes,
+                           const std::function<void(const Result<Neighbors>&)>& visit) const {
+  const Graph& graph = sides_->graph;
+  Result<Neighbors> found;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (i % kLookAhead == 0) PrefetchNeighbors(graph, nodes.subspan(i));
+    const Result<VertexId> id = Attempt([&] { return FindNode(graph, nodes[i]); });
+    if (!id) {
+      visit(tl::unexpected(id.error()));
+      continue;
+    }
+    sides_->List(sides_->inputs, *id, found->fanin);
+    sides_->List(sides_->readers, *id, found->fanout);
+    visit(found);
+  }
 }
 
 std::vector<Call> GetCalls(const Engine& engine) {

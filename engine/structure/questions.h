@@ -4,7 +4,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,6 +69,9 @@ class TopologyView {
   static Result<TopologyView> Make(const Engine& engine, const EdgeChoice& edges);
 
   Result<Neighbors> NeighborsOf(std::string_view node) const;
+  /// The same for each of these in turn, and quicker. What `visit` gets lasts for that call.
+  void ForEach(std::span<const std::string_view> nodes,
+               const std::function<void(const Result<Neighbors>&)>& visit) const;
 
  private:
   struct Sides;

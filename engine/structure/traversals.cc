@@ -2,6 +2,8 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "engine/base/beside.h"
+
 namespace phasor {
 namespace {
 
@@ -20,7 +22,7 @@ std::vector<std::string_view> Traversals::Names(const Traversal& traversal) {
   DropAffected();
   const auto found = std::ranges::find(entries_, traversal, &Entry::traversal);
   if (found == entries_.end()) {
-    Keep(Search(traversal));
+    Keep(traversal);
     meter_.recomputed += entries_.front().nodes.size();
   } else {
     entries_.splice(entries_.begin(), entries_, found);
@@ -32,7 +34,7 @@ std::vector<std::string_view> Traversals::Names(const Traversal& traversal) {
 Traversals::Entry Traversals::Search(const Traversal& traversal) const {
   const std::size_t node_count = graph_.Count(VertexKind::kNode);
   Adjacency adjacency(graph_, traversal.direction, traversal.filter);
-  DepthFirst search(graph_, meter_);
+  DepthFirst search(graph_.capacity(), meter_);
   std::vector<VertexId> nodes;
   std::size_t entered = 0;
 
@@ -61,10 +63,14 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
   }
 
   ReserveHuge(nodes, node_count);
+  search.Reserve(node_count);
+  auto terminals = Beside(node_count, [&] {
+    std::vector<VertexId> found = Terminals(graph_, traversal.direction);
+    sort(found);
+    return found;
+  });
   pack();
-  std::vector<VertexId> terminals = Terminals(graph_, traversal.direction);
-  sort(terminals);
-  search_from(std::move(terminals));
+  search_from(terminals.get());
   // TensorFlow stops here, and so omits what only a skipped edge or an endless loop leads to.
   if (nodes.size() < node_count) {
     std::vector<VertexId> missed;
@@ -77,16 +83,33 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
   return {traversal, std::move(nodes), std::move(search).visited()};
 }
 
-void Traversals::Keep(Entry entry) {
+void Traversals::Remember(std::span<const VertexId> nodes) {
+  for (const VertexId node : nodes) wiring_.Edit(node) = HashWiring(node);
+}
+
+void Traversals::RememberAll() {
   wiring_.GrowTo(graph_.capacity());
-  is_touched_.GrowTo(graph_.capacity());
+  ForEachNode(graph_, [&](VertexId node) { Remember({&node, 1}); });
+}
+
+Traversals::Entry Traversals::SearchAndRemember(const Traversal& traversal) {
   const auto is_whole = [](const Entry& kept) { return kept.traversal.starts.empty(); };
-  const auto remember = [&](VertexId node) { wiring_.Edit(node) = HashWiring(node); };
-  if (std::ranges::none_of(entries_, is_whole)) {
-    const bool large = entry.nodes.size() * kWorthPacking > graph_.capacity();
-    large ? ForEachNode(graph_, remember) : void(std::ranges::for_each(entry.nodes, remember));
+  if (std::ranges::any_of(entries_, is_whole)) return Search(traversal);
+  if (traversal.starts.empty()) {
+    auto remembered = Beside(graph_.capacity(), [this] { RememberAll(); });
+    Entry entry = Search(traversal);
+    remembered.get();
+    return entry;
   }
-  entries_.push_front(std::move(entry));
+  Entry entry = Search(traversal);
+  wiring_.GrowTo(graph_.capacity());
+  entry.nodes.size() * kWorthPacking > graph_.capacity() ? RememberAll() : Remember(entry.nodes);
+  return entry;
+}
+
+void Traversals::Keep(const Traversal& traversal) {
+  entries_.push_front(SearchAndRemember(traversal));
+  is_touched_.GrowTo(graph_.capacity());
 
   std::size_t room = kMostCopies * graph_.Count(VertexKind::kNode);
   auto end = entries_.begin();

@@ -49,7 +49,10 @@ class Traversals final : public Analysis {
   };
 
   Entry Search(const Traversal& traversal) const;
-  void Keep(Entry entry);
+  Entry SearchAndRemember(const Traversal& traversal);
+  void Remember(std::span<const VertexId> nodes);
+  void RememberAll();
+  void Keep(const Traversal& traversal);
   void DropAffected();
   bool Affects(VertexId touched, bool rewired, const Entry& entry) const;
   std::uint64_t HashWiring(VertexId id) const;

@@ -1,5 +1,7 @@
 #include "engine/tensorflow/node_def.h"
 
+#include <protozero/pbf_writer.hpp>
+
 #include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/wire.h"
@@ -48,13 +50,19 @@ std::string_view CanonicalDetails(std::string_view details, std::string& scratch
   return Canonical(TypeOf(Message::kNodeDef), details, scratch);
 }
 
+void AppendDetails(std::string_view device, std::span<const Attr> attrs, std::string& out) {
+  if (!device.empty()) wire::AppendBytesField(NodeField::kDevice, device, out);
+  for (const Attr& attr : attrs) {
+    protozero::pbf_writer node(out);
+    protozero::pbf_writer entry(node, NodeField::kAttr);
+    entry.add_bytes(wire::kMapKey, attr.name.data(), attr.name.size());
+    entry.add_bytes(wire::kMapValue, attr.value.bytes().data(), attr.value.bytes().size());
+  }
+}
+
 std::string MakeDetails(std::string_view device, std::span<const Attr> attrs) {
   std::string details;
-  wire::AppendBytesField(NodeField::kDevice, device, details);
-  for (const Attr& attr : attrs) {
-    wire::AppendBytesField(NodeField::kAttr, wire::MapEntry(attr.name, attr.value.bytes()),
-                           details);
-  }
+  AppendDetails(device, attrs, details);
   return Canonical(Message::kNodeDef, details);
 }
 

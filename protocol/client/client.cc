@@ -35,12 +35,8 @@ json::object Graph::Download(const char* method, json::object params, const Byte
 void Graph::List(const char* method, json::object params, const NameSink& sink) {
   const Response response = handle_->Call(method, std::move(params));
   const auto revision = response.get("revision").as<std::uint64_t>();
-  std::vector<std::string_view> views;
-  ReadNames(handle_->connection(), response.get("nodes").as<rpc::Names>(), [&](TextList names) {
-    views.clear();
-    for (const capnp::Text::Reader name : names) views.push_back(ViewOf(name));
-    sink(revision, views);
-  });
+  ReadNames(handle_->connection(), response.get("nodes").as<rpc::Names>(),
+            std::bind_front(std::cref(sink), revision));
 }
 
 json::object Graph::Load(const std::string& path, const LoadOptions& options) {

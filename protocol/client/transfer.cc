@@ -1,5 +1,6 @@
 #include "protocol/client/transfer.h"
 
+#include <boost/container/small_vector.hpp>
 #include <deque>
 
 namespace phasor::client {
@@ -71,21 +72,29 @@ void Download(Connection& connection, rpc::Bytes::Reader bytes, const ByteSink& 
   }
 }
 
-void ReadNames(Connection& connection, rpc::Names::Reader names, const TextListSink& sink) {
-  if (!names.hasRest()) return sink(names.getNames());
+void ReadNames(Connection& connection, rpc::Names::Reader names, const PieceSink& sink) {
+  boost::container::small_vector<std::string_view, 16> piece;
+  for (const capnp::Text::Reader name : names.getNames()) piece.push_back(ViewOf(name));
+  if (!names.hasRest()) return sink({piece.data(), piece.size()});
   rpc::MoreNames::Client rest = names.getRest();
-  std::deque<capnp::RemotePromise<rpc::MoreNames::ReadResults>> reads;
-  const auto pass_on = [&](TextList piece) {
-    while (reads.size() < kChunksInFlight) reads.push_back(rest.readRequest().send());
+  std::deque<capnp::RemotePromise<rpc::MoreNames::ReadJoinedResults>> reads;
+  const auto pass_on = [&] {
+    while (reads.size() < kChunksInFlight) reads.push_back(rest.readJoinedRequest().send());
     // Sends them now, so that the daemon works while we do.
     connection.Poll();
-    sink(piece);
+    sink({piece.data(), piece.size()});
+    piece.clear();
   };
-  for (pass_on(names.getNames());;) {
-    const auto piece = connection.Await(std::move(reads.front()));
+  for (pass_on();;) {
+    const auto joined = connection.Await(std::move(reads.front()));
     reads.pop_front();
-    if (piece.getNames().size() == 0) return;
-    pass_on(piece.getNames());
+    const auto chars = joined.getText().asChars();
+    std::string_view text(chars.begin(), chars.size());
+    for (const std::uint32_t size : joined.getSizes()) {
+      text.remove_prefix(piece.emplace_back(text.substr(0, size)).size());
+    }
+    if (piece.empty()) return;
+    pass_on();
   }
 }
 

@@ -14,6 +14,6 @@ void Upload(Connection& connection, InputFile& input, rpc::File::Builder file);
 void Download(Connection& connection, rpc::Bytes::Reader bytes, const ByteSink& sink);
 
 /// Passes on the names in the message, which may be none, and then each further piece.
-void ReadNames(Connection& connection, rpc::Names::Reader names, const TextListSink& sink);
+void ReadNames(Connection& connection, rpc::Names::Reader names, const PieceSink& sink);
 
 }  // namespace phasor::client

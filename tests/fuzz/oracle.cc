@@ -78,7 +78,7 @@ void Examine(Engine& engine) {
   // A rewrite may be refused, but one that is planned must apply.
   for (const RewriteOptions& options :
        {RewriteOptions{.passes = {Pass::kInline, Pass::kBranches}}, RewriteOptions()}) {
-    if (const auto plan = PlanRewrite(engine, options)) OrRefuse(engine.Apply(plan->batch.bytes()));
+    if (const auto plan = PlanRewrite(engine, options)) OrRefuse(engine.Apply(plan->edit));
   }
   Diff(copy, engine);
   OrRefuse(engine.CheckInvariants());

@@ -29,6 +29,8 @@ LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, LoadOptions options) 
 }
 
 LoadReport LoadAgain(Workspace& graph, ReceivedFile& file, const LoadOptions& options) {
+  // Two clients may both have missed a file's copy. The first fills it, and nothing changes it.
+  if (graph.is_copy()) return {.nodes = graph.engine().node_count()};
   LoadReport report = OrRefuse(Load(graph.engine(), file.bytes(), options));
   if (!report.batch.empty()) graph.Record(std::move(report.batch));
   file.Free();

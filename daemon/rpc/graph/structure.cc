@@ -89,19 +89,6 @@ class NameLists {
   std::deque<std::pair<rpc::Names::Builder, NamePieces>> long_;
 };
 
-struct SentNeighbors {
-  Neighbors neighbors;
-  NameLists* lists;
-};
-
-using phasor::Fill;
-
-void Fill(rpc::NeighborsEntry::Builder to, const SentNeighbors& sent) {
-  auto value = to.initValue();
-  sent.lists->Add(value.initFanin(), sent.neighbors.fanin);
-  sent.lists->Add(value.initFanout(), sent.neighbors.fanout);
-}
-
 void FillReport(rpc::Structure::RewriteResults::Builder to, const RewriteReport& report,
                 NameLists& lists) {
   to.setChanged(report.changed);
@@ -170,10 +157,18 @@ class StructureService final : public rpc::Structure::Server {
       const TopologyView view =
           OrRefuse(TopologyView::Make(graph.engine(), ReadEdgeChoice(params.getEdges())));
       const auto targets = params.getTargets();
-      AnswerEach(targets, results.initNeighbors(targets.size()), [&](std::string_view node) {
-        return view.NeighborsOf(node).map([&](Neighbors&& found) {
-          return SentNeighbors{std::move(found), &lists};
-        });
+      std::vector<std::string_view> nodes;
+      for (const capnp::Text::Reader target : targets) nodes.push_back(View(target));
+      auto entries = results.initNeighbors(targets.size());
+      capnp::uint next = 0;
+      view.ForEach(nodes, [&](const Result<Neighbors>& found) {
+        auto entry = entries[next];
+        entry.setTarget({nodes[next].data(), nodes[next].size()});
+        ++next;
+        if (!found) return Fill(entry.initRefusal(), found.error());
+        auto value = entry.initValue();
+        lists.Add(value.initFanin(), found->fanin);
+        lists.Add(value.initFanout(), found->fanout);
       });
     };
     return ServeWithLists(context, graph_.Question(), work);
@@ -194,7 +189,7 @@ class StructureService final : public rpc::Structure::Server {
     const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
       const Rewrite plan = OrRefuse(PlanRewrite(graph.engine(), ReadRewriteOptions(params)));
       FillReport(results, plan.report, lists);
-      if (!params.getDryRun() && !plan.batch.empty()) OrRefuse(graph.Apply(plan.batch.bytes()));
+      if (!params.getDryRun() && !plan.edit.empty()) OrRefuse(graph.Apply(plan.edit));
     };
     return ServeWithLists(context, context.getParams().getDryRun() ? graph_.Question() : Task(),
                           work);

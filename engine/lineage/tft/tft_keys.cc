@@ -184,6 +184,7 @@ void TftKeys::Invalidate(const Changes& changes) {
     bodies_.Clear();
     Forget();
   }
+  if (IsUnused()) return;
   Memo::Invalidate(changes);
   for (const VertexId id : changes.touched) {
     if (!graph_.Exists(id) || graph_.Kind(id) == VertexKind::kFunction) {

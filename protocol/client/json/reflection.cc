@@ -35,10 +35,6 @@ std::string JsonName(const Member& member) {
   return SeparateWords(ViewOf(member.getProto().getName()), '_');
 }
 
-void AppendNames(TextList list, json::array& names) {
-  for (const capnp::Text::Reader name : list) names.emplace_back(json::string_view(ViewOf(name)));
-}
-
 /// What the schema says of a field. Reading it there again for each entry would be most of the
 /// work.
 struct Rule {
@@ -125,7 +121,9 @@ class Writer {
     json::array array;
     array.reserve(list.size());
     if (list.getSchema().getElementType().isText()) {
-      AppendNames(list.as<capnp::List<capnp::Text>>(), array);
+      for (const capnp::Text::Reader text : list.as<capnp::List<capnp::Text>>()) {
+        array.emplace_back(json::string_view(ViewOf(text)));
+      }
     } else {
       for (const DynamicValue::Reader item : list) array.push_back(Value(item));
     }
@@ -134,7 +132,9 @@ class Writer {
 
   json::array Names(rpc::Names::Reader names) {
     json::array array;
-    read_names_(names, [&array](TextList piece) { AppendNames(piece, array); });
+    read_names_(names, [&array](std::span<const std::string_view> piece) {
+      array.insert(array.end(), piece.begin(), piece.end());
+    });
     return array;
   }
 

@@ -4,16 +4,17 @@
 #include <capnp/dynamic.h>
 
 #include <functional>
+#include <span>
+#include <string_view>
 
 #include "protocol/client/json/place.h"
 #include "protocol/common.capnp.h"
 
 namespace phasor::client {
 
-using TextList = capnp::List<capnp::Text>::Reader;
-using TextListSink = std::function<void(TextList)>;
+using PieceSink = std::function<void(std::span<const std::string_view>)>;
 /// Passes on a long list, piece by piece.
-using NameReader = std::function<void(rpc::Names::Reader, const TextListSink&)>;
+using NameReader = std::function<void(rpc::Names::Reader, const PieceSink&)>;
 
 /// Leaves out capabilities and binary data.
 json::object ToJson(capnp::DynamicStruct::Reader reader, const NameReader& read_names);

@@ -57,7 +57,7 @@ TEST_CASE("erasing many ids from an index leaves the others findable") {
     // Many at the top, so that runs wrap round the table's end.
     index.Insert(hashes[i] = i % 4 == 0 ? ~0U - i : random(), Id{i});
   }
-  index.EraseIf([](Id id) { return static_cast<std::uint32_t>(id) % 3 == 1; });
+  for (std::uint32_t i = 1; i <= count; i += 3) index.Erase(hashes[i], Id{i});
   for (std::uint32_t i = 1; i <= count; ++i) {
     const Id found = index.Find(hashes[i], [i](Id id) { return id == Id{i}; });
     REQUIRE((found == Id{i}) == (i % 3 != 1));

@@ -193,10 +193,7 @@ TEST_CASE("replaying a load that only removes nodes frees the same slots") {
   const LoadReport report = Load(s.engine, Exported(Scenario("kept = Const").engine), {}).value();
   Engine replayed = Engine::Restore(before).value();
   REQUIRE(replayed.Apply(report.batch).value() == s.engine.revision());
-  const auto vertices = [](const Engine& engine) {
-    return MemorySnapshot(engine).sections.at({"vertices", 1});
-  };
-  CHECK((vertices(replayed) == vertices(s.engine)));
+  CHECK(AreLaidOutAlike(replayed, s.engine));
 }
 
 TEST_CASE("loading one random graph over another makes them equal, as does replaying that load") {

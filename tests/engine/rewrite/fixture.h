@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/rewrite/rewrite.h"
+#include "engine/state.h"
 #include "engine/tensorflow/constant.h"
 #include "engine/tensorflow/model_file.h"
 #include "engine/tensorflow/node_details.h"
@@ -45,8 +46,13 @@ class Rewriting : public Scenario {
       return fmt::format("{}: {}", KindName(rewrite.error().kind), rewrite.error().message);
     }
     report = rewrite->report;
-    CHECK(report.changed == !rewrite->batch.empty());
-    OrRefuse(engine.Apply(rewrite->batch.bytes()));
+    CHECK(report.changed == !rewrite->edit.empty());
+    MemorySnapshot before(engine);
+    const std::string logged = rewrite->edit.Write(engine.state().graph);
+    OrRefuse(engine.Apply(rewrite->edit));
+    Engine replayed = OrRefuse(Engine::Restore(before));
+    OrRefuse(replayed.Apply(logged));
+    CHECK(AreLaidOutAlike(replayed, engine));
     OrRefuse(engine.CheckInvariants());
     CHECK(report.nodes_after == engine.node_count());
     CHECK(report.nodes_before + report.added_count - report.removed_count == report.nodes_after);

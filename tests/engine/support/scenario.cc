@@ -35,6 +35,14 @@ std::string Exported(const Engine& engine) {
   return bytes;
 }
 
+bool AreLaidOutAlike(const Engine& a, const Engine& b) {
+  const MemorySnapshot snapshots[] = {MemorySnapshot(a), MemorySnapshot(b)};
+  const auto same = [&](const char* name) {
+    return snapshots[0].sections.at({name, 1}) == snapshots[1].sections.at({name, 1});
+  };
+  return same("settings") && same("vertices") && same("edges") && GetOrder(a) == GetOrder(b);
+}
+
 Engine FreshCopy(const Engine& engine) {
   const std::string file = Exported(engine);
   if (file.empty()) return {};

@@ -29,6 +29,9 @@ std::string Join(const std::vector<std::string>& words);
 /// The exported GraphDef.
 std::string Exported(const Engine& engine);
 
+/// The same revision, vertices, edges and order, which is what a replay must give.
+bool AreLaidOutAlike(const Engine& a, const Engine& b);
+
 /// A new engine with the same nodes, functions and signature, no history, and nothing replaced.
 Engine FreshCopy(const Engine& engine);
 

@@ -2,13 +2,16 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <boost/container/static_vector.hpp>
 #include <fstream>
 #include <iostream>
 #include <random>
+#include <ranges>
 #include <sstream>
 
 #include "bench/order_workloads.h"
 #include "engine/edit/load.h"
+#include "engine/edit/prefetch.h"
 #include "engine/phases/questions.h"
 #include "engine/rewrite/rewrite.h"
 #include "engine/state.h"
@@ -114,17 +117,22 @@ class Dag {
     graph_.Splice(Id(to), graph_[Id(to)].edge_count, 0, {&link, 1});
   }
   void Remove(int from, int to) {
-    // As the daemon does for each edit of a stream.
-    for (const VertexId end : {Id(from), Id(to)}) {
-      graph_.PrefetchVertex(end);
-      order_.Prefetch(end);
-    }
     const std::span<const Edge> edges = graph_.Edges(Id(to));
     graph_.Splice(Id(to), std::ranges::find(edges, Id(from), &Edge::source) - edges.begin(), 1, {});
   }
   void Settle() {
     order_.Update();
     graph_.ClearChanges();
+  }
+  /// What Prefetch() does for a stream, once it has found the vertices.
+  void Expect(std::span<const Step> steps, std::size_t next) const {
+    if (next % kLookAhead != 0) return;
+    boost::container::static_vector<VertexId, std::size_t{3} * kLookAhead> ids;
+    for (const Step& step : steps | std::views::drop(next) | std::views::take(kLookAhead)) {
+      if (step.before >= 0) ids.push_back(Id(step.before));
+      ids.insert(ids.end(), {Id(step.now), Id(step.reader)});
+    }
+    PrefetchEdited(graph_, order_, {ids.data(), ids.size()});
   }
 
  private:

@@ -23,8 +23,27 @@ double TimeSteps(int count, const Step& step) {
   return watch.Seconds() / done;
 }
 
-/// `Dag(n)` starts with nodes 0 to n-1 and no edges. It has Insert(from, to), Remove(from, to), and
-/// Settle(), after which its order must hold.
+/// Gives `reader` the input `now`, in place of `before` unless that is negative.
+struct Step {
+  int reader;
+  int before;
+  int now;
+};
+
+/// The steps are drawn beforehand, so that drawing them is no part of either time.
+template <typename Watch, typename Dag>
+double TimeStream(Dag& dag, const std::vector<Step>& steps) {
+  return TimeSteps<Watch>(static_cast<int>(steps.size()), [&](int i) {
+    dag.Expect(steps, i);
+    const Step& step = steps[i];
+    if (step.before >= 0) dag.Remove(step.before, step.reader);
+    dag.Insert(step.now, step.reader);
+    dag.Settle();
+  });
+}
+
+/// `Dag(n)` starts with nodes 0 to n-1 and no edges. It has Insert(from, to), Remove(from, to),
+/// Settle(), after which its order must hold, and Expect(steps, i), which may look ahead.
 template <typename Dag, typename Watch = Stopwatch>
 void TimeOrderWorkloads(int size, unsigned seed, Figures& figures) {
   std::mt19937 random(seed);
@@ -32,10 +51,9 @@ void TimeOrderWorkloads(int size, unsigned seed, Figures& figures) {
   const auto near = [&](int node) { return node - 1 - below(std::min(node, 50)); };
   {
     Dag dag(size);
-    figures["order_appends"] = TimeSteps<Watch>(size - 1, [&](int i) {
-      dag.Insert(near(i + 1), i + 1);
-      dag.Settle();
-    });
+    std::vector<Step> steps;
+    for (int node = 1; node < size; ++node) steps.push_back({node, -1, near(node)});
+    figures["order_appends"] = TimeStream<Watch>(dag, steps);
   }
   {
     const int count = size / 10;
@@ -65,12 +83,13 @@ void TimeOrderWorkloads(int size, unsigned seed, Figures& figures) {
       dag.Insert(alias[input[node] = near(node)], alias[node]);
       dag.Settle();
     }
-    figures["order_rewires"] = TimeSteps<Watch>(size, [&](int) {
+    std::vector<Step> steps(size);
+    for (Step& step : steps) {
       const int reader = 1 + below(size - 1);
-      dag.Remove(alias[input[reader]], alias[reader]);
-      dag.Insert(alias[input[reader] = near(reader)], alias[reader]);
-      dag.Settle();
-    });
+      const int before = std::exchange(input[reader], near(reader));
+      step = {alias[reader], alias[before], alias[input[reader]]};
+    }
+    figures["order_rewires"] = TimeStream<Watch>(dag, steps);
   }
   // A smaller graph, so that both structures finish: the late edges are the hard ones.
   const int small = std::min(size, 20'000);

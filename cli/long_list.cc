@@ -50,11 +50,7 @@ Exit PrintJson(Context& context, client::Graph& graph, const char* method, json:
 void PrintLines(Context& context, client::Graph& graph, const char* method, json::object params) {
   std::string text;
   graph.List(method, std::move(params), [&](std::uint64_t /*revision*/, Names names) {
-    text.clear();
-    for (const std::string_view name : names) {
-      AppendPrintable(name, text);
-      text += '\n';
-    }
+    PrintableLines(names, text);
     Write(context, text);
   });
 }

@@ -144,6 +144,7 @@ class Cycles {
   void Insert(int from, int to) { Check(cycles_.InsertEdge(from, to), "insert an edge"); }
   void Remove(int from, int to) { cycles_.RemoveEdge(from, to); }
   void Settle() {}
+  void Expect(const std::vector<Step>& /*steps*/, int /*next*/) {}
 
  private:
   xla::GraphCycles cycles_;

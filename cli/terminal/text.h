@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -53,8 +54,8 @@ std::string Count(std::uint64_t number, std::string_view noun, std::string_view 
 /// "1.5 MB".
 std::string ByteSize(std::uint64_t bytes);
 
-/// Appends what a Text of `raw` would show.
-void AppendPrintable(std::string_view raw, std::string& out);
+/// Makes `out` what a Text of each would show, a line for each.
+void PrintableLines(std::span<const std::string_view> raw, std::string& out);
 
 /// Serialized JSON that means the same, with the controls that JSON allows raw escaped too.
 /// Bytes that are not UTF-8 become U+FFFD.

@@ -89,10 +89,6 @@ void Fill(capnp::List<rpc::TargetError>::Builder to, const std::vector<TargetErr
   }
 }
 
-void Fill(rpc::NamesEntry::Builder to, const std::vector<std::string>& names) {
-  Fill(to.initValue(names.size()), names);
-}
-
 void Fill(rpc::TextEntry::Builder to, const std::optional<std::string>& text) {
   if (text) to.setValue(AsText(*text));
 }

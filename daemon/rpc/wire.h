@@ -45,7 +45,10 @@ void Fill(TextList::Builder to, const Strings& strings) {
 }
 
 inline void Fill(rpc::BoolEntry::Builder to, bool value) { to.setValue(value); }
-void Fill(rpc::NamesEntry::Builder to, const std::vector<std::string>& names);
+template <typename Strings>
+void Fill(rpc::NamesEntry::Builder to, const Strings& names) {
+  Fill(to.initValue(names.size()), names);
+}
 void Fill(rpc::TextEntry::Builder to, const std::optional<std::string>& text);
 void Fill(rpc::JsonEntry::Builder to, const std::optional<std::string>& json);
 

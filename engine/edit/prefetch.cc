@@ -54,14 +54,20 @@ void Prefetch(const EngineState& state, std::span<const std::string_view> batche
   for (const std::uint32_t hash : hashes) {
     const VertexId id = graph.Guess(hash);
     if (!state.order.Covers(id)) continue;
-    graph.PrefetchVertex(id);
-    state.order.Prefetch(id);
     state.readiness.Prefetch(id);
     ids.push_back(id);
   }
+  PrefetchEdited(graph, state.order, {ids.data(), ids.size()});
+}
+
+void PrefetchEdited(const Graph& graph, const Order& order, std::span<const VertexId> ids) {
+  for (const VertexId id : ids) {
+    graph.PrefetchVertex(id);
+    order.Prefetch(id);
+  }
   for (const VertexId id : ids) {
     graph.PrefetchParts(id);
-    state.order.Prefetch(state.order.Next(id));
+    order.Prefetch(order.Next(id));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "engine/edit/derive_signature.h"
 #include "engine/edit/encoding.h"
 #include "engine/engine.h"
+#include "engine/order/order.h"
 
 namespace phasor {
 
@@ -19,6 +20,8 @@ inline constexpr std::uint32_t kLookAhead = 32;
 
 /// Changes nothing. It looks at the first kLookAhead edits of each batch.
 void Prefetch(const EngineState& state, std::span<const std::string_view> batches);
+/// Its last steps, for the vertices that it has found.
+void PrefetchEdited(const Graph& graph, const Order& order, std::span<const VertexId> ids);
 
 /// Call it before each of many entries is declared, with that one and those to come.
 void PrefetchEntries(const Graph& graph, std::span<const Entry> entries);

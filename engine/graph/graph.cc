@@ -1,6 +1,8 @@
 // Vertices: how they are found, listed, made and stored. Edges are in graph_edges.cc.
 #include "engine/graph/graph.h"
 
+#include <boost/container/static_vector.hpp>
+
 #include "engine/base/beside.h"
 #include "engine/base/digest.h"
 #include "engine/base/limits.h"
@@ -158,17 +160,32 @@ void Graph::Erase(VertexId id) {
   changes_.erased.push_back(id);
 }
 
+void Graph::Reindex(const VertexSet& skipped, std::size_t count) {
+  index_.Clear();
+  index_.Reserve(count);
+  boost::container::static_vector<std::pair<std::uint32_t, VertexId>, 64> fetched;
+  for (std::uint32_t slot = 1; slot < capacity(); fetched.clear()) {
+    for (; slot < capacity() && fetched.size() < fetched.capacity(); ++slot) {
+      const VertexId id{slot};
+      if (skipped.Has(id) || !Exists(id)) continue;
+      index_.Prefetch(fetched.emplace_back(HashOf(id), id).first);
+    }
+    for (const auto& [hash, id] : fetched) index_.Insert(hash, id);
+  }
+}
+
 void Graph::EraseNodes(std::span<const VertexId> nodes) {
   VertexSet erased(*this);
+  for (const VertexId id : nodes) erased.Add(id);
+  // Taking a name out of the index costs about twice as much as putting one in.
+  const bool afresh = 3 * nodes.size() > capacity();
   std::vector<std::uint32_t> hashes;
-  ReserveHuge(hashes, nodes.size());
-  ForEachOf(*this, nodes, [&](VertexId id) {
-    erased.Add(id);
-    hashes.push_back(HashOf(VertexKind::kNode, Name(id)));
-  });
+  if (!afresh) ForEachOf(*this, nodes, [&](VertexId id) { hashes.push_back(HashOf(id)); });
+  // It reads only names and anchors that stay, which nothing here writes.
   auto unindexed = Beside(nodes.size(), [&] {
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      if (i + kScanAhead < nodes.size()) index_.Prefetch(hashes[i + kScanAhead]);
+    if (afresh) Reindex(erased, capacity() - nodes.size());
+    for (std::size_t i = 0; i < hashes.size(); ++i) {
+      if (i + kScanAhead < hashes.size()) index_.Prefetch(hashes[i + kScanAhead]);
       index_.Erase(hashes[i], nodes[i]);
     }
   });
@@ -288,16 +305,7 @@ void Graph::Restore(SnapshotReader& reader) {
   edges_.Restore(reader, kEdges);
   names_.Restore(reader, kNames);
   definitions_.Restore(reader);
-  index_.Reserve(capacity());
-  std::array<std::uint32_t, 64> hashes{};
-  for (std::uint32_t first = 1; first < capacity(); first += hashes.size()) {
-    const std::uint32_t count = std::min<std::uint32_t>(hashes.size(), capacity() - first);
-    for (std::uint32_t i = 0; i < count; ++i)
-      index_.Prefetch(hashes[i] = HashOf(VertexId{first + i}));
-    for (std::uint32_t i = 0; i < count; ++i) {
-      if (Exists(VertexId{first + i})) index_.Insert(hashes[i], VertexId{first + i});
-    }
-  }
+  Reindex({}, capacity());
   ReadCatalog();
 }
 

@@ -17,6 +17,8 @@
 
 namespace phasor {
 
+class VertexSet;
+
 /// What the open batch has done so far. Lists may hold repeats.
 struct Changes {
   /// Vertices that were added or erased, or whose definition, flags or edges changed.
@@ -218,6 +220,8 @@ class Graph {
   VertexId Allocate(VertexKind kind, std::uint32_t hash);
   VertexId Find(VertexKind kind, std::string_view name, std::uint32_t hash) const;
   std::uint32_t HashOf(VertexId id) const;
+  /// Makes the index again, of about `count` vertices.
+  void Reindex(const VertexSet& skipped, std::size_t count);
   void Enlist(VertexId id);
   void Delist(VertexId id);
   void ReadCatalog();

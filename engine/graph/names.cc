@@ -29,15 +29,17 @@ void CheckPort(const Graph& graph, Endpoint tensor) {
 }
 
 /// Compares the first bytes in which names differ as one number, which mostly settles it.
-void SortByTellingBytes(std::vector<std::string>& names) {
+template <typename Name>
+void SortByTellingBytes(std::vector<Name>& names) {
+  if (std::ranges::is_sorted(names)) return;
   std::string_view common = names.front();
-  for (const std::string& name : names) {
+  for (const std::string_view name : names) {
     common = {common.begin(), std::ranges::mismatch(common, name).in1};
   }
-  using Keyed = std::pair<std::uint64_t, std::string*>;
+  using Keyed = std::pair<std::uint64_t, Name*>;
   std::vector<Keyed> keyed;
   keyed.reserve(names.size());
-  for (std::string& name : names) {
+  for (Name& name : names) {
     std::array<unsigned char, sizeof(std::uint64_t)> bytes{};
     name.copy(reinterpret_cast<char*>(bytes.data()), bytes.size(), common.size());
     keyed.emplace_back(boost::endian::load_big_u64(bytes.data()), &name);
@@ -45,7 +47,7 @@ void SortByTellingBytes(std::vector<std::string>& names) {
   boost::sort::pdqsort(keyed.begin(), keyed.end(), [](const Keyed& a, const Keyed& b) {
     return a.first != b.first ? a.first < b.first : *a.second < *b.second;
   });
-  std::vector<std::string> sorted;
+  std::vector<Name> sorted;
   sorted.reserve(names.size());
   for (const auto& [key, name] : keyed) sorted.push_back(std::move(*name));
   names = std::move(sorted);
@@ -97,7 +99,15 @@ std::vector<std::string> SortedNames(const Graph& graph, std::span<const VertexI
   std::vector<std::string> names;
   names.reserve(ids.size());
   for (const VertexId id : ids) names.push_back(NameOf(graph, id));
-  if (!std::ranges::is_sorted(names)) SortByTellingBytes(names);
+  SortByTellingBytes(names);
+  return names;
+}
+
+std::vector<std::string_view> SortedNameViews(const Graph& graph, std::span<const VertexId> ids) {
+  std::vector<std::string_view> names;
+  names.reserve(ids.size());
+  for (const VertexId id : ids) names.push_back(graph.Name(id));
+  SortByTellingBytes(names);
   return names;
 }
 

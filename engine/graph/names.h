@@ -32,6 +32,8 @@ void AppendInput(const Graph& graph, const Link& input, std::string& out);
 /// A replacement's entry, with the default analyzer written out.
 ReplacementEntry DescribeReplacement(const Graph& graph, VertexId replacement);
 std::vector<std::string> SortedNames(const Graph& graph, std::span<const VertexId> ids);
+/// The same, of vertices that are not anchored.
+std::vector<std::string_view> SortedNameViews(const Graph& graph, std::span<const VertexId> ids);
 /// The endpoints of some edges.
 std::vector<std::string> NamesOf(const Graph& graph, std::span<const Edge> edges);
 

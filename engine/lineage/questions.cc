@@ -24,11 +24,12 @@ std::vector<VertexId> InputsOf(EngineState& state, std::span<const Endpoint> ten
 
 }  // namespace
 
-Result<std::vector<std::string>> GetInputs(Engine& engine, std::string_view target, bool precise) {
+Result<std::vector<std::string_view>> GetInputs(Engine& engine, std::string_view target,
+                                                bool precise) {
   return Attempt([&] {
     EngineState& state = engine.state();
     const std::vector<Endpoint> components = FindSoundTarget(state, target);
-    return SortedNames(state.graph, InputsOf(state, components, precise));
+    return SortedNameViews(state.graph, InputsOf(state, components, precise));
   });
 }
 

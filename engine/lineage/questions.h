@@ -12,8 +12,9 @@
 namespace phasor {
 
 /// The sorted names of the inputs that must be fed. `precise` follows each output through function
-/// bodies, and gives those that can affect it.
-Result<std::vector<std::string>> GetInputs(Engine& engine, std::string_view target, bool precise);
+/// bodies, and gives those that can affect it. They are valid until the next batch.
+Result<std::vector<std::string_view>> GetInputs(Engine& engine, std::string_view target,
+                                                bool precise);
 
 /// The sorted names of the inputs that no output or need reads.
 Result<std::vector<std::string>> GetUnusedInputs(Engine& engine, bool precise);

@@ -117,7 +117,9 @@ Result<Features> FeaturesOf(Engine& engine, std::string_view target) {
     Features features = {SortedNames(graph, engine.state().Get<NeededInputs>().Members(starts))};
     if (is_analyzer || graph.Count(VertexKind::kFunction) == 0) return features;
     const std::size_t fed = features.names.size();
-    features.names = GetInputs(engine, target, /*precise=*/true).value_or(features.names);
+    if (const auto precise = GetInputs(engine, target, /*precise=*/true)) {
+      features.names.assign(precise->begin(), precise->end());
+    }
     features.only_fed = fed - features.names.size();
     return features;
   });

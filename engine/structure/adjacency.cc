@@ -79,16 +79,22 @@ void Adjacency::Pack() {
   starts_.assign(2, 0);
   slots_follow_ids_ = true;
   std::uint64_t last_serial = 0;
+  const bool forward = direction_ == Direction::kForward;
+  VertexSet read(graph_);
   ForEachSlot(graph_, [&](VertexId id) {
     if (graph_.IsNode(id)) {
       slots_follow_ids_ &= std::exchange(last_serial, graph_[id].serial) < graph_[id].serial;
-      for (const Edge& edge : graph_.Inputs(id)) {
+      const std::span<const Edge> inputs = graph_.Inputs(id);
+      if (!forward || inputs.empty()) terminals_.push_back(id);
+      for (const Edge& edge : inputs) {
+        if (!forward) read.Add(edge.source);
         if (filter_.Passes(graph_, edge)) packed_.push_back(edge.source);
       }
     }
     starts_.push_back(packed_.size());
   });
-  if (direction_ == Direction::kForward) TurnPackedEdges();
+  std::erase_if(terminals_, [&](VertexId node) { return read.Has(node); });
+  if (forward) TurnPackedEdges();
 }
 
 void Adjacency::TurnPackedEdges() {
@@ -127,20 +133,6 @@ void Adjacency::Sort(SortKey key) {
     }
     if (!list(slot).empty()) SortNodes(graph_, key, list(slot));
   }
-}
-
-std::vector<VertexId> Terminals(const Graph& graph, Direction direction) {
-  const bool forward = direction == Direction::kForward;
-  VertexSet read(graph);
-  std::vector<VertexId> terminals;
-  ForEachNode(graph, [&](VertexId node) {
-    if (!forward) {
-      for (const Edge& edge : graph.Inputs(node)) read.Add(edge.source);
-    }
-    if (!forward || graph.Inputs(node).empty()) terminals.push_back(node);
-  });
-  std::erase_if(terminals, [&](VertexId node) { return read.Has(node); });
-  return terminals;
 }
 
 void SortNodes(const Graph& graph, SortKey key, std::span<VertexId> nodes) {

@@ -65,6 +65,8 @@ class Adjacency {
   /// much of it stays in the cache. Costs the size of the graph.
   void Pack();
   bool is_packed() const { return !starts_.empty(); }
+  /// After Pack(): the nodes that TensorFlow ties to _SOURCE, or going backward to _SINK. Unsorted.
+  const std::vector<VertexId>& terminals() const { return terminals_; }
   /// After Pack(): makes ForEach() visit the graph's own edges in ascending order.
   void Sort(SortKey key);
 
@@ -77,12 +79,10 @@ class Adjacency {
   EdgeFilter filter_;
   std::vector<std::uint32_t> starts_;
   std::vector<VertexId> packed_;
+  std::vector<VertexId> terminals_;
   /// Sorting by slot is sorting by id, as it is until slots are reused or a file refers forward.
   bool slots_follow_ids_ = false;
 };
-
-/// The nodes that TensorFlow ties to _SOURCE, or for a backward search to _SINK. Unsorted.
-std::vector<VertexId> Terminals(const Graph& graph, Direction direction);
 
 /// Ascending.
 void SortNodes(const Graph& graph, SortKey key, std::span<VertexId> nodes);

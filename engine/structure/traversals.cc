@@ -64,13 +64,10 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
 
   ReserveHuge(nodes, node_count);
   search.Reserve(node_count);
-  auto terminals = Beside(node_count, [&] {
-    std::vector<VertexId> found = Terminals(graph_, traversal.direction);
-    sort(found);
-    return found;
-  });
   pack();
-  search_from(terminals.get());
+  std::vector<VertexId> terminals = adjacency.terminals();
+  sort(terminals);
+  search_from(std::move(terminals));
   // TensorFlow stops here, and so omits what only a skipped edge or an endless loop leads to.
   if (nodes.size() < node_count) {
     std::vector<VertexId> missed;

@@ -1,7 +1,7 @@
 #include "protocol/client/transfer.h"
 
-#include <boost/container/small_vector.hpp>
 #include <deque>
+#include <vector>
 
 namespace phasor::client {
 namespace {
@@ -73,16 +73,16 @@ void Download(Connection& connection, rpc::Bytes::Reader bytes, const ByteSink& 
 }
 
 void ReadNames(Connection& connection, rpc::Names::Reader names, const PieceSink& sink) {
-  boost::container::small_vector<std::string_view, 16> piece;
+  std::vector<std::string_view> piece;
   for (const capnp::Text::Reader name : names.getNames()) piece.push_back(ViewOf(name));
-  if (!names.hasRest()) return sink({piece.data(), piece.size()});
+  if (!names.hasRest()) return sink(piece);
   rpc::MoreNames::Client rest = names.getRest();
   std::deque<capnp::RemotePromise<rpc::MoreNames::ReadJoinedResults>> reads;
   const auto pass_on = [&] {
     while (reads.size() < kChunksInFlight) reads.push_back(rest.readJoinedRequest().send());
     // Sends them now, so that the daemon works while we do.
     connection.Poll();
-    sink({piece.data(), piece.size()});
+    sink(piece);
     piece.clear();
   };
   for (pass_on();;) {

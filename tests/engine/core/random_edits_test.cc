@@ -15,7 +15,10 @@ namespace {
 
 using Names = Model::Names;
 
-Names AsSet(const std::vector<std::string>& names) { return {names.begin(), names.end()}; }
+template <typename Strings>
+Names AsSet(const Strings& names) {
+  return Names(names.begin(), names.end());
+}
 
 void CompareOrder(const Engine& engine, const Model& model) {
   const std::vector<std::string_view> order = GetOrder(engine);

@@ -236,7 +236,8 @@ TEST_CASE("what differs from one trace to the next makes no difference") {
 TEST_CASE("tf.Transform's faults of readiness have the right answers") {
   Scenario s(kXAndR);
   const auto inputs = [&](std::string_view target) {
-    return Join(GetInputs(s.engine, target, false).value());
+    const std::vector<std::string_view> names = GetInputs(s.engine, target, false).value();
+    return Join(std::vector<std::string>(names.begin(), names.end()));
   };
   const std::string table = "t = HashTableV2; k = Const; y = LookupTableFindV2(t, x);";
   SECTION("both exits of a v1 loop wait, and read its input") {

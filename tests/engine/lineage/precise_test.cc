@@ -18,7 +18,8 @@ constexpr std::string_view kInputs =
 
 std::string Precise(Engine& engine, std::string_view target) {
   const auto inputs = GetInputs(engine, target, true);
-  return inputs ? Join(*inputs) : std::string(KindName(inputs.error().kind));
+  return inputs ? Join(std::vector<std::string>(inputs->begin(), inputs->end()))
+                : std::string(KindName(inputs.error().kind));
 }
 
 using Names = std::set<std::string>;

@@ -39,6 +39,16 @@ std::optional<Rewiring> ReadRewiring(const Graph& graph, VertexId last, const Wi
   return Rewiring{reader, *wire.slot, input};
 }
 
+/// An edge that points forward closes no cycle. But an initializer's brings further edges, and one
+/// inside a loop that has a replacement may make that need itself.
+bool IsHarmless(const Graph& graph, const Order& order, const Rewiring& rewiring) {
+  const VertexId parent = graph.Resolve(rewiring.input.endpoint());
+  const VertexId loop = order.LoopOf(rewiring.reader);
+  return order.Label(parent) < order.Label(rewiring.reader) &&
+         !graph[rewiring.reader].Has(kInitializes) &&
+         (loop == VertexId::kNone || order.HasOnlyNodes(loop) || order.LoopOf(parent) != loop);
+}
+
 /// `fetch` is for the rewiring some steps ahead, once its two vertices are in the cache.
 template <typename Fetch, typename Visit>
 void ForEachRewiring(const Graph& graph, std::span<const Rewiring> all, const Fetch& fetch,
@@ -160,10 +170,8 @@ bool BulkEdit::IsCertain(const Graph& graph, const Order& order) const {
       [&](const Rewiring& rewiring) {
         const auto& [reader, slot, input] = rewiring;
         const std::span<const Edge> inputs = graph.DataInputs(reader);
-        // An edge that points forward closes no cycle. An initializer's brings further edges.
         certain = certain && slot < inputs.size() && !gone.Has(reader) && !gone.Has(input.source) &&
-                  !graph[reader].Has(kInitializes) &&
-                  order.Label(graph.Resolve(input.endpoint())) < order.Label(reader);
+                  IsHarmless(graph, order, rewiring);
         left -= certain && gone.Has(inputs[slot].parent) ? 1 : 0;
       });
   return certain && left == 0;

@@ -1,5 +1,7 @@
 #include "engine/edit/transaction.h"
 
+#include <stdexcept>
+
 #include "engine/edit/prefetch.h"
 #include "engine/phases/progress.h"
 
@@ -122,12 +124,17 @@ std::optional<Revision> Transaction::TryCommit(const BulkEdit& edit) {
   });
   if (!certain.value_or(false)) return std::nullopt;
   state_.journal.Commit();
-  edit.Carry(state_.graph);
   edited_ = true;
-  state_.nodes.Finish();
-  state_.graph.SortTouched();
-  state_.order.Update();
-  return Conclude();
+  const Result<Revision> revision = Attempt([&] {
+    edit.Carry(state_.graph);
+    state_.nodes.Finish();
+    state_.graph.SortTouched();
+    state_.order.Update();
+    return Conclude();
+  });
+  // As a refusal it would claim that nothing has changed.
+  if (!revision) throw std::logic_error("a bulk edit failed: " + revision.error().message);
+  return *revision;
 }
 
 Revision Transaction::Conclude() {

@@ -108,6 +108,13 @@ TEST_CASE("a cycle through nodes that the same batch removes is no cycle") {
   CHECK(s.Try("a = Neg(b); connect x b 0; remove gone").empty());
 }
 
+TEST_CASE("a rewiring that points forward may still make a replacement need itself") {
+  Scenario s(
+      "x = Const; first = Const; a = Neg(first); second = Neg(a); need = Neg(second);"
+      "replacement second:0 x:0; replacement first:0 need:0");
+  CHECK(s.Try("connect a need 0").starts_with("cycle: the replacement 'first:0' needs itself"));
+}
+
 TEST_CASE("tens of thousands of nodes can be bypassed at once") {
   constexpr int kNodes = 60'000;
   std::string chain = "n0 = Const\n";

@@ -6,6 +6,7 @@ import random
 import shutil
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -41,6 +42,18 @@ def reload_changed(lab: Lab, graph: Path) -> float:
     return lab.seconds("load", "g", graph)
 
 
+def disk_alone(lab: Lab) -> float:
+    """Writes and syncs as many bytes as the stored graph has."""
+    block = bytes(1 << 20)
+    blocks = (lab.home / "graphs" / "g.db").stat().st_size // len(block) + 1
+    with tempfile.TemporaryFile(dir=lab.folder, buffering=0) as file:
+        start = time.perf_counter()
+        for _ in range(blocks):
+            file.write(block)
+        os.fdatasync(file.fileno())
+        return time.perf_counter() - start
+
+
 def loading(lab: Lab, nodes: int) -> Iterator[Row]:
     for shape in SHAPES:
         graph = lab.graph(shape, nodes)
@@ -48,6 +61,8 @@ def loading(lab: Lab, nodes: int) -> Iterator[Row]:
         ours = median(first_answer, lab, graph)
         resident = lab.ask("daemon", "status")["resident_bytes"] / nodes
         yield Row("Durable load to first answer", shape, "TensorFlow", peer["load"], ours, 5)
+        disk = median(disk_alone, lab)
+        yield Row("Durable load to first answer", shape, "the disk alone", disk, ours, 1 / 4)
         yield Row("Memory a node", shape, "TensorFlow", peer["bytes_per_node"], resident, 7, "B")
         yield Row(
             "Restart to first answer", shape, "TensorFlow", peer["load"], median(restart, lab), 12

@@ -7,7 +7,7 @@ target_link_libraries(phasor_cli PUBLIC phasor_client PRIVATE CLI11::CLI11)
 # CLI11 is slow to optimize, and runs once.
 set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O1)
 # Long answers spend their time in loops that GCC vectorizes only when asked.
-set_source_files_properties(terminal/text.cc PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(long_list.cc terminal/text.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 add_executable(phasor main.cc)
 target_link_libraries(phasor PRIVATE phasor_cli phasor_client phasor_schema)

@@ -206,8 +206,6 @@ Exit Context::ComplainOfErrors(const json::object& entries) {
 
 void Context::PrintJson(const json::object& object) {
   std::string text;
-  // Untouched pages cost nothing, and growing would take twice the page faults.
-  text.reserve(std::size_t{64} << 20);
   client::AppendJson(object, text);
   out().WriteRaw(PrintableJson(std::move(text)));
   out_.WriteRaw("\n");

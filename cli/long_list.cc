@@ -17,21 +17,48 @@ void Write(Context& context, std::string_view text) {
   context.out().Flush();
 }
 
+/// Appends each name between `before` and `after`, unless one may need an escape. One look at them
+/// all is several times quicker than a look at each.
+bool TryAppendPlain(Names names, std::string_view before, std::string_view after,
+                    std::string& out) {
+  const std::size_t start = out.size();
+  const std::size_t gap = before.size() + after.size();
+  std::size_t size = names.size() * gap;
+  for (const std::string_view name : names) size += name.size();
+  out.append(size, ' ');
+  char* at = out.data() + start;
+  for (const std::string_view name : names) at += name.copy(at + before.size(), name.size()) + gap;
+  // Without an early exit, the compiler can look at many bytes at once.
+  std::uint8_t unusual = 0;
+  for (const unsigned char c : std::string_view(out).substr(start)) {
+    unusual |= (c < ' ') | (c > '~') | (c == '"') | (c == '\\');
+  }
+  if (unusual != 0) {
+    out.resize(start);
+    return false;
+  }
+  at = out.data() + start;
+  for (const std::string_view name : names) {
+    for (const char c : before) *at++ = c;
+    at += name.size();
+    for (const char c : after) *at++ = c;
+  }
+  return true;
+}
+
 Exit PrintJson(Context& context, client::Graph& graph, const char* method, json::object params) {
   bool begun = false;
   std::string text;
   const auto print = [&](std::uint64_t revision, Names names) {
     text.clear();
-    const char* separator = ", ";
+    if (!TryAppendPlain(names, ", \"", "\"", text)) {
+      for (const std::string_view name : names) client::AppendJsonString(name, text += ", ");
+      text = PrintableJson(std::move(text));
+    }
     if (!std::exchange(begun, true)) {
-      text = fmt::format(R"({{"revision": {}, "nodes": [)", revision);
-      separator = "";
+      // In place of the first comma.
+      text.replace(0, 2, fmt::format(R"({{"revision": {}, "nodes": [)", revision));
     }
-    for (const std::string_view name : names) {
-      text += std::exchange(separator, ", ");
-      client::AppendJsonString(name, text);
-    }
-    text = PrintableJson(std::move(text));
     Write(context, text);
   };
   try {
@@ -50,7 +77,10 @@ Exit PrintJson(Context& context, client::Graph& graph, const char* method, json:
 void PrintLines(Context& context, client::Graph& graph, const char* method, json::object params) {
   std::string text;
   graph.List(method, std::move(params), [&](std::uint64_t /*revision*/, Names names) {
-    PrintableLines(names, text);
+    text.clear();
+    if (!TryAppendPlain(names, "", "\n", text)) {
+      for (const std::string_view name : names) text.append(Text(name).Render(false)).append("\n");
+    }
     Write(context, text);
   });
 }

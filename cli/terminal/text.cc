@@ -106,22 +106,6 @@ std::string ByteSize(std::uint64_t bytes) {
   return fmt::format("{:.1f} TB", size);
 }
 
-void PrintableLines(std::span<const std::string_view> raw, std::string& out) {
-  std::size_t size = raw.size();
-  for (const std::string_view line : raw) size += line.size();
-  // One look at them all, with spaces for now, is several times quicker than a look at each.
-  out.assign(size, ' ');
-  char* end = out.data();
-  for (const std::string_view line : raw) end += line.copy(end, line.size()) + 1;
-  if (IsPlainAscii(out)) {
-    for (std::size_t at = 0; const std::string_view line : raw)
-      out[(at += line.size() + 1) - 1] = '\n';
-    return;
-  }
-  out.clear();
-  for (const std::string_view line : raw) out.append(Text(line).Render(false)).append("\n");
-}
-
 std::string PrintableJson(std::string json) {
   if (IsPlainAscii(json)) return json;
   std::string safe;

@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -53,9 +52,6 @@ std::string Grouped(std::uint64_t number);
 std::string Count(std::uint64_t number, std::string_view noun, std::string_view plural = "");
 /// "1.5 MB".
 std::string ByteSize(std::uint64_t bytes);
-
-/// Makes `out` what a Text of each would show, a line for each.
-void PrintableLines(std::span<const std::string_view> raw, std::string& out);
 
 /// Serialized JSON that means the same, with the controls that JSON allows raw escaped too.
 /// Bytes that are not UTF-8 become U+FFFD.

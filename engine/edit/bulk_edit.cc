@@ -1,7 +1,8 @@
 #include "engine/edit/bulk_edit.h"
 
 #include <algorithm>
-#include <tuple>
+#include <array>
+#include <utility>
 
 #include "engine/edit/encoding.h"
 #include "engine/graph/names.h"
@@ -10,10 +11,20 @@
 namespace phasor {
 namespace {
 
-/// The sets of a bit a vertex cost about as much as editing one vertex in this many singly.
-constexpr std::size_t kWorthIt = 512;
+bool AreMany(const Graph& graph, std::size_t edits) {
+  // Its sets of a bit a vertex cost about as much as editing one vertex in this many singly.
+  constexpr std::size_t kVerticesPerEdit = 512;
+  return edits > 1 && edits * kVerticesPerEdit >= graph.capacity();
+}
 
-bool AreMany(const Graph& graph, std::size_t edits) { return edits * kWorthIt >= graph.capacity(); }
+/// Of the others, some must keep their turn and some are judged last. A load also relies on this to
+/// be replayed singly.
+bool MayGoFirst(EditTag tag) {
+  using enum EditTag;
+  constexpr std::array kTags = {kPut,     kPutFunction, kRemoveFunction, kDeclare,
+                                kRetract, kSetEnvelope, kPinSignature,   kExpectRevision};
+  return std::ranges::count(kTags, tag) > 0;
+}
 
 auto PlaceOf(const Rewiring& rewiring) { return std::pair(rewiring.reader, rewiring.slot); }
 
@@ -70,7 +81,11 @@ std::optional<BulkEdit> BulkEdit::Read(const Graph& graph, std::string_view batc
   std::size_t count = 0;
   for (protozero::pbf_reader edit(batch.data(), batch.size()); edit.next(); edit.skip()) {
     const auto tag = static_cast<EditTag>(edit.tag());
-    count += tag == EditTag::kRemove || tag == EditTag::kConnect ? 1 : 0;
+    if (tag == EditTag::kRemove || tag == EditTag::kConnect) {
+      ++count;
+    } else if (!MayGoFirst(tag)) {
+      return std::nullopt;
+    }
   }
   if (!AreMany(graph, count)) return std::nullopt;
 
@@ -124,27 +139,17 @@ bool BulkEdit::Suits(const Graph& graph) const {
   if (!AreMany(graph, removed.size() + rewired.size())) return false;
   tf::NodeParts node;
   for (protozero::pbf_reader edit(rest.bytes()); edit.next();) {
-    switch (static_cast<EditTag>(edit.tag())) {
-      case EditTag::kPut: {
-        tf::SplitNode(DecodeBytes(edit), node);
-        const VertexId id = graph.Find(VertexKind::kNode, node.name);
-        if (std::ranges::binary_search(removed, id) ||
-            std::ranges::binary_search(rewired, id, {}, &Rewiring::reader)) {
-          return false;
-        }
-        break;
-      }
-      case EditTag::kPutFunction:
-      case EditTag::kRemoveFunction:
-      case EditTag::kDeclare:
-      case EditTag::kRetract:
-      case EditTag::kSetEnvelope:
-      case EditTag::kPinSignature:
-      case EditTag::kExpectRevision:
-        edit.skip();
-        break;
-      default:
-        return false;
+    const auto tag = static_cast<EditTag>(edit.tag());
+    if (!MayGoFirst(tag)) return false;
+    if (tag != EditTag::kPut) {
+      edit.skip();
+      continue;
+    }
+    tf::SplitNode(DecodeBytes(edit), node);
+    const VertexId id = graph.Find(VertexKind::kNode, node.name);
+    if (std::ranges::binary_search(removed, id) ||
+        std::ranges::binary_search(rewired, id, {}, &Rewiring::reader)) {
+      return false;
     }
   }
   return true;

@@ -26,7 +26,8 @@ struct Rewiring {
 struct BulkEdit {
   /// Nothing if the batch has few removals and rewirings, or names what they cannot be made from.
   static std::optional<BulkEdit> Read(const Graph& graph, std::string_view batch);
-  /// The batch that does the same, and that Read() turns into this again.
+  /// The batch that does the same. If this Suits(), Read() gives it back; if not, nothing that
+  /// does.
   std::string Write(const Graph& graph) const;
 
   bool empty() const { return removed.empty() && rewired.empty() && rest.empty(); }
@@ -40,7 +41,7 @@ struct BulkEdit {
   /// Both by ascending id, and then slot.
   std::vector<VertexId> removed;
   std::vector<Rewiring> rewired;
-  /// Every other edit.
+  /// Every other edit. A connect here must be from a node that it adds, which Read() cannot find.
   Batch rest;
 };
 

@@ -100,7 +100,7 @@ void Order::Rebuild() {
   };
   const LocalGraph dependencies = AllDependencies(graph_);
   ComponentSearch search(dependencies, graph_.capacity());
-  // By slot, so that a file that is in order stays so.
+  // By slot, so that a first load of a file that is in order keeps that order.
   for (std::uint32_t id = 1; id < graph_.capacity(); ++id) {
     if (!search.HasSeen(id) && graph_.Exists(VertexId{id})) search.From(id, emit);
   }

@@ -110,9 +110,11 @@ TEST_CASE("a cycle through nodes that the same batch removes is no cycle") {
 
 TEST_CASE("a rewiring that points forward may still make a replacement need itself") {
   Scenario s(
-      "x = Const; first = Const; a = Neg(first); second = Neg(a); need = Neg(second);"
+      "x = Const; spare = Const; first = Const; a = Neg(first); second = Neg(a); need = "
+      "Neg(second);"
       "replacement second:0 x:0; replacement first:0 need:0");
-  CHECK(s.Try("connect a need 0").starts_with("cycle: the replacement 'first:0' needs itself"));
+  CHECK(s.Try("connect a need 0; remove spare")
+            .starts_with("cycle: the replacement 'first:0' needs itself"));
 }
 
 TEST_CASE("tens of thousands of nodes can be bypassed at once") {

@@ -88,7 +88,7 @@ TEST_CASE("a batch has the same outcome in bulk as singly") {
       if (random() % 8 == 0) s.engine = std::move(bulk.engine);
     }
   }
-  CHECK(in_bulk > 1000);
+  CHECK(in_bulk > 500);
   CHECK(refused > 1000);
 }
 

@@ -20,6 +20,8 @@ Python_add_library(phasor_python MODULE WITH_SOABI ${sources})
 target_link_libraries(phasor_python PRIVATE phasor_client pybind11::headers Threads::Threads)
 # Other extensions in the process may hold their own Boost or fmt.
 target_link_options(phasor_python PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
+include(PrivateDisposers.cmake)
+phasor_private_disposers(phasor_python)
 set_target_properties(phasor_python PROPERTIES OUTPUT_NAME _native CXX_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${package})
 

@@ -96,7 +96,8 @@ void TimeStructure(const std::string& file, Figures& figures) {
     const Stopwatch watch;
     const Rewrite rewrite = OrRefuse(PlanRewrite(copy, options));
     figures[fmt::format("{}_plan", name)] = watch.Seconds();
-    const std::string logged = rewrite.edit.Write(copy.state().graph);
+    // A stored graph's log needs this.
+    std::ignore = rewrite.edit.Write(copy.state().graph);
     OrRefuse(copy.Apply(rewrite.edit));
     copy.Propagate();
     figures[name] = watch.Seconds();

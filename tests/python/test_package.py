@@ -51,7 +51,7 @@ def python(code, env, **options):
 
 
 @pytest.mark.parametrize("modules", ["capnp, phasor", "phasor, capnp"])
-def test_pycapnp_may_share_the_process(modules, root, build, home):
+def test_pycapnp_may_share_the_process(modules, root, child_env, home):
     script = f"""
         import asyncio, os, {modules}
 
@@ -66,7 +66,7 @@ def test_pycapnp_may_share_the_process(modules, root, build, home):
                 print(len(graph.plan()))
             asyncio.run(capnp.run(ask_version()))
     """
-    process = python(script, os.environ | {"PYTHONPATH": str(build / "python")})
+    process = python(script, child_env)
     assert process.communicate(timeout=PATIENCE)[0].split() == ["3", "3"]
     assert process.returncode == 0
 

@@ -50,15 +50,14 @@ void WriteGraph(const Engine& engine, std::string& out) {
   const Graph& graph = engine.state().graph;
   wire::AppendVarintField(kRevision, engine.revision(), out);
   wire::AppendBytesField(kEnvelope, graph.envelope().Encode(), out);
-  NodeWriter nodes(graph);
   std::uint64_t last_id = 0;
-  for (const VertexId node : graph.All(VertexKind::kNode)) {
+  NodeWriter(graph).WriteAll([&](VertexId node, std::string_view node_def) {
     if (graph[node].serial != ++last_id) {
       last_id = graph[node].serial;
       wire::AppendVarintField(kLastId, last_id - 1, out);
     }
-    wire::AppendBytesField(kNode, nodes.Write(node), out);
-  }
+    wire::AppendBytesField(kNode, node_def, out);
+  });
   wire::AppendVarintField(kLastId, graph.last_serial(), out);
   for (const VertexId id : graph.All(VertexKind::kFunction)) {
     wire::AppendBytesField(kFunction, graph.Text(id), out);

@@ -104,8 +104,7 @@ std::vector<std::string_view> GetOrder(const Engine& engine) {
 void ExportGraphDef(const Engine& engine, const ByteSink& sink) {
   const Graph& graph = engine.state().graph;
   GraphDefWriter file(sink);
-  NodeWriter nodes(graph);
-  for (const VertexId node : graph.All(VertexKind::kNode)) file.AddNode(nodes.Write(node));
+  NodeWriter(graph).WriteAll([&](VertexId, std::string_view node_def) { file.AddNode(node_def); });
   std::vector<std::string_view> functions;
   for (const VertexId id : graph.All(VertexKind::kFunction)) functions.push_back(graph.Text(id));
   file.Finish(functions, graph.envelope().graph_rest);

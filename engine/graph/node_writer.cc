@@ -3,12 +3,27 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "engine/graph/names.h"
+#include "engine/graph/scan.h"
 #include "engine/tensorflow/fields.h"
 
 namespace phasor {
 namespace {
 
 constexpr std::size_t kPieceBytes = 1 << 20;
+
+/// Following the list through the vertices would miss the cache at each step of a shuffled file.
+std::vector<VertexId> ListNodes(const Graph& graph) {
+  std::vector<VertexId> next;
+  ReserveHuge(next, graph.capacity());
+  for (std::uint32_t i = 0; i < graph.capacity(); ++i) next.push_back(graph[VertexId{i}].next);
+  std::vector<VertexId> nodes;
+  ReserveHuge(nodes, graph.Count(VertexKind::kNode));
+  for (VertexId id = *graph.All(VertexKind::kNode); id != VertexId::kNone;
+       id = next[static_cast<std::size_t>(id)]) {
+    nodes.push_back(id);
+  }
+  return nodes;
+}
 
 }  // namespace
 
@@ -28,6 +43,22 @@ std::string_view NodeWriter::Write(VertexId node) {
   node_def_.clear();
   tf::JoinNode(graph_.Name(node), graph_.Definition(node), inputs_, node_def_);
   return node_def_;
+}
+
+void NodeWriter::WriteAll(const std::function<void(VertexId, std::string_view)>& visit) {
+  const std::vector<VertexId> nodes = ListNodes(graph_);
+  std::size_t next = 0;
+  ForEachOf(graph_, nodes, [&](VertexId node) {
+    if (++next + kScanAhead / 2 < nodes.size()) {
+      const VertexId far = nodes[next + kScanAhead / 2];
+      for (const Edge& input : graph_.Edges(far)) graph_.PrefetchVertex(input.source);
+      PrefetchStart(std::span(graph_.Definition(far).details));
+      for (const Edge& input : graph_.Edges(nodes[next + kScanAhead / 4])) {
+        PrefetchLine(graph_.Name(input.source).data());
+      }
+    }
+    visit(node, Write(node));
+  });
 }
 
 void GraphDefWriter::AddNode(std::string_view node_def) {

@@ -1,6 +1,7 @@
 // Serializes nodes, and a GraphDef from them.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ class NodeWriter {
 
   /// The NodeDef, valid until the next call.
   std::string_view Write(VertexId node);
+  /// Visits each node with its NodeDef, in order of definition.
+  void WriteAll(const std::function<void(VertexId, std::string_view)>& visit);
 
  private:
   const Graph& graph_;

@@ -17,27 +17,25 @@ void Write(Context& context, std::string_view text) {
   context.out().Flush();
 }
 
-/// Appends each name between `before` and `after`, unless one may need an escape. One look at them
-/// all is several times quicker than a look at each.
-bool TryAppendPlain(Names names, std::string_view before, std::string_view after,
-                    std::string& out) {
-  const std::size_t start = out.size();
+/// Makes `out` each name between `before` and `after`, or empty if one may need an escape. One
+/// look at them all is several times quicker than a look at each.
+bool TryJoinPlain(Names names, std::string_view before, std::string_view after, std::string& out) {
   const std::size_t gap = before.size() + after.size();
   std::size_t size = names.size() * gap;
   for (const std::string_view name : names) size += name.size();
-  out.append(size, ' ');
-  char* at = out.data() + start;
+  out.assign(size, ' ');
+  char* at = out.data();
   for (const std::string_view name : names) at += name.copy(at + before.size(), name.size()) + gap;
   // Without an early exit, the compiler can look at many bytes at once.
   std::uint8_t unusual = 0;
-  for (const unsigned char c : std::string_view(out).substr(start)) {
+  for (const unsigned char c : out) {
     unusual |= (c < ' ') | (c > '~') | (c == '"') | (c == '\\');
   }
   if (unusual != 0) {
-    out.resize(start);
+    out.clear();
     return false;
   }
-  at = out.data() + start;
+  at = out.data();
   for (const std::string_view name : names) {
     for (const char c : before) *at++ = c;
     at += name.size();
@@ -50,8 +48,7 @@ Exit PrintJson(Context& context, client::Graph& graph, const char* method, json:
   bool begun = false;
   std::string text;
   const auto print = [&](std::uint64_t revision, Names names) {
-    text.clear();
-    if (!TryAppendPlain(names, ", \"", "\"", text)) {
+    if (!TryJoinPlain(names, ", \"", "\"", text)) {
       for (const std::string_view name : names) client::AppendJsonString(name, text += ", ");
       text = PrintableJson(std::move(text));
     }
@@ -77,8 +74,7 @@ Exit PrintJson(Context& context, client::Graph& graph, const char* method, json:
 void PrintLines(Context& context, client::Graph& graph, const char* method, json::object params) {
   std::string text;
   graph.List(method, std::move(params), [&](std::uint64_t /*revision*/, Names names) {
-    text.clear();
-    if (!TryAppendPlain(names, "", "\n", text)) {
+    if (!TryJoinPlain(names, "", "\n", text)) {
       for (const std::string_view name : names) text.append(Text(name).Render(false)).append("\n");
     }
     Write(context, text);

@@ -134,5 +134,5 @@ interface MoreNames {
   # The next names, or none after the last. Calls may overlap, and are answered in order.
 
   readJoined @1 () -> (text :Data, sizes :List(UInt32));
-  # The same, and about twice as quick: the names end to end, and the bytes of each.
+  # The same, and quicker: the names end to end, and the bytes of each.
 }

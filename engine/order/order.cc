@@ -51,8 +51,7 @@ void Order::Update() {
   }
 
   for (std::size_t i = 0; i < touched; ++i) {
-    const VertexId id = changes.touched[i];
-    if (!sequence_.Contains(id) && graph_.Exists(id)) Place(id);
+    if (!sequence_.Contains(changes.touched[i])) Place(changes.touched[i]);
   }
 
   work_ = 0;

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "engine/base/wording.h"
+#include "engine/edit/prefetch.h"
 #include "engine/graph/describe.h"
 #include "engine/graph/names.h"
 #include "engine/state.h"
@@ -65,13 +66,11 @@ std::vector<VertexId> MendOrder(const EngineState& state, EdgeFilter filter) {
   return nodes;
 }
 
-constexpr std::size_t kLookAhead = 32;
-
 /// For the first few of these. Each step's cache misses overlap.
 void PrefetchNeighbors(const Graph& graph, std::span<const std::string_view> names) {
   boost::container::static_vector<std::uint32_t, kLookAhead> hashes;
   boost::container::static_vector<VertexId, kLookAhead> nodes;
-  for (const std::string_view name : names.first(std::min(names.size(), kLookAhead))) {
+  for (const std::string_view name : names.first(std::min<std::size_t>(names.size(), kLookAhead))) {
     graph.PrefetchSlot(hashes.emplace_back(Graph::HashOf(VertexKind::kNode, name)));
   }
   for (const std::uint32_t hash : hashes)

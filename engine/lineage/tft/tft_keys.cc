@@ -180,11 +180,8 @@ void TftKeys::ComputeLoop(std::span<const VertexId> members) {
 }
 
 void TftKeys::Invalidate(const Changes& changes) {
-  if (changes.catalog) {
-    bodies_.Clear();
-    Forget();
-  }
-  if (IsUnused()) return;
+  if (changes.catalog) Forget();
+  if (IsUnused()) return bodies_.Clear();
   Memo::Invalidate(changes);
   for (const VertexId id : changes.touched) {
     if (!graph_.Exists(id) || graph_.Kind(id) == VertexKind::kFunction) {

@@ -1,13 +1,15 @@
-cmake_minimum_required(VERSION 3.25)
-project(Phasor VERSION 0.1.2 LANGUAGES CXX)
+cmake_minimum_required(VERSION 4.4)
+# Debian's CapnProtoConfig.cmake looks for libatomic with the C compiler.
+project(Phasor VERSION 0.2.0 LANGUAGES C CXX)
 
 option(PHASOR_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(PHASOR_WERROR "Treat compiler warnings as errors" OFF)
 set(PHASOR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+include(cmake/Dependencies.cmake)
 include(cmake/Settings.cmake)
-include(cmake/Json.cmake)
 
+add_subdirectory(text)
 add_subdirectory(engine)
 add_subdirectory(storage)
 add_subdirectory(protocol)

@@ -1,7 +1,5 @@
-find_package(CLI11 CONFIG REQUIRED)
-
 add_executable(phasor_generate generate.cc shapes.cc)
-target_link_libraries(phasor_generate PRIVATE phasor_tensorflow phasor_json CLI11::CLI11)
+target_link_libraries(phasor_generate PRIVATE phasor_tensorflow phasor_text CLI11::CLI11)
 
 add_executable(phasor_bench_engine engine_bench.cc)
 target_link_libraries(phasor_bench_engine PRIVATE phasor_engine)

@@ -52,8 +52,8 @@ void TimeSplices(Engine& engine, std::size_t count, Figures& figures) {
     const Edge& edge = graph.DataInputs(node).front();
     if (graph.IsBackEdge(edge)) continue;
     const std::string reader(graph.Name(node));
-    const std::string name = fmt::format("spliced_{}", times.size());
-    const std::string input = fmt::format("{}:{}", graph.Name(edge.source), edge.port + 0);
+    const std::string name = std::format("spliced_{}", times.size());
+    const std::string input = std::format("{}:{}", graph.Name(edge.source), edge.port + 0);
     batch.clear();
     batch.Put(name, {"Identity"}, {{input}});
     batch.Connect(name, reader, 0);
@@ -95,7 +95,7 @@ void TimeStructure(const std::string& file, Figures& figures) {
     Engine copy = OrRefuse(LoadNew(file, {.signature = Signature{}})).engine;
     const Stopwatch watch;
     const Rewrite rewrite = OrRefuse(PlanRewrite(copy, options));
-    figures[fmt::format("{}_plan", name)] = watch.Seconds();
+    figures[std::format("{}_plan", name)] = watch.Seconds();
     // A stored graph's log needs this.
     std::ignore = rewrite.edit.Write(copy.state().graph);
     OrRefuse(copy.Apply(rewrite.edit));

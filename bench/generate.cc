@@ -1,9 +1,9 @@
 // phasor_generate: writes a graph of a given shape and size.
-#include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <boost/json/serialize.hpp>
+#include <format>
 #include <fstream>
 #include <random>
 
@@ -43,7 +43,7 @@ int Main(int argc, char** argv) {
   std::vector<std::string> names;
   for (const auto& [name, description] : Shapes()) {
     names.emplace_back(name);
-    footer += fmt::format("\n  {:<10} {}", name, description);
+    footer += std::format("\n  {:<10} {}", name, description);
   }
   CLI::App app("Writes a binary GraphDef.");
   app.footer(footer);

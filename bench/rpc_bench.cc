@@ -79,7 +79,7 @@ class RpcBench {
       if (sent + kLinesPerCall <= count && calls.size() < kCallsInFlight) {
         auto request = stream_.sendRequest(capnp::MessageSize{32 * kLinesPerCall, 0});
         for (rpc::Line::Builder line : request.initLines(kLinesPerCall)) {
-          Put(line.initEdits(1)[0], fmt::format("rpc_{}", sent), inputs[sent]);
+          Put(line.initEdits(1)[0], std::format("rpc_{}", sent), inputs[sent]);
           line.setNumber(++sent);
         }
         calls.push_back(request.send());

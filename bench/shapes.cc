@@ -1,10 +1,9 @@
 #include "bench/shapes.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <boost/json.hpp>
+#include <format>
 #include <random>
 #include <stdexcept>
 
@@ -17,7 +16,7 @@ namespace phasor::bench {
 namespace {
 
 namespace json = boost::json;
-using fmt::format;
+using std::format;
 using Names = std::vector<std::string>;
 
 std::string Field(std::uint32_t number, std::string_view bytes) {

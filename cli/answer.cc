@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "protocol/client/json/text.h"
+#include "text/json.h"
 
 namespace phasor::cli {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 /// `lead` is the indent and the key, and `tail` a comma or nothing.
 void PrintMember(const std::string& lead, const json::value& value, std::string_view tail,
                  Console& out) {
-  const std::string flat = client::JsonText(value);
+  const std::string flat = JsonText(value);
   if (value.is_primitive() || lead.size() + flat.size() < out.columns() || flat.size() == 2) {
     return out.Line(lead + out.Clip(PrintableJson(flat), lead.size() + tail.size()) + tail);
   }
@@ -18,8 +18,8 @@ void PrintMember(const std::string& lead, const json::value& value, std::string_
   out.Line(lead + flat.front());
   if (const json::object* object = value.if_object()) {
     for (const auto& member : *object) {
-      PrintMember(indent + "  " + PrintableJson(client::JsonText(member.key())) + ": ",
-                  member.value(), &member + 1 == object->end() ? "" : ",", out);
+      PrintMember(indent + "  " + PrintableJson(JsonText(member.key())) + ": ", member.value(),
+                  &member + 1 == object->end() ? "" : ",", out);
     }
   } else {
     const json::array& items = value.get_array();

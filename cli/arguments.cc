@@ -1,23 +1,20 @@
 #include "cli/arguments.h"
 
-#include <fmt/core.h>
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <format>
 
 #include "protocol/client/failure.h"
-#include "protocol/client/words.h"
+#include "text/words.h"
 
 namespace phasor::cli {
 namespace {
 
-using client::DidYouMean;
 using client::Fail;
-using client::Split;
 
 [[noreturn]] void RefuseCommand(std::string_view name) {
   constexpr std::pair<std::string_view, std::string_view> kNamesElsewhere[] = {
@@ -59,20 +56,20 @@ void CheckOperands(const Command& command, std::span<const std::string> operands
   for (const std::string_view pattern : Split(command.operands, ' ')) {
     if (operands.empty()) {
       if (pattern.starts_with('[')) return;
-      RefuseUsage(command, fmt::format("{} is missing", pattern));
+      RefuseUsage(command, std::format("{} is missing", pattern));
     }
     if (pattern.find("...") != std::string_view::npos) return;
     CheckChoice(command.name, pattern, operands.front());
     operands = operands.subspan(1);
   }
   if (!operands.empty()) {
-    RefuseUsage(command, fmt::format("'{}' is one argument too many", operands.front()));
+    RefuseUsage(command, std::format("'{}' is one argument too many", operands.front()));
   }
 }
 
 CLI::Option* AddOption(CLI::App& app, const Flag& flag) {
-  std::string names = fmt::format("--{}", flag.name);
-  if (flag.letter != 0) names += fmt::format(",-{}", flag.letter);
+  std::string names = std::format("--{}", flag.name);
+  if (flag.letter != 0) names += std::format(",-{}", flag.letter);
   if (flag.value.empty()) return app.add_flag(names)->disable_flag_override();
   return app.add_option(names)
       ->type_size(static_cast<int>(Split(flag.value, ' ').size()))
@@ -81,7 +78,7 @@ CLI::Option* AddOption(CLI::App& app, const Flag& flag) {
 
 std::vector<std::string> ValuesOf(const Flag& flag, const CLI::Option& option) {
   if (flag.value.empty()) return {};
-  const std::string name = fmt::format("--{}", flag.name);
+  const std::string name = std::format("--{}", flag.name);
   if (!flag.repeats && option.count() > Split(flag.value, ' ').size()) {
     Fail(client::kUsage, "{} is given twice; keep one", name);
   }
@@ -93,11 +90,11 @@ std::vector<std::string> ValuesOf(const Flag& flag, const CLI::Option& option) {
                              std::string_view word) {
   word = word.substr(0, word.find('='));
   std::vector<std::string> spelled;
-  for (const Flag& flag : flags) spelled.push_back(fmt::format("--{}", flag.name));
+  for (const Flag& flag : flags) spelled.push_back(std::format("--{}", flag.name));
   const std::vector<std::string_view> known(spelled.begin(), spelled.end());
-  const std::string program = command ? fmt::format("phasor {}", command->name) : "phasor";
+  const std::string program = command ? std::format("phasor {}", command->name) : "phasor";
   Fail(client::kUsage, "`{}` has no flag {}{}", program, word,
-       DidYouMean(word, known, fmt::format("; `{} --help` lists them", program)));
+       DidYouMean(word, known, std::format("; `{} --help` lists them", program)));
 }
 
 }  // namespace

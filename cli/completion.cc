@@ -6,12 +6,10 @@
 #include "cli/answer.h"
 #include "cli/command.h"
 #include "protocol/client/client.h"
-#include "protocol/client/words.h"
+#include "text/words.h"
 
 namespace phasor::cli {
 namespace {
-
-using client::Split;
 
 /// What the words before the cursor amount to.
 struct Line {
@@ -23,7 +21,7 @@ struct Line {
 
 std::optional<Flag> FindFlag(const Command* command, std::string_view word) {
   for (const Flag& flag : FlagsOf(command)) {
-    if (word == fmt::format("--{}", flag.name) || word == std::string{'-', flag.letter})
+    if (word == std::format("--{}", flag.name) || word == std::string{'-', flag.letter})
       return flag;
   }
   return std::nullopt;
@@ -77,14 +75,14 @@ class Completer {
   void Offer(std::string_view word, std::string_view description = "") {
     const std::string whole = lead_ + std::string(word);
     if (!whole.starts_with(typed_) || NeedsQuotes(whole)) return;
-    out_.WriteRaw(fmt::format("{}{}{}\n", whole, description.empty() ? "" : "\t", description));
+    out_.WriteRaw(std::format("{}{}{}\n", whole, description.empty() ? "" : "\t", description));
   }
 
   void OfferFlags(const Line& line) {
     const std::size_t equals = typed_.find('=');
     if (equals == std::string_view::npos) {
       for (const Flag& flag : FlagsOf(line.command)) {
-        Offer(fmt::format("--{}", flag.name), flag.help);
+        Offer(std::format("--{}", flag.name), flag.help);
       }
     } else if (const auto flag = FindFlag(line.command, typed_.substr(0, equals))) {
       lead_ = typed_.substr(0, equals + 1);

@@ -5,9 +5,9 @@
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "protocol/client/input_file.h"
-#include "protocol/client/json/text.h"
-#include "protocol/client/words.h"
 #include "protocol/home.h"
+#include "text/json.h"
+#include "text/words.h"
 
 namespace phasor::cli {
 namespace {
@@ -19,8 +19,8 @@ void AppendTargetsFromInput(json::array& targets) {
   if (text.find('\0') != std::string::npos) {
     client::Fail(client::kUsage, "standard input is UTF-16 or binary; give targets as UTF-8 lines");
   }
-  for (const std::string_view line : client::Split(text, '\n')) {
-    if (const auto target = client::Trimmed(line); !target.empty()) targets.emplace_back(target);
+  for (const std::string_view line : Split(text, '\n')) {
+    if (const auto target = Trimmed(line); !target.empty()) targets.emplace_back(target);
   }
 }
 
@@ -43,7 +43,7 @@ client::Failure WithPathHint(const client::Failure& failure, const Arguments& ar
       client::IsPath(args.operands[0]) || !std::filesystem::exists(args.operands[0], unreadable)) {
     return failure;
   }
-  return {failure.kind(), fmt::format("{} (for the path of that name, write ./{})", failure.what(),
+  return {failure.kind(), std::format("{} (for the path of that name, write ./{})", failure.what(),
                                       args.operands[0])};
 }
 
@@ -138,7 +138,7 @@ void Context::NoteUnreadSignature(const std::filesystem::path& path) {
       !std::filesystem::exists(signature, unreadable)) {
     return;
   }
-  Console(stderr).Line(Dim(fmt::format(
+  Console(stderr).Line(Dim(std::format(
       "note: '{}' is not read; name its folder, or give it to --signature", signature.native())));
 }
 
@@ -149,8 +149,8 @@ client::LoadOptions Context::LoadOptions() const {
                               .derive_signature = args_.Has("derive-signature")};
   if (args_.Has("signature") && options.signature_path.empty()) RefuseUsage("--signature is empty");
   for (const std::string& list : args_.Values("tags")) {
-    for (const std::string_view tag : client::Split(list, ',')) {
-      options.tags.emplace_back(client::Trimmed(tag));
+    for (const std::string_view tag : Split(list, ',')) {
+      options.tags.emplace_back(Trimmed(tag));
     }
   }
   return options;
@@ -206,7 +206,7 @@ Exit Context::ComplainOfErrors(const json::object& entries) {
 
 void Context::PrintJson(const json::object& object) {
   std::string text;
-  client::AppendJson(object, text);
+  AppendJson(object, text);
   out().WriteRaw(PrintableJson(std::move(text)));
   out_.WriteRaw("\n");
 }

@@ -1,8 +1,8 @@
 #include "cli/help.h"
 
-#include <fmt/core.h>
+#include <format>
 
-#include "protocol/client/words.h"
+#include "text/words.h"
 
 namespace phasor::cli {
 namespace {
@@ -21,9 +21,9 @@ void PrintFlags(std::string_view title, std::span<const Flag> flags, Console& ou
   if (flags.empty()) return;
   std::vector<Row> rows;
   for (const Flag& flag : flags) {
-    const std::string letter = flag.letter != 0 ? fmt::format("-{}, ", flag.letter) : "";
+    const std::string letter = flag.letter != 0 ? std::format("-{}, ", flag.letter) : "";
     const Text value = flag.value.empty() ? Text() : Text(" ") + flag.value;
-    rows.push_back({Cyan(fmt::format("{}--{}", letter, flag.name)) + value, flag.help});
+    rows.push_back({Cyan(std::format("{}--{}", letter, flag.name)) + value, flag.help});
   }
   PrintHeading(title, out);
   out.Table({}, rows, "  ");
@@ -31,7 +31,7 @@ void PrintFlags(std::string_view title, std::span<const Flag> flags, Console& ou
 
 void PrintExamples(std::string_view examples, Console& out) {
   PrintHeading("Examples", out);
-  out.List(client::Split(examples, '\n'), "  ");
+  out.List(Split(examples, '\n'), "  ");
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ void PrintOverview(Console& out) {
   for (const CommandGroup& group : CommandTable()) {
     std::vector<Row> rows;
     for (const Command* command : group.commands) {
-      rows.push_back({Cyan(fmt::format("{:<11}", command->name)), command->summary});
+      rows.push_back({Cyan(std::format("{:<11}", command->name)), command->summary});
     }
     PrintHeading(group.title, out);
     out.Table({}, rows, "  ");
@@ -62,10 +62,10 @@ void PrintOverview(Console& out) {
 
 void PrintHelp(const Command& command, Console& out) {
   out.ShowEverything();
-  out.Line(Bold("Usage: ") + fmt::format("phasor {} {}{}[FLAGS]", command.name, command.operands,
+  out.Line(Bold("Usage: ") + std::format("phasor {} {}{}[FLAGS]", command.name, command.operands,
                                          command.operands.empty() ? "" : " "));
   out.Line();
-  out.Paragraph(fmt::format("{}. {}", command.summary, command.details));
+  out.Paragraph(std::format("{}. {}", command.summary, command.details));
   PrintFlags("Flags", command.flags, out);
   if (command.paths != Paths::kNone) PrintFlags("Flags for reading a file", FileFlags(), out);
   PrintFlags("Flags of every command", CommonFlags(), out);

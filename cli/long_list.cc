@@ -1,8 +1,8 @@
 #include "cli/long_list.h"
 
-#include <fmt/format.h>
+#include <format>
 
-#include "protocol/client/json/text.h"
+#include "text/json.h"
 
 namespace phasor::cli {
 namespace {
@@ -49,12 +49,12 @@ Exit PrintJson(Context& context, client::Graph& graph, const char* method, json:
   std::string text;
   const auto print = [&](std::uint64_t revision, Names names) {
     if (!TryJoinPlain(names, ", \"", "\"", text)) {
-      for (const std::string_view name : names) client::AppendJsonString(name, text += ", ");
+      for (const std::string_view name : names) AppendJsonString(name, text += ", ");
       text = PrintableJson(std::move(text));
     }
     if (!std::exchange(begun, true)) {
       // In place of the first comma.
-      text.replace(0, 2, fmt::format(R"({{"revision": {}, "nodes": [)", revision));
+      text.replace(0, 2, std::format(R"({{"revision": {}, "nodes": [)", revision));
     }
     Write(context, text);
   };
@@ -63,7 +63,7 @@ Exit PrintJson(Context& context, client::Graph& graph, const char* method, json:
   } catch (const client::Failure& failure) {
     if (!begun || failure.kind() != client::kNoDaemon) throw;
     // The output is still one object, and has the keys of an error.
-    text = client::JsonText(json::object{{"error", failure.kind()}, {"message", failure.what()}});
+    text = JsonText(json::object{{"error", failure.kind()}, {"message", failure.what()}});
     Write(context, "], " + PrintableJson(text.substr(1)) + "\n");
     return Exit::kUnavailable;
   }

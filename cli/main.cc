@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
   mallopt(M_MMAP_THRESHOLD, 2 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
   std::vector<std::string> words(argv + 1, argv + argc);
-  const auto flags_end = std::ranges::find(words, "--");
+  const auto flags_end = std::ranges::find(words, std::string_view("--"));
   phasor::cli::Context context(std::find(words.begin(), flags_end, "--json") != flags_end);
   return static_cast<int>(context.Run(std::move(words)));
 }

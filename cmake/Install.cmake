@@ -12,13 +12,13 @@ set_target_properties(phasor_client PROPERTIES EXPORT_NAME client)
 target_compile_features(phasor_client INTERFACE cxx_std_20)
 # So that libraries outside the system's folders, such as conda's, are still found.
 set_target_properties(phasor phasord PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS phasor phasord phasor_client phasor_json phasor_schema EXPORT PhasorTargets
+install(TARGETS phasor phasord phasor_client phasor_text phasor_schema EXPORT PhasorTargets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phasor)
 install(FILES protocol/client/client.h protocol/client/failure.h protocol/client/options.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phasor/protocol/client)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Phasor)
-write_basic_package_version_file(PhasorConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(PhasorConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT PhasorTargets NAMESPACE Phasor:: DESTINATION ${config_folder})
 install(FILES packaging/PhasorConfig.cmake ${PROJECT_BINARY_DIR}/PhasorConfigVersion.cmake
         DESTINATION ${config_folder})

@@ -1,8 +1,11 @@
 // phasord: keeps the graphs of one home, and serves them on its socket.
 
-#include <CLI/CLI.hpp>
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
 #include <cstdio>
 #include <exception>
+#include <print>
 #include <string>
 
 #include "daemon/process/home_lock.h"
@@ -53,7 +56,7 @@ int Main(int argc, char** argv) {
   const std::optional<HomeLock> lock = HomeLock::Acquire(home);
   if (!lock && options.on_demand) return 0;
   if (!lock) {
-    throw std::runtime_error(fmt::format(
+    throw std::runtime_error(std::format(
         "another daemon serves {}; end it with `phasor daemon stop`", home.folder().native()));
   }
 
@@ -75,7 +78,7 @@ int main(int argc, char** argv) {
     return phasor::Main(argc, argv);
   } catch (const std::exception& error) {
     phasor::Log(phasor::Severity::kError, error.what());
-    fmt::print(stderr, "phasord: {}\n", error.what());
+    std::print(stderr, "phasord: {}\n", error.what());
     return 1;
   }
 }

@@ -5,6 +5,5 @@ include(CMakeFindDependencyMacro)
 enable_language(C)
 find_dependency(Boost 1.81 CONFIG)
 find_dependency(CapnProto CONFIG)
-find_dependency(fmt CONFIG)
 
 include(${CMAKE_CURRENT_LIST_DIR}/PhasorTargets.cmake)

@@ -1,14 +1,14 @@
 // Writes the manual page from the command table, so that it cannot drift from `phasor --help`.
-#include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <format>
 #include <fstream>
 #include <iostream>
 #include <string>
 
 #include "cli/command.h"
-#include "protocol/client/words.h"
 #include "protocol/home.h"
+#include "text/words.h"
 
 namespace phasor::cli {
 namespace {
@@ -27,9 +27,9 @@ std::string Roff(std::string_view text) {
 std::string RoffFlags(std::span<const Flag> flags) {
   std::string text;
   for (const Flag& flag : flags) {
-    const std::string letter = flag.letter != 0 ? fmt::format("-{}, ", flag.letter) : "";
-    text += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
-                        Roff(fmt::format("{}--{}", letter, flag.name)), Roff(flag.value),
+    const std::string letter = flag.letter != 0 ? std::format("-{}, ", flag.letter) : "";
+    text += std::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
+                        Roff(std::format("{}--{}", letter, flag.name)), Roff(flag.value),
                         Roff(flag.help));
   }
   return text;
@@ -38,10 +38,10 @@ std::string RoffFlags(std::span<const Flag> flags) {
 std::string RoffCommands() {
   std::string text;
   for (const Command* command : AllCommands()) {
-    text += fmt::format(".SS phasor {} {}\n{}.\n{}\n{}.PP\n.EX\n", command->name,
+    text += std::format(".SS phasor {} {}\n{}.\n{}\n{}.PP\n.EX\n", command->name,
                         Roff(command->operands), Roff(command->summary), Roff(command->details),
                         RoffFlags(command->flags));
-    for (const std::string_view example : client::Split(command->examples, '\n')) {
+    for (const std::string_view example : Split(command->examples, '\n')) {
       text += Roff(example) + "\n";
     }
     text += ".EE\n";

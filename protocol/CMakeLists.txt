@@ -1,7 +1,3 @@
-# Debian's CapnProtoConfig.cmake looks for libatomic with the C compiler.
-enable_language(C)
-find_package(CapnProto CONFIG REQUIRED)
-
 # Generated code is tied to the compiler's version, so it is never checked in.
 file(GLOB schemas CONFIGURE_DEPENDS *.capnp)
 set(generated ${schemas})
@@ -22,8 +18,9 @@ set_target_properties(phasor_schema PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_
 set_source_files_properties(home.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_DEFINITIONS PHASOR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(phasor_schema PUBLIC CapnProto::capnp-rpc)
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CapnProto_VERSION VERSION_LESS 0.10)
-  target_compile_options(phasor_schema PUBLIC -include${CMAKE_CURRENT_SOURCE_DIR}/clang_prelude.h)
+if(CapnProto_VERSION VERSION_LESS 0.10)
+  target_compile_options(phasor_schema PUBLIC
+                         $<BUILD_INTERFACE:-include${CMAKE_CURRENT_SOURCE_DIR}/capnp_prelude.h>)
 endif()
 
 add_subdirectory(client)

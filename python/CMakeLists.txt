@@ -1,29 +1,38 @@
 # The `phasor` package. build/python/ can be put on PYTHONPATH as it is.
 
-# The `python3` on the PATH runs the tests, so it wins over a newer one elsewhere.
+# The `python3` on the PATH wins over a newer one elsewhere.
 set(Python_FIND_UNVERSIONED_NAMES FIRST)
 if(SKBUILD)
   set(need REQUIRED)
+else()
+  set(need QUIET)
 endif()
-find_package(Python 3.10 ${need} COMPONENTS Interpreter Development.Module)
+find_package(Python 3.13 ${need} COMPONENTS Interpreter Development.Module Development.SABIModule)
 if(Python_FOUND)
-  find_package(pybind11 2.10 ${need} CONFIG)
+  find_package(nanobind 3.1 CONFIG ${need} HINTS ${Python_SITELIB}/nanobind/cmake)
 endif()
-if(NOT pybind11_FOUND)
-  message(WARNING "Leaving out the Python package, which needs Python's headers and pybind11")
+if(NOT nanobind_FOUND)
+  message(STATUS "Leaving out the Python package, which needs Python 3.13 or later and nanobind")
   return()
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/phasor)
-phasor_sources(sources native)
-Python_add_library(phasor_python MODULE WITH_SOABI ${sources})
-target_link_libraries(phasor_python PRIVATE phasor_client pybind11::headers Threads::Threads)
-# Other extensions in the process may hold their own Boost or fmt.
+nanobind_add_module(phasor_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN phasor)
+phasor_add_folders(phasor_python native)
+target_link_libraries(phasor_python PRIVATE phasor_client Threads::Threads)
+set_target_properties(phasor_python PROPERTIES OUTPUT_NAME _native
+                      LIBRARY_OUTPUT_DIRECTORY ${package})
+
+# Other extensions in the process may hold their own Boost.
 target_link_options(phasor_python PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
 include(PrivateDisposers.cmake)
 phasor_private_disposers(phasor_python)
-set_target_properties(phasor_python PROPERTIES OUTPUT_NAME _native CXX_VISIBILITY_PRESET hidden
-                      LIBRARY_OUTPUT_DIRECTORY ${package})
+
+# The process may have loaded a libstdc++ older than the compiler's, and exceptions can cross into
+# Cap'n Proto only if both use the same one. So the extension uses the libstdc++ that Cap'n Proto
+# does, and takes from the compiler's archive only what that one lacks.
+target_link_libraries(phasor_python PRIVATE ${library_folder}/libstdc++.so.6)
+target_link_options(phasor_python PRIVATE -static-libstdc++)
 
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/phasor
      phasor/*.py phasor/*.pyi phasor/py.typed)

@@ -5,7 +5,6 @@
 # extension comes before its libraries, so it defines them all again as ordinary symbols. Each is
 # nothing but a pointer into its vtable.
 function(phasor_private_disposers extension)
-  find_package(CapnProto CONFIG REQUIRED)
   set(symbols "")
   foreach(library capnp-rpc capnp kj-async kj)
     get_target_property(file CapnProto::${library} LOCATION)

@@ -1,7 +1,3 @@
-find_package(SQLite3 REQUIRED)
-find_package(SQLiteCpp CONFIG REQUIRED)
-
-phasor_sources(sources .)
-add_library(phasor_storage STATIC ${sources})
+phasor_library(phasor_storage FOLDERS .)
 target_link_libraries(phasor_storage PUBLIC phasor_engine
-                      PRIVATE SQLiteCpp SQLite::SQLite3 Threads::Threads)
+                      PRIVATE SQLiteCpp SQLite3::SQLite3 Threads::Threads)

@@ -101,7 +101,7 @@ bool ChunkReader::Read(Section section, std::span<std::byte> bytes) {
     verified_.emplace(name, stored);
     return true;
   }
-  if (!IsMemo(name)) throw Damaged(fmt::format("section '{}' fails its checksum", name));
+  if (!IsMemo(name)) throw Damaged(std::format("section '{}' fails its checksum", name));
   damaged_memos_.push_back(name);
   return false;
 }

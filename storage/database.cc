@@ -50,7 +50,7 @@ void UseWal(SQLite::Database& database) {
 }
 
 std::string CauseOfDamage(std::string_view what) {
-  return fmt::format("its file is damaged ({}); restore a backup, or drop it and load it again",
+  return std::format("its file is damaged ({}); restore a backup, or drop it and load it again",
                      what);
 }
 
@@ -65,7 +65,7 @@ std::string CauseInSqlite(const SQLite::Exception& error) {
     case SQLITE_FULL:
       return "the disk is full; free some space and try again";
     default:
-      return fmt::format("{}; check the disk's health, free space and permissions", error.what());
+      return std::format("{}; check the disk's health, free space and permissions", error.what());
   }
 }
 
@@ -74,7 +74,7 @@ std::string CauseInSqlite(const SQLite::Exception& error) {
 Connection BeginDatabase(const Folder& folder, std::string_view file) {
   Connection database = OpenFile(folder, file);
   // A small cache keeps the pages that pass through it in the processor's own.
-  database->exec(fmt::format(
+  database->exec(std::format(
       "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
       "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = FULL; PRAGMA cache_size = 24;"
       "BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
@@ -94,7 +94,7 @@ Connection Connect(const Folder& folder, std::string_view file) {
   }
   const std::uint64_t version = QueryNumber(*database, "PRAGMA user_version");
   if (version > kFormatVersion) {
-    throw std::runtime_error(fmt::format(
+    throw std::runtime_error(std::format(
         "it was written by a newer Phasor (format {}; this one reads up to {}); upgrade Phasor",
         version, kFormatVersion));
   }
@@ -104,7 +104,7 @@ Connection Connect(const Folder& folder, std::string_view file) {
 }
 
 void AllowWrites(SQLite::Database& database) {
-  database.exec(fmt::format(
+  database.exec(std::format(
       "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = {}; PRAGMA journal_size_limit = {}",
       kWalBytes / kPageBytes, 2 * kWalBytes));
   UseWal(database);
@@ -117,7 +117,7 @@ void TryCheckpoint(SQLite::Database& database) {
 
 void TryOverwriteFailedCommit(SQLite::Database& database) {
   database.tryExec("ROLLBACK");
-  database.tryExec(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+  database.tryExec(std::format("PRAGMA user_version = {}", kFormatVersion));
 }
 
 std::uint64_t Checksum(std::initializer_list<std::uint64_t> numbers, std::string_view bytes) {
@@ -165,13 +165,13 @@ Error DescribeFailure(std::string_view action, std::string_view subject) {
   } catch (const SQLite::Exception& error) {
     cause = CauseInSqlite(error);
   } catch (const std::system_error& error) {
-    cause = fmt::format("{}; check the disk's free space and the state folder's permissions",
+    cause = std::format("{}; check the disk's free space and the state folder's permissions",
                         error.code().message());
   } catch (const std::exception& error) {
     cause = error.what();
   }
-  const std::string quoted = subject.empty() ? "" : fmt::format(" '{}'", subject);
-  return {ErrorKind::kStorage, fmt::format("cannot {}{}: {}", action, quoted, cause)};
+  const std::string quoted = subject.empty() ? "" : std::format(" '{}'", subject);
+  return {ErrorKind::kStorage, std::format("cannot {}{}: {}", action, quoted, cause)};
 }
 
 }  // namespace phasor::storage

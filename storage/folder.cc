@@ -1,13 +1,13 @@
 #include "storage/folder.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <format>
 #include <system_error>
 #include <utility>
 
@@ -27,7 +27,7 @@ T Checked(T result) {
   return result;
 }
 
-std::string WalOf(std::string_view file) { return fmt::format("{}{}", file, kWalEnding); }
+std::string WalOf(std::string_view file) { return std::format("{}{}", file, kWalEnding); }
 
 void SyncAndClose(int descriptor) {
   const int error = fsync(descriptor) == 0 ? 0 : errno;
@@ -58,12 +58,12 @@ int KeepPath(sqlite3_vfs* /*vfs*/, const char* path, int capacity, char* result)
 
 }  // namespace
 
-std::string FileOf(std::string_view graph) { return fmt::format("{}{}", graph, kGraphEnding); }
+std::string FileOf(std::string_view graph) { return std::format("{}{}", graph, kGraphEnding); }
 
 Folder::Folder(const fs::path& path) : vfs_(*sqlite3_vfs_find(nullptr)) {
   if (fs::is_directory(path)) RemoveLeftovers(path);
   descriptor_ = OpenPrivateFolder(path);
-  vfs_name_ = fmt::format("phasor-{}", descriptor_);
+  vfs_name_ = std::format("phasor-{}", descriptor_);
   vfs_.zName = vfs_name_.c_str();
   vfs_.xFullPathname = KeepPath;
   sqlite3_vfs_register(&vfs_, /*makeDflt=*/0);
@@ -75,7 +75,7 @@ Folder::~Folder() {
 }
 
 std::string Folder::PathOf(std::string_view file) const {
-  return fmt::format("/proc/self/fd/{}/{}", descriptor_, file);
+  return std::format("/proc/self/fd/{}/{}", descriptor_, file);
 }
 
 std::vector<std::string> Folder::Graphs() const {
@@ -96,7 +96,7 @@ bool Folder::HasWal(std::string_view file) const { return Has(WalOf(file)); }
 std::uint64_t Folder::Bytes(std::string_view file) const {
   std::uint64_t bytes = 0;
   for (const std::string& part : {std::string(file), WalOf(file)}) {
-    struct stat status {};
+    struct stat status{};
     if (fstatat(descriptor_, part.c_str(), &status, 0) == 0) bytes += status.st_size;
   }
   return bytes;
@@ -111,7 +111,7 @@ void Folder::Remove(std::string_view file) const {
 void Folder::Sync() const { Checked(fsync(descriptor_)); }
 
 TemporaryFile::TemporaryFile(const Folder& folder) : folder_(folder) {
-  std::string path = folder.PathOf(fmt::format("{}XXXXXX", kTemporaryPrefix));
+  std::string path = folder.PathOf(std::format("{}XXXXXX", kTemporaryPrefix));
   descriptor_ = Checked(mkostemp(path.data(), O_CLOEXEC));
   name_ = fs::path(path).filename();
 }

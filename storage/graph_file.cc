@@ -93,7 +93,7 @@ void ReturnSpareDisk(GraphFile::State& state, std::uint64_t snapshot_bytes) {
       return false;
     }
     if (!std::exchange(shrinking, true)) allowed /= 2;
-    database.exec(fmt::format("PRAGMA incremental_vacuum({})", budget / kPageBytes));
+    database.exec(std::format("PRAGMA incremental_vacuum({})", budget / kPageBytes));
     return true;
   });
 }
@@ -142,7 +142,7 @@ Result<void> GraphFile::Append(const Group& group) {
     RequireWritable(state);
     Head head = state.head;
     if (group.revision != head.revision + group.batches.size()) {
-      throw std::logic_error(fmt::format("{} batches do not lead from revision {} to {}",
+      throw std::logic_error(std::format("{} batches do not lead from revision {} to {}",
                                          group.batches.size(), head.revision, group.revision));
     }
     const std::uint64_t bytes = state.log.Append(group, head);
@@ -195,7 +195,7 @@ Result<std::shared_ptr<CapturedSnapshot>> GraphFile::Capture(const Engine& engin
     std::unique_lock lock(state.mutex);
     if (!state.capture.expired()) throw std::logic_error("another is under way");
     if (engine.revision() != state.head.revision) {
-      throw std::logic_error(fmt::format("it is at revision {}, but its log is at {}",
+      throw std::logic_error(std::format("it is at revision {}, but its log is at {}",
                                          engine.revision(), state.head.revision));
     }
     state.capture = capture;
@@ -257,7 +257,7 @@ Result<void> GraphFile::Verify() {
 
     if (!graph.damaged_memos.empty()) {
       throw std::runtime_error(
-          fmt::format("the stored results '{}' are damaged; restart the daemon to rebuild them",
+          std::format("the stored results '{}' are damaged; restart the daemon to rebuild them",
                       graph.damaged_memos.front()));
     }
     OrRefuse(graph.engine.CheckInvariants());

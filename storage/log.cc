@@ -49,12 +49,12 @@ Row CheckedRow(const SQLite::Statement& rows, std::uint64_t incarnation) {
                 .last = NumberAt(rows, 3) != 0,
                 .bytes = BytesAt(rows, 5)};
   if (RowChecksum(row.head, row.last, row.bytes) != NumberAt(rows, 4)) {
-    throw Damaged(fmt::format("log row {} fails its checksum", row.head.log_id));
+    throw Damaged(std::format("log row {} fails its checksum", row.head.log_id));
   }
   return row;
 }
 
-Damaged MissingRow(std::uint64_t id) { return Damaged(fmt::format("log row {} is missing", id)); }
+Damaged MissingRow(std::uint64_t id) { return Damaged(std::format("log row {} is missing", id)); }
 
 }  // namespace
 
@@ -152,7 +152,7 @@ std::uint64_t ReadLog(SQLite::Database& database, std::uint64_t last_id, Head& h
 }
 
 void SkipLog(SQLite::Database& database, std::uint64_t last_id, Head& head) {
-  const std::string query = fmt::format("{} DESC LIMIT 1", kSelectRows);
+  const std::string query = std::format("{} DESC LIMIT 1", kSelectRows);
   SQLite::Statement rows = SelectRows(database, query, head.log_id, last_id);
   if (rows.executeStep()) head = CheckedRow(rows, head.incarnation).head;
 }

@@ -67,11 +67,11 @@ WholeGraph ReadWholeGraph(SQLite::Database& database, std::uint64_t last_id) {
       ReadLog(database, last_id, head, origins, [&](std::string_view batch) {
         const Result<Revision> applied = engine.Apply(batch);
         if (applied) return;
-        throw Damaged(fmt::format("the batch logged as revision {} is refused: {}",
+        throw Damaged(std::format("the batch logged as revision {} is refused: {}",
                                   engine.revision() + 1, applied.error().message));
       });
   if (engine.revision() != head.revision || engine.node_count() != head.nodes) {
-    throw Damaged(fmt::format("it gives {} nodes at revision {}, but stored {} at revision {}",
+    throw Damaged(std::format("it gives {} nodes at revision {}, but stored {} at revision {}",
                               engine.node_count(), engine.revision(), head.nodes, head.revision));
   }
   return {std::move(engine),

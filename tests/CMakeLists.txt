@@ -1,5 +1,3 @@
-find_package(Catch2 REQUIRED)
-
 add_library(phasor_test_main STATIC support/main.cc)
 target_link_libraries(phasor_test_main PUBLIC Catch2::Catch2)
 target_compile_options(phasor_test_main PRIVATE -O0)
@@ -11,8 +9,8 @@ add_custom_target(unit_tests)
 # Makes the Catch2 program `<name>_tests` from every .cc file in FOLDERS.
 function(phasor_test name)
   cmake_parse_arguments(TEST "" "" "FOLDERS;LIBRARIES" ${ARGN})
-  phasor_sources(sources ${TEST_FOLDERS})
-  add_executable(${name}_tests ${sources})
+  add_executable(${name}_tests)
+  phasor_add_folders(${name}_tests ${TEST_FOLDERS})
   target_link_libraries(${name}_tests PRIVATE phasor_test_main ${TEST_LIBRARIES})
   # Optimizing Catch2's macros takes far longer than running them.
   target_compile_options(${name}_tests PRIVATE -O0)

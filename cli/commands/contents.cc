@@ -50,7 +50,7 @@ void PrintTypes(const char* title, const json::object& types, std::size_t count,
   out.Table({title, "TYPE"}, rows, "  ");
   if (count == rows.size()) return;
   out.Line(
-      Dim(fmt::format("  ... and {} more ({})", Grouped(count - rows.size()),
+      Dim(std::format("  ... and {} more ({})", Grouped(count - rows.size()),
                       count > types.size() ? "`phasor signature` names all" : "--full shows all")));
 }
 

@@ -56,7 +56,7 @@ class AnswerPrinter {
     Flush();
     const std::string message = context_.wants_json()
                                     ? answer.message
-                                    : fmt::format("line {}: {}", answer.line, answer.message);
+                                    : std::format("line {}: {}", answer.line, answer.message);
     const Exit status = context_.Report({answer.error, message}, {{"line", answer.line}});
     status_ = std::max(status_, status);
   }
@@ -78,7 +78,7 @@ class AnswerPrinter {
 
 Exit ReportCutOff(Context& context, const client::CutOff& cut) {
   const std::string& graph = context.args().operands[0];
-  const std::string message = fmt::format(
+  const std::string message = std::format(
       "{}. Lines up to {} are answered, and later ones may have landed: `phasor landed {} {}` "
       "names the last that did, and `phasor edit {} --after LINE` goes on from there",
       cut.what(), cut.answered, graph, cut.stream, graph);

@@ -1,6 +1,7 @@
 // replace, value, advance and reset: what the analyzers have computed.
 #include "cli/context.h"
-#include "protocol/client/json/text.h"
+#include "protocol/client/json/place.h"
+#include "text/json.h"
 
 namespace phasor::cli {
 namespace {
@@ -9,8 +10,9 @@ namespace {
 std::string ValueFlag(const Arguments& args) {
   if (!args.Has("value")) return {};
   try {
-    const json::value value = client::JsonParser().Parse(args.Value("value"), client::kUsage);
-    return value.is_null() ? "" : client::JsonText(value);
+    const json::value value =
+        client::OrFail(JsonParser().Parse(args.Value("value")), client::kUsage);
+    return value.is_null() ? "" : JsonText(value);
   } catch (const client::Failure& failure) {
     client::Fail(failure.kind(), R"(--value takes JSON, such as 1.5, '"text"' or '[1, 2]'; {})",
                  failure.what());
@@ -40,7 +42,7 @@ Exit Replace(Context& context) {
 Exit Value(Context& context) {
   const json::object answer = context.Graph().Ask("value", {{"targets", context.Targets()}});
   return context.ShowEach(answer, "values", [&context](const json::value& value) {
-    return value.is_null() ? Dim("no value") : context.out().Clip(client::JsonText(value), 0);
+    return value.is_null() ? Dim("no value") : context.out().Clip(JsonText(value), 0);
   });
 }
 

@@ -4,18 +4,18 @@
 
 #include "cli/context.h"
 #include "cli/output/model.h"
-#include "protocol/client/words.h"
+#include "text/words.h"
 
 namespace phasor::cli {
 namespace {
 
 json::array Passes(const Context& context) {
-  const std::vector<std::string_view> known = client::Split(kPassChoices, '|');
+  const std::vector<std::string_view> known = Split(kPassChoices, '|');
   json::array passes;
   for (const std::string& pass : std::span(context.args().operands).subspan(1)) {
     if (std::ranges::count(known, pass) == 0) {
       client::Fail(client::kUsage, "there is no pass '{}'{}", pass,
-                   client::DidYouMean(pass, known, fmt::format("; choose from {}", kPassChoices)));
+                   DidYouMean(pass, known, std::format("; choose from {}", kPassChoices)));
     }
     passes.emplace_back(pass);
   }

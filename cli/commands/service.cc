@@ -15,14 +15,14 @@ Text Commits(const json::object& status) {
   const std::uint64_t commits = Number(status, "commits");
   Text text = Count(Number(status, "revisions"), "revision") + " in " + Count(commits, "commit");
   if (commits == 0) return text;
-  return text + fmt::format(", {:.1f} ms on average and {:.1f} ms at most",
+  return text + std::format(", {:.1f} ms on average and {:.1f} ms at most",
                             1000 * status.at("commit_seconds").as_double() / commits,
                             1000 * status.at("slowest_commit_seconds").as_double());
 }
 
 void PrintDaemon(const json::object& status, Console& out) {
   out.Line(Bold(Text("phasord ") + String(status, "version")) + " is " + Green("running") +
-           fmt::format(" as process {}, for {}{}", Number(status, "pid"),
+           std::format(" as process {}, for {}{}", Number(status, "pid"),
                        Uptime(status.at("uptime_seconds").as_double()),
                        status.at("on_demand").as_bool() ? " (started on demand)" : ""));
   out.Table({}, {{Dim("Socket"), String(status, "socket")}, {Dim("Log"), String(status, "log")}},
@@ -54,7 +54,7 @@ Exit Stop(Context& context) {
   json::object answer = {{"stopped", pid.has_value()}};
   if (pid) answer["pid"] = *pid;
   return context.Show(answer, [&](Console& out) {
-    out.Line(pid ? fmt::format("Stopped the daemon (process {})", *pid) : "No daemon was running");
+    out.Line(pid ? std::format("Stopped the daemon (process {})", *pid) : "No daemon was running");
   });
 }
 

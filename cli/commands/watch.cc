@@ -21,7 +21,7 @@ void PrintLine(const json::object& line, Console& out) {
   out.Line(Bold("Revision " + std::to_string(Number(line, "revision"))) +
            Dim(line.at("snapshot").as_bool() ? ", the whole state" : ""));
   for (const State& state : kStates) {
-    out.List(Strings(line, state.key), state.colour(fmt::format("  {:<10}", state.key)));
+    out.List(Strings(line, state.key), state.colour(std::format("  {:<10}", state.key)));
   }
   for (const json::value& value : line.at("errors").as_array()) {
     const json::object& error = value.as_object();

@@ -62,7 +62,7 @@ void PrintWhy(client::Graph& graph, std::string_view target, const json::object&
   }
   const auto waits = Strings(why, "waits_for");
   // A replacement waits for itself, which tells a person nothing.
-  if (waits.size() == 1 && (waits[0] == target || waits[0] == fmt::format("{}:0", target))) {
+  if (waits.size() == 1 && (waits[0] == target || waits[0] == std::format("{}:0", target))) {
     out.Line(Bold(target) + " is not replaced: " + Waits(why)[0][1] + AtRevision(why));
     if (Strings(why, "runnable").empty()) PrintBlockedNeed(graph, waits[0], out);
     return;

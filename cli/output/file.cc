@@ -17,7 +17,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::Open() {
-  struct stat status {};
+  struct stat status{};
   const bool exists = stat(path_.c_str(), &status) == 0;
   if (exists && !S_ISREG(status.st_mode)) {
     stream_ = std::fopen(path_.c_str(), "we");

@@ -6,7 +6,7 @@
 #include "cli/output/download.h"
 #include "cli/output/file.h"
 #include "cli/output/folder.h"
-#include "protocol/client/json/text.h"
+#include "text/json.h"
 
 namespace phasor::cli {
 namespace {
@@ -57,7 +57,7 @@ std::uint64_t SaveGraph(client::Graph& graph, const fs::path& path, std::string_
 
 void SaveSignature(client::Graph& graph, const fs::path& path) {
   OutputFile file(path);
-  file.Write(client::JsonText(graph.Ask("signature").at("signature")) + "\n");
+  file.Write(JsonText(graph.Ask("signature").at("signature")) + "\n");
   file.Commit();
 }
 

@@ -13,7 +13,7 @@ namespace {
 json::object ParametersOf(const Context& context) {
   const Arguments& args = context.args();
   for (const char* flag : {"as", "bound", "canonical", "pretty"}) {
-    if (args.Has(flag)) context.RefuseUsage(fmt::format("--{} is not for pictures", flag));
+    if (args.Has(flag)) context.RefuseUsage(std::format("--{} is not for pictures", flag));
   }
   const auto around = args.Values("around");
   json::object params = {{"around", json::array(around.begin(), around.end())},

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "protocol/client/failure.h"
-#include "protocol/client/words.h"
+#include "text/words.h"
 
 namespace phasor::cli {
 namespace {
@@ -58,7 +58,7 @@ void Console::Line(const Text& text) {
 void Console::Paragraph(std::string_view prose) {
   const std::size_t room = std::min<std::size_t>(columns(), 100);
   Text line;
-  for (const Text word : client::Split(prose, ' ')) {
+  for (const Text word : Split(prose, ' ')) {
     if (!line.empty() && line.width() + 1 + word.width() >= room) Line(std::exchange(line, {}));
     line += line.empty() ? word : " " + word;
   }

@@ -1,10 +1,10 @@
 #include "cli/terminal/progress_bar.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <format>
 
 #include "cli/terminal/text.h"
 
@@ -28,11 +28,11 @@ void ProgressBar::Show(std::string_view activity, std::uint64_t done, std::uint6
   std::string line;
   if (total > 0) {
     const std::size_t filled = std::min(done, total) * kBarWidth / total;
-    line = fmt::format("{} [{:<{}}] {} of {}", activity, std::string(filled, '#'), kBarWidth,
+    line = std::format("{} [{:<{}}] {} of {}", activity, std::string(filled, '#'), kBarWidth,
                        ByteSize(done), ByteSize(total));
   } else {
     const std::chrono::duration<double> elapsed = now - start_;
-    line = fmt::format("{} {} {:.1f} s  {}", activity,
+    line = std::format("{} {} {:.1f} s  {}", activity,
                        kSpinner[(now - start_) / kFrame % kSpinner.size()], elapsed.count(),
                        done > 0 ? ByteSize(done) : "");
   }

@@ -1,9 +1,8 @@
 #include "cli/terminal/text.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/nowide/utf/utf.hpp>
+#include <format>
 
 namespace phasor::cli {
 namespace {
@@ -63,8 +62,8 @@ void Text::Append(std::string_view raw) {
       return;
     }
     const std::string escape =
-        bytes.size() == 1 ? fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()))
-                          : fmt::format("\\u{:04x}", point);
+        bytes.size() == 1 ? std::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()))
+                          : std::format("\\u{:04x}", point);
     plain_ += escape;
     width_ += escape.size();
   });
@@ -80,7 +79,7 @@ Text& Text::operator+=(const Text& more) {
 
 Text Text::Styled(std::string_view style) const {
   Text result = *this;
-  result.styled_ = fmt::format("\x1b[{}m{}\x1b[0m", style, Render(true));
+  result.styled_ = std::format("\x1b[{}m{}\x1b[0m", style, Render(true));
   return result;
 }
 
@@ -91,19 +90,19 @@ std::string Grouped(std::uint64_t number) {
 }
 
 std::string Count(std::uint64_t number, std::string_view noun, std::string_view plural) {
-  if (number == 1) return fmt::format("1 {}", noun);
-  if (plural.empty()) return fmt::format("{} {}s", Grouped(number), noun);
-  return fmt::format("{} {}", Grouped(number), plural);
+  if (number == 1) return std::format("1 {}", noun);
+  if (plural.empty()) return std::format("{} {}s", Grouped(number), noun);
+  return std::format("{} {}", Grouped(number), plural);
 }
 
 std::string ByteSize(std::uint64_t bytes) {
   if (bytes < 1000) return Count(bytes, "byte");
   double size = static_cast<double>(bytes) / 1000;
   for (const char* unit : {"kB", "MB", "GB"}) {
-    if (size < 1000) return fmt::format("{:.1f} {}", size, unit);
+    if (size < 1000) return std::format("{:.1f} {}", size, unit);
     size /= 1000;
   }
-  return fmt::format("{:.1f} TB", size);
+  return std::format("{:.1f} TB", size);
 }
 
 std::string PrintableJson(std::string json) {
@@ -113,7 +112,7 @@ std::string PrintableJson(std::string json) {
     if (point == utf::illegal) {
       safe += "\\ufffd";
     } else if (IsControl(point)) {
-      safe += fmt::format("\\u{:04x}", point);
+      safe += std::format("\\u{:04x}", point);
     } else {
       safe += bytes;
     }

@@ -22,7 +22,7 @@ auto Contain(const Work& work) -> decltype(work()) {
   try {
     return work();
   } catch (const std::exception& fault) {
-    return tl::unexpected(Error{ErrorKind::kStorage, fault.what()});
+    return std::unexpected(Error{ErrorKind::kStorage, fault.what()});
   }
 }
 

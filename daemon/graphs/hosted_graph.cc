@@ -38,7 +38,7 @@ struct HostedGraph::Turn {
     }
     Engine* engine = workspace.open_engine();
     if (engine != nullptr && !engine_faulty && workspace.changes() != changes) {
-      Guard([&] { engine->Propagate(); });
+      std::ignore = Guard([&] { engine->Propagate(); });
     }
   }
 
@@ -47,7 +47,7 @@ struct HostedGraph::Turn {
     try {
       return Attempt(work);
     } catch (const Cancelled&) {
-      return tl::unexpected(Error{ErrorKind::kUsage, "the question was cancelled"});
+      return std::unexpected(Error{ErrorKind::kUsage, "the question was cancelled"});
     } catch (const std::bad_alloc&) {
       return Fault("the daemon ran out of memory");
     } catch (const std::exception& fault) {
@@ -59,9 +59,9 @@ struct HostedGraph::Turn {
   Result<void> Fault(std::string_view what) {
     engine_faulty = true;
     LogError("a request failed: {}", what);
-    return tl::unexpected(
+    return std::unexpected(
         Error{ErrorKind::kStorage,
-              fmt::format("{}; the graph will be read from disk again, if it is stored", what)});
+              std::format("{}; the graph will be read from disk again, if it is stored", what)});
   }
 };
 

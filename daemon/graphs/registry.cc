@@ -12,7 +12,7 @@ Registry::Registry(Scheduler& scheduler, storage::Store& store, Budget budget)
 
 Result<std::shared_ptr<HostedGraph>> Registry::Durable(std::string_view name) {
   if (const auto found = durable_.find(name); found != durable_.end()) return found->second;
-  return storage::CheckGraphName(name).map([&] {
+  return storage::CheckGraphName(name).transform([&] {
     return durable_[std::string(name)] =
                std::make_shared<HostedGraph>(host_, std::string(name), Lifetime::kDurable);
   });

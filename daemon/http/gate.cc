@@ -1,16 +1,17 @@
 #include "daemon/http/gate.h"
 
-#include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <format>
 #include <fstream>
 #include <system_error>
 
 #include "engine/base/error.h"
+#include "text/format.h"
 
 namespace phasor::http {
 namespace {
@@ -36,7 +37,7 @@ bool IsLoopback(std::string_view host) {
 }
 
 Response Refusing(unsigned status, std::string_view why) {
-  return {.status = status, .body = fmt::format("{}\n", why)};
+  return {.status = status, .body = std::format("{}\n", why)};
 }
 
 }  // namespace
@@ -46,7 +47,7 @@ std::string MakeSecret() {
   if (getentropy(bytes.data(), bytes.size()) != 0) {
     throw std::system_error(errno, std::system_category(), "no random bytes for a token");
   }
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
+  return HexText(bytes);
 }
 
 std::string KeptSecret(const std::filesystem::path& file) {

@@ -1,14 +1,16 @@
 #include "daemon/http/metrics.h"
 
-#include <fmt/core.h>
+#include <format>
+
+#include "text/format.h"
 
 namespace phasor::http {
 
 std::string ToPrometheus(rpc::Metrics::Reader metrics, double uptime_seconds) {
   std::string text;
   const auto add = [&text](std::string_view name, double value, std::string_view help) {
-    text += fmt::format("# HELP phasor_{0} {1}\n# TYPE phasor_{0} {2}\nphasor_{0} {3}\n", name,
-                        help, name.ends_with("_total") ? "counter" : "gauge", value);
+    text += std::format("# HELP phasor_{0} {1}\n# TYPE phasor_{0} {2}\nphasor_{0} {3}\n", name,
+                        help, name.ends_with("_total") ? "counter" : "gauge", NumberText(value));
   };
   add("uptime_seconds", uptime_seconds, "Time since the daemon started.");
   add("graphs", metrics.getGraphs(), "Stored graphs.");

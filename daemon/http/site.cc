@@ -34,7 +34,7 @@ std::string_view TypeOf(std::string_view file) {
 
 Response ServeFile(std::string_view path, const std::string& token) {
   for (const Asset& asset : Assets()) {
-    if (path != (asset.name == "index.html" ? "/" : fmt::format("/{}", asset.name))) continue;
+    if (path != (asset.name == "index.html" ? "/" : std::format("/{}", asset.name))) continue;
     Response response = {.type = TypeOf(asset.name), .body = std::string(asset.bytes)};
     if (path == "/") boost::replace_all(response.body, "{{token}}", token);
     return response;
@@ -82,15 +82,15 @@ void Site::Close() {
 
 Result<Site::Links> Site::Offer(const std::string& name,
                                 const std::shared_ptr<HostedGraph>& graph) {
-  return Open().map([&] {
+  return Open().transform([&] {
     if (services_.registry.Durable(name) != graph) {
       last_file_ = graph;
       files_[name] = graph;
       std::erase_if(files_, [](const auto& file) { return file.second.expired(); });
       ++offers_;
     }
-    const std::string origin = fmt::format("http://127.0.0.1:{}", listener_->port());
-    const std::string page = fmt::format("/?graph={}&token={}", Encoded(name), gate_->token());
+    const std::string origin = std::format("http://127.0.0.1:{}", listener_->port());
+    const std::string page = std::format("/?graph={}&token={}", Encoded(name), gate_->token());
     return Links{origin + page, origin + gate_->IssueTicket(page),
                  origin + "/metrics?token=" + gate_->token()};
   });
@@ -134,7 +134,7 @@ kj::Promise<Response> Site::AwaitChange(const SessionPointer& session, const Que
     task.done = [](const Result<void>&) {};
     return graph.Submit(std::move(task));
   };
-  const auto stamp = [this, changes] { return fmt::format("{}.{}", offers_, *changes); };
+  const auto stamp = [this, changes] { return std::format("{}.{}", offers_, *changes); };
   const bool found = hosted.has_value();
   return look()
       .then([=, this, seen = query.First("seen")]() -> kj::Promise<void> {
@@ -162,9 +162,9 @@ Result<std::shared_ptr<HostedGraph>> Site::Find(const std::string& name) {
   if (const auto file = files_.find(name); file != files_.end()) {
     if (std::shared_ptr<HostedGraph> graph = file->second.lock()) return graph;
   }
-  return services_.registry.Durable(name).map_error([&](const Error&) {
+  return services_.registry.Durable(name).transform_error([&](const Error&) {
     return Error{ErrorKind::kUnknownGraph,
-                 fmt::format("the daemon has no copy of '{}'; run `phasor view` on it", name)};
+                 std::format("the daemon has no copy of '{}'; run `phasor view` on it", name)};
   });
 }
 

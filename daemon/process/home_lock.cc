@@ -1,7 +1,6 @@
 #include "daemon/process/home_lock.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <format>
 #include <system_error>
 #include <thread>
 
@@ -22,7 +22,7 @@ constexpr auto kPatience = std::chrono::seconds(120);
 
 [[noreturn]] void Fail(int code, std::string_view action, const fs::path& path) {
   throw std::system_error(code, std::generic_category(),
-                          fmt::format("{} {}", action, path.native()));
+                          std::format("{} {}", action, path.native()));
 }
 
 bool HoldsOnlyOurFiles(const Home& home) {
@@ -36,7 +36,7 @@ void PrepareFolder(const Home& home) {
   std::error_code error;
   fs::create_directories(home.folder(), error);
   if (error) Fail(error.value(), "cannot make the state folder", home.folder());
-  struct stat status {};
+  struct stat status{};
   if (stat(home.folder().c_str(), &status) != 0) Fail(errno, "cannot read", home.folder());
   if (status.st_uid != geteuid()) {
     Fail(EACCES, "set PHASOR_HOME to a folder of your own; another user owns", home.folder());
@@ -69,8 +69,8 @@ std::optional<HomeLock> HomeLock::Acquire(const Home& home) {
 }
 
 bool HomeLock::Holds() const {
-  struct stat held {};
-  struct stat named {};
+  struct stat held{};
+  struct stat named{};
   return fstat(fd_, &held) == 0 && stat(path_.c_str(), &named) == 0 &&
          held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }

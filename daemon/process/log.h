@@ -1,10 +1,9 @@
 // The daemon's log. Safe from any thread; until OpenLog() it goes nowhere.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cstdint>
 #include <filesystem>
+#include <format>
 #include <string_view>
 #include <utility>
 
@@ -18,18 +17,18 @@ void OpenLog(const std::filesystem::path& file, bool echo);
 void Log(Severity severity, std::string_view message);
 
 template <typename... Args>
-void LogInfo(fmt::format_string<Args...> format, Args&&... args) {
-  Log(Severity::kInfo, fmt::format(format, std::forward<Args>(args)...));
+void LogInfo(std::format_string<Args...> format, Args&&... args) {
+  Log(Severity::kInfo, std::format(format, std::forward<Args>(args)...));
 }
 
 template <typename... Args>
-void LogWarning(fmt::format_string<Args...> format, Args&&... args) {
-  Log(Severity::kWarning, fmt::format(format, std::forward<Args>(args)...));
+void LogWarning(std::format_string<Args...> format, Args&&... args) {
+  Log(Severity::kWarning, std::format(format, std::forward<Args>(args)...));
 }
 
 template <typename... Args>
-void LogError(fmt::format_string<Args...> format, Args&&... args) {
-  Log(Severity::kError, fmt::format(format, std::forward<Args>(args)...));
+void LogError(std::format_string<Args...> format, Args&&... args) {
+  Log(Severity::kError, std::format(format, std::forward<Args>(args)...));
 }
 
 }  // namespace phasor

@@ -51,11 +51,11 @@ Result<std::string_view> EditDecoder::Decode(capnp::List<rpc::Edit>::Reader edit
   } catch (const Refusal& refusal) {
     Error error = refusal.error();
     if (error.kind == ErrorKind::kBadFile) error.kind = ErrorKind::kBadEdit;
-    return tl::unexpected(std::move(error));
+    return std::unexpected(std::move(error));
   } catch (const kj::Exception& exception) {
-    return tl::unexpected(
+    return std::unexpected(
         Error{ErrorKind::kBadEdit,
-              fmt::format("the message is malformed: {}", exception.getDescription().cStr())});
+              std::format("the message is malformed: {}", exception.getDescription().cStr())});
   }
 }
 

@@ -27,7 +27,7 @@ std::function<void(Workspaces&...)> RefusingBadMessages(std::function<void(Works
 }
 
 kj::Promise<void> Fail(const Task& task, const Error& error) {
-  task.done(tl::unexpected(error));
+  task.done(std::unexpected(error));
   return kj::READY_NOW;
 }
 

@@ -154,9 +154,9 @@ class Server final : private kj::TaskSet::ErrorHandler {
     }
     Result<void> admission;
     if (services_.connections >= options_.max_connections) {
-      admission = tl::unexpected(Error{
+      admission = std::unexpected(Error{
           ErrorKind::kTooLarge,
-          fmt::format("the daemon has its limit of {} connections; close some, or restart it with "
+          std::format("the daemon has its limit of {} connections; close some, or restart it with "
                       "a higher PHASOR_MAX_CONNECTIONS",
                       options_.max_connections)});
     }

@@ -1,70 +1,65 @@
 #include "daemon/rpc/value_text.h"
 
-#include <fmt/format.h>
-#include <simdjson.h>
-
 #include <cmath>
 #include <cstdint>
+#include <format>
 
 #include "engine/base/error.h"
 #include "engine/base/limits.h"
-
-// simdjson rounds every double correctly, which Boost.JSON 1.81 does not.
+#include "text/format.h"
+#include "text/json.h"
 
 namespace phasor {
 namespace {
 
-std::string NumberText(double number) {
+std::string CanonicalNumber(double number) {
   // TensorFlow can tell -0.0 from 0.
   if (number == 0) return std::signbit(number) ? "-0.0" : "0";
   const bool integer = number == std::trunc(number) && number >= -0x1p63 && number < 0x1p64;
-  return integer ? fmt::format("{:.0f}", number) : fmt::format("{}", number);
+  return integer ? std::format("{:.0f}", number) : NumberText(number);
 }
 
-void Append(simdjson::dom::element value, int depth, std::string& out) {
-  using Type = simdjson::dom::element_type;
-  switch (value.type()) {
-    case Type::OBJECT:
-    case Type::NULL_VALUE:
+void AppendValue(const json::value& value, int depth, std::string& out) {
+  switch (value.kind()) {
+    case json::kind::object:
+    case json::kind::null:
       Refuse(ErrorKind::kBadEdit,
              "a value must be a number, a string, a boolean or a nested list of those, not {}",
              value.is_null() ? "null" : "an object");
-    case Type::DOUBLE:
-      out += NumberText(value.get_double().value());
+    case json::kind::double_:
+      out += CanonicalNumber(value.get_double());
       return;
-    case Type::ARRAY:
+    case json::kind::array:
       if (depth == kMaxMessageNesting) {
         Refuse(ErrorKind::kTooLarge, "a value's lists nest more than {} deep", kMaxMessageNesting);
       }
       out += '[';
-      for (const simdjson::dom::element item : simdjson::dom::array(value)) {
+      for (const json::value& item : value.get_array()) {
         if (out.back() != '[') out += ',';
-        Append(item, depth + 1, out);
+        AppendValue(item, depth + 1, out);
       }
       out += ']';
       return;
     default:
-      out += simdjson::minify(value);
+      AppendJson(value, out);
   }
 }
 
 }  // namespace
 
-std::string NormalizeValue(std::string_view json) {
-  if (json.size() > kMaxValueBytes) {
+std::string NormalizeValue(std::string_view typed) {
+  if (typed.size() > kMaxValueBytes) {
     Refuse(ErrorKind::kTooLarge,
            "a value may have up to {} MiB of JSON; give a file's name instead",
            kMaxValueBytes >> 20);
   }
-  simdjson::dom::parser parser;
-  simdjson::dom::element value;
-  if (const simdjson::error_code error = parser.parse(json.data(), json.size()).get(value)) {
-    Refuse(error == simdjson::DEPTH_ERROR ? ErrorKind::kTooLarge : ErrorKind::kBadEdit,
-           "the value is not JSON such as 1.5, \"text\" or [1, 2]: {}",
-           simdjson::error_message(error));
+  const auto value = JsonParser().Parse(typed);
+  if (!value) {
+    Refuse(value.error().too_deep ? ErrorKind::kTooLarge : ErrorKind::kBadEdit,
+           "the value is not JSON such as 1.5, \"text\" or [1, 2]: {}", value.error().message);
   }
   std::string text;
-  Append(value, 0, text);
+  AppendValue(*value, 0, text);
   return text;
 }
 

@@ -1,8 +1,7 @@
 #include "engine/base/digest.h"
 
-#include <fmt/core.h>
-
 #include <bit>
+#include <format>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -21,7 +20,7 @@ Digest Digest::Of(std::string_view bytes, std::uint64_t seed) {
   return {hash.high64, hash.low64};
 }
 
-std::string Digest::Hex() const { return fmt::format("{:016x}{:016x}", high, low); }
+std::string Digest::Hex() const { return std::format("{:016x}{:016x}", high, low); }
 
 Hasher& Hasher::Text(std::string_view text) {
   constexpr std::size_t kLongestCopied = 256;

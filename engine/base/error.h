@@ -1,13 +1,12 @@
 // Refusals: what the engine answers to a request that it will not carry out.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cstdint>
 #include <exception>
+#include <expected>
+#include <format>
 #include <string>
 #include <string_view>
-#include <tl/expected.hpp>
 #include <type_traits>
 #include <utility>
 
@@ -45,7 +44,7 @@ struct Error {
 };
 
 template <typename T>
-using Result = tl::expected<T, Error>;
+using Result = std::expected<T, Error>;
 
 /// Carries an Error out of deep code to the nearest Attempt(). Public entry points return a Result.
 class Refusal : public std::exception {
@@ -59,8 +58,8 @@ class Refusal : public std::exception {
 };
 
 template <typename... Args>
-[[noreturn]] void Refuse(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
-  throw Refusal(Error{kind, fmt::format(format, std::forward<Args>(args)...)});
+[[noreturn]] void Refuse(ErrorKind kind, std::format_string<Args...> format, Args&&... args) {
+  throw Refusal(Error{kind, std::format(format, std::forward<Args>(args)...)});
 }
 
 /// Runs `work`, and turns a Refusal into a value.
@@ -74,7 +73,7 @@ auto Attempt(const Work& work) -> Result<decltype(work())> {
       return work();
     }
   } catch (const Refusal& refusal) {
-    return tl::unexpected(refusal.error());
+    return std::unexpected(refusal.error());
   }
 }
 

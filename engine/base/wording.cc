@@ -1,10 +1,11 @@
 #include "engine/base/wording.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
+#include <format>
 #include <numeric>
+
+#include "text/format.h"
 
 namespace phasor {
 namespace {
@@ -17,9 +18,9 @@ bool SameLetter(unsigned char a, unsigned char b) { return std::tolower(a) == st
 }  // namespace
 
 std::string JoinPath(std::span<const std::string> names) {
-  if (names.size() <= 3 * kPathEnds) return fmt::to_string(fmt::join(names, " -> "));
-  return fmt::format("{} -> ({} more) -> {}", fmt::join(names.first(kPathEnds), " -> "),
-                     names.size() - 2 * kPathEnds, fmt::join(names.last(kPathEnds), " -> "));
+  if (names.size() <= 3 * kPathEnds) return Join(names, " -> ");
+  return std::format("{} -> ({} more) -> {}", Join(names.first(kPathEnds), " -> "),
+                     names.size() - 2 * kPathEnds, Join(names.last(kPathEnds), " -> "));
 }
 
 Suggester::Suggester(std::string_view typed)
@@ -65,7 +66,7 @@ void Suggester::Consider(std::string_view name) {
 }
 
 std::string Suggester::Hint(std::string_view otherwise) const {
-  return best_.empty() ? std::string(otherwise) : fmt::format("; did you mean '{}'?", best_);
+  return best_.empty() ? std::string(otherwise) : std::format("; did you mean '{}'?", best_);
 }
 
 }  // namespace phasor

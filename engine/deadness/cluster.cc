@@ -44,7 +44,7 @@ class Cluster {
     const std::size_t shown = std::min(nodes.size(), kMaxReasonsOfASort);
     for (std::size_t i = 0; i < shown; ++i) reasons_.push_back(describe(nodes[i]));
     if (shown < nodes.size()) {
-      reasons_.back() += fmt::format(" (likewise {} more)", nodes.size() - shown);
+      reasons_.back() += std::format(" (likewise {} more)", nodes.size() - shown);
     }
   }
 
@@ -58,7 +58,7 @@ class Cluster {
   void CheckControlFlow() {
     Report(Select([&](VertexId id) { return analysis_.RoleOf(id).IsControlFlow(); }),
            [&](VertexId id) {
-             return fmt::format("'{}' is control flow ({}), which cannot be fused", graph_.Name(id),
+             return std::format("'{}' is control flow ({}), which cannot be fused", graph_.Name(id),
                                 graph_.Definition(id).op);
            });
   }
@@ -67,7 +67,7 @@ class Cluster {
     const VertexId first = members_.front();
     const auto others = Select([&](VertexId id) { return FrameOf(id) != FrameOf(first); });
     Report(others, [&](VertexId id) {
-      return fmt::format("'{}' is in {}, but '{}' is in {}", graph_.Name(first),
+      return std::format("'{}' is in {}, but '{}' is in {}", graph_.Name(first),
                          analysis_.frames().Describe(FrameOf(first)), graph_.Name(id),
                          analysis_.frames().Describe(FrameOf(id)));
     });
@@ -112,7 +112,7 @@ class Cluster {
              std::string input;
              AppendInput(graph_, *edge, input);
              const Formula when = formulas.Choose(needed, Formula::kFalse, predicate(id));
-             return fmt::format(
+             return std::format(
                  "'{}' would be killed: when {}, it is live but '{}', which '{}' "
                  "reads, is dead",
                  graph_.Name(id), ExampleText(graph_, formulas, when), input,
@@ -160,7 +160,7 @@ class Cluster {
     }
     path.emplace_back(graph_.Name(outside));
     std::ranges::reverse(path);
-    reasons_.push_back(fmt::format(
+    reasons_.push_back(std::format(
         "it would make a cycle: the path {} leaves the cluster and comes back", JoinPath(path)));
   }
 

@@ -104,21 +104,21 @@ std::string Deadness::DescribeFault(VertexId node) const {
   const std::string_view name = graph_.Name(node);
   switch (SignalOf(node).fault) {
     case Fault::kNoFrameName:
-      return fmt::format("the Enter '{}' names no frame; set its frame_name attribute", name);
+      return std::format("the Enter '{}' names no frame; set its frame_name attribute", name);
     case Fault::kTooDeep:
-      return fmt::format("the Enter '{}' nests frames more than {} deep; look for a missing Exit",
+      return std::format("the Enter '{}' nests frames more than {} deep; look for a missing Exit",
                          name, kMaxFrameDepth);
     case Fault::kNoSelector:
-      return fmt::format("the Switch '{}' has no selector; connect its second data input", name);
+      return std::format("the Switch '{}' has no selector; connect its second data input", name);
     case Fault::kNoOutputs:
-      return fmt::format("the _SwitchN '{}' has no outputs; set its num_outs attribute", name);
+      return std::format("the _SwitchN '{}' has no outputs; set its num_outs attribute", name);
     case Fault::kOnlyBackEdges:
-      return fmt::format(
+      return std::format(
           "the Merge '{}' reads only a NextIteration, so its loop could never begin; connect an "
           "Enter to it",
           name);
     case Fault::kManyBackEdges:
-      return fmt::format(
+      return std::format(
           "the Merge '{}' has more than one input from a NextIteration; give each loop variable a "
           "Merge of its own",
           name);
@@ -129,14 +129,14 @@ std::string Deadness::DescribeFault(VertexId node) const {
   const auto describe = [&](const Edge& edge) {
     std::string input;
     AppendInput(graph_, edge, input);
-    return fmt::format("'{}' is in {}", input, frames_.Describe(frame(edge)));
+    return std::format("'{}' is in {}", input, frames_.Describe(frame(edge)));
   };
   std::vector<Edge> inputs;
   std::ranges::copy_if(graph_.Inputs(node), std::back_inserter(inputs),
                        [&](const Edge& edge) { return frame(edge) != FrameId::kBroken; });
   const auto other = std::ranges::find_if(
       inputs, [&](const Edge& edge) { return frame(edge) != frame(inputs[0]); });
-  return fmt::format(
+  return std::format(
       "'{}' has inputs from different frames: {}, but {}; pass a value into a loop through an "
       "Enter, and out of it through an Exit",
       name, describe(inputs[0]), describe(*other));

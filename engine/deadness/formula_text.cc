@@ -128,19 +128,19 @@ class Writer {
   void WriteLiteral(const Literal& literal, int nesting) {
     const Atom atom = formulas_[literal.atom];
     if (atom.kind == AtomKind::kCase) {
-      text_ += fmt::format("{} {} {}", TensorText(atom), literal.holds ? "==" : "!=", atom.number);
+      text_ += std::format("{} {} {}", TensorText(atom), literal.holds ? "==" : "!=", atom.number);
       return;
     }
     if (!literal.holds) text_ += '!';
     switch (atom.kind) {
       case AtomKind::kDefault:
-        text_ += fmt::format("({0} < 0 | {0} >= {1})", TensorText(atom), atom.number);
+        text_ += std::format("({0} < 0 | {0} >= {1})", TensorText(atom), atom.number);
         return;
       case AtomKind::kReceived:
-        text_ += fmt::format("received({})", TensorText(atom));
+        text_ += std::format("received({})", TensorText(atom));
         return;
       case AtomKind::kMerge:
-        text_ += fmt::format("live({})", TensorText(atom));
+        text_ += std::format("live({})", TensorText(atom));
         return;
       case AtomKind::kHeld:
         if (atom.formula() == kFalse) return Write("first_iteration()");

@@ -91,7 +91,7 @@ std::vector<VertexId> FrameIndex::EarlyExits(const Order& order) const {
 std::string FrameIndex::Describe(FrameId frame) const {
   for (const VertexId id : Landmarks(frame)) {
     if (graph_[id].op_class != tf::OpClass::kEnter) continue;
-    return fmt::format("frame '{}'", FrameNameOf(graph_.Definition(id)));
+    return std::format("frame '{}'", FrameNameOf(graph_.Definition(id)));
   }
   return "no frame";
 }
@@ -117,7 +117,7 @@ std::optional<std::string> FrameIndex::Check(std::span<const VertexId> landmarks
     if (graph_[id].op_class == tf::OpClass::kEnter) {
       if (enter == VertexId::kNone) enter = id;
       if (parent(id) == parent(enter)) continue;
-      return fmt::format(
+      return std::format(
           "{} is entered from {} by '{}', but from {} by '{}'; give each loop a frame_name of its "
           "own",
           Describe(FrameOf(id)), Describe(parent(enter)), graph_.Name(enter), Describe(parent(id)),
@@ -125,7 +125,7 @@ std::optional<std::string> FrameIndex::Check(std::span<const VertexId> landmarks
     }
     if (!is_condition(id)) continue;
     if (condition != VertexId::kNone) {
-      return fmt::format(
+      return std::format(
           "the LoopCond nodes '{}' and '{}' are both in {}; give each loop one LoopCond, and a "
           "frame_name of its own",
           graph_.Name(condition), graph_.Name(id), Describe(FrameOf(id)));
@@ -187,7 +187,7 @@ std::optional<std::string> FrameIndex::FindCircular(std::span<const VertexId> st
     for (const std::uint32_t member : component) {
       if (!cyclic || places[member].first != VertexId::kNone) continue;
       KeepLeast(least,
-                fmt::format("an Enter of {} depends on an Exit of the same frame, so the loop "
+                std::format("an Enter of {} depends on an Exit of the same frame, so the loop "
                             "could never begin; give each loop a frame_name of its own",
                             Describe(places[member].second)));
     }

@@ -42,7 +42,7 @@ enum ResultField : std::uint32_t {
   kTokenHigh,
   kTokenLow,
   kUsed,
-  kValue,
+  kResultValue,
   kOrigin
 };
 
@@ -78,7 +78,7 @@ void WriteProgress(EngineState& state, std::string& out) {
     wire::AppendVarintField(kTokenHigh, outcome.token.high, result);
     wire::AppendVarintField(kTokenLow, outcome.token.low, result);
     wire::AppendVarintField(kUsed, outcome.used, result);
-    wire::AppendBytesField(kValue, outcome.value, result);
+    wire::AppendBytesField(kResultValue, outcome.value, result);
     wire::AppendVarintField(kOrigin, outcome.origin, result);
     wire::AppendBytesField(kResult, result, out);
   }
@@ -133,7 +133,7 @@ void ReadResult(Ledger& ledger, std::string_view result) {
     return wire::FindVarint(result, field).value_or(0);
   };
   ledger.Adopt({number(kKeyHigh), number(kKeyLow)},
-               {.value = std::string(wire::BytesOf(result, kValue)),
+               {.value = std::string(wire::BytesOf(result, kResultValue)),
                 .token = {number(kTokenHigh), number(kTokenLow)},
                 .used = number(kUsed),
                 .origin = number(kOrigin)});

@@ -185,7 +185,7 @@ void AddFileDigests(const Graph& graph, const tf::ModelFile& file, const LoadOpt
     for (const auto& [tensor, name] : tf::AssetFiles(file.envelope.meta_graph_rest)) {
       // The digest is of the whole folder, so the file's name tells its assets apart.
       add(NodeNamed(graph, tensor), kAssetsPrefix,
-          fmt::format("{}:{:016x}", options.assets_digest, Hash64(name)));
+          std::format("{}:{:016x}", options.assets_digest, Hash64(name)));
     }
   }
 }

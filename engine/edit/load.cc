@@ -301,7 +301,7 @@ Result<LoadReport> LoadInto(Engine& empty, std::string_view file, const LoadOpti
 
 Result<LoadedGraph> LoadNew(std::string_view file, const LoadOptions& options) {
   Engine engine;
-  return LoadInto(engine, file, options).map([&](LoadReport&& report) {
+  return LoadInto(engine, file, options).transform([&](LoadReport&& report) {
     return LoadedGraph{std::move(engine), std::move(report)};
   });
 }

@@ -1,6 +1,6 @@
 #include "engine/edit/node_editor.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "engine/graph/names.h"
 
@@ -14,13 +14,13 @@ std::string DescribeUse(const Graph& graph, const Edge& edge) {
   const std::string name = NameOf(graph, edge.reader);
   switch (graph.Kind(edge.reader)) {
     case VertexKind::kNode:
-      return fmt::format("node '{}' reads", name);
+      return std::format("node '{}' reads", name);
     case VertexKind::kInput:
-      return fmt::format("the signature's input '{}' names", name);
+      return std::format("the signature's input '{}' names", name);
     case VertexKind::kOutput:
-      return fmt::format("the signature's output '{}' names", name);
+      return std::format("the signature's output '{}' names", name);
     case VertexKind::kReplacement:
-      return fmt::format("the signature's replacement '{}' {}", name,
+      return std::format("the signature's replacement '{}' {}", name,
                          edge.kind == EdgeKind::kOwner ? "names" : "needs");
     case VertexKind::kCapture:
       return "the signature's captures name";

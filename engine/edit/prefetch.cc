@@ -47,7 +47,7 @@ void Prefetch(const EngineState& state, std::span<const std::string_view> batche
   Names<std::uint32_t> hashes;
   tf::NodeParts node;
   // A malformed edit is refused when it is applied.
-  Attempt([&] {
+  std::ignore = Attempt([&] {
     for (const std::string_view batch : batches) CollectHashes(graph, batch, node, hashes);
   });
   Names<VertexId> ids;

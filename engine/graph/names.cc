@@ -1,14 +1,14 @@
 #include "engine/graph/names.h"
 
-#include <fmt/format.h>
-
 #include <boost/endian/conversion.hpp>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <charconv>
+#include <format>
 
 #include "engine/base/limits.h"
 #include "engine/base/sorted.h"
 #include "engine/base/wording.h"
+#include "text/format.h"
 
 namespace phasor {
 namespace {
@@ -146,11 +146,11 @@ VertexId FindNode(const Graph& graph, std::string_view typed) {
     SortUnique(nodes);
     if (nodes.size() == 1) return nodes.front();
     Refuse(ErrorKind::kUnknownNode, "'{}' lies on {} nodes; name one of them: {}", typed,
-           nodes.size(), fmt::join(SortedNames(graph, nodes), ", "));
+           nodes.size(), Join(SortedNames(graph, nodes), ", "));
   }
   const bool in_signature = FindEntry(graph, name) != VertexId::kNone;
   Refuse(ErrorKind::kUnknownNode, "there is no node '{}'{}", name,
-         in_signature ? fmt::format("; did you mean '@{}'?", name)
+         in_signature ? std::format("; did you mean '@{}'?", name)
                       : HintFor(graph, VertexKind::kNode, name, "; `phasor order` lists them"));
 }
 

@@ -1,8 +1,7 @@
 #include "engine/phases/explain.h"
 
-#include <fmt/format.h>
-
 #include <bit>
+#include <format>
 
 #include "engine/base/components.h"
 #include "engine/base/wording.h"
@@ -65,13 +64,13 @@ std::uint32_t CauseOf(std::uint32_t flag) {
 
 /// "'p'", or "'p' in function 'f'".
 std::string DescribeStray(const Graph& graph, VertexId id, std::uint32_t flag) {
-  if (graph.IsNode(id)) return fmt::format("'{}'", graph.Name(id));
+  if (graph.IsNode(id)) return std::format("'{}'", graph.Name(id));
   const tf::Function function = tf::ParseFunction(graph.Text(id));
   const std::vector<const tf::BodyNode*> walked = WalkedNodes(function);
   const auto stray = std::ranges::find(walked, flag, [](const tf::BodyNode* node) {
     return StrayFlag(tf::ClassOf(node->definition.op));
   });
-  return fmt::format("'{}' in function '{}'", (*stray)->name, graph.Name(id));
+  return std::format("'{}' in function '{}'", (*stray)->name, graph.Name(id));
 }
 
 Error DescribeError(const Graph& graph, std::uint32_t flag, std::span<const VertexId> path) {
@@ -85,32 +84,32 @@ Error DescribeError(const Graph& graph, std::uint32_t flag, std::span<const Vert
     if (graph.Kind(id) == VertexKind::kInitializer) initializer = NameOf(graph, id);
     if (steps.empty() || steps.back() != name) steps.push_back(std::move(name));
   }
-  const std::string via = steps.size() > 1 ? fmt::format(" (path: {})", JoinPath(steps)) : "";
+  const std::string via = steps.size() > 1 ? std::format(" (path: {})", JoinPath(steps)) : "";
   const auto stray = [&] { return DescribeStray(graph, cause, CauseOf(flag)); };
   const bool top_level = graph.IsNode(cause);
   switch (kind) {
     case ErrorKind::kUnexpectedPlaceholder:
-      return {kind, fmt::format("nothing feeds the placeholder {}{}; {}", stray(), via,
+      return {kind, std::format("nothing feeds the placeholder {}{}; {}", stray(), via,
                                 top_level ? "declare it as an input, a replacement or a capture"
                                           : "make it an argument of the function")};
     case ErrorKind::kUnexpectedTable:
-      return {kind, fmt::format("nothing initializes the table {}{}; {}", stray(), via,
+      return {kind, std::format("nothing initializes the table {}{}; {}", stray(), via,
                                 top_level ? "list its initializer in table_initializers"
                                           : "make the table outside the function and pass it in")};
     case ErrorKind::kMissingFunction:
-      return {kind, fmt::format("the library has no function '{}'{}; add it with put_function",
+      return {kind, std::format("the library has no function '{}'{}; add it with put_function",
                                 graph.Name(cause), via)};
     case ErrorKind::kInitializerNeedsPlaceholder:
-      return {kind, fmt::format("the table initializer '{}' reads the placeholder {}{}; compute "
+      return {kind, std::format("the table initializer '{}' reads the placeholder {}{}; compute "
                                 "what fills a table from constants and replacements only",
                                 initializer, stray(), via)};
     case ErrorKind::kInitializerNeedsTable:
-      return {kind, fmt::format("the table initializer '{}' reads the table {}{}; compute what "
+      return {kind, std::format("the table initializer '{}' reads the table {}{}; compute what "
                                 "fills a table from constants and replacements only",
                                 initializer, stray(), via)};
     default:
       return {kind,
-              fmt::format("'{}' ({}) cannot be a table initializer; list an op that fills one "
+              std::format("'{}' ({}) cannot be a table initializer; list an op that fills one "
                           "table, such as LookupTableImportV2, or a tensor of a "
                           "StatefulPartitionedCall",
                           initializer, graph.Definition(NodeOf(graph, cause)).op)};

@@ -42,7 +42,7 @@ void RequireRunnable(EngineState& state, VertexId replacement) {
   Refuse(ErrorKind::kNotReady,
          "'{}' is blocked: its needs wait for '{}'{}; replace {} first, or force it",
          NameOf(graph, replacement), NameOf(graph, waited.front()),
-         waited.size() > 1 ? fmt::format(" and {} more", waited.size() - 1) : "",
+         waited.size() > 1 ? std::format(" and {} more", waited.size() - 1) : "",
          waited.size() > 1 ? "those" : "that");
 }
 

@@ -1,7 +1,6 @@
 #include "engine/picture/dot.h"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <iterator>
 
 #include "engine/picture/items.h"
@@ -46,7 +45,7 @@ std::string LabelOf(const Box& box, bool in_phases) {
   if (in_phases && box.hidden > 0) add(Counted(box.hidden, "more arrow") + " not drawn");
   if (box.nodes > 1) add(Counted(box.nodes, "node"));
   if (box.role != Role::kInput) {
-    add(fmt::format("[{}{}]", box.stale ? "stale, " : "", Word(box.state)));
+    add(std::format("[{}{}]", box.stale ? "stale, " : "", Word(box.state)));
   }
   return label;
 }
@@ -68,7 +67,7 @@ Colours ColoursOf(const Box& box) {
 std::string ToDot(const Picture& picture) {
   std::string dot;
   const auto out = std::back_inserter(dot);
-  fmt::format_to(out, R"(digraph phasor {{
+  std::format_to(out, R"(digraph phasor {{
   graph [rankdir={}, nodesep=0.25, ranksep={}, pad=0.2, fontname="Helvetica"];
   node [shape=box, fontname="Helvetica", fontsize=10, margin="0.14,0.08"];
   edge [color="#94a3b8", arrowsize=0.6, fontname="Helvetica", fontsize=9];
@@ -77,28 +76,28 @@ std::string ToDot(const Picture& picture) {
   for (std::size_t place = 0; const Box& box : picture.boxes) {
     const Colours colours = ColoursOf(box);
     const bool held_up = box.state == State::kWaiting || box.state == State::kBlocked;
-    fmt::format_to(out,
+    std::format_to(out,
                    "  n{} [label=\"{}\", style=\"rounded,filled{}\", fillcolor=\"{}\", "
                    "color=\"{}\", penwidth={}];\n",
                    place++, LabelOf(box, !picture.columns.empty()), held_up ? ",dashed" : "",
                    colours.fill, box.marked ? kMarkColour : colours.border, box.marked ? 2 : 1);
   }
   for (std::size_t column = 0; column < picture.columns.size(); ++column) {
-    fmt::format_to(out, "  {{ rank=same; c{} [label=\"{}\", shape=plaintext, fontsize=14];", column,
+    std::format_to(out, "  {{ rank=same; c{} [label=\"{}\", shape=plaintext, fontsize=14];", column,
                    picture.columns[column].title);
     for (std::size_t place = 0; place < picture.boxes.size(); ++place) {
-      if (picture.boxes[place].column == column) fmt::format_to(out, " n{};", place);
+      if (picture.boxes[place].column == column) std::format_to(out, " n{};", place);
     }
     dot += " }\n";
-    if (column > 0) fmt::format_to(out, "  c{} -> c{} [style=invis];\n", column - 1, column);
+    if (column > 0) std::format_to(out, "  c{} -> c{} [style=invis];\n", column - 1, column);
   }
   for (const Arrow& arrow : picture.arrows) {
     // By Line.
     constexpr std::string_view kStyles[] = {"solid", "dotted", "dashed", "dotted"};
-    fmt::format_to(out, "  n{} -> n{} [style={}", arrow.from, arrow.to,
+    std::format_to(out, "  n{} -> n{} [style={}", arrow.from, arrow.to,
                    kStyles[static_cast<int>(arrow.line)]);
-    if (arrow.marked) fmt::format_to(out, ", color=\"{}\", penwidth=2", kMarkColour);
-    if (arrow.edges > 1) fmt::format_to(out, ", label=\" {}\"", Counted(arrow.edges, "edge"));
+    if (arrow.marked) std::format_to(out, ", color=\"{}\", penwidth=2", kMarkColour);
+    if (arrow.edges > 1) std::format_to(out, ", label=\" {}\"", Counted(arrow.edges, "edge"));
     dot += "];\n";
   }
   return dot + "}\n";

@@ -12,7 +12,7 @@ namespace phasor::picture {
 namespace {
 
 constexpr std::size_t kMostWaitedFor = 12;
-constexpr std::size_t kMostPathSteps = 24;
+constexpr std::size_t kMostListedSteps = 24;
 constexpr std::size_t kMostValueBytes = 400;
 constexpr std::size_t kMostDefinitionBytes = 4096;
 
@@ -99,7 +99,7 @@ Result<Details> Inspect(Engine& engine, std::string_view target) {
       if (++details.waits_for_count > kMostWaitedFor) continue;
       details.waits_for.push_back(ReplacementItem(state, id));
     }
-    details.skipped = ShortenPath(wait.explanation.path, kMostPathSteps);
+    details.skipped = ShortenPath(wait.explanation.path, kMostListedSteps);
     for (const std::string& name : wait.explanation.path) {
       details.path.push_back(nodes.ItemOf(graph.Find(VertexKind::kNode, name)));
     }

@@ -83,7 +83,7 @@ void AddRole(const Graph& graph, VertexId node, Box& box) {
       return;
     }
     box.role = kind == VertexKind::kInput ? Role::kInput : Role::kOutput;
-    box.subtitle += fmt::format(" · {}", Word(box.role));
+    box.subtitle += std::format(" · {}", Word(box.role));
     if (graph.Name(edge.reader) != graph.Name(node))
       box.subtitle += " " + NameOf(graph, edge.reader);
   });
@@ -113,7 +113,7 @@ std::string_view ScopeOf(std::string_view name) {
 std::string Counted(std::uint64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
-  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+  return std::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
 Wait FindWait(EngineState& state, std::string_view target) {

@@ -1,12 +1,13 @@
 #include "engine/picture/outline.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "engine/graph/names.h"
 #include "engine/picture/items.h"
 #include "engine/structure/listing.h"
 #include "engine/tensorflow/node_details.h"
 #include "engine/tensorflow/signature_def.h"
+#include "text/format.h"
 
 namespace phasor::picture {
 namespace {
@@ -21,7 +22,7 @@ std::string TypeOf(const Graph& graph, Endpoint tensor, std::int32_t producer) {
   if (!shape) return text;
   std::vector<std::string> sizes;
   for (const std::int64_t size : *shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
-  return fmt::format("{}[{}]", text, fmt::join(sizes, ","));
+  return std::format("{}[{}]", text, Join(sizes, ","));
 }
 
 std::vector<Port> Ports(const Graph& graph, VertexKind kind, std::size_t most,
@@ -35,7 +36,7 @@ std::vector<Port> Ports(const Graph& graph, VertexKind kind, std::size_t most,
     }
     const std::string name = NameOf(graph, id);
     ports.push_back({name, kind == VertexKind::kInput ? InputTarget(graph, id) : "@" + name,
-                     fmt::to_string(fmt::join(types, ", "))});
+                     Join(types, ", ")});
   }
   return ports;
 }

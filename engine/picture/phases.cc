@@ -257,7 +257,7 @@ class Pipeline {
   std::vector<Column> Columns() {
     std::vector<Column> columns = {{"Inputs"}};
     for (std::uint32_t phase = 1; phase <= phases_; ++phase) {
-      columns.push_back({fmt::format("Phase {}", phase)});
+      columns.push_back({std::format("Phase {}", phase)});
     }
     columns.push_back({"Outputs"});
     for (const Entry& entry : entries_) {
@@ -278,7 +278,7 @@ class Pipeline {
       if (entries_[source].column > 0 || named == kFeaturesInTitle) continue;
       title.append(named++ > 0 ? ", " : "").append(graph_.Name(entries_[source].vertices[0]));
     }
-    if (named > 0 && named < inputs) title += fmt::format(" +{}", inputs - named);
+    if (named > 0 && named < inputs) title += std::format(" +{}", inputs - named);
     return title;
   }
 

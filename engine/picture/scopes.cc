@@ -216,7 +216,7 @@ class ScopeMap {
     box.stale = false;
     if (group.nested && !group.segment.empty()) {
       box.role = Role::kScope;
-      box.scope = scope_.empty() ? box.title : fmt::format("{}/{}", scope_, box.title);
+      box.scope = scope_.empty() ? box.title : std::format("{}/{}", scope_, box.title);
     } else {
       for (const VertexId node : group.members) box.results.push_back(states_.ItemOf(node));
     }

@@ -1,13 +1,14 @@
 // `branches`: takes out what constant predicates leave dead, and the choices that they settle.
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 
 #include "engine/rewrite/nodes.h"
 #include "engine/rewrite/passes.h"
 #include "engine/rewrite/verdicts.h"
 #include "engine/tensorflow/make_attr.h"
 #include "engine/tensorflow/node_details.h"
+#include "text/format.h"
 
 namespace phasor::rewrite {
 namespace {
@@ -188,7 +189,7 @@ class Folder {
                                });
     if (index_is_read && type) {
       // The inputs have moved up, so a table turns the new index into the old.
-      const VertexId merge = draft_.Add(fmt::format("{}/live", draft_.Name(node)), narrowed, live);
+      const VertexId merge = draft_.Add(std::format("{}/live", draft_.Name(node)), narrowed, live);
       live = {{merge, 0}, AddLookup({merge, 1}, slots)};
       draft_.Redefine(node, PassThrough({{*type, tf::DataType::kInt32}}, before.Device()));
     } else if (live.size() == 1 && type) {
@@ -205,13 +206,13 @@ class Folder {
   Endpoint AddLookup(Endpoint index, const std::vector<std::size_t>& table) {
     const std::string_view name = draft_.Name(index.vertex);
     const VertexId values =
-        draft_.Add(fmt::format("{}/slots", name),
-                   Constant(tf::DataType::kInt32, fmt::format("[{}]", fmt::join(table, ","))),
+        draft_.Add(std::format("{}/slots", name),
+                   Constant(tf::DataType::kInt32, std::format("[{}]", Join(table, ","))),
                    {{ControlOf(index.vertex)}});
     const std::string int32 = tf::TypeAttr(tf::DataType::kInt32);
     const std::string details = tf::MakeDetails(
         "", {{{"Tindices", tf::AttrValue(int32)}, {"Tparams", tf::AttrValue(int32)}}});
-    return {draft_.Add(fmt::format("{}/slot", name), {"Gather", details}, {{{values, 0}, index}}),
+    return {draft_.Add(std::format("{}/slot", name), {"Gather", details}, {{{values, 0}, index}}),
             0};
   }
 

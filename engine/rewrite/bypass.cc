@@ -93,7 +93,7 @@ bool IsConverter(Draft& draft, VertexId node) {
 /// Adds a node for each slot, and notes what the converter's readers are to read.
 void SplitConverter(Job& job, VertexId converter, bool has_dependents, TensorMap& moved) {
   Draft& draft = job.draft;
-  const std::string prefix = fmt::format("Func/{}/", draft.Name(converter));
+  const std::string prefix = std::format("Func/{}/", draft.Name(converter));
   const std::vector<Endpoint> inputs = draft.CopyInputs(converter);
   const auto slots = static_cast<std::int32_t>(draft.DataInputs(converter).size());
   const tf::DataType type = draft.Definition(converter)
@@ -112,7 +112,7 @@ void SplitConverter(Job& job, VertexId converter, bool has_dependents, TensorMap
     reads.front() = inputs[slot];
     const NewNode identity = Identity(draft.TypeOf(inputs[slot]).value_or(type),
                                       draft.Definition(inputs[slot].vertex).Device());
-    const VertexId node = draft.Add(fmt::format("{}input/{}", prefix, slot), identity, reads);
+    const VertexId node = draft.Add(std::format("{}input/{}", prefix, slot), identity, reads);
     moved[{converter, slot}] = {node, 0};
     results.push_back(ControlOf(node));
   }

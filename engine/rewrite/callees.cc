@@ -95,14 +95,14 @@ const Callee* Callees::Of(VertexId node) {
 
 Callee Callees::Prepare(tf::Definition call, const tf::FunctionRef& function) {
   const auto blocked = [&](std::string_view why) {
-    return Callee{fmt::format("the function '{}' {}", function.name, why)};
+    return Callee{std::format("the function '{}' {}", function.name, why)};
   };
   const VertexId id = library_.Find(function.name);
   if (id == VertexId::kNone) return blocked("is not in the library");
   if (!bulks_.contains(id)) return blocked("is recursive, or calls one that is");
   for (const auto& attrs : {library_.Parsed(id).attrs, function.attrs, call.Attrs()}) {
     const std::string_view marker = FindUnitMarker(attrs);
-    if (!marker.empty() && protect_) return blocked(fmt::format("is marked {}", marker));
+    if (!marker.empty() && protect_) return blocked(std::format("is marked {}", marker));
   }
   auto body = tf::Instantiate(draft_.graph().Text(id), function.attrs,
                               [&](std::string_view op) { return library_.FactsOf(op); });
@@ -113,7 +113,7 @@ Callee Callees::Prepare(tf::Definition call, const tf::FunctionRef& function) {
   for (const tf::Instance::Node& node : callee.body.nodes) {
     callee.own.bytes += node.name.size() + node.details.size();
     if (protect_ && IsKnownByName(library_.FactsOf(node.op), node.definition())) {
-      return blocked(fmt::format("keeps state under the node name '{}'", node.name));
+      return blocked(std::format("keeps state under the node name '{}'", node.name));
     }
   }
   FindWhatMustRun(callee);
@@ -152,7 +152,7 @@ void Callees::FindWhatMustRun(Callee& callee) {
     // Waiting for a node in a branch or a loop would kill the call's results.
     if (branches) {
       callee.obstacle =
-          fmt::format("has control flow, and nothing waits for its side effect '{}'", node.name);
+          std::format("has control flow, and nothing waits for its side effect '{}'", node.name);
     }
     callee.must_run.push_back({i, kControlPort});
   }

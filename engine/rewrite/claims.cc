@@ -1,12 +1,11 @@
 #include "engine/rewrite/claims.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <format>
 
 #include "engine/graph/names.h"
 #include "engine/tensorflow/signature_def.h"
+#include "text/format.h"
 
 namespace phasor::rewrite {
 namespace {
@@ -42,7 +41,7 @@ Reason ReasonFor(const tf::Mention& mention) {
 
 }  // namespace
 
-std::string Reason::Text() const { return fmt::format(fmt::runtime(format), subject); }
+std::string Reason::Text() const { return std::format(std::dynamic_format(format), subject); }
 
 Claims::Claims(const Graph& graph, const RewriteOptions& options)
     : graph_(graph),
@@ -58,7 +57,7 @@ Claims::Claims(const Graph& graph, const RewriteOptions& options)
     if (std::ranges::find(droppable, key) != droppable.end()) continue;
     Refuse(ErrorKind::kUsage, "there is no signature '{}' to drop; {}", key,
            droppable.empty() ? "the graph came from a file without any"
-                             : fmt::format("give one of: {}", fmt::join(droppable, ", ")));
+                             : std::format("give one of: {}", Join(droppable, ", ")));
   }
   for (const std::string& target : options.keep) {
     for (const Endpoint tensor : FindTarget(graph, target)) {

@@ -17,7 +17,7 @@ void TakeOverName(Draft& draft, VertexId node, const TensorMap& substitutes, Ten
     types.push_back(*type);
   }
   if (types.empty()) return;
-  const VertexId original = draft.Add(fmt::format("{}/original", draft.Name(node)),
+  const VertexId original = draft.Add(std::format("{}/original", draft.Name(node)),
                                       draft.Definition(node), draft.CopyInputs(node));
   std::vector<Endpoint> outputs;
   for (std::int32_t port = 0; port < std::ssize(types); ++port) {
@@ -54,7 +54,7 @@ void WriteConstants(Draft& draft, std::span<const Substitution> substitutions,
       continue;
     }
     const VertexId added =
-        draft.Add(fmt::format("{}/value_{}", draft.Name(node), tensor.port), constant);
+        draft.Add(std::format("{}/value_{}", draft.Name(node), tensor.port), constant);
     substitutes[tensor] = {added, 0};
     if (enclosed) {
       pivots.emplace_back(added, tensor);

@@ -121,7 +121,7 @@ void MakeCuts(Job& job) {
     Job::Cut& cut = job.cuts[i];
     const VertexId node = cut.tensor.vertex;
     if (!CanTakeItsPlace(job, cut.tensor)) {
-      const std::string name = fmt::format("{}_{}", draft.Name(node), cut.tensor.port);
+      const std::string name = std::format("{}_{}", draft.Name(node), cut.tensor.port);
       cut.placeholder = draft.Add(name, placeholders[i]);
       moved[cut.tensor] = {cut.placeholder, 0};
       continue;

@@ -109,7 +109,7 @@ VertexId Draft::Add(std::string_view name, tf::Definition definition,
                     std::span<const Endpoint> inputs) {
   std::string unique(name);
   for (int number = 1; FindEver(unique) != VertexId::kNone; ++number) {
-    unique = fmt::format("{}_{}", name, number);
+    unique = std::format("{}_{}", name, number);
   }
   if (unique.size() > kMaxNameBytes) {
     Refuse(ErrorKind::kTooLarge,
@@ -128,7 +128,7 @@ VertexId Draft::Add(std::string_view name, tf::Definition definition,
 void Draft::Redefine(VertexId node, tf::Definition definition) {
   // With the op's length in it, the key tells where the op ends.
   const std::string key =
-      fmt::format("{} {}{}", definition.op.size(), definition.op, definition.details);
+      std::format("{} {}{}", definition.op.size(), definition.op, definition.details);
   auto found = definition_numbers_.find(key);
   if (found == definition_numbers_.end()) {
     const std::string_view stored = Store(key);

@@ -1,6 +1,4 @@
 // `export --bound`: the graph with the values of its replacements written in.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -11,6 +9,7 @@
 #include "engine/state.h"
 #include "engine/tensorflow/constant.h"
 #include "engine/tensorflow/node_details.h"
+#include "text/format.h"
 
 namespace phasor {
 namespace rewrite {
@@ -69,7 +68,7 @@ NewNode ConstantFor(Draft& draft, Endpoint tensor, std::string_view json) {
     Refuse(ErrorKind::kBadEdit,
            "cannot bind '{}': its shape is [{}], but its value's is [{}]; replace it with a value "
            "that fits",
-           draft.Name(tensor), fmt::join(*stated, ", "), fmt::join(given, ", "));
+           draft.Name(tensor), Join(*stated, ", "), Join(given, ", "));
   }
   return {"Const", tf::ConstDetails(draft.Definition(tensor.vertex).Device(), *value)};
 }

@@ -148,7 +148,7 @@ class Inliner {
     const std::string_view device = draft_.Definition(call).Device();
     std::vector<Endpoint> inputs = draft_.CopyInputs(call);
     const auto add = [&](std::string_view stem, std::size_t slot, std::span<const Endpoint> reads) {
-      return draft_.Add(fmt::format("{}/{}_{}", name, stem, slot),
+      return draft_.Add(std::format("{}/{}_{}", name, stem, slot),
                         Identity(body.arguments[slot].type, device), reads);
     };
     if (gate != nullptr && !inputs.empty()) {
@@ -157,7 +157,7 @@ class Inliner {
         inputs[slot] = {add("input", slot, {&inputs[slot], 1}), 0};
         awaited[slot] = ControlOf(inputs[slot].vertex);
       }
-      gate->push_back(ControlOf(draft_.Add(fmt::format("{}/start", name), NoOp(device), awaited)));
+      gate->push_back(ControlOf(draft_.Add(std::format("{}/start", name), NoOp(device), awaited)));
     }
     for (std::size_t slot = 0; slot < body.arguments.size(); ++slot) {
       std::vector<Endpoint> reads = {inputs[slot]};

@@ -37,7 +37,7 @@ Endpoint ControlOn(Draft& draft, Endpoint tensor) {
     return ControlOf(tensor.vertex);
   }
   const NewNode pivot = Identity(draft.TypeOf(tensor).value_or(tf::DataType::kBool), "");
-  const std::string name = fmt::format("{}/pivot_{}", draft.Name(tensor.vertex), tensor.port);
+  const std::string name = std::format("{}/pivot_{}", draft.Name(tensor.vertex), tensor.port);
   return ControlOf(draft.Add(name, pivot, {&tensor, 1}));
 }
 

@@ -1,11 +1,10 @@
 #include "engine/rewrite/rewrite.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "engine/rewrite/passes.h"
 #include "engine/state.h"
+#include "text/format.h"
 
 namespace phasor {
 namespace rewrite {
@@ -34,7 +33,7 @@ void FoldUnlessNothingIsKept(Job& job) {
   FoldBranches(job);
   if (!keeps || has_target()) return;
   Refuse(ErrorKind::kUsage, "cannot keep '{}': {} in a branch that is never taken; {}",
-         fmt::join(job.options.keep, "', '"), job.options.keep.size() == 1 ? "it is" : "each is",
+         Join(job.options.keep, "', '"), job.options.keep.size() == 1 ? "it is" : "each is",
          job.options.assume.empty() ? "keep another target"
                                     : "keep another target, or change --assume");
 }

@@ -36,7 +36,7 @@ Retraction FindLapsed(const Job& job, std::vector<std::string>& report) {
   const auto collect = [&](VertexKind kind, std::string_view word, std::vector<std::string>& list) {
     for (const VertexId entry : graph.All(kind)) {
       if (!HasLapsed(job, entry)) continue;
-      report.push_back(fmt::format("{} '{}'", word, list.emplace_back(NameOf(graph, entry))));
+      report.push_back(std::format("{} '{}'", word, list.emplace_back(NameOf(graph, entry))));
     }
   };
   collect(VertexKind::kInput, "input", lapsed.inputs);
@@ -60,7 +60,7 @@ class Additions {
     Draft& draft = job_.draft;
     const bool input = role == Role::kInput;
     std::string key(draft.Name(tensor.vertex));
-    if (tensor.port > 0) key += fmt::format("_{}", tensor.port);
+    if (tensor.port > 0) key += std::format("_{}", tensor.port);
     while (IsTaken(input ? VertexKind::kInput : VertexKind::kOutput, key)) key += '_';
     const std::string name = draft.Name(tensor);
     (input ? entries_.inputs : entries_.outputs).push_back({key, {name}});
@@ -99,7 +99,7 @@ std::string Describe(const tf::Mention& mention) {
   switch (mention.role) {
     case Role::kInput:
     case Role::kOutput:
-      return fmt::format("{} '{}' of the file's signature '{}'",
+      return std::format("{} '{}' of the file's signature '{}'",
                          mention.role == Role::kInput ? "input" : "output", mention.key,
                          mention.owner);
     case Role::kSaver:
@@ -109,7 +109,7 @@ std::string Describe(const tf::Mention& mention) {
     case Role::kAsset:
       return "an asset";
     default:
-      return fmt::format("entries of the collection '{}'", mention.owner);
+      return std::format("entries of the collection '{}'", mention.owner);
   }
 }
 

@@ -26,7 +26,7 @@ std::string ResourceName(tf::Definition handle) {
     return handle.Find(attr).value_or(tf::AttrValue()).String().value_or("");
   };
   const std::string_view name = text("shared_name");
-  return name.empty() ? "" : fmt::format("{}\n{}", text("container"), name);
+  return name.empty() ? "" : std::format("{}\n{}", text("container"), name);
 }
 
 /// TensorFlow's Python API calls the initializer of the variable `v` `v/Assign`.

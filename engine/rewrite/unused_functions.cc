@@ -77,8 +77,9 @@ std::vector<VertexId> FindUnusedFunctions(Job& job) {
   before.Close();
   for (const VertexId function : graph.All(VertexKind::kFunction)) {
     // TensorFlow may swap one of these in for another that implements the same thing.
-    const bool is_alternative = std::ranges::count(draft.library().Parsed(function).attrs,
-                                                   "api_implements", &tf::Attr::name) != 0;
+    const bool is_alternative =
+        std::ranges::count(draft.library().Parsed(function).attrs,
+                           std::string_view("api_implements"), &tf::Attr::name) != 0;
     if (is_alternative || (!job.pruned && !before.Has(function))) uses.Add(function);
   }
   uses.Close();

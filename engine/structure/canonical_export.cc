@@ -1,7 +1,5 @@
 #include "engine/structure/canonical_export.h"
 
-#include <fmt/format.h>
-
 #include <charconv>
 #include <queue>
 
@@ -142,8 +140,7 @@ class CanonicalWriter {
   void AppendName(VertexId node, std::string& out) const {
     const std::size_t start = out.size();
     const std::string_view op = pretty_ ? graph_.Definition(node).op : "n";
-    const fmt::format_int number(numbers_[node]);
-    out.append(op).append(number.data(), number.size());
+    out.append(op).append(std::to_string(numbers_[node]));
     if (pretty_)
       out.append(numbers_.Namesakes(std::string_view(out).substr(start), op.size()), '_');
   }
@@ -152,7 +149,7 @@ class CanonicalWriter {
     text_.clear();
     if (input.port == kControlPort) text_ += '^';
     AppendName(input.vertex, text_);
-    if (input.port > 0) text_.append(":").append(fmt::format_int(input.port).c_str());
+    if (input.port > 0) text_.append(":").append(std::to_string(input.port));
     tf::wire::AppendBytesField(tf::NodeField::kInput, text_, node_def_);
   }
 

@@ -1,15 +1,15 @@
 #include "engine/structure/listing.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstring>
+#include <format>
 
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/function_def.h"
 #include "engine/tensorflow/wire.h"
+#include "text/format.h"
 
 namespace phasor {
 namespace {
@@ -25,7 +25,7 @@ constexpr std::uint32_t kFloatField = 4;
 /// Bare if that cannot be misread, else quoted and escaped.
 void AppendName(std::string_view name, std::string& out) {
   const bool bare = std::ranges::all_of(name, [](char c) { return c > '"' && c <= '~'; });
-  bare ? out.append(name) : out.append(fmt::format("{:?}", name));
+  bare ? out.append(name) : out.append(std::format("{:?}", name));
 }
 
 std::string Name(std::string_view name) {
@@ -35,7 +35,7 @@ std::string Name(std::string_view name) {
 }
 
 std::string Quoted(std::string_view text) {
-  return fmt::format("{:?}{}", text.substr(0, kMostStringBytes),
+  return std::format("{:?}{}", text.substr(0, kMostStringBytes),
                      text.size() > kMostStringBytes ? "..." : "");
 }
 
@@ -49,7 +49,7 @@ std::string Shape(std::string_view shape) {
     const std::int64_t size = wire::FindVarint(dim.bytes, tf::DimField::kSize).value_or(0);
     sizes.push_back(size < 0 ? "?" : std::to_string(size));
   }
-  return fmt::format("[{}]", fmt::join(sizes, ","));
+  return std::format("[{}]", Join(sizes, ","));
 }
 
 /// One more than are shown is enough to tell that there are more.
@@ -57,7 +57,7 @@ bool HasRoom(const Items& items) { return items.size() <= kMostItems; }
 
 std::string Braced(Items items) {
   if (!HasRoom(items)) items.back() = "...";
-  return fmt::format("{{{}}}", fmt::join(items, ", "));
+  return std::format("{{{}}}", Join(items, ", "));
 }
 
 template <typename Number>
@@ -65,7 +65,11 @@ void AddFixed(std::string_view bytes, Items& items) {
   for (; bytes.size() >= sizeof(Number) && HasRoom(items); bytes.remove_prefix(sizeof(Number))) {
     Number number;
     std::memcpy(&number, bytes.data(), sizeof number);
-    items.push_back(fmt::format("{}", number));
+    if constexpr (std::is_integral_v<Number>) {
+      items.push_back(std::to_string(number));
+    } else {
+      items.push_back(NumberText(number));
+    }
   }
 }
 
@@ -157,7 +161,7 @@ std::string Value(tf::AttrValue value) {
 std::string Attrs(std::span<const tf::Attr> attrs) {
   Items items;
   for (const tf::Attr& attr : attrs) items.push_back(Name(attr.name) + "=" + Value(attr.value));
-  return items.empty() ? "" : fmt::format("[{}]", fmt::join(items, ", "));
+  return items.empty() ? "" : std::format("[{}]", Join(items, ", "));
 }
 
 std::string Arguments(std::span<const tf::ArgFacts> arguments) {
@@ -170,7 +174,7 @@ std::string Arguments(std::span<const tf::ArgFacts> arguments) {
         (argument.number_attr.empty() ? "" : "$" + Name(argument.number_attr) + "*") +
         (attr.empty() ? TypeName(static_cast<std::uint64_t>(argument.type)) : "$" + Name(attr)));
   }
-  return fmt::format("({})", fmt::join(items, ", "));
+  return std::format("({})", Join(items, ", "));
 }
 
 class Lister {
@@ -196,7 +200,7 @@ class Lister {
   void AddFunction(std::string_view function_def) {
     const tf::OpFacts signature =
         tf::ParseOpDef(wire::BytesOf(function_def, tf::FunctionField::kSignature));
-    text_ += fmt::format("\nfunction {}{} -> {}\n", Name(signature.name),
+    text_ += std::format("\nfunction {}{} -> {}\n", Name(signature.name),
                          Arguments(signature.inputs), Arguments(signature.outputs));
     for (const wire::Field& field : wire::Fields(function_def)) {
       const bool control = field.IsBytes(tf::FunctionField::kControlReturn);
@@ -205,7 +209,7 @@ class Lister {
         AddNode(field.bytes);
       } else if (control || field.IsBytes(tf::FunctionField::kReturn)) {
         text_ +=
-            fmt::format("  return {} = {}{}\n", Name(wire::BytesOf(field.bytes, wire::kMapKey)),
+            std::format("  return {} = {}{}\n", Name(wire::BytesOf(field.bytes, wire::kMapKey)),
                         control ? "^" : "", Name(wire::BytesOf(field.bytes, wire::kMapValue)));
       }
     }

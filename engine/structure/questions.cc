@@ -168,7 +168,7 @@ void TopologyView::ForEach(std::span<const std::string_view> nodes,
     if (i % kLookAhead == 0) PrefetchNeighbors(graph, nodes.subspan(i));
     const Result<VertexId> id = Attempt([&] { return FindNode(graph, nodes[i]); });
     if (!id) {
-      visit(tl::unexpected(id.error()));
+      visit(std::unexpected(id.error()));
       continue;
     }
     sides_->List(sides_->inputs, *id, found->fanin);

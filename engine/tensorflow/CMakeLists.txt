@@ -1,6 +1,3 @@
-find_package(Protobuf REQUIRED)
-find_package(simdjson CONFIG REQUIRED)
-
 set(data ${CMAKE_CURRENT_SOURCE_DIR}/data)
 set(embed ${CMAKE_CURRENT_SOURCE_DIR}/Embed.cmake)
 file(GLOB protos CONFIGURE_DEPENDS data/*.proto)
@@ -22,7 +19,5 @@ add_custom_command(
           -P ${embed}
   DEPENDS ${protos} ${embed} data/ops.pbtxt)
 
-phasor_sources(sources .)
-add_library(phasor_tensorflow STATIC ${sources} embedded_descriptors.cc embedded_ops.cc)
-target_link_libraries(phasor_tensorflow PUBLIC phasor_base
-                      PRIVATE phasor_json protobuf::libprotobuf simdjson::simdjson)
+phasor_library(phasor_tensorflow FOLDERS . SOURCES embedded_descriptors.cc embedded_ops.cc)
+target_link_libraries(phasor_tensorflow PUBLIC phasor_base PRIVATE protobuf::libprotobuf)

@@ -1,22 +1,21 @@
 #include "engine/tensorflow/constant.h"
 
-#include <fmt/format.h>
-#include <simdjson.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <format>
 #include <limits>
 #include <utility>
 
 #include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/make_attr.h"
+#include "text/json.h"
 
 namespace phasor::tf {
 namespace {
 
-using Json = simdjson::dom::element;
+using Json = const json::value*;
 
 /// TensorFlow's own limit.
 constexpr std::size_t kMaxRank = 254;
@@ -102,14 +101,14 @@ std::optional<std::int64_t> Scalar(Definition node, bool is_bool) {
 }
 
 [[noreturn]] void RefuseValue(Json value, DataType type, std::string_view wanted) {
-  Refuse(ErrorKind::kBadEdit, "{:.60} does not fit {}; give {}", simdjson::minify(value),
+  Refuse(ErrorKind::kBadEdit, "{:.60} does not fit {}; give {}", JsonText(*value),
          DataTypeName(type), wanted);
 }
 
 /// The elements in row-major order, taken a level of nesting at a time.
 std::vector<Json> Flatten(Json value, std::vector<std::int64_t>& dims) {
   std::vector<Json> level = {value};
-  const auto is_list = [](Json item) { return item.is_array(); };
+  const auto is_list = [](Json item) { return item->is_array(); };
   while (std::ranges::any_of(level, is_list)) {
     if (dims.size() == kMaxRank) {
       Refuse(ErrorKind::kTooLarge, "a tensor has at most {} dimensions; nest fewer lists",
@@ -125,7 +124,7 @@ std::vector<Json> Flatten(Json value, std::vector<std::int64_t>& dims) {
     std::optional<std::size_t> length;
     for (const Json list : level) {
       const std::size_t before = next.size();
-      for (const Json item : simdjson::dom::array(list)) next.push_back(item);
+      for (const json::value& item : list->get_array()) next.push_back(&item);
       const std::size_t own = next.size() - before;
       if (length && own != *length) {
         Refuse(ErrorKind::kBadEdit,
@@ -142,14 +141,14 @@ std::vector<Json> Flatten(Json value, std::vector<std::int64_t>& dims) {
 
 /// In two's complement.
 std::uint64_t IntegerBits(Json value, const IntegerLayout& layout) {
-  if (layout.type == DataType::kBool && value.is_bool()) return bool(value) ? 1 : 0;
-  if (value.is_uint64() && std::uint64_t(value) <= layout.max) return std::uint64_t(value);
+  if (layout.type == DataType::kBool && value->is_bool()) return value->get_bool() ? 1 : 0;
+  if (value->is_uint64() && value->get_uint64() <= layout.max) return value->get_uint64();
   std::optional<std::int64_t> number;
-  if (value.is_int64()) {
-    number = std::int64_t(value);
-  } else if (value.is_double()) {
+  if (value->is_int64()) {
+    number = value->get_int64();
+  } else if (value->is_double()) {
     // Past 2^53, the digits as written may already be lost.
-    const auto real = double(value);
+    const auto real = value->to_number<double>();
     if (std::abs(real) < 0x1p53 && real == std::trunc(real))
       number = static_cast<std::int64_t>(real);
   }
@@ -157,20 +156,20 @@ std::uint64_t IntegerBits(Json value, const IntegerLayout& layout) {
   RefuseValue(value, layout.type,
               layout.type == DataType::kBool
                   ? "true, false, 0 or 1"
-                  : fmt::format("a whole number from {} to {}", layout.min, layout.max));
+                  : std::format("a whole number from {} to {}", layout.min, layout.max));
 }
 
 std::uint64_t FloatBits(Json value, const FloatLayout& layout) {
   const int fraction = layout.fraction_bits;
   const std::uint64_t sign = std::uint64_t{1} << (layout.exponent_bits + fraction);
   const std::uint64_t infinity = sign - (std::uint64_t{1} << fraction);
-  const std::string_view word = value.is_string() ? std::string_view(value) : "";
+  const std::string_view word = value->is_string() ? std::string_view(value->get_string()) : "";
   if (word == "NaN") return infinity | std::uint64_t{1} << (fraction - 1);
   if (word == "Infinity") return infinity;
   if (word == "-Infinity") return sign | infinity;
-  if (!value.is_number()) RefuseValue(value, layout.type, "a number");
+  if (!value->is_number()) RefuseValue(value, layout.type, "a number");
 
-  const auto real = double(value);
+  const auto real = value->to_number<double>();
   const int least_exponent = 2 - (1 << (layout.exponent_bits - 1));
   const int exponent = real == 0 ? least_exponent : std::max(std::ilogb(real), least_exponent);
   // The significand's leading bit, and any carry from rounding, add into the exponent's field.
@@ -199,8 +198,8 @@ void AppendElements(DataType type, const std::vector<Json>& elements, std::strin
     wire::AppendBytesField(real->field, packed, tensor);
   } else if (type == DataType::kString) {
     for (const Json value : elements) {
-      if (!value.is_string()) RefuseValue(value, type, "a string");
-      wire::AppendBytesField(TensorField::kString, std::string_view(value), tensor);
+      if (!value->is_string()) RefuseValue(value, type, "a string");
+      wire::AppendBytesField(TensorField::kString, std::string_view(value->get_string()), tensor);
     }
   } else {
     Refuse(ErrorKind::kBadEdit,
@@ -218,17 +217,14 @@ std::optional<bool> ConstantBool(Definition node) {
 
 std::optional<std::int64_t> ConstantInt(Definition node) { return Scalar(node, false); }
 
-Result<std::string> TensorFromJson(DataType type, std::string_view json) {
+Result<std::string> TensorFromJson(DataType type, std::string_view text) {
   return Attempt([&] {
-    // Boost.JSON 1.81 can miss a double by its last bit; simdjson rounds correctly.
-    simdjson::dom::parser parser;
-    Json value;
-    if (const auto error = parser.parse(json.data(), json.size()).get(value)) {
-      Refuse(ErrorKind::kBadEdit, "the value is not JSON with numbers of at most 64 bits: {}",
-             simdjson::error_message(error));
+    const auto value = JsonParser().Parse(text);
+    if (!value) {
+      Refuse(ErrorKind::kBadEdit, "the value is not JSON: {}", value.error().message);
     }
     std::vector<std::int64_t> dims;
-    const std::vector<Json> elements = Flatten(value, dims);
+    const std::vector<Json> elements = Flatten(&*value, dims);
     std::string tensor;
     wire::AppendVarintField(TensorField::kType, static_cast<std::uint64_t>(type), tensor);
     wire::AppendBytesField(TensorField::kShape, MakeShape(dims), tensor);

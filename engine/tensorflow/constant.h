@@ -19,7 +19,7 @@ std::optional<std::int64_t> ConstantInt(Definition node);
 /// A canonical TensorProto from a JSON number, string, bool or nested list, whose nesting gives the
 /// shape. Floats also take "NaN", "Infinity" and "-Infinity", and are rounded to nearest.
 /// A ragged list, or a value that `type` cannot hold, is `bad-edit`.
-Result<std::string> TensorFromJson(DataType type, std::string_view json);
+Result<std::string> TensorFromJson(DataType type, std::string_view text);
 
 /// The canonical details of a Const that holds the TensorProto.
 std::string ConstDetails(std::string_view device, std::string_view tensor);

@@ -1,10 +1,8 @@
 #include "engine/tensorflow/model_file.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
+#include <format>
 #include <set>
 
 #include "engine/base/limits.h"
@@ -14,6 +12,7 @@
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/signature_def.h"
 #include "engine/tensorflow/text_reader.h"
+#include "text/format.h"
 
 namespace phasor::tf {
 namespace {
@@ -96,13 +95,13 @@ std::size_t ChooseMetaGraph(const Pieces& meta_graphs, const std::vector<std::st
     const std::set<std::string> own(listed.begin(), listed.end());
     if (own == wanted) return i;
     if (std::ranges::includes(own, wanted)) supersets.push_back(i);
-    choices.push_back(own.empty() ? "(no tags)" : fmt::format("'{}'", fmt::join(listed, ",")));
+    choices.push_back(own.empty() ? "(no tags)" : std::format("'{}'", Join(listed, ",")));
   }
   if (tags.empty()) return supersets.empty() ? 0 : supersets.front();
   if (supersets.size() == 1) return supersets.front();
   Refuse(ErrorKind::kBadFile,
          "no meta graph has just the tags '{}'; leave out --tags, or give it one of: {}",
-         fmt::join(tags, ","), fmt::join(choices, ", "));
+         Join(tags, ","), Join(choices, ", "));
 }
 
 void ReadSavedModel(std::string_view saved_model, const ModelChoice& choice, ModelFile& file) {
@@ -211,9 +210,10 @@ std::string_view WithoutByteOrderMark(std::string_view bytes, std::string& scrat
 
 Result<ModelFile> ReadModelFile(std::string_view bytes, const ModelChoice& choice) {
   if (bytes.size() > kMaxFileBytes) {
-    return tl::unexpected(Error{ErrorKind::kTooLarge,
-                                "the file is over 2 GiB, the most that protobuf can hold; keep the "
-                                "weights in variables, outside the graph"});
+    return std::unexpected(
+        Error{ErrorKind::kTooLarge,
+              "the file is over 2 GiB, the most that protobuf can hold; keep the "
+              "weights in variables, outside the graph"});
   }
   std::string scratch;
   bytes = WithoutByteOrderMark(bytes, scratch);
@@ -221,7 +221,7 @@ Result<ModelFile> ReadModelFile(std::string_view bytes, const ModelChoice& choic
   // Asked last, since a sound graph can hold another format's magic number in a name or a weight.
   if (!file) {
     if (const auto explanation = ExplainForeignFile(bytes)) {
-      return tl::unexpected(Error{ErrorKind::kBadFile, std::string(*explanation)});
+      return std::unexpected(Error{ErrorKind::kBadFile, std::string(*explanation)});
     }
   }
   return file;

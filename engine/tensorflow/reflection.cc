@@ -69,7 +69,7 @@ int SizeOf(std::string_view bytes) {
   return static_cast<int>(bytes.size());
 }
 
-std::string Url(const MessageType& type) { return fmt::format("{}/{}", kUrlPrefix, type.name); }
+std::string Url(const MessageType& type) { return std::format("{}/{}", kUrlPrefix, type.name); }
 
 }  // namespace
 
@@ -104,23 +104,23 @@ void PrintText(const MessageType& type, std::string_view bytes, int level, std::
   out.append(text);
 }
 
-tl::expected<std::string, std::string> ParseJson(const MessageType& type, std::string_view json) {
+std::expected<std::string, std::string> ParseJson(const MessageType& type, std::string_view json) {
   std::string bytes;
   pb::io::ArrayInputStream input(json.data(), SizeOf(json));
   pb::io::StringOutputStream output(&bytes);
   const auto status =
       pb::util::JsonToBinaryStream(Pool::Get().resolver(), Url(type), &input, &output);
-  if (!status.ok()) return tl::unexpected(std::string(status.message()));
+  if (!status.ok()) return std::unexpected(std::string(status.message()));
   return bytes;
 }
 
-tl::expected<std::string, std::string> PrintJson(const MessageType& type, std::string_view bytes) {
+std::expected<std::string, std::string> PrintJson(const MessageType& type, std::string_view bytes) {
   std::string json;
   pb::io::ArrayInputStream input(bytes.data(), SizeOf(bytes));
   pb::io::StringOutputStream output(&json);
   const auto status =
       pb::util::BinaryToJsonStream(Pool::Get().resolver(), Url(type), &input, &output);
-  if (!status.ok()) return tl::unexpected(std::string(status.message()));
+  if (!status.ok()) return std::unexpected(std::string(status.message()));
   return json;
 }
 

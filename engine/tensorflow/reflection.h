@@ -32,7 +32,7 @@ inline bool NeedsNoEscapes(std::string_view text) {
 }
 
 /// These give libprotobuf's own words as the error.
-tl::expected<std::string, std::string> ParseJson(const MessageType& type, std::string_view json);
-tl::expected<std::string, std::string> PrintJson(const MessageType& type, std::string_view bytes);
+std::expected<std::string, std::string> ParseJson(const MessageType& type, std::string_view json);
+std::expected<std::string, std::string> PrintJson(const MessageType& type, std::string_view bytes);
 
 }  // namespace phasor::tf::reflection

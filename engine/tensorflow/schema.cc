@@ -79,7 +79,7 @@ class Schema {
  private:
   void AddMessage(std::string_view scope, std::string_view proto) {
     const std::string_view own_name = wire::BytesOf(proto, MessageProto::kName);
-    auto& [name, type] = *types_.try_emplace(fmt::format("{}.{}", scope, own_name)).first;
+    auto& [name, type] = *types_.try_emplace(std::format("{}.{}", scope, own_name)).first;
     type.name = name;
     type.is_map_entry =
         wire::FindVarint(wire::BytesOf(proto, MessageProto::kOptions), kMapEntryOption) == 1;
@@ -91,7 +91,7 @@ class Schema {
   }
 
   void AddEnum(std::string_view scope, std::string_view proto) {
-    auto& values = enums_[fmt::format("{}.{}", scope, wire::BytesOf(proto, EnumProto::kName))];
+    auto& values = enums_[std::format("{}.{}", scope, wire::BytesOf(proto, EnumProto::kName))];
     for (const wire::Field& field : wire::Fields(proto)) {
       if (!field.IsBytes(EnumProto::kValue)) continue;
       const auto number = wire::FindVarint(field.bytes, EnumValueProto::kNumber).value_or(0);

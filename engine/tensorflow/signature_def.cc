@@ -1,12 +1,10 @@
 #include "engine/tensorflow/signature_def.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/wire.h"
+#include "text/format.h"
 
 namespace phasor::tf {
 namespace {
@@ -91,7 +89,7 @@ std::optional<ServingSignature> ChooseSignature(std::string_view meta_graph, std
   std::erase_if(keys, [](const std::string& each) { return each.starts_with("__"); });
   if (key.empty()) {
     if (keys.empty()) return std::nullopt;
-    const auto preferred = std::ranges::find(keys, "serving_default");
+    const auto preferred = std::ranges::find(keys, std::string_view("serving_default"));
     key = preferred == keys.end() ? keys.front() : *preferred;
   }
   const auto signature = wire::FindInMap(meta_graph, MetaGraphField::kSignature, key);
@@ -103,7 +101,7 @@ std::optional<ServingSignature> ChooseSignature(std::string_view meta_graph, std
   }
   if (!signature) {
     Refuse(ErrorKind::kBadFile, "there is no signature '{}'; give --signature-key one of: {}", key,
-           fmt::join(keys, ", "));
+           Join(keys, ", "));
   }
   std::vector<std::string> assets;
   for (const auto& [tensor, file] : AssetFiles(meta_graph)) assets.push_back(tensor);

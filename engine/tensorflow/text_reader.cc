@@ -14,7 +14,7 @@ namespace phasor::tf {
 namespace {
 
 /// How much text libprotobuf parses at once. Its messages take many times as much memory.
-constexpr std::size_t kBatchBytes = 64 << 10;
+constexpr std::size_t kParseBatchBytes = 64 << 10;
 constexpr std::size_t kNone = std::string_view::npos;
 
 bool IsNameCharacter(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
@@ -85,7 +85,7 @@ std::string Place(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
   const std::string_view line = before.substr(before.rfind('\n') + 1);
   const auto starts_character = [](unsigned char c) { return (c & 0xC0) != 0x80; };
-  return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
+  return std::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
                      std::ranges::count_if(line, starts_character) + 1);
 }
 
@@ -199,20 +199,22 @@ class BatchParser {
       const bool braced = rest[block.open] == '{' && rest[block.close] == '}';
       rest = SkipSeparator(rest.substr(block.close + 1));
 
-      const std::string_view name = braced && inside.size() > kBatchBytes ? FieldName(head) : "";
+      const std::string_view name =
+          braced && inside.size() > kParseBatchBytes ? FieldName(head) : "";
       if (const std::uint32_t number = ContainerField(type, name); number != 0) {
         ParseBatch(type, {parsed, name.data()}, out);
         std::string nested;
         Parse(*type.fields[number].message, inside, nested);
         wire::AppendBytesField(number, nested, out);
         parsed = rest.data();
-      } else if (rest.data() - parsed > std::ptrdiff_t{kBatchBytes}) {
+      } else if (rest.data() - parsed > std::ptrdiff_t{kParseBatchBytes}) {
         ParseBatch(type, {parsed, rest.data()}, out);
         parsed = rest.data();
       }
     }
     // Diving into a container that never closes keeps a truncated file cheap to refuse.
-    if (const Block block = FirstBlock(rest); block.open != kNone && rest.size() > kBatchBytes) {
+    if (const Block block = FirstBlock(rest);
+        block.open != kNone && rest.size() > kParseBatchBytes) {
       if (const std::uint32_t number =
               ContainerField(type, FieldName(rest.substr(0, block.open)))) {
         Parse(*type.fields[number].message, rest.substr(block.open + 1), out);

@@ -7,7 +7,7 @@ namespace phasor::tf::wire {
 
 Malformed::Malformed(const char* where, const char* problem)
     : Refusal({ErrorKind::kBadFile,
-               fmt::format("the data is damaged: {}; save or copy it again", problem)}),
+               std::format("the data is damaged: {}; save or copy it again", problem)}),
       where_(where),
       problem_(problem) {}
 

@@ -1,8 +1,8 @@
 # A project of its own, which uses an installed Phasor.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(CountPasses LANGUAGES CXX)
 
-find_package(Phasor 0.1 REQUIRED)
+find_package(Phasor REQUIRED)
 
 add_executable(count_passes count_passes.cpp)
 target_link_libraries(count_passes PRIVATE Phasor::client)

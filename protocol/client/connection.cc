@@ -196,7 +196,7 @@ void Connection::Await(kj::Promise<void> promise) {
         Fail(kNoDaemon, "the daemon could not answer: {}; see {}", error.getDescription().cStr(),
              home_.log().native());
       }
-      throw Disconnected(kNoDaemon, fmt::format("lost the connection to the daemon (its log is {})",
+      throw Disconnected(kNoDaemon, std::format("lost the connection to the daemon (its log is {})",
                                                 home_.log().native()));
     }
     if (!done && options_.while_waiting) ticking = options_.while_waiting();

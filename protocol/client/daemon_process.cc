@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "protocol/client/failure.h"
-#include "protocol/client/words.h"
+#include "text/words.h"
 
 namespace phasor::client {
 namespace {
@@ -86,7 +86,7 @@ void StartDaemon(const Home& home, std::filesystem::path program) {
 kj::AutoCloseFd WatchProcess(std::uint32_t pid) {
   // A daemon in a container gives a number that is another process's here.
   std::string name;
-  std::ifstream(fmt::format("/proc/{}/comm", pid)) >> name;
+  std::ifstream(std::format("/proc/{}/comm", pid)) >> name;
   if (name != "phasord") return {};
   return kj::AutoCloseFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }

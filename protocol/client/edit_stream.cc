@@ -10,9 +10,10 @@
 #include "protocol/client/client.h"
 #include "protocol/client/graph_handle.h"
 #include "protocol/client/json/edits.h"
+#include "protocol/client/json/place.h"
 #include "protocol/client/json/reflection.h"
-#include "protocol/client/json/text.h"
 #include "protocol/client/line_reader.h"
+#include "text/json.h"
 
 namespace phasor::client {
 namespace {
@@ -52,7 +53,7 @@ class EditStream {
     } catch (const Failure& failure) {
       if (failure.kind() != kNoDaemon && failure.kind() != kStorage) throw;
       if (reader_.bytes_read() == 0) throw;
-      throw CutOff(failure, began_ ? fmt::format("{}@{}", id_, *began_) : id_, answered_);
+      throw CutOff(failure, began_ ? std::format("{}@{}", id_, *began_) : id_, answered_);
     }
   }
 
@@ -81,7 +82,7 @@ class EditStream {
            kMaxEditLineBytes >> 20);
     }
     json::monotonic_resource memory(scratch_.data(), scratch_.size());
-    const json::value value = parser_.Parse(text, kBadEdit, &memory);
+    const json::value value = OrFail(parser_.Parse(text, &memory), kBadEdit);
     return ReadEdits(Place(value, kBadEdit), orphanage);
   }
 

@@ -1,8 +1,7 @@
 // How the client library fails: one exception, for the daemon's refusals and for its own.
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -33,8 +32,8 @@ class Failure : public std::runtime_error {
 };
 
 template <typename... Args>
-[[noreturn]] void Fail(std::string_view kind, fmt::format_string<Args...> format, Args&&... args) {
-  throw Failure(kind, fmt::format(format, std::forward<Args>(args)...));
+[[noreturn]] void Fail(std::string_view kind, std::format_string<Args...> format, Args&&... args) {
+  throw Failure(kind, std::format(format, std::forward<Args>(args)...));
 }
 
 }  // namespace phasor::client

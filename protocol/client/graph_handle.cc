@@ -4,9 +4,10 @@
 #include <random>
 
 #include "protocol/client/json/edits.h"
+#include "protocol/client/json/place.h"
 #include "protocol/client/json/reflection.h"
-#include "protocol/client/json/text.h"
 #include "protocol/client/transfer.h"
+#include "text/json.h"
 
 namespace phasor::client {
 namespace {
@@ -18,7 +19,7 @@ void ReadSignatureFile(const std::string& path, rpc::Signature::Builder signatur
   const std::string text = file.ReadAll(kMaxSignatureBytes);
   try {
     json::monotonic_resource memory(text.size());
-    const json::value value = JsonParser().Parse(text, kBadFile, &memory);
+    const json::value value = OrFail(JsonParser().Parse(text, &memory), kBadFile);
     const Place root(value, kBadFile);
     // What `phasor signature --json` prints can be given back as it is.
     const bool wrapped = root.Object().contains("signature") && root.Object().contains("revision");
@@ -137,7 +138,7 @@ rpc::Graph::Client GraphHandle::LoadedCapability() {
 
 std::string UniqueToken() {
   std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  return std::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
 }  // namespace phasor::client

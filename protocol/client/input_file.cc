@@ -24,10 +24,10 @@ bool Poll(int fd, int milliseconds) {
 }  // namespace
 
 InputFile::InputFile(const std::string& path)
-    : name_(path == "-" ? "standard input" : fmt::format("'{}'", path)),
+    : name_(path == "-" ? "standard input" : std::format("'{}'", path)),
       fd_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                       : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  struct stat status {};
+  struct stat status{};
   if (fd() < 0 || fstat(fd(), &status) != 0) {
     Fail(kBadFile, "cannot open {}: {}", name_, std::strerror(errno));
   }

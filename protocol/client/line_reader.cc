@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "protocol/client/words.h"
+#include "text/words.h"
 
 namespace phasor::client {
 

@@ -29,7 +29,7 @@ class Hasher {
   }
   std::string Hex() const {
     const XXH128_hash_t hash = XXH3_128bits_digest(state_.get());
-    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+    return std::format("{:016x}{:016x}", hash.high64, hash.low64);
   }
 
  private:
@@ -64,7 +64,7 @@ Listing ListFolder(const fs::path& root) {
     const fs::path folder = folders.extract(folders.begin()).value();
     const std::string way = folder.lexically_relative(root);
     if (const auto [first, is_new] = seen.emplace(fs::canonical(folder), way); !is_new) {
-      listing.aliases += fmt::format("{} {} is {}\n", way.size(), way, first->second);
+      listing.aliases += std::format("{} {} is {}\n", way.size(), way, first->second);
       continue;
     }
     for (const auto& entry : fs::directory_iterator(folder)) {
@@ -186,7 +186,7 @@ std::string DigestFolder(const fs::path& folder, const Progress& progress) {
     for (const fs::path& file : files) {
       InputFile input(file);
       const std::string name = file.lexically_relative(folder);
-      hasher.Add(fmt::format("{} {} {}\n", name.size(), name, input.size().value_or(0)));
+      hasher.Add(std::format("{} {} {}\n", name.size(), name, input.size().value_or(0)));
       while (const std::size_t count = input.Read(buffer)) {
         hasher.Add({buffer.data(), count});
         done += count;
@@ -212,13 +212,13 @@ Stamp StampOf(const ModelSource& source) {
     Stamp stamp;
     const std::time_t now = std::time(nullptr);
     for (const fs::path& file : files) {
-      struct stat status {};
+      struct stat status{};
       // The change time, unlike the modification time, cannot be set back.
       if (file == "-" || stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
           status.st_ctim.tv_sec + kClockStepSeconds >= now) {
         stamp.reliable = false;
       }
-      hasher.Add(fmt::format("{} {} {} {} {}.{} {}.{}\n", file.filename().native(), status.st_dev,
+      hasher.Add(std::format("{} {} {} {} {}.{} {}.{}\n", file.filename().native(), status.st_dev,
                              status.st_ino, status.st_size, status.st_mtim.tv_sec,
                              status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
                              status.st_ctim.tv_nsec));

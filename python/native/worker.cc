@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "protocol/client/client.h"
-#include "protocol/client/json/text.h"
+#include "text/json.h"
 
 namespace phasor::python {
 namespace {
@@ -39,7 +39,7 @@ client::LoadOptions LoadOptionsOf(const json::object& source) {
 
 std::string TextOf(const json::object& object) {
   std::string text;
-  client::AppendJson(object, text);
+  AppendJson(object, text);
   return text;
 }
 
@@ -229,7 +229,7 @@ class Worker::Runner {
     }
     if (action == "edit") {
       graph.Edit(path, {.keep_going = request.at("keep_going").as_bool()},
-                 [&call](auto answers) { call.Emit(client::JsonText(Describe(answers))); });
+                 [&call](auto answers) { call.Emit(JsonText(Describe(answers))); });
       return {};
     }
     const json::array& targets = request.at("targets").as_array();

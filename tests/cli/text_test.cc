@@ -4,23 +4,18 @@
 #include <random>
 
 #include "cli/terminal/text.h"
-#include "protocol/client/failure.h"
-#include "protocol/client/json/text.h"
-#include "protocol/client/words.h"
 #include "tests/support/catch.h"
+#include "text/json.h"
+#include "text/words.h"
 
 namespace phasor {
 namespace {
 
 using cli::Text;
 
-std::string Complaint(client::JsonParser& parser, std::string_view text) {
-  try {
-    parser.Parse(text, client::kBadEdit);
-  } catch (const client::Failure& failure) {
-    return failure.what();
-  }
-  return "accepted";
+std::string Complaint(JsonParser& parser, std::string_view text) {
+  const auto parsed = parser.Parse(text);
+  return parsed ? "accepted" : parsed.error().message;
 }
 
 TEST_CASE("text escapes what could drive a terminal, and keeps the rest") {
@@ -46,25 +41,25 @@ TEST_CASE("numbers read well") {
 
 TEST_CASE("a suggestion is made only when it is close") {
   const std::vector<std::string_view> known = {"ready", "reset", "fingerprint"};
-  CHECK(client::DidYouMean("raedy", known) == "; did you mean 'ready'?");
-  CHECK(client::DidYouMean("finger", known) == "; did you mean 'fingerprint'?");
-  CHECK(client::DidYouMean("launch", known, "; no") == "; no");
+  CHECK(DidYouMean("raedy", known) == "; did you mean 'ready'?");
+  CHECK(DidYouMean("finger", known) == "; did you mean 'fingerprint'?");
+  CHECK(DidYouMean("launch", known, "; no") == "; no");
 }
 
 TEST_CASE("every double survives being written and read") {
   std::mt19937_64 random(1);
-  client::JsonParser parser;
+  JsonParser parser;
   for (int i = 0; i < 20'000; ++i) {
     const auto number = std::bit_cast<double>(random());
     if (!std::isfinite(number)) continue;
-    const std::string text = client::JsonText(number);
-    REQUIRE(parser.Parse(text, client::kBadEdit).as_double() == number);
-    REQUIRE(parser.Parse("[" + text + "]", client::kBadEdit).at(0).as_double() == number);
+    const std::string text = JsonText(number);
+    REQUIRE(parser.Parse(text).value().as_double() == number);
+    REQUIRE(parser.Parse("[" + text + "]").value().at(0).as_double() == number);
   }
 }
 
 TEST_CASE("the parser says where, and is as good as new after a failure") {
-  client::JsonParser parser;
+  JsonParser parser;
   CHECK(Complaint(parser, R"({"a": {"b": 1, "\u0062": 2}})") ==
         "column 27: the key 'b' appears twice in one object");
   CHECK(Complaint(parser, "{\"a\": [1,\n  ]}") ==

@@ -85,13 +85,13 @@ struct Scenario {
     graph->Submit(Answering(Pace::kBrief, [node](Workspace& workspace) {
       Batch batch;
       batch.Put(node, {.op = "NoOp"}, {});
-      return fmt::format("put {}", OrRefuse(workspace.Apply(batch.bytes())));
+      return std::format("put {}", OrRefuse(workspace.Apply(batch.bytes())));
     }));
   }
 
   Task Count() {
     return Answering(Pace::kLong, [](Workspace& workspace) {
-      return fmt::format("{} nodes", workspace.engine().node_count());
+      return std::format("{} nodes", workspace.engine().node_count());
     });
   }
 
@@ -279,7 +279,7 @@ TEST_CASE("in any order of background jobs, every task finishes and every edit i
       HostedGraph::SubmitToBoth(graphs[which], graphs[random() % graphs.size()], open_both,
                                 s.Count());
     } else {
-      s.Put(graphs[which], fmt::format("n{}", nodes[which]++));
+      s.Put(graphs[which], std::format("n{}", nodes[which]++));
     }
     while (s.scheduler.waiting() > 0 && random() % 4 != 0) {
       s.scheduler.Run(random() % s.scheduler.waiting());
@@ -290,7 +290,7 @@ TEST_CASE("in any order of background jobs, every task finishes and every edit i
   const Answers answers = s.Finish();
   CHECK(closed);
   CHECK(answers.size() == kTasks);
-  CHECK(std::ranges::count(answers, "storage") == 0);
+  CHECK(std::ranges::count(answers, std::string_view("storage")) == 0);
   CHECK(s.metrics().snapshots > graphs.size());
   CHECK(s.metrics().memory_bytes == 0);
   for (std::size_t i = 0; const char* name : {"a", "b", "c"}) {

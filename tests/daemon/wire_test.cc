@@ -73,9 +73,9 @@ TEST_CASE("a put gives the same node in parts as whole, however many attributes 
   };
   // Together these overflow the decoder's memory of conversions several times.
   for (int i = 0; i < 40; ++i) {
-    const std::string note = fmt::format(R"({{"placeholder": "{:x<60000}"}})", i);
+    const std::string note = std::format(R"({{"placeholder": "{:x<60000}"}})", i);
     REQUIRE(put_in_parts(note));
-    const std::string whole = fmt::format(
+    const std::string whole = std::format(
         R"({{"name": "n", "op": "Op", "device": "/cpu:0",
              "attr": {{"note": {}, "T": {{"type": "DT_FLOAT"}}}},
              "experimentalDebugInfo": {{"originalNodeNames": ["m"]}}}})",

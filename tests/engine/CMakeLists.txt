@@ -1,5 +1,4 @@
-phasor_sources(sources support)
-add_library(phasor_engine_test_support STATIC ${sources})
+phasor_library(phasor_engine_test_support FOLDERS support)
 target_link_libraries(phasor_engine_test_support PUBLIC phasor_engine)
 target_compile_options(phasor_engine_test_support PRIVATE -O1)
 

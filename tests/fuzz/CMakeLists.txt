@@ -1,6 +1,3 @@
-find_package(SQLite3 REQUIRED)
-find_package(SQLiteCpp CONFIG REQUIRED)
-
 add_library(phasor_fuzz_targets STATIC oracle.cc page_target.cc seeds.cc targets.cc)
 target_link_libraries(phasor_fuzz_targets PUBLIC phasor_client phasor_daemon
                       phasor_engine_test_support PRIVATE SQLiteCpp)

@@ -58,13 +58,13 @@ bool RunPageRequest(std::string_view input) {
 }
 
 std::vector<std::string> PageRequestSeeds() {
-  std::vector<std::string> seeds = {fmt::format("HEAD\n[::1]\n\n/api/summary\ntoken={}", kToken)};
+  std::vector<std::string> seeds = {std::format("HEAD\n[::1]\n\n/api/summary\ntoken={}", kToken)};
   for (const char* question :
        {"overview\nlane=0&about=z", "scope\nscope=s", "slice\naround=sw%3A1&around=a&depth=2&why=z",
         "search\ntext=s%2Fc", "details\ntarget=s/m:0", "features\ntarget=%40z",
         "fingerprint\ntarget=join", "deadness\ntarget=sw:1"}) {
     seeds.push_back(
-        fmt::format("GET\nlocalhost:80\nhttp://localhost:80\n/{}{}{}", kToken, kApi, question));
+        std::format("GET\nlocalhost:80\nhttp://localhost:80\n/{}{}{}", kToken, kApi, question));
   }
   return seeds;
 }

@@ -12,10 +12,11 @@
 #include "engine/edit/load.h"
 #include "protocol/client/failure.h"
 #include "protocol/client/json/edits.h"
-#include "protocol/client/json/text.h"
+#include "protocol/client/json/place.h"
 #include "protocol/client/text_decoder.h"
 #include "storage/log.h"
 #include "tests/fuzz/oracle.h"
+#include "text/json.h"
 
 namespace phasor::fuzz {
 namespace {
@@ -134,12 +135,13 @@ Engine ApplyCall(std::string_view call) {
 std::string EncodeCall(std::string_view text) {
   capnp::MallocMessageBuilder message;
   Call::Builder call = message.initRoot<Call>();
-  client::JsonParser parser;
+  JsonParser parser;
   std::vector<Edits> read;
   std::istringstream lines{std::string(text)};
   for (std::string line; std::getline(lines, line);) {
     try {
-      read.push_back(ReadLine(parser.Parse(line, client::kBadEdit), message.getOrphanage()));
+      read.push_back(
+          ReadLine(client::OrFail(parser.Parse(line), client::kBadEdit), message.getOrphanage()));
     } catch (const client::Failure&) {  // As with --keep-going.
     }
   }

@@ -1,4 +1,1 @@
-find_package(SQLite3 REQUIRED)
-find_package(SQLiteCpp CONFIG REQUIRED)
-
-phasor_test(storage FOLDERS . LIBRARIES phasor_storage SQLiteCpp SQLite::SQLite3)
+phasor_test(storage FOLDERS . LIBRARIES phasor_storage SQLiteCpp SQLite3::SQLite3)

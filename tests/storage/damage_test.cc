@@ -114,8 +114,8 @@ TEST_CASE("damaged memos are rebuilt, once") {
   const std::uint64_t incarnation = OrRefuse(OrRefuse(f.store->List()).at(0).info).incarnation;
   const int chunk = f.ChunkOfSectionWhere("name LIKE 'memo/%'");
   const std::string damage = GENERATE_COPY(
-      fmt::format("UPDATE chunks SET bytes = randomblob(length(bytes)) WHERE id = {}", chunk),
-      fmt::format("DELETE FROM chunks WHERE id = {}", chunk),
+      std::format("UPDATE chunks SET bytes = randomblob(length(bytes)) WHERE id = {}", chunk),
+      std::format("DELETE FROM chunks WHERE id = {}", chunk),
       std::string("UPDATE sections SET size = size + 1 WHERE name LIKE 'memo/%'"));
   f.Execute(damage);
 

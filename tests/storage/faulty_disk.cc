@@ -11,7 +11,7 @@ namespace {
 FaultyDisk* current_disk = nullptr;
 
 struct stat StatusOf(const char* path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path, &status) != 0) throw std::runtime_error(std::string("cannot stat ") + path);
   return status;
 }

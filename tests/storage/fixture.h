@@ -25,12 +25,12 @@ struct Script {
     const bool growing = revision <= nodes;
     const std::uint64_t node = growing ? revision - 1 : random() % nodes;
     const std::uint64_t parent = growing || node == 0 ? (node - 1) / 2 : random() % node;
-    const std::string input = fmt::format("n{}", parent);
+    const std::string input = std::format("n{}", parent);
     const std::vector<std::string_view> inputs(node == 0 ? 0 : 1, input);
     const std::string device =
-        fmt::format("/job:{}{}", std::string(padding, 'a' + revision % 26), revision);
+        std::format("/job:{}{}", std::string(padding, 'a' + revision % 26), revision);
     Batch batch;
-    batch.Put(fmt::format("n{}", node),
+    batch.Put(std::format("n{}", node),
               {node == 0 ? "Const" : "Identity", tf::MakeDetails(device, {})}, inputs);
     return std::move(batch).bytes();
   }

@@ -1,13 +1,13 @@
 // latency_probe GRAPH TARGET: asks `ready` once a millisecond until standard input ends, and then
 // prints how long the round trips took.
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <print>
 #include <vector>
 
 #include "protocol/client/client.h"
@@ -31,7 +31,7 @@ int main(int argc, char** argv) {
   } while (poll(&input, 1, /*timeout=*/1) == 0);
 
   std::ranges::sort(times);
-  fmt::print("{{\"questions\": {}, \"median_ms\": {}, \"p99_ms\": {}, \"worst_ms\": {}}}\n",
+  std::print("{{\"questions\": {}, \"median_ms\": {}, \"p99_ms\": {}, \"worst_ms\": {}}}\n",
              times.size(), times[times.size() / 2], times[times.size() * 99 / 100], times.back());
   return 0;
 }

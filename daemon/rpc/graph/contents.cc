@@ -22,6 +22,7 @@ struct WrittenNode {
   bool binary;
 };
 
+using phasor::Fill;
 void Fill(rpc::NodeEntry::Builder to, const WrittenNode& node) {
   auto description = to.initValue();
   description.setId(node.id);
@@ -40,7 +41,7 @@ void RewriteAsJson(std::vector<Result<NodeDescription>>& nodes) {
   auto texts = tf::NodesToJson(found);
   for (auto text = texts.begin(); auto& node : nodes) {
     if (!node) continue;
-    node = std::move(*text++).map([&](std::string json) {
+    node = std::move(*text++).transform([&](std::string json) {
       return NodeDescription{.id = node->id, .node_def = std::move(json)};
     });
   }
@@ -105,7 +106,7 @@ kj::Promise<void> GraphService::node(NodeContext context) {
     if (!binary) RewriteAsJson(nodes);
     auto next = nodes.begin();
     AnswerEach(targets, results.initNodes(targets.size()), [&](std::string_view /*name*/) {
-      return std::move(*next++).map([&](NodeDescription node) {
+      return std::move(*next++).transform([&](NodeDescription node) {
         return WrittenNode{node.id, std::move(node.node_def), binary};
       });
     });

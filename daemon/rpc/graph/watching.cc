@@ -16,7 +16,7 @@ class Follower {
     Services& services = graph_.session().services;
     if (++services.watchers <= services.options.max_watchers) return;
     refusal_ = Error{ErrorKind::kTooLarge,
-                     fmt::format("the daemon has its limit of {} watchers; end some, or restart it "
+                     std::format("the daemon has its limit of {} watchers; end some, or restart it "
                                  "with a higher PHASOR_MAX_WATCHERS",
                                  services.options.max_watchers)};
   }

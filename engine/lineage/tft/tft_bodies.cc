@@ -12,7 +12,7 @@ namespace {
 
 /// The `shape` of the Placeholder that stood for an argument while the function was traced.
 std::string ShapeOf(tf::DataType type, std::span<const tf::Attr> attrs) {
-  const auto shapes = std::ranges::find(attrs, "_output_shapes", &tf::Attr::name);
+  const auto shapes = std::ranges::find(attrs, std::string_view("_output_shapes"), &tf::Attr::name);
   if (shapes == attrs.end()) {
     return type == tf::DataType::kResource ? tf::ShapeAttr({}) : tf::UnknownShapeAttr();
   }
@@ -105,7 +105,7 @@ void TftBodies::Compute(Call root) {
 TftKey TftBodies::HashArgument(const tf::Function& function, const tf::BodyRef& ref,
                                std::size_t parents) {
   if (!ref.control && ref.index < parents) {
-    return hasher_.OfText(fmt::format("FuncGraphInput[{}]", ref.index));
+    return hasher_.OfText(std::format("FuncGraphInput[{}]", ref.index));
   }
   const tf::DataType type = function.signature.inputs[ref.index].type;
   std::vector<tf::Attr> attrs = function.argument_attrs[ref.index];

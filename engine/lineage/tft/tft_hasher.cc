@@ -54,7 +54,8 @@ TftKey TftHasher::OfOutput(const TftKey& op, std::int32_t port) {
 
 TftKey TftHasher::OfOp(std::span<const tf::Attr> attrs, std::span<const TftKey> parts) {
   if (!AllKnown(parts)) return {};
-  const bool calls = std::ranges::find(attrs, "f", &tf::Attr::name) != attrs.end();
+  const bool calls =
+      std::ranges::find(attrs, std::string_view("f"), &tf::Attr::name) != attrs.end();
   Begin();
   for (const tf::Attr& attr : attrs) {
     if (calls && attr.name != "Tin" && attr.name != "Tout") continue;

@@ -1,10 +1,11 @@
 #include "engine/lineage/tft/tft_keys.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "engine/base/digest.h"
 #include "engine/graph/initializers.h"
 #include "engine/order/loops.h"
+#include "text/format.h"
 
 namespace phasor {
 namespace {
@@ -26,7 +27,7 @@ std::optional<std::string> TftKeys::Of(std::span<const Endpoint> components) {
   }
   const TftKey key = keys.size() == 1 ? keys.front() : hasher_.OfText("", keys);
   if (!key.known) return std::nullopt;
-  return fmt::format("{:02x}", fmt::join(key.bytes, ""));
+  return HexText(key.bytes);
 }
 
 TftKey TftKeys::OfParent(VertexId parent, std::int32_t port, Walk walk) {
@@ -57,8 +58,8 @@ TftKey TftKeys::OfFeed(VertexId feed) {
   const Edge& role = LastRole(feed);
   const std::string_view name = graph_.Name(role.parent);
   return hasher_.OfText(graph_[role.parent].edge_count == 1
-                            ? fmt::format("{}$tensor", name)
-                            : fmt::format("{}$composite_tensor_{}", name, std::int32_t{role.port}));
+                            ? std::format("{}$tensor", name)
+                            : std::format("{}$composite_tensor_{}", name, std::int32_t{role.port}));
 }
 
 // tf.Transform takes input 0 for the table, wherever the handle is. The handle is none of the

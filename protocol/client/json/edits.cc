@@ -8,7 +8,7 @@
 
 #include "protocol/client/failure.h"
 #include "protocol/client/json/reflection.h"
-#include "protocol/client/json/text.h"
+#include "text/json.h"
 
 namespace phasor::client {
 namespace {
@@ -130,7 +130,7 @@ void ReadReplace(const Place& what, rpc::Replace::Builder replace) {
 void ReadEdit(const Place& object, rpc::Edit::Builder edit) {
   if (!object.value().is_object()) object.RefuseType(R"(an edit, such as {"remove": "b"})");
   if (object.Object().size() != 1) {
-    object.Refuse(fmt::format("an edit has one key, not {}; put several edits in a list",
+    object.Refuse(std::format("an edit has one key, not {}; put several edits in a list",
                               object.Object().size()));
   }
   const auto& member = *object.Object().begin();
@@ -176,7 +176,7 @@ void ReadSignature(const Place& object, rpc::Signature::Builder signature) {
       entry.Require("tensor");
       const std::string_view tensor = entry.Object().at("tensor").get_string();
       if (!tensors.insert(tensor).second) {
-        entry.Refuse(fmt::format("'{}' is listed twice; keep one entry", tensor));
+        entry.Refuse(std::format("'{}' is listed twice; keep one entry", tensor));
       }
     }
   }

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "protocol/client/failure.h"
-#include "protocol/client/json/text.h"
-#include "protocol/client/words.h"
+#include "text/json.h"
+#include "text/words.h"
 
 namespace phasor::client {
 namespace {
@@ -47,28 +47,28 @@ bool Place::Bool() const {
 std::uint64_t Place::Count(std::uint64_t max) const {
   boost::system::error_code error;
   const auto count = value_.to_number<std::uint64_t>(error);
-  if (error || count > max) RefuseType(fmt::format("a whole number from 0 to {}", max));
+  if (error || count > max) RefuseType(std::format("a whole number from 0 to {}", max));
   return count;
 }
 
 void Place::Require(std::string_view key) const {
   const json::value* member = Object().if_contains(key);
-  if (member == nullptr || member->is_null()) Refuse(fmt::format("the key '{}' is missing", key));
+  if (member == nullptr || member->is_null()) Refuse(std::format("the key '{}' is missing", key));
 }
 
 void Place::Refuse(std::string_view problem) const {
   std::string path;
   const Place* place = this;
   for (; place->parent_ != nullptr; place = place->parent_) {
-    path.insert(0, place->parent_->value_.is_array() ? fmt::format("[{}]", place->index_)
-                                                     : fmt::format(".{}", place->name_));
+    path.insert(0, place->parent_->value_.is_array() ? std::format("[{}]", place->index_)
+                                                     : std::format(".{}", place->name_));
   }
   if (path.empty()) Fail(place->name_, "{}", problem);
   Fail(place->name_, "in {}: {}", path.substr(path.starts_with('.') ? 1 : 0), problem);
 }
 
 void Place::RefuseType(std::string_view expected) const {
-  Refuse(fmt::format("expected {}, not {}", expected, Describe(value_)));
+  Refuse(std::format("expected {}, not {}", expected, Describe(value_)));
 }
 
 void Place::RefuseKey(std::string_view key, std::span<const std::string_view> known) const {
@@ -76,7 +76,12 @@ void Place::RefuseKey(std::string_view key, std::span<const std::string_view> kn
   for (const std::string_view name : known) {
     choices.append(choices.empty() ? "; use " : ", ").append(name);
   }
-  Refuse(fmt::format("unknown key '{}'{}", key, DidYouMean(key, known, choices)));
+  Refuse(std::format("unknown key '{}'{}", key, DidYouMean(key, known, choices)));
+}
+
+json::value OrFail(std::expected<json::value, JsonError> parsed, std::string_view kind) {
+  if (!parsed) throw Failure(parsed.error().too_deep ? kTooLarge : kind, parsed.error().message);
+  return std::move(*parsed);
 }
 
 }  // namespace phasor::client

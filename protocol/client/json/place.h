@@ -6,9 +6,12 @@
 #include <span>
 #include <string_view>
 
+#include "text/json.h"
+
 namespace phasor::client {
 
-namespace json = boost::json;
+/// The parsed value. Otherwise throws a Failure of this `kind`, or `too-large`.
+json::value OrFail(std::expected<json::value, JsonError> parsed, std::string_view kind);
 
 /// Refers to its value and to its parent, which must outlive it. The accessors check the type.
 class Place {

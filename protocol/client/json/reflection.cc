@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "protocol/client/failure.h"
-#include "protocol/client/json/text.h"
-#include "protocol/client/words.h"
+#include "protocol/client/json/place.h"
+#include "text/json.h"
+#include "text/words.h"
 
 namespace phasor::client {
 namespace {
@@ -92,13 +93,13 @@ class Writer {
     if (rule.keyed) {
       return rule.is_list ? Keyed(value.as<DynamicList>()) : Paired(Names(value.as<rpc::Names>()));
     }
-    if (rule.json_text) return parser_.Parse(ViewOf(value.as<capnp::Text>()), kStorage);
+    if (rule.json_text) return OrFail(parser_.Parse(ViewOf(value.as<capnp::Text>())), kStorage);
     return Value(value);
   }
 
   json::object Keyed(DynamicList::Reader entries) {
     const std::vector<Rule>& rules = RulesOf(entries.getSchema().getStructElementType());
-    const auto refusal = std::ranges::find(rules, "refusal", &Rule::name);
+    const auto refusal = std::ranges::find(rules, std::string_view("refusal"), &Rule::name);
     json::object object(entries.size());
     for (const DynamicValue::Reader item : entries) {
       const auto entry = item.as<DynamicStruct>();
@@ -256,7 +257,7 @@ void FromJson(const Place& object, DynamicStruct::Builder builder) {
     const Field field = Named(builder.getSchema().getFields(), member.key(), object);
     if (const std::string name = JsonName(field);
         name != member.key() && object.Object().contains(name)) {
-      object.Refuse(fmt::format("the key '{}' appears in both spellings; keep one", name));
+      object.Refuse(std::format("the key '{}' appears in both spellings; keep one", name));
     }
     if (!member.value().is_null()) SetField(object.Member(member), builder, field);
   }

@@ -12,10 +12,10 @@ namespace {
 
 /// All that a user can learn of a graph, other than its order and the ids of new nodes.
 std::string Observed(Scenario& s) {
-  std::string text = fmt::format("revision {}\nphases {}\nreplaced {}\n", s.engine.revision(),
+  std::string text = std::format("revision {}\nphases {}\nreplaced {}\n", s.engine.revision(),
                                  s.Phases(), s.Replaced());
   const WatchLine line = Watcher({}).Poll(s.engine).value_or(WatchLine());
-  text += "stale " + Join(line.stale) + "\nready " + Join(line.ready) + "\n";
+  text += "stale " + Spaced(line.stale) + "\nready " + Spaced(line.ready) + "\n";
   for (const Job& job : line.jobs) text += job.tensor + " " + job.key + "\n";
   for (const std::string& tensor : line.replaced) {
     text += GetValue(s.engine, tensor).value().value_or("none") + "\n";

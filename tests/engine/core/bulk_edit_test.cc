@@ -1,6 +1,6 @@
 // A batch that is applied in bulk against the same batch applied singly.
-#include <fmt/format.h>
 
+#include <format>
 #include <random>
 
 #include "engine/edit/transaction.h"
@@ -25,11 +25,11 @@ std::string RandomBypass(const Engine& engine, std::mt19937& random) {
     graph.ForEachConsumer(node, [&](const Edge& edge) {
       if (edge.kind != EdgeKind::kData || random() % 20 == 0) return;
       const bool upstream = !inputs.empty() && random() % 5 != 0;
-      text += fmt::format("connect {} {} {}\n", upstream ? graph.Name(inputs[0].source) : any(),
+      text += std::format("connect {} {} {}\n", upstream ? graph.Name(inputs[0].source) : any(),
                           graph.Name(edge.reader), graph.SlotOf(edge));
     });
-    if (random() % 4 != 0) text += fmt::format("remove {}\n", graph.Name(node));
-    if (random() % 6 == 0) text += fmt::format("{} = Neg({})\n", any(), any());
+    if (random() % 4 != 0) text += std::format("remove {}\n", graph.Name(node));
+    if (random() % 6 == 0) text += std::format("{} = Neg({})\n", any(), any());
   }
   return text;
 }
@@ -122,8 +122,8 @@ TEST_CASE("tens of thousands of nodes can be bypassed at once") {
   std::string chain = "n0 = Const\n";
   std::string bypass;
   for (int i = 1; i <= kNodes; ++i) {
-    chain += fmt::format("n{} = Neg(n{})\n", i, i - 1);
-    if (i % 2 == 0) bypass += fmt::format("connect n{} n{} 0; remove n{}\n", i - 2, i, i - 1);
+    chain += std::format("n{} = Neg(n{})\n", i, i - 1);
+    if (i % 2 == 0) bypass += std::format("connect n{} n{} 0; remove n{}\n", i - 2, i, i - 1);
   }
   Scenario s(chain);
   REQUIRE(GoesInBulk(s.engine, ToBatch(bypass).bytes()));

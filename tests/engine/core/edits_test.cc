@@ -12,17 +12,17 @@ std::string InputsOf(const Scenario& s, std::string_view node) {
   const std::string node_def = DescribeNode(s.engine, node)->node_def;
   tf::NodeParts parts;
   tf::SplitNode(node_def, parts);
-  return Join({parts.inputs.begin(), parts.inputs.end()});
+  return Spaced({parts.inputs.begin(), parts.inputs.end()});
 }
 
 std::string Order(const Scenario& s) {
   const std::vector<std::string_view> order = GetOrder(s.engine);
-  return Join({order.begin(), order.end()});
+  return Spaced({order.begin(), order.end()});
 }
 
 std::string Chain(int length) {
   std::string text = "n0 = Placeholder; input x n0;";
-  for (int i = 1; i < length; ++i) text += fmt::format("n{} = Neg(n{});", i, i - 1);
+  for (int i = 1; i < length; ++i) text += std::format("n{} = Neg(n{});", i, i - 1);
   return text;
 }
 
@@ -89,7 +89,7 @@ TEST_CASE("only a back edge may close a loop, and only while it is one") {
 
 TEST_CASE("splicing into a loop leaves its other members alone") {
   std::string text = "a = Const; n0 = Merge(a, back); back = NextIteration(n999);";
-  for (int i = 1; i < 1000; ++i) text += fmt::format("n{} = Neg(n{});", i, i - 1);
+  for (int i = 1; i < 1000; ++i) text += std::format("n{} = Neg(n{});", i, i - 1);
   Scenario s(text);
   const auto touched_by = [&](std::string_view edit) {
     const Batch batch = ToBatch(edit);
@@ -119,8 +119,8 @@ TEST_CASE("churn leaves memory flat") {
   Scenario s("hub = Placeholder; input x hub");
   const auto churn = [&](int from, int to) {
     for (int i = from; i < to; ++i) {
-      std::string text = fmt::format("node{0} = Op{0}(hub) n={0}; output out{0} node{0}", i);
-      if (i >= 10'050) text += fmt::format("; retract output out{0}; remove node{0}", i - 50);
+      std::string text = std::format("node{0} = Op{0}(hub) n={0}; output out{0} node{0}", i);
+      if (i >= 10'050) text += std::format("; retract output out{0}; remove node{0}", i - 50);
       REQUIRE(s.engine.Apply(ToBatch(text).bytes()).has_value());
     }
     s.engine.Propagate();
@@ -135,9 +135,9 @@ TEST_CASE("insertions at one point outlast the gaps between labels") {
   std::string last = "a";
   for (int i = 0; i < 5000; ++i) {
     // Alternately after and before the latest, which halves the gap each time.
-    const std::string text = fmt::format("n{0} = Neg({1}); side{0} = Neg({1})", i, last);
+    const std::string text = std::format("n{0} = Neg({1}); side{0} = Neg({1})", i, last);
     REQUIRE(s.engine.Apply(ToBatch(text).bytes()).has_value());
-    if (i % 2 == 0) last = fmt::format("n{}", i);
+    if (i % 2 == 0) last = std::format("n{}", i);
   }
   CHECK(s.engine.CheckInvariants().has_value());
 }
@@ -146,7 +146,7 @@ TEST_CASE("a large batch that is refused is undone") {
   Scenario s(Chain(5000));
   const MemorySnapshot before(s.engine);
   std::string text;
-  for (int i = 2; i < 5000; ++i) text += fmt::format("n{0} = Abs(n{1}, ^n0) n={0};", i, i - 2);
+  for (int i = 2; i < 5000; ++i) text += std::format("n{0} = Abs(n{1}, ^n0) n={0};", i, i - 2);
   CHECK_THAT(s.Try(text + "connect n4999 n1"), Catch::Matchers::StartsWith("cycle"));
   CHECK((MemorySnapshot(s.engine).sections == before.sections));
 }
@@ -177,7 +177,7 @@ TEST_CASE("a derived signature has the file's order, whatever was loaded before"
   Engine engine =
       LoadNew(ToGraphDef("t = HashTableV2; i2 = InitializeTableV2(t)"), {}).value().engine;
   REQUIRE(Load(engine, ToGraphDef(second), {}).has_value());
-  CHECK(Join(GetSignature(engine).table_initializers) == "i1 i2");
+  CHECK(Spaced(GetSignature(engine).table_initializers) == "i1 i2");
 }
 
 TEST_CASE("a declared signature outlives a load, and keeps its nodes") {
@@ -191,8 +191,8 @@ TEST_CASE("a file of many blocks loads as its edits would, and is refused wherev
   const int nodes = GENERATE(2047, 2048, 2049, 40'000);
   std::string text;
   for (int i = 0; i < nodes; ++i) {
-    text += i % 3 == 2 ? fmt::format("n{} = Add(n{}, n{});", i, i - 2, (i * 7 % nodes) / 3 * 3)
-                       : fmt::format("n{} = Placeholder;", i);
+    text += i % 3 == 2 ? std::format("n{} = Add(n{}, n{});", i, i - 2, (i * 7 % nodes) / 3 * 3)
+                       : std::format("n{} = Placeholder;", i);
   }
   const std::string file = ToGraphDef(text);
   Engine engine = LoadNew(file, {}).value().engine;

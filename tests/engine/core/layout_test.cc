@@ -1,7 +1,7 @@
 // A first load puts the nodes of a large, scattered file in another order than the file's.
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 #include <random>
 
 #include "engine/edit/load.h"
@@ -11,6 +11,7 @@
 #include "engine/structure/questions.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"
+#include "text/format.h"
 
 namespace phasor::testing {
 namespace {
@@ -20,16 +21,16 @@ std::string ShuffledFile(std::string_view more = "") {
   std::vector<std::string> nodes;
   for (int block = 0; block < 14'000; ++block) {
     nodes.push_back(block % 50 == 0
-                        ? fmt::format("x{} = Placeholder", block)
-                        : fmt::format("x{0} = Add(y{1}:1, x{1}, ^m{1})", block, block - 1));
+                        ? std::format("x{} = Placeholder", block)
+                        : std::format("x{0} = Add(y{1}:1, x{1}, ^m{1})", block, block - 1));
     for (const char* node : {"m{0} = Merge(x{0}, again{0})", "y{0} = Switch(m{0}, m{0})",
                              "body{0} = Neg(y{0})", "again{0} = NextIteration(body{0})"}) {
-      nodes.push_back(fmt::format(fmt::runtime(node), block));
+      nodes.push_back(std::format(std::dynamic_format(node), block));
     }
   }
   if (!more.empty()) nodes.emplace_back(more);
   std::ranges::shuffle(nodes, std::mt19937(Catch::rngSeed()));
-  return ToGraphDef(fmt::format("{}", fmt::join(nodes, "\n")));
+  return ToGraphDef(Join(nodes, "\n"));
 }
 
 double ShareOfNearEdges(const Graph& graph) {

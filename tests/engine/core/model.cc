@@ -20,8 +20,8 @@ std::size_t DataCount(const NodeSketch& node) {
 }
 
 std::string NodeText(const NodeSketch& node) {
-  std::string text = fmt::format("{} = {}({})", node.name, node.op, Join(node.inputs));
-  for (const auto& [name, value] : node.attrs) text += fmt::format(" {}={}", name, value);
+  std::string text = std::format("{} = {}({})", node.name, node.op, Spaced(node.inputs));
+  for (const auto& [name, value] : node.attrs) text += std::format(" {}={}", name, value);
   return text;
 }
 
@@ -110,7 +110,7 @@ class Model::Walker {
   }
 
   void Node(const NodeSketch& node, Rules rules) {
-    if (!seen_.insert(fmt::format("node {} {}", node.name, in_initializer_)).second) return;
+    if (!seen_.insert(std::format("node {} {}", node.name, in_initializer_)).second) return;
     const auto names_it = [&](const std::string& name) { return NodeName(name) == node.name; };
     bool allowed = std::ranges::any_of(model_.captures_, names_it);
     for (const auto& [name, components] : model_.inputs_) {
@@ -128,7 +128,7 @@ class Model::Walker {
   void Call(const NodeSketch& node, Rules rules) {
     if (!node.attrs.contains("f")) return;
     const std::string name = node.attrs.at("f").substr(1);
-    if (!seen_.insert(fmt::format("function {} {}", name, in_initializer_)).second) return;
+    if (!seen_.insert(std::format("function {} {}", name, in_initializer_)).second) return;
     const auto function = model_.functions_.find(name);
     if (function == model_.functions_.end()) {
       return void(reached.errors.insert(ErrorKind::kMissingFunction));
@@ -199,21 +199,22 @@ std::string Model::ValueOf(const std::string& replacement) const {
 std::string Model::Text() const {
   std::string text = function_graph_ ? "function_graph\n" : "";
   for (const auto& [name, def] : functions_) {
-    text += fmt::format("def {} {{{} | {} | return p}}\n", name, NodeText(def.nodes[0]),
+    text += std::format("def {} {{{} | {} | return p}}\n", name, NodeText(def.nodes[0]),
                         NodeText(def.nodes[1]));
   }
   for (const auto& [name, node] : nodes) text += NodeText(node) + "\n";
-  for (const auto& [name, parts] : inputs_) text += fmt::format("input {} {}\n", name, Join(parts));
+  for (const auto& [name, parts] : inputs_)
+    text += std::format("input {} {}\n", name, Spaced(parts));
   for (const auto& [name, parts] : outputs_)
-    text += fmt::format("output {} {}\n", name, Join(parts));
+    text += std::format("output {} {}\n", name, Spaced(parts));
   for (const auto& [tensor, needs, analyzer] : replacements) {
-    text += fmt::format("replacement {} {} as {}\n", tensor, Join(needs),
+    text += std::format("replacement {} {} as {}\n", tensor, Spaced(needs),
                         analyzer.empty() ? tensor : analyzer);
   }
   for (const std::string& name : initializers) text += "initializer " + name + "\n";
   for (const std::string& tensor : captures_) text += "capture " + tensor + "\n";
   for (const auto& [tensor, digest] : digests_)
-    text += fmt::format("digest {} {}\n", tensor, digest);
+    text += std::format("digest {} {}\n", tensor, digest);
   return text;
 }
 
@@ -229,9 +230,9 @@ void Model::ComputeKeys() {
       const std::string key = key_of(above);
       const Outcome outcome = outcomes_.contains(key) ? outcomes_[key] : Outcome{"unreplaced"};
       upstream.insert(
-          key + (outcome.value.empty() ? fmt::format("@{}", outcome.revision) : outcome.value));
+          key + (outcome.value.empty() ? std::format("@{}", outcome.revision) : outcome.value));
     }
-    const std::string text = fresh.Fingerprint(tensor) + Join({upstream.begin(), upstream.end()});
+    const std::string text = fresh.Fingerprint(tensor) + Spaced({upstream.begin(), upstream.end()});
     return keys_[tensor] = Digest::Of(text).Hex();
   };
   for (const ReplacementEntry& entry : replacements) {

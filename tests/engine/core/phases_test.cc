@@ -34,22 +34,22 @@ TEST_CASE("phases follow the needs, whatever has been replaced") {
         "not-ready: 'scale:0' is blocked: its needs wait for 'mean:0'; replace that first, or "
         "force it");
   const Why why = ExplainWait(s.engine, "centred").value();
-  CHECK(Join(why.waits_for) == "mean:0");
-  CHECK(Join(why.path) == "mean centred");
+  CHECK(Spaced(why.waits_for) == "mean:0");
+  CHECK(Spaced(why.path) == "mean centred");
   s.Edit("replace mean:0");
   CHECK(s.Runnable() == "scale:0 top:0");
   CHECK(s.Phases() == "mean:0 top:0 | scale:0");
   const Plan plan = GetPlan(s.engine).value();
-  CHECK(Join(plan.critical_chain) == "mean:0 scale:0");
-  CHECK(Join(plan.phases[0].inputs) == "x y");
-  CHECK(Join(plan.phases[1].inputs) == "x");
+  CHECK(Spaced(plan.critical_chain) == "mean:0 scale:0");
+  CHECK(Spaced(plan.phases[0].inputs) == "x y");
+  CHECK(Spaced(plan.phases[1].inputs) == "x");
 }
 
 TEST_CASE("an edit makes exactly the affected replacements stale, and undoing it restores them") {
   Scenario s = FinishedPipeline();
   s.Edit("shifted = Sub(x, one)");
   CHECK(s.Replaced() == "top:0");
-  CHECK(Join(ExplainWait(s.engine, "@z")->stale) == "mean:0 scale:0");
+  CHECK(Spaced(ExplainWait(s.engine, "@z")->stale) == "mean:0 scale:0");
   s.Restart();
   s.Edit("shifted = Add(x, one)");
   CHECK(s.Replaced() == "mean:0 scale:0 top:0");
@@ -103,7 +103,7 @@ TEST_CASE("loading renamed nodes makes nothing stale") {
     replacement g:0 f as max; replacement e:0 d as mean; replacement top:0 h as max)");
   const LoadReport report =
       Load(s.engine, Exported(renamed.engine), {.signature = GetSignature(renamed.engine)}).value();
-  CHECK(Join(report.stale) == "top:0");
+  CHECK(Spaced(report.stale) == "top:0");
   CHECK(s.Replaced() == "g:0 e:0");
 }
 
@@ -111,7 +111,7 @@ TEST_CASE("what is remembered for undo is bounded, and never what is in use") {
   Scenario s = FinishedPipeline();
   const auto churn = [&](int from, int to) {
     for (int i = from; i < to; ++i) {
-      const Batch batch = ToBatch(fmt::format("one = Const n={}; replace mean:0", i));
+      const Batch batch = ToBatch(std::format("one = Const n={}; replace mean:0", i));
       REQUIRE(s.engine.Apply(batch.bytes()).has_value());
     }
   };
@@ -140,7 +140,7 @@ TEST_CASE("an edit inside a loop recomputes the loop only if that changes what i
   std::string text = R"(
     a = Const; r = Placeholder; replacement r:0; n0 = Merge(a, back); back = NextIteration(n999)
     exit = Exit(n0);)";
-  for (int i = 1; i < 1000; ++i) text += fmt::format("n{} = Mul(n{}, a);", i, i - 1);
+  for (int i = 1; i < 1000; ++i) text += std::format("n{} = Mul(n{}, a);", i, i - 1);
   Scenario s(text);
   const auto work_of = [&](std::string_view edit) {
     s.Recomputed();
@@ -165,13 +165,13 @@ TEST_CASE("a node that joins a loop when the order is sorted afresh brings its f
     stray = Placeholder; joiner = Add(m, stray);)";
   std::string edit;
   for (int chain = 0; chain < kChains; ++chain) {
-    text += fmt::format("c{}_0 = Const;", chain);
+    text += std::format("c{}_0 = Const;", chain);
     for (int i = 1; i < 100; ++i) {
-      const std::string input = fmt::format("c{}_{}", chain, i - 1);
-      text += fmt::format("c{0}_{1} = AddN({2}, {2}, {2}, {2});", chain, i, input);
+      const std::string input = std::format("c{}_{}", chain, i - 1);
+      text += std::format("c{0}_{1} = AddN({2}, {2}, {2}, {2});", chain, i, input);
     }
     // Each of these moves a whole chain, which soon costs more than sorting everything.
-    if (chain > 0) edit += fmt::format("connect c{}_99 c{}_0;", chain - 1, chain);
+    if (chain > 0) edit += std::format("connect c{}_99 c{}_0;", chain - 1, chain);
   }
   Scenario s(text);
   CHECK(s.Ready("m") == "yes");
@@ -219,7 +219,7 @@ TEST_CASE("errors name the culprit, its function and the path") {
 
 TEST_CASE("an edit recomputes what it changes") {
   std::string text = "def f {p = Neg(a) | return p}; n0 = Placeholder; input x n0;";
-  for (int i = 1; i < 5000; ++i) text += fmt::format("n{} = Neg(n{});", i, i - 1);
+  for (int i = 1; i < 5000; ++i) text += std::format("n{} = Neg(n{});", i, i - 1);
   Scenario s(text + "call = PartitionedCall(n0) f=@f; r = Placeholder; replacement r:0 n10");
   s.Recomputed();
 

@@ -89,7 +89,7 @@ void CompareReplacements(Scenario& s, const Model& model) {
       runnable.push_back(entry.tensor);
     }
   }
-  REQUIRE(s.Runnable() == Join(runnable));
+  REQUIRE(s.Runnable() == Spaced(runnable));
 }
 
 /// What a client knows who applies each line.

@@ -1,8 +1,7 @@
 // Deadness answers as short strings. A refusal reads "kind: message".
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <string>
 #include <vector>
 
@@ -12,12 +11,12 @@
 namespace phasor::testing {
 
 inline std::string Refused(const Error& error) {
-  return fmt::format("{}: {}", KindName(error.kind), error.message);
+  return std::format("{}: {}", KindName(error.kind), error.message);
 }
 
 inline std::string Mismatched(Engine& engine) {
   const Result<Mismatches> found = GetMismatches(engine);
-  return found ? Join({found->nodes.begin(), found->nodes.end()}) : Refused(found.error());
+  return found ? Spaced({found->nodes.begin(), found->nodes.end()}) : Refused(found.error());
 }
 
 inline std::string Predicate(Engine& engine, std::string_view target) {
@@ -28,7 +27,7 @@ inline std::string Predicate(Engine& engine, std::string_view target) {
 inline std::string Explained(Engine& engine, std::string_view node) {
   const Result<MismatchDetail> detail = ExplainMismatch(engine, node);
   if (!detail) return Refused(detail.error());
-  return fmt::format("{} [{}] without {} [{}] when {}", detail->live.input, detail->live.predicate,
+  return std::format("{} [{}] without {} [{}] when {}", detail->live.input, detail->live.predicate,
                      detail->dead.input, detail->dead.predicate, detail->when);
 }
 
@@ -45,12 +44,12 @@ inline std::string Verdict(Engine& engine, const std::vector<std::string>& nodes
 /// round as `next`, by default unchanged, and the body may read it as `NAME_value`.
 inline std::string WhileLoop(std::string_view name, std::string_view from,
                              std::string_view next = "") {
-  return fmt::format(
+  return std::format(
       "{0}_enter = Enter({1}) frame_name=\"{0}\"; {0}_merge = Merge({0}_enter, {0}_next);"
       "{0}_test = Less({0}_merge); {0}_go = LoopCond({0}_test);"
       "{0}_switch = Switch({0}_merge, {0}_go); {0}_value = Identity({0}_switch:1);"
       "{0}_next = NextIteration({2}); {0}_exit = Exit({0}_switch);",
-      name, from, next.empty() ? fmt::format("{}_value", name) : std::string(next));
+      name, from, next.empty() ? std::format("{}_value", name) : std::string(next));
 }
 
 }  // namespace phasor::testing

@@ -27,7 +27,7 @@ std::string EveryAnswer(Engine& engine) {
   const std::vector<std::string_view> order = GetOrder(engine);
   std::vector<std::string> cluster;
   for (const std::string& node : Names(order.begin(), order.end())) {
-    answers += fmt::format("\n{}: {}", node, Predicate(engine, node + ":0"));
+    answers += std::format("\n{}: {}", node, Predicate(engine, node + ":0"));
     if (cluster.size() < 3) cluster.push_back(node);
   }
   for (const std::string& node : Reported(engine)) answers += '\n' + Explained(engine, node);
@@ -43,7 +43,7 @@ void CompareWithFreshEngine(Scenario& s) {
 std::string Conditionals(int length) {
   std::string text = "m0 = Placeholder;";
   for (int i = 1; i <= length; ++i) {
-    text += fmt::format(
+    text += std::format(
         "p{0} = Less(m{1}); s{0} = Switch(m{1}, p{0}); t{0} = Neg(s{0}:1); m{0} = Merge(s{0}, "
         "t{0});",
         i, i - 1);
@@ -90,7 +90,7 @@ TEST_CASE("rewiring control flow gives the answers of a fresh engine") {
       const std::size_t reader = 1 + random() % (lines.size() - 1);
       const std::size_t source = reader - 1 - random() % std::min<std::size_t>(reader, 6);
       const std::string edit =
-          fmt::format("connect {} {} {}", name(source), name(reader), random() % 2);
+          std::format("connect {} {} {}", name(source), name(reader), random() % 2);
       CAPTURE(seed, step, edit);
       s.Try(edit);
       if (random() % 5 == 0) s.Restart();
@@ -163,9 +163,9 @@ TEST_CASE("formulas that edits leave behind are collected") {
   std::size_t late = 0;
   for (int i = 1; i <= 12'000; ++i) {
     const Batch batch =
-        ToBatch(fmt::format("p{0} = Placeholder; connect p{0} s 1; remove p{1}", i, i - 1));
+        ToBatch(std::format("p{0} = Placeholder; connect p{0} s 1; remove p{1}", i, i - 1));
     OrRefuse(s.engine.Apply(batch.bytes()));
-    if (Predicate(s.engine, "sum") != fmt::format("!p{}", i)) FAIL("wrong after edit " << i);
+    if (Predicate(s.engine, "sum") != std::format("!p{}", i)) FAIL("wrong after edit " << i);
     std::size_t& peak = i <= 3'000 ? early : late;
     peak = std::max(peak, s.engine.bytes());
   }
@@ -176,7 +176,7 @@ TEST_CASE("past the budget nothing is missed, and predicates stay short") {
   // The pairs lie far apart in the order of atoms, which makes the diagram of their OR huge.
   std::string text = "x = Placeholder; any = Merge;";
   for (int i = 0; i < 40; ++i) {
-    text += fmt::format(
+    text += std::format(
         "p{0} = Placeholder; q{1} = Placeholder; P{0} = Switch(x, p{0});"
         "b{0} = Switch(P{0}:1, q{1}); connect b{0}:1 any;",
         i, 100 + i);
@@ -195,12 +195,12 @@ TEST_CASE("conditionals nested past the budget still merge exactly") {
   constexpr int kDepth = 3000;
   std::string text = "t0 = Placeholder;";
   for (int i = 1; i <= kDepth; ++i) {
-    text += fmt::format(
+    text += std::format(
         "p{0} = Less(t{1}); s{0} = Switch(t{1}, p{0}); t{0} = Neg(s{0}:1); m{0} = Merge(s{0}, "
         "m{2});",
         i, i - 1, i + 1);
   }
-  Scenario s(text + fmt::format("m{} = Neg(t{}); sum = Add(m1, t0)", kDepth + 1, kDepth));
+  Scenario s(text + std::format("m{} = Neg(t{}); sum = Add(m1, t0)", kDepth + 1, kDepth));
   CHECK(Mismatched(s.engine).empty());
   CHECK(Predicate(s.engine, "t900").starts_with("p1 & p2 & "));
   CHECK(Predicate(s.engine, "t3000").size() < 300);

@@ -1,8 +1,7 @@
 #include "tests/engine/deadness/simulation.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <functional>
 #include <map>
 
@@ -28,22 +27,22 @@ class Generator {
       const std::string control = "^" + b.substr(0, b.find(':'));
       const std::size_t sort = Below(12);
       if (sort < 3) {
-        const std::string node = Add(fmt::format("Switch({}, {})", a, Pick(selectors)));
+        const std::string node = Add(std::format("Switch({}, {})", a, Pick(selectors)));
         tensors.insert(tensors.end(), {node, node + ":1"});
       } else if (sort < 4) {
         const std::size_t outputs = 2 + Below(2);
         const std::string node =
-            Add(fmt::format("_SwitchN({}, {}) num_outs={}", a, index, outputs));
-        for (std::size_t i = 0; i < outputs; ++i) tensors.push_back(fmt::format("{}:{}", node, i));
+            Add(std::format("_SwitchN({}, {}) num_outs={}", a, index, outputs));
+        for (std::size_t i = 0; i < outputs; ++i) tensors.push_back(std::format("{}:{}", node, i));
       } else if (sort < 7) {
-        tensors.push_back(Add(fmt::format("Merge({}, {})", a, b)));
+        tensors.push_back(Add(std::format("Merge({}, {})", a, b)));
       } else if (sort < 8) {
-        selectors.push_back(Add(fmt::format("Identity({}, {})", Pick(selectors), control)));
+        selectors.push_back(Add(std::format("Identity({}, {})", Pick(selectors), control)));
       } else if (sort < 9) {
         tensors.push_back(
-            Add(fmt::format("Neg({}, ^{})", a, Add("ControlTrigger(" + control + ")"))));
+            Add(std::format("Neg({}, ^{})", a, Add("ControlTrigger(" + control + ")"))));
       } else {
-        tensors.push_back(Add(fmt::format("Add({}, {})", a, OneIn(4) ? control : b)));
+        tensors.push_back(Add(std::format("Add({}, {})", a, OneIn(4) ? control : b)));
       }
     }
     return std::move(lines_);
@@ -62,7 +61,7 @@ class Generator {
                 Below(OneIn(2) ? from.size() : std::min<std::size_t>(from.size(), 3))];
   }
   std::string Add(const std::string& definition, std::string name = "") {
-    if (name.empty()) name = fmt::format("n{}", lines_.size());
+    if (name.empty()) name = std::format("n{}", lines_.size());
     lines_.push_back(name + " = " + definition);
     return name;
   }
@@ -71,13 +70,13 @@ class Generator {
     for (std::size_t i = 0; i < length; ++i) {
       const std::string x = Pick(tensors);
       if (depth == 0 || OneIn(3)) {
-        tensors.push_back(Add(fmt::format("Add({}, {})", x, Pick(tensors))));
+        tensors.push_back(Add(std::format("Add({}, {})", x, Pick(tensors))));
       } else if (OneIn(2)) {
-        const std::string fork = Add(fmt::format("Switch({}, {})", x, Add("Less(" + x + ")")));
+        const std::string fork = Add(std::format("Switch({}, {})", x, Add("Less(" + x + ")")));
         const std::string no = Block({fork}, depth - 1, Below(2));
         const std::string yes = Block({fork + ":1"}, depth - 1, Below(2));
         if (OneIn(3)) tensors.push_back(yes);
-        tensors.push_back(Add(fmt::format("Merge({}, {})", no, yes)));
+        tensors.push_back(Add(std::format("Merge({}, {})", no, yes)));
       } else {
         Loop(tensors, x, depth);
       }
@@ -86,30 +85,30 @@ class Generator {
   }
 
   void Loop(Tensors& outer, const std::string& x, int depth) {
-    const std::string frame = fmt::format("f{}", lines_.size());
+    const std::string frame = std::format("f{}", lines_.size());
     const auto enter = [&](bool constant) {
-      return Add(fmt::format("Enter({}) frame_name=\"{}\" is_constant={}",
+      return Add(std::format("Enter({}) frame_name=\"{}\" is_constant={}",
                              OneIn(4) ? Pick(outer) : x, frame, constant));
     };
-    const auto next = [&](std::size_t i) { return fmt::format("{}_next{}", frame, i); };
+    const auto next = [&](std::size_t i) { return std::format("{}_next{}", frame, i); };
     Tensors merges(1 + Below(3));
     for (std::size_t i = 0; i < merges.size(); ++i) {
-      merges[i] = Add(fmt::format("Merge({}, {})", enter(false), next(i)));
+      merges[i] = Add(std::format("Merge({}, {})", enter(false), next(i)));
     }
     const std::string constant = enter(true);
     const std::string test =
-        Add(fmt::format("Less({}, {})", merges[0], OneIn(2) ? constant : Pick(merges)));
+        Add(std::format("Less({}, {})", merges[0], OneIn(2) ? constant : Pick(merges)));
     const std::string condition = Add("LoopCond(" + test + ")");
     Tensors values;
     for (const std::string& merge : merges) {
-      const std::string fork = Add(fmt::format("Switch({}, {})", merge, condition));
+      const std::string fork = Add(std::format("Switch({}, {})", merge, condition));
       values.push_back(Add("Identity(" + fork + ":1)"));
       outer.push_back(Add("Exit(" + fork + ")"));
     }
     for (std::size_t i = 0; i < values.size(); ++i) {
       const std::string pivot = Pick(values);
       const std::string value = Block({constant, Pick(values), values[i]}, depth - 1, Below(3));
-      Add(fmt::format("NextIteration({}, ^{})", value, pivot), next(i));
+      Add(std::format("NextIteration({}, ^{})", value, pivot), next(i));
     }
   }
 

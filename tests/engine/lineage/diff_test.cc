@@ -1,6 +1,6 @@
 #include "engine/lineage/diff.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "engine/graph/describe.h"
 #include "tests/engine/lineage/program.h"
@@ -10,7 +10,7 @@
 namespace phasor::testing {
 namespace {
 
-using fmt::format;
+using std::format;
 
 /// As "+added -removed ~changed old>new".
 std::string Nodes(const GraphDiff& diff) {
@@ -20,7 +20,7 @@ std::string Nodes(const GraphDiff& diff) {
   for (const std::string& node : diff.removed) words.push_back("-" + node);
   for (const std::string& node : diff.changed) words.push_back("~" + node);
   for (const Rename& rename : diff.renamed) words.push_back(rename.from + ">" + rename.to);
-  return Join(words);
+  return Spaced(words);
 }
 
 /// As "@out(cause cause) r:0(cause)".
@@ -28,10 +28,10 @@ std::string Causes(const GraphDiff& diff) {
   std::vector<std::string> words;
   for (const auto* differences : {&diff.changed_outputs, &diff.changed_analyzers}) {
     for (const Difference& one : *differences) {
-      words.push_back(format("{}({})", one.target, Join(one.causes)));
+      words.push_back(format("{}({})", one.target, Spaced(one.causes)));
     }
   }
-  return Join(words);
+  return Spaced(words);
 }
 
 GraphDiff Compare(const std::string& before, const std::string& after) {
@@ -78,8 +78,8 @@ TEST_CASE("only the node that differs is changed, and it is the cause of what li
   const GraphDiff diff = Compare("k = Const n=1;" + rest, "k = Const n=2;" + rest);
   CHECK(Nodes(diff) == "~k");
   CHECK(Causes(diff) == "@out(k) r:0(k)");
-  CHECK(Join(diff.kept_outputs) == "@other");
-  CHECK(Join(diff.kept_analyzers) == "s:0");
+  CHECK(Spaced(diff.kept_outputs) == "@other");
+  CHECK(Spaced(diff.kept_analyzers) == "s:0");
 }
 
 TEST_CASE("diff tells additions, removals, changes and renames apart") {
@@ -138,7 +138,7 @@ TEST_CASE("names that shift when a feature is inserted are renames") {
   const std::string before = Pipeline({{'a', 2}, {'c', 2}});
   GraphDiff diff = Compare(before, Pipeline({{'a', 2}, {'b', 2}, {'c', 2}}));
   CHECK(Nodes(diff) == added + " " + shifted);
-  CHECK(Join(diff.kept_analyzers) == "mean0:0 mean2:0");
+  CHECK(Spaced(diff.kept_analyzers) == "mean0:0 mean2:0");
 
   SECTION("also if that feature changes too") {
     diff = Compare(before, Pipeline({{'a', 2}, {'b', 2}, {'c', 3}}));
@@ -183,8 +183,8 @@ TEST_CASE("one change in a graph whose names have all shifted is one change") {
       const GraphDiff diff = Diff(before, after);
       CAPTURE(Nodes(diff));
       CHECK(diff.added.size() + diff.removed.size() == 0);
-      CHECK(Join(diff.changed) == spelling.Node(place));
-      CHECK(Join(diff.changed_outputs.at(0).causes) == spelling.Node(place));
+      CHECK(Spaced(diff.changed) == spelling.Node(place));
+      CHECK(Spaced(diff.changed_outputs.at(0).causes) == spelling.Node(place));
       if (spelling.shift == 0) CHECK(diff.renamed.empty());
     }
   }
@@ -225,7 +225,7 @@ TEST_CASE("a diff follows a long chain and a wide fan below a change") {
   };
   const GraphDiff diff = Compare(graph(1, 0), graph(2, 1));
   CHECK(diff.added.size() + diff.removed.size() == 0);
-  CHECK(Join(diff.changed) == "n1");
+  CHECK(Spaced(diff.changed) == "n1");
   CHECK(Causes(diff) == "@end(n1)");
 }
 

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 
 #include "engine/lineage/questions.h"
 #include "engine/phases/questions.h"
@@ -92,7 +92,7 @@ TEST_CASE("a change alters the fingerprints downstream, and no others") {
 TEST_CASE("a v1 loop counts by its body, and not by its names") {
   const auto loop = [](std::string_view first, std::string_view second, std::string_view frame) {
     return OfY(
-        fmt::format("k = Const; ea = Enter(x) frame_name=\"{2}\"; eb = Enter(k) frame_name=\"{2}\";"
+        std::format("k = Const; ea = Enter(x) frame_name=\"{2}\"; eb = Enter(k) frame_name=\"{2}\";"
                     "a = Merge(ea, na); b = Merge(eb, nb); p = Sub(a, b); q = Mul(a, b);"
                     "na = NextIteration({0}); nb = NextIteration({1}); y = Exit(a)",
                     first, second, frame));
@@ -110,9 +110,9 @@ TEST_CASE("a v1 loop counts by its body, and not by its names") {
 TEST_CASE("recursive functions count by their bodies, and not by their names") {
   const auto ring = [](std::string_view f, std::string_view g, std::string_view last) {
     return OfY(
-        fmt::format("y = {}(x)", f),
-        {fmt::format("{}(a) {{n = Neg(a) | r = {}(n) | return r}}", f, g),
-         fmt::format("{}(a) {{n = Abs(a) | r = {}(n) | s = {}(r) | return s}}", g, f, last)});
+        std::format("y = {}(x)", f),
+        {std::format("{}(a) {{n = Neg(a) | r = {}(n) | return r}}", f, g),
+         std::format("{}(a) {{n = Abs(a) | r = {}(n) | s = {}(r) | return s}}", g, f, last)});
   };
   CHECK(ring("f", "g", "f") == ring("q", "p", "q"));
   CHECK(ring("f", "g", "f") != ring("f", "g", "g"));
@@ -154,7 +154,7 @@ TEST_CASE("only an op with an identity counts by name") {
 TEST_CASE("a table counts by its initializer, and a replacement by its analyzer and needs") {
   const auto table = [](std::string_view name, int file) {
     return OfY(
-        fmt::format("t = HashTableV2 shared_name=\"{}\"; p = Const n={};"
+        std::format("t = HashTableV2 shared_name=\"{}\"; p = Const n={};"
                     "init = InitializeTableV2(t, p); initializer init;"
                     "y = LookupTableFindV2(t, x)",
                     name, file));
@@ -163,7 +163,7 @@ TEST_CASE("a table counts by its initializer, and a replacement by its analyzer 
   CHECK(table("a", 1) != table("a", 2));
 
   const auto result = [](std::string_view name, std::string_view entry) {
-    return OfY(fmt::format("n = Neg(x); {0} = Placeholder; replacement {0}:0 {1}; y = Neg({0})",
+    return OfY(std::format("n = Neg(x); {0} = Placeholder; replacement {0}:0 {1}; y = Neg({0})",
                            name, entry));
   };
   CHECK(result("a", "x:0 as mean") == result("b", "x:0 as mean"));
@@ -181,7 +181,7 @@ TEST_CASE("fingerprints are the same in every release") {
              "m = Merge(x, next); next = NextIteration(m)");
   std::string all;
   for (const char* target : {"x:0", "r:0", "sum:0", "v:0", "call:0", "t:0", "m:0"}) {
-    all += fmt::format("{} {}\n", target, s.Fingerprint(target));
+    all += std::format("{} {}\n", target, s.Fingerprint(target));
   }
   CHECK(all ==
         "x:0 bf1c7bddbd8a3c8ec03ac210e5d23fef\n"
@@ -222,11 +222,11 @@ TEST_CASE("tf.Transform's colliding keys have different fingerprints") {
 
 TEST_CASE("what differs from one trace to the next makes no difference") {
   const auto trace = [](std::string_view controls, int counter) {
-    return OfY(fmt::format("t = Placeholder _user_specified_name=\"{0}\"; capture t:0;"
+    return OfY(std::format("t = Placeholder _user_specified_name=\"{0}\"; capture t:0;"
                            "d = TensorDataset(x) metadata=\"TensorDataset:{0}\";"
                            "y = f(x, t, d)",
                            counter),
-               {fmt::format("f(a, t, d) {{p = CheckNumerics(a) | q = CheckNumerics(p) |"
+               {std::format("f(a, t, d) {{p = CheckNumerics(a) | q = CheckNumerics(p) |"
                             "r = Identity(a, {}) | return r}}",
                             controls)});
   };
@@ -237,7 +237,7 @@ TEST_CASE("tf.Transform's faults of readiness have the right answers") {
   Scenario s(kXAndR);
   const auto inputs = [&](std::string_view target) {
     const std::vector<std::string_view> names = GetInputs(s.engine, target, false).value();
-    return Join(std::vector<std::string>(names.begin(), names.end()));
+    return Spaced(std::vector<std::string>(names.begin(), names.end()));
   };
   const std::string table = "t = HashTableV2; k = Const; y = LookupTableFindV2(t, x);";
   SECTION("both exits of a v1 loop wait, and read its input") {

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 #include <set>
 
 #include "engine/graph/describe.h"
@@ -18,7 +18,7 @@ constexpr std::string_view kInputs =
 
 std::string Precise(Engine& engine, std::string_view target) {
   const auto inputs = GetInputs(engine, target, true);
-  return inputs ? Join(std::vector<std::string>(inputs->begin(), inputs->end()))
+  return inputs ? Spaced(std::vector<std::string>(inputs->begin(), inputs->end()))
                 : std::string(KindName(inputs.error().kind));
 }
 
@@ -107,7 +107,7 @@ TEST_CASE("precise inputs equal a brute-force model's under random edits") {
         const std::string tensor = Spelling().Tensor(ref);
         const Names& names = expected[ref.op][ref.port];
         CAPTURE(seed, step, tensor);
-        REQUIRE(Precise(s.engine, tensor) == Join({names.begin(), names.end()}));
+        REQUIRE(Precise(s.engine, tensor) == Spaced({names.begin(), names.end()}));
         narrower += GetInputs(s.engine, tensor, false)->size() > names.size() ? 1 : 0;
       }
       const int body = program.Below(program.bodies.size());
@@ -154,7 +154,7 @@ TEST_CASE("a control edge from a call reaches only the function's control_ret") 
   CHECK(Precise(s.engine, "after") == "a c");
   CHECK(Precise(s.engine, "call") == "a b c");
   s.Edit("output out after:0");
-  CHECK(Join(GetUnusedInputs(s.engine, true).value()) == "b");
+  CHECK(Spaced(GetUnusedInputs(s.engine, true).value()) == "b");
   CHECK(GetUnusedInputs(s.engine, false)->empty());
 }
 
@@ -240,11 +240,11 @@ TEST_CASE("functions that each call the last one twice are analyzed once each") 
   Scenario s(kInputs);
   Define(s.engine, "f0(x, y) {return y x}");
   for (int i = 1; i <= kDepth; ++i) {
-    Define(s.engine, fmt::format("f{0}(x, y) {{p = PartitionedCall(x, y) f=@f{1} | "
+    Define(s.engine, std::format("f{0}(x, y) {{p = PartitionedCall(x, y) f=@f{1} | "
                                  "q = PartitionedCall(p:0, p:1, ^p) f=@f{1} | return q:0 q:1}}",
                                  i, i - 1));
   }
-  s.Edit(fmt::format("top = PartitionedCall(a, b) f=@f{}", kDepth));
+  s.Edit(std::format("top = PartitionedCall(a, b) f=@f{}", kDepth));
   CHECK(Precise(s.engine, "top:0") == "a");
   CHECK(GetFingerprint(s.engine, "top:0", Scheme::kTft).value().has_value());
   CHECK(s.Fingerprint("top:0") != s.Fingerprint("top:1"));

@@ -1,18 +1,18 @@
 #include "tests/engine/lineage/program.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
+#include <format>
 #include <sstream>
 
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/wire.h"
+#include "text/format.h"
 
 namespace phasor::testing {
 namespace {
 
-using fmt::format;
+using std::format;
 
 std::string Field(std::uint32_t number, std::string_view bytes) {
   std::string out;
@@ -39,7 +39,7 @@ std::string Attrs(const Op& op, const Spelling& spelling) {
     return format("f=@{} {}", names[0], defaults ? "executor_type=\"\"" : "");
   }
   if (op.type == "If") return format("then_branch=@{} else_branch=@{}", names[0], names[1]);
-  if (op.type == "Case") return format("branches=@[{}]", fmt::join(names, ","));
+  if (op.type == "Case") return format("branches=@[{}]", Join(names, ","));
   if (op.type == "While") {
     return format("cond=@{} body=@{} {}", names[0], names[1],
                   defaults ? "parallel_iterations=10" : "");
@@ -51,8 +51,7 @@ std::string Attrs(const Op& op, const Spelling& spelling) {
 
 void Define(Engine& engine, std::string_view text, std::string_view prefix) {
   std::string head(text.substr(0, text.find('{')));
-  std::ranges::replace_if(
-      head, [](char c) { return c == '(' || c == ')' || c == ','; }, ' ');
+  std::ranges::replace_if(head, [](char c) { return c == '(' || c == ')' || c == ','; }, ' ');
   std::istringstream words(head);
   std::string word;
   words >> word;
@@ -156,7 +155,7 @@ void Program::Write(Engine& engine, int index, const Spelling& spelling) const {
     if (spelling.reversed) std::reverse(inputs.begin() + controls, inputs.end());
     lines.push_back(format("{} = {}({}) n={} {} {}", name,
                            op.type == "Call" ? spelling.Function(op.functions[0]) : op.type,
-                           fmt::join(inputs, ","), op.n, Attrs(op, spelling),
+                           Join(inputs, ","), op.n, Attrs(op, spelling),
                            spelling.with_defaults ? "_class=\"loc:@" + name + "\"" : ""));
   }
   if (spelling.reversed) std::ranges::reverse(lines);
@@ -164,15 +163,14 @@ void Program::Write(Engine& engine, int index, const Spelling& spelling) const {
     for (int k = 0; k < kWidth; ++k) {
       lines.push_back(format("output out{} {}", k, tensor(body.returns[k])));
     }
-    OrRefuse(engine.Apply(ToBatch(format("{}", fmt::join(lines, ";"))).bytes()));
+    OrRefuse(engine.Apply(ToBatch(format("{}", Join(lines, ";"))).bytes()));
     return;
   }
   lines.emplace_back("return");
   for (const Ref ref : body.returns) lines.back() += " " + tensor(ref);
   for (const int op : body.control_returns) lines.push_back("control " + spelling.Node(op));
   Define(engine,
-         format("{}({}) {{{}}}", spelling.Function(index), fmt::join(arguments, ","),
-                fmt::join(lines, "|")),
+         format("{}({}) {{{}}}", spelling.Function(index), Join(arguments, ","), Join(lines, "|")),
          prefix);
 }
 

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 #include <openssl/sha.h>
 
+#include <format>
 #include <map>
 #include <optional>
 
@@ -8,6 +8,7 @@
 #include "engine/tensorflow/make_attr.h"
 #include "tests/engine/lineage/program.h"
 #include "tests/support/catch.h"
+#include "text/format.h"
 
 namespace phasor::testing {
 namespace {
@@ -20,7 +21,7 @@ std::string Sha1(const std::string& bytes) {
 }
 
 std::string Hex(const std::string& key) {
-  return fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(key.begin(), key.end()), ""));
+  return HexText(std::vector<unsigned char>(key.begin(), key.end()));
 }
 
 std::string Key(Engine& engine, std::string_view target) {
@@ -32,8 +33,8 @@ std::string Output0(const std::string& op) { return Sha1("0" + Sha1(op)); }
 /// The key's definition, followed to the letter and without any memory.
 std::optional<std::string> ModelKey(const Program& program, const Body& body, Ref ref) {
   if (ref.op < Program::kWidth) {
-    return Sha1(&body == &program.graph() ? fmt::format("in{}$tensor", ref.op)
-                                          : fmt::format("FuncGraphInput[{}]", ref.op));
+    return Sha1(&body == &program.graph() ? std::format("in{}$tensor", ref.op)
+                                          : std::format("FuncGraphInput[{}]", ref.op));
   }
   const Op& op = body.ops[ref.op];
   if (op.type == "Case") return std::nullopt;

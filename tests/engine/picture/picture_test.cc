@@ -1,8 +1,7 @@
 // What pictures show, and that they stay small.
 #include "engine/picture/picture.h"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <map>
 #include <set>
 
@@ -35,31 +34,32 @@ constexpr std::string_view kPipeline = R"(
 std::string Boxes(const Picture& picture) {
   std::set<std::string> boxes;
   for (const Box& box : picture.boxes) {
-    boxes.insert(fmt::format("{}={}{}{}", box.target, box.stale ? "stale-" : "", Word(box.state),
+    boxes.insert(std::format("{}={}{}{}", box.target, box.stale ? "stale-" : "", Word(box.state),
                              box.marked ? "*" : ""));
   }
-  return Join({boxes.begin(), boxes.end()});
+  return Spaced({boxes.begin(), boxes.end()});
 }
 
 std::string Arrows(const Picture& picture) {
   std::set<std::string> arrows;
   for (const Arrow& arrow : picture.arrows) {
-    arrows.insert(fmt::format("{}>{}{}", picture.boxes.at(arrow.from).target,
+    arrows.insert(std::format("{}>{}{}", picture.boxes.at(arrow.from).target,
                               picture.boxes.at(arrow.to).target, arrow.marked ? "*" : ""));
   }
-  return Join({arrows.begin(), arrows.end()});
+  return Spaced({arrows.begin(), arrows.end()});
 }
 
 std::string Titles(const Picture& picture) {
   std::vector<std::string> titles;
   titles.reserve(picture.boxes.size());
-  for (const Box& box : picture.boxes) titles.push_back(fmt::format("{}:{}", box.title, box.nodes));
-  return Join(titles);
+  for (const Box& box : picture.boxes) titles.push_back(std::format("{}:{}", box.title, box.nodes));
+  return Spaced(titles);
 }
 
 std::string Repeated(int count, std::string_view statements) {
   std::string text;
-  for (int i = 1; i <= count; ++i) text += fmt::format(fmt::runtime(statements), i, i - 1) + "\n";
+  for (int i = 1; i <= count; ++i)
+    text += std::format(std::dynamic_format(statements), i, i - 1) + "\n";
   return text;
 }
 
@@ -72,8 +72,9 @@ TEST_CASE("phases show analyzers under their features, with the critical chain f
   CHECK(Arrows(picture) == "keys:0>@w mean:0>scale:0* scale:0>@z x:0>mean:0 y:0>keys:0");
   CHECK(picture.boxes.front().target == "@z");
   CHECK(picture.boxes.back().subtitle == "unused");
-  const Box& vocabulary = *std::ranges::find(picture.boxes, "keys:0", &Box::target);
-  CHECK(Join({vocabulary.title, vocabulary.subtitle}) == "y vocabulary");
+  const Box& vocabulary =
+      *std::ranges::find(picture.boxes, std::string_view("keys:0"), &Box::target);
+  CHECK(Spaced({vocabulary.title, vocabulary.subtitle}) == "y vocabulary");
   CHECK(vocabulary.results.size() == 2);
   CHECK(picture.columns.at(1).states[static_cast<int>(State::kRunnable)] == 3);
 }
@@ -147,7 +148,7 @@ TEST_CASE("a slice follows needs and initializers as well as edges") {
         "centred>scale:0* centred>z mean:0>centred* scale:0>z*");
   const Picture around = DrawSlice(s.engine, {.around = {"mean"}, .boxes = 100, .fan = 9}).value();
   CHECK(Boxes(around) == "centred=waiting clean=ready mean:0=runnable*");
-  CHECK(std::ranges::find(around.boxes, "centred", &Box::target)->hidden == 2);
+  CHECK(std::ranges::find(around.boxes, std::string_view("centred"), &Box::target)->hidden == 2);
 }
 
 TEST_CASE("a long path loses its middle, and a hub most of its readers") {
@@ -213,7 +214,7 @@ TEST_CASE("a search puts exact names first, and ignores case") {
   Scenario s("a/Scale_1 = Const; scale = Const; other = Const; output rescaled other:0");
   std::vector<std::string> targets;
   for (const Hit& hit : Search(s.engine, "scale", 10)) targets.push_back(hit.target);
-  CHECK(Join(targets) == "scale @rescaled a/Scale_1");
+  CHECK(Spaced(targets) == "scale @rescaled a/Scale_1");
   CHECK(Search(s.engine, "scale", 2).size() == 2);
 }
 

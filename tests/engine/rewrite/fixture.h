@@ -1,10 +1,8 @@
 // Rewrites tiny graphs, and lists the result.
 #pragma once
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <format>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +14,7 @@
 #include "engine/tensorflow/node_details.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"
+#include "text/format.h"
 
 namespace phasor::testing {
 
@@ -27,12 +26,12 @@ inline std::string Listing(std::string_view graph_def) {
   tf::NodeParts node;
   for (const std::string_view bytes : OrRefuse(tf::ReadModelFile(graph_def, {})).nodes) {
     tf::SplitNode(bytes, node);
-    lines.push_back(fmt::format("{}={}", node.name, node.definition.op));
-    if (!node.inputs.empty()) lines.back() += fmt::format("({})", fmt::join(node.inputs, ","));
+    lines.push_back(std::format("{}={}", node.name, node.definition.op));
+    if (!node.inputs.empty()) lines.back() += std::format("({})", Join(node.inputs, ","));
   }
   std::ranges::sort(lines, {},
                     [](const std::string& line) { return line.substr(0, line.find('=')); });
-  return Join(lines);
+  return Spaced(lines);
 }
 
 class Rewriting : public Scenario {
@@ -43,7 +42,7 @@ class Rewriting : public Scenario {
   std::string Run(const RewriteOptions& options) {
     const Result<Rewrite> rewrite = PlanRewrite(engine, options);
     if (!rewrite) {
-      return fmt::format("{}: {}", KindName(rewrite.error().kind), rewrite.error().message);
+      return std::format("{}: {}", KindName(rewrite.error().kind), rewrite.error().message);
     }
     report = rewrite->report;
     CHECK(report.changed == !rewrite->edit.empty());

@@ -14,8 +14,8 @@ TEST_CASE("prune keeps what the outputs need, and retracts what it cuts off") {
       "input x x; input z z; output y y:0; output w w:0");
   CHECK(s.Run({{kPrune}}) == "c=NoOp w=Neg(z) x=Placeholder y=Neg(x,^c) z=Placeholder");
   CHECK(s.Run({{kPrune}, {"@y"}}) == "c=NoOp x=Placeholder y=Neg(x,^c)");
-  CHECK(Join(s.report.removed) == "w z");
-  CHECK(Join(s.report.retracted) == "input 'z' output 'w'");
+  CHECK(Spaced(s.report.removed) == "w z");
+  CHECK(Spaced(s.report.retracted) == "input 'z' output 'w'");
   s.Run({{kPrune}});
   CHECK_FALSE(s.report.changed);
 }
@@ -41,7 +41,7 @@ TEST_CASE("prune protects what is needed without an edge") {
   s.Colocate("y", "anchor");
   SECTION("by default") {
     s.Run({{kPrune}, {"y"}});
-    CHECK(Join(s.report.removed) == "no other update");
+    CHECK(Spaced(s.report.removed) == "no other update");
     CHECK(s.WhyKept("fill") == "it fills the table 'same'");
     CHECK(s.WhyKept("v/Assign") == "it initializes the variable 'v'");
     CHECK(s.WhyKept("part") == "it is part of the input 'sparse'");
@@ -51,7 +51,7 @@ TEST_CASE("prune protects what is needed without an edge") {
   SECTION("but not as TensorFlow's pass") {
     CHECK(s.Run({.passes = {kPrune}, .keep = {"y"}, .protect = false}) ==
           "m=Placeholder t=HashTableV2 v=VariableV2 x=Placeholder y=LookupTableFindV2(t,x,v,m)");
-    CHECK(Join(s.report.retracted) == "input 'sparse' replacement 'm:0'");
+    CHECK(Spaced(s.report.retracted) == "input 'sparse' replacement 'm:0'");
   }
 }
 
@@ -61,7 +61,7 @@ TEST_CASE("prune keeps what starts a kept iterator") {
     other = IteratorV2; start = MakeIterator(data, it); again = MakeIterator(data, same)
     no = MakeIterator(data, other); y = IteratorGetNext(it))");
   s.Run({{kPrune}, {"y"}});
-  CHECK(Join(s.report.removed) == "no other");
+  CHECK(Spaced(s.report.removed) == "no other");
   CHECK(s.WhyKept("start") == "it initializes the iterator 'it'");
 }
 
@@ -88,7 +88,7 @@ TEST_CASE("a cut tensor becomes an input of its type") {
   CHECK(s.DefinitionOf("n").Find("dtype")->Type() == tf::DataType::kInt32);
   CHECK(s.DefinitionOf("q").Find("dtype")->Type() == tf::DataType::kBool);
   CHECK(GetSignature(s.engine).inputs.size() == 4);
-  CHECK(Join(s.report.retracted) == "input 'x'");
+  CHECK(Spaced(s.report.retracted) == "input 'x'");
 }
 
 TEST_CASE("a cut that would break the graph is refused") {
@@ -112,8 +112,8 @@ TEST_CASE("dead keeps outputs and side effects, which TensorFlow's pass does not
     calm = PartitionedCall(x) f=@pure; loud = PartitionedCall(x) f=@outer; output y y:0)");
   SECTION("by default") {
     s.Run({{kDead}});
-    CHECK(Join(s.report.removed) == "calm idle");
-    CHECK(Join(s.report.removed_functions) == "pure");
+    CHECK(Spaced(s.report.removed) == "calm idle");
+    CHECK(Spaced(s.report.removed_functions) == "pure");
     CHECK(s.WhyKept("loud") == "it has a side effect");
   }
   SECTION("unprotected") {
@@ -128,7 +128,7 @@ TEST_CASE("only prune takes a function that was unused before") {
   s.Run({{kDead, kInline}});
   CHECK_FALSE(s.report.changed);
   s.Run({{kPrune}});
-  CHECK(Join(s.report.removed_functions) == "idle");
+  CHECK(Spaced(s.report.removed_functions) == "idle");
 }
 
 TEST_CASE("identity follows TensorFlow's conditions") {
@@ -151,18 +151,18 @@ TEST_CASE("identity spares one that has a purpose") {
   s.Colocate("y", "placed");
   s.SetDetails("moved", tf::MakeDetails("/gpu:0", {}));
   s.Run({{kIdentity}});
-  CHECK(Join(s.report.removed) == "plain");
+  CHECK(Spaced(s.report.removed) == "plain");
   CHECK(s.report.protected_count == 7);
   CHECK(s.WhyKept("moved") == "it moves its input to the device /gpu:0");
   s.Run({.passes = {kIdentity}, .protect = false, .report_limit = 2});
   CHECK(s.report.removed_count == 7);
-  CHECK(Join(s.report.removed) == "after entered");
+  CHECK(Spaced(s.report.removed) == "after entered");
 }
 
 TEST_CASE("a long chain of identities is walked once, without recursion") {
   constexpr int kLength = 100'000;
-  std::string text = fmt::format("y = Neg(i0); i{} = Placeholder;", kLength);
-  for (int i = 0; i < kLength; ++i) text += fmt::format("i{} = Identity(i{});", i, i + 1);
+  std::string text = std::format("y = Neg(i0); i{} = Placeholder;", kLength);
+  for (int i = 0; i < kLength; ++i) text += std::format("i{} = Identity(i{});", i, i + 1);
   CHECK(Rewriting(text).Run({{kIdentity}}) == "i100000=Placeholder y=Neg(i100000)");
 }
 
@@ -182,7 +182,7 @@ TEST_CASE("list-array does not bring a dead output to life") {
   s.Run({{kListArray}});
   CHECK(Has(s.WhyKept("c"), "one may be dead"));
   s.Run({.passes = {kListArray}, .protect = false});
-  CHECK(Join(s.report.removed) == "c");
+  CHECK(Spaced(s.report.removed) == "c");
 }
 
 TEST_CASE("every rewrite of a random graph applies, and by default keeps the outputs") {

@@ -21,7 +21,7 @@ TEST_CASE("inline expands nested calls, and keeps the call's name") {
   CHECK(s.Run({{kInline, kIdentity}}) ==
         "f=IdentityN(f/c/n,x) f/c=Identity(f/c/n) f/c/n=Neg(x) "
         "x=Placeholder y=Add(f/c/n,x)");
-  CHECK(Join(s.report.removed_functions) == "inner outer");
+  CHECK(Spaced(s.report.removed_functions) == "inner outer");
 }
 
 TEST_CASE("an inlined body waits for what the call did, and its readers for its side effects") {
@@ -94,8 +94,9 @@ TEST_CASE("calls that multiply, or nest too deep, are refused") {
   const std::string second = GENERATE(as<std::string>{}, "| d = f{1}(a)", "");
   std::string text = "x = Placeholder; y = f0(x); def f150 {return a};";
   for (int i = 0; i < 150; ++i) {
-    text += fmt::format(
-        fmt::runtime("def f{0} {{c = f{1}(a) " + second + "| return c:result1:0}};"), i, i + 1);
+    text += std::format(
+        std::dynamic_format("def f{0} {{c = f{1}(a) " + second + "| return c:result1:0}};"), i,
+        i + 1);
   }
   CHECK(Rewriting(text).Run({{kInline}}).starts_with("too-large"));
 }
@@ -105,14 +106,14 @@ TEST_CASE("branches removes the side that is not taken") {
   SECTION("true, named by a copy") {
     CHECK(s.Run({.passes = {kBranches}, .assume = {{"id", true}}}) ==
           "s=Identity(x) two=Const x=Placeholder y=Identity(yes) yes=Mul(s,two)");
-    CHECK(Join(s.report.retracted) == "input 'p'");
+    CHECK(Spaced(s.report.retracted) == "input 'p'");
   }
   SECTION("false, whatever names the dead") {
     s.Edit("output yes yes:0; output port s:1");
     s.Colocate("no", "two");
     CHECK(s.Run({.passes = {kBranches}, .assume = {{"p:0", false}}}) ==
           "no=RandomUniform(s) s=Identity(x) x=Placeholder y=Identity(no)");
-    CHECK(Join(s.report.retracted) == "input 'p' output 'yes' output 'port'");
+    CHECK(Spaced(s.report.retracted) == "input 'p' output 'yes' output 'port'");
     CHECK(tf::ColocatedWith(s.DefinitionOf("no")).empty());
   }
   SECTION("by a constant, unless that can be fed") {
@@ -152,7 +153,7 @@ TEST_CASE("branches removes a dead loop whole, and leaves a live one alone") {
   }
   SECTION("live") {
     s.Run({.passes = {kBranches}, .assume = {{"p", true}}});
-    CHECK(Join(s.report.removed) == "p");
+    CHECK(Spaced(s.report.removed) == "p");
   }
 }
 
@@ -207,7 +208,7 @@ TEST_CASE("a settled If or Case becomes a call") {
   CHECK(s.Run({.passes = {kBranches}, .assume = {{"p", true}}}) ==
         "a=StatefulPartitionedCall(x) b=PartitionedCall(x) x=Placeholder");
   CHECK(s.DefinitionOf("a").Find("f")->Functions().at(0).name == "g");
-  CHECK(Join(s.report.removed_functions) == "f");
+  CHECK(Spaced(s.report.removed_functions) == "f");
 }
 
 TEST_CASE("only a bool can be assumed, and only one way") {
@@ -221,7 +222,7 @@ std::string Bound(Engine& engine) {
   const Result<void> done = ExportBound(engine, [&](std::string_view piece) { file += piece; });
   if (done) return Listing(file);
   CHECK(file.empty());
-  return fmt::format("{}: {}", KindName(done.error().kind), done.error().message);
+  return std::format("{}: {}", KindName(done.error().kind), done.error().message);
 }
 
 TEST_CASE("a bound export needs a fitting value for all that the outputs reach") {

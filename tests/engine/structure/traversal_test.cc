@@ -12,7 +12,7 @@ constexpr std::string_view kEndlessLoop =
     "x = Const(); enter = Enter(x); merge = Merge(enter, next); next = NextIteration(merge)";
 
 std::string Shown(const Result<std::vector<std::string_view>>& names) {
-  if (names) return Join(Owned(*names));
+  if (names) return Spaced(Owned(*names));
   return std::string(KindName(names.error().kind)) + ": " + names.error().message;
 }
 
@@ -161,7 +161,7 @@ TEST_CASE("calls follow the library") {
     for (const auto [node, function] : GetCalls(s.engine)) {
       pairs.push_back(std::string(node).append(":").append(function));
     }
-    return Join(pairs);
+    return Spaced(pairs);
   };
   CHECK(calls() == "direct:f lost:missing gradient:SymbolicGradient");
   s.Edit("undef f; def g {n = Abs(a) | return n}");
@@ -236,7 +236,7 @@ TEST_CASE("traversals and neighbours equal the model's under random edits") {
       const std::uint64_t hits_before = s.engine.memo_hits();
       for (int i = 0; i < 2; ++i) {
         const TraversalOptions options = questions.Next(model);
-        REQUIRE(Listed(s, options) == Join(model.Traverse(options)));
+        REQUIRE(Listed(s, options) == Spaced(model.Traverse(options)));
         if (!options.edges.extra.empty()) CheckMendedOrder(s.engine, model, options.edges);
 
         const std::string& node = model.nodes[step % model.nodes.size()];

@@ -12,7 +12,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-Words Split(std::string_view text, std::string_view separators) {
+Words SplitAtAny(std::string_view text, std::string_view separators) {
   Words parts;
   for (std::size_t start = 0; start < text.size();) {
     const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
@@ -32,11 +32,11 @@ NodeSketch ParseNode(std::string_view text) {
   const std::size_t open = text.find('(');
   const std::size_t close = text.find(')');
   const bool has_inputs = open != std::string_view::npos;
-  const Words head = Split(text.substr(0, open), " ");
+  const Words head = SplitAtAny(text.substr(0, open), " ");
   NodeSketch node = {head.at(0), head.at(2)};
-  if (has_inputs) node.inputs = Split(text.substr(open + 1, close - open - 1), ", ");
+  if (has_inputs) node.inputs = SplitAtAny(text.substr(open + 1, close - open - 1), ", ");
   for (const std::string& attr :
-       has_inputs ? Split(text.substr(close + 1), " ") : Words(head.begin() + 3, head.end())) {
+       has_inputs ? SplitAtAny(text.substr(close + 1), " ") : Words(head.begin() + 3, head.end())) {
     node.attrs[attr.substr(0, attr.find('='))] = attr.substr(attr.find('=') + 1);
   }
   return node;
@@ -53,7 +53,7 @@ tf::DataType ParseType(const std::string& name) {
 std::string EncodeAttr(const std::string& value) {
   if (value.starts_with("@[")) {
     std::string list;
-    for (const std::string& name : Split(value, "@[,]")) {
+    for (const std::string& name : SplitAtAny(value, "@[,]")) {
       list += Field(tf::ListField::kFunction, Field(tf::NameAttrListField::kName, name));
     }
     return Field(tf::AttrValueField::kList, list);
@@ -64,7 +64,7 @@ std::string EncodeAttr(const std::string& value) {
   }
   if (value.starts_with('[')) {
     std::vector<tf::DataType> types;
-    for (const std::string& name : Split(value, "[,]")) types.push_back(ParseType(name));
+    for (const std::string& name : SplitAtAny(value, "[,]")) types.push_back(ParseType(name));
     return tf::TypeListAttr(types);
   }
   if (value.starts_with('"')) return tf::StringAttr(value.substr(1, value.size() - 2));
@@ -110,9 +110,9 @@ std::string EncodeFunction(const Statement& def) {
 
 Statement ParseFunction(std::string_view text) {
   const std::size_t open = text.find('{');
-  Statement def = {"def", {Split(text.substr(0, open), " ").at(1)}};
-  for (const std::string& line : Split(text.substr(open), "{|}")) {
-    const Words words = Split(line, " ");
+  Statement def = {"def", {SplitAtAny(text.substr(0, open), " ").at(1)}};
+  for (const std::string& line : SplitAtAny(text.substr(open), "{|}")) {
+    const Words words = SplitAtAny(line, " ");
     if (words.empty()) continue;
     if (words[0] == "return") {
       def.words.insert(def.words.end(), words.begin() + 1, words.end());
@@ -175,8 +175,8 @@ void Add(const Statement& statement, Batch& batch) {
 
 std::vector<Statement> ParseStatements(std::string_view text) {
   std::vector<Statement> statements;
-  for (const std::string& line : Split(text, ";\n")) {
-    const Words words = Split(line, " ");
+  for (const std::string& line : SplitAtAny(text, ";\n")) {
+    const Words words = SplitAtAny(line, " ");
     if (words.empty()) continue;
     if (words.size() > 1 && words[1] == "=") {
       statements.push_back({"put", {}, {ParseNode(line)}});
@@ -207,7 +207,7 @@ Replace ParseReplace(const Statement& statement) {
 
 ReplacementEntry ParseReplacement(const Statement& statement) {
   const Words& words = statement.words;
-  const auto as = std::ranges::find(words, "as");
+  const auto as = std::ranges::find(words, std::string_view("as"));
   return {words.at(0), Words(words.begin() + 1, as), as == words.end() ? "" : words.back()};
 }
 

@@ -8,7 +8,7 @@
 
 namespace phasor::testing {
 
-using fmt::format;
+using std::format;
 
 std::string RandomEditor::AnyName() { return format("n{}", Below(names_)); }
 

@@ -6,6 +6,7 @@
 #include "engine/graph/describe.h"
 #include "engine/lineage/questions.h"
 #include "engine/phases/questions.h"
+#include "text/format.h"
 
 namespace phasor::testing {
 
@@ -23,11 +24,7 @@ bool MemorySnapshot::Read(Section section, std::span<std::byte> bytes) {
   return true;
 }
 
-std::string Join(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : " ") + word;
-  return text;
-}
+std::string Spaced(const std::vector<std::string>& words) { return Join(words, " "); }
 
 std::string Exported(const Engine& engine) {
   std::string bytes;
@@ -57,7 +54,7 @@ void Scenario::Edit(std::string_view text) {
 std::string Scenario::Try(std::string_view text) {
   const Result<Revision> result = engine.Apply(ToBatch(text).bytes());
   OrRefuse(engine.CheckInvariants());
-  return result ? "" : fmt::format("{}: {}", KindName(result.error().kind), result.error().message);
+  return result ? "" : std::format("{}: {}", KindName(result.error().kind), result.error().message);
 }
 
 void Scenario::Restart() {
@@ -77,7 +74,7 @@ std::string Scenario::Phases() {
   if (!plan) return std::string(KindName(plan.error().kind));
   std::string text;
   for (const Phase& phase : plan->phases) {
-    text += (text.empty() ? "" : " | ") + Join(phase.replacements);
+    text += (text.empty() ? "" : " | ") + Spaced(phase.replacements);
   }
   return text;
 }
@@ -87,13 +84,13 @@ std::string Scenario::Replaced() {
   for (const ReplacementEntry& entry : GetSignature(engine).replacements) {
     if (Ready(entry.tensor) == "yes") replaced.push_back(entry.tensor);
   }
-  return Join(replaced);
+  return Spaced(replaced);
 }
 
 std::string Scenario::Runnable() {
   std::vector<std::string> tensors;
   for (const Job& job : GetRunnable(engine).jobs) tensors.push_back(job.tensor);
-  return Join(tensors);
+  return Spaced(tensors);
 }
 
 std::string Scenario::Fingerprint(std::string_view target) {

@@ -24,7 +24,7 @@ class MemorySnapshot : public SnapshotWriter, public SnapshotReader {
 };
 
 /// Words separated by spaces.
-std::string Join(const std::vector<std::string>& words);
+std::string Spaced(const std::vector<std::string>& words);
 
 /// The exported GraphDef.
 std::string Exported(const Engine& engine);

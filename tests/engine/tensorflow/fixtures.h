@@ -71,7 +71,7 @@ debug_info {
 )";
 
 inline std::string MetaGraphText(std::string_view tags = R"("serve")") {
-  return fmt::format(
+  return std::format(
       "meta_info_def {{ tags: [{}] tensorflow_version: '2.9.0' {} }}\n"
       "graph_def {{\n{}}}\n{}",
       tags, "stripped_op_list { op { name: 'Custom' is_stateful: true } }", kGraphText,

@@ -57,7 +57,7 @@ ServingSignature SignatureOf(std::string_view bytes, const ModelChoice& choice =
 
 std::string ManyNodes(int count) {
   std::string text;
-  for (int i = 0; i < count; ++i) text += fmt::format("node {{ name: 'n{}' op: 'NoOp' }};\n", i);
+  for (int i = 0; i < count; ++i) text += std::format("node {{ name: 'n{}' op: 'NoOp' }};\n", i);
   return text;
 }
 

@@ -170,7 +170,7 @@ TEST_CASE("a function's references resolve") {
     for (const BodyRef& ref : refs) {
       text += ref.kind == BodyRef::Kind::kDangling
                   ? "? "
-                  : fmt::format("{}{}{}:{}:{} ", ref.control ? "^" : "",
+                  : std::format("{}{}{}:{}:{} ", ref.control ? "^" : "",
                                 ref.kind == BodyRef::Kind::kNode ? "node" : "arg", ref.index,
                                 ref.output_arg, ref.output_index);
     }

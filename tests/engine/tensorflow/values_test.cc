@@ -15,11 +15,11 @@ std::string Value(std::string_view text) {
 void CheckTensor(DataType type, std::string_view json, std::string_view fields) {
   INFO(json);
   CHECK(TensorAttr(OrRefuse(TensorFromJson(type, json))) ==
-        Value(fmt::format("tensor {{ dtype: {} {} }}", DataTypeName(type), fields)));
+        Value(std::format("tensor {{ dtype: {} {} }}", DataTypeName(type), fields)));
 }
 
 std::string Const(std::string_view tensor) {
-  return AttrEntry("value", Value(fmt::format("tensor {{ {} }}", tensor)));
+  return AttrEntry("value", Value(std::format("tensor {{ {} }}", tensor)));
 }
 
 TEST_CASE("made attributes are canonical, and read back") {

@@ -2,15 +2,23 @@
 #pragma once
 
 #include <boost/json/value.hpp>
+#include <expected>
 #include <memory>
 #include <string>
 #include <string_view>
 
-namespace phasor::client {
+namespace phasor {
 
 namespace json = boost::json;
 
 inline constexpr std::size_t kMaxJsonNesting = 512;
+
+struct JsonError {
+  /// The text nests deeper than kMaxJsonNesting. It may be valid otherwise.
+  bool too_deep;
+  /// Gives the line and column, the cause and the cure.
+  std::string message;
+};
 
 /// Stricter and more exact than json::parse(): a repeated key is an error, and a number becomes
 /// the nearest double. Reusing one saves its allocations.
@@ -19,9 +27,8 @@ class JsonParser {
   JsonParser();
   ~JsonParser();
 
-  /// Skips a byte-order mark. Throws a Failure of this `kind` that gives the line and column, or
-  /// `too-large`.
-  json::value Parse(std::string_view text, std::string_view kind, json::storage_ptr memory = {});
+  /// Skips a byte-order mark.
+  std::expected<json::value, JsonError> Parse(std::string_view text, json::storage_ptr memory = {});
 
  private:
   struct Impl;
@@ -34,4 +41,4 @@ void AppendJson(const json::object& object, std::string& out);
 void AppendJsonString(std::string_view text, std::string& out);
 std::string JsonText(const json::value& value);
 
-}  // namespace phasor::client
+}  // namespace phasor

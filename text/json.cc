@@ -1,4 +1,4 @@
-#include "protocol/client/json/text.h"
+#include "text/json.h"
 
 #include <algorithm>
 #include <boost/json/basic_parser_impl.hpp>
@@ -6,12 +6,13 @@
 #include <boost/json/value_stack.hpp>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <vector>
 
-#include "protocol/client/failure.h"
-#include "protocol/client/words.h"
+#include "text/format.h"
+#include "text/words.h"
 
-namespace phasor::client {
+namespace phasor {
 namespace {
 
 using ErrorCode = boost::system::error_code;
@@ -46,7 +47,7 @@ struct Handler {
     const auto first = keys.end() - static_cast<std::ptrdiff_t>(size);
     std::sort(first, keys.end());
     if (const auto twice = std::adjacent_find(first, keys.end()); twice != keys.end()) {
-      return Object(fmt::format("the key '{}' appears twice in one object", *twice), error);
+      return Object(std::format("the key '{}' appears twice in one object", *twice), error);
     }
     keys.erase(first, keys.end());
     return Push(size, &json::value_stack::push_object);
@@ -99,9 +100,9 @@ struct Handler {
 
 std::string Position(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
-  std::string column = fmt::format("column {}", offset - (before.rfind('\n') + 1) + 1);
+  std::string column = std::format("column {}", offset - (before.rfind('\n') + 1) + 1);
   if (text.find('\n') == std::string_view::npos) return column;
-  return fmt::format("line {}, {}", std::ranges::count(before, '\n') + 1, column);
+  return std::format("line {}, {}", std::ranges::count(before, '\n') + 1, column);
 }
 
 std::string Diagnose(std::string_view text, std::size_t offset, const ErrorCode& error) {
@@ -126,11 +127,11 @@ std::string Diagnose(std::string_view text, std::size_t offset, const ErrorCode&
       Trimmed(text.substr(0, offset)).ends_with(',')) {
     return "not valid JSON; remove the comma before the closing bracket";
   }
-  return fmt::format("not valid JSON near '{}'", Trimmed(rest.substr(0, 20)));
+  return std::format("not valid JSON near '{}'", Trimmed(rest.substr(0, 20)));
 }
 
 void AppendDouble(double number, std::string& out) {
-  const std::string text = std::isfinite(number) ? fmt::format("{}", number) : "null";
+  const std::string text = std::isfinite(number) ? NumberText(number) : "null";
   out += text;
   if (text.find_first_not_of("-0123456789") == std::string::npos) out += ".0";
 }
@@ -150,8 +151,8 @@ struct JsonParser::Impl {
 JsonParser::JsonParser() : impl_(std::make_unique<Impl>()) {}
 JsonParser::~JsonParser() = default;
 
-json::value JsonParser::Parse(std::string_view text, std::string_view kind,
-                              json::storage_ptr memory) {
+std::expected<json::value, JsonError> JsonParser::Parse(std::string_view text,
+                                                        json::storage_ptr memory) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   Handler& handler = impl_->parser.handler();
   impl_->parser.reset();
@@ -164,11 +165,12 @@ json::value JsonParser::Parse(std::string_view text, std::string_view kind,
   handler.keys.clear();
   handler.key.clear();
   const std::string objection = std::exchange(handler.objection, {});
-  if (error == json::error::too_deep) {
-    Fail(kTooLarge, "the JSON nests deeper than the limit of {} levels", kMaxJsonNesting);
-  }
-  Fail(kind, "{}: {}", Position(text, offset),
-       objection.empty() ? Diagnose(text, offset, error) : objection);
+  const bool too_deep = error == json::error::too_deep;
+  return std::unexpected(JsonError{
+      too_deep,
+      too_deep ? std::format("the JSON nests deeper than the limit of {} levels", kMaxJsonNesting)
+               : std::format("{}: {}", Position(text, offset),
+                             objection.empty() ? Diagnose(text, offset, error) : objection)});
 }
 
 void AppendJsonString(std::string_view text, std::string& out) {
@@ -224,4 +226,4 @@ std::string JsonText(const json::value& value) {
   return text;
 }
 
-}  // namespace phasor::client
+}  // namespace phasor

@@ -1,11 +1,10 @@
-#include "protocol/client/words.h"
-
-#include <fmt/core.h>
+#include "text/words.h"
 
 #include <algorithm>
 #include <cctype>
+#include <format>
 
-namespace phasor::client {
+namespace phasor {
 namespace {
 
 char Lower(char letter) {
@@ -64,7 +63,7 @@ std::string DidYouMean(std::string_view typed, std::span<const std::string_view>
       best_distance = distance;
     }
   }
-  return best.empty() ? std::string(otherwise) : fmt::format("; did you mean '{}'?", best);
+  return best.empty() ? std::string(otherwise) : std::format("; did you mean '{}'?", best);
 }
 
 std::string SeparateWords(std::string_view camel_case, char separator) {
@@ -76,4 +75,4 @@ std::string SeparateWords(std::string_view camel_case, char separator) {
   return words;
 }
 
-}  // namespace phasor::client
+}  // namespace phasor

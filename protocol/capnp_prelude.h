@@ -1,5 +1,5 @@
-// Included first when Clang compiles against Cap'n Proto 0.9. That release's blob.h compares a C
-// string with a StringPtr through a reversed operator, which Clang 16 and later rule out.
+// Included first when compiling against Cap'n Proto 0.9. That release's blob.h compares a C string
+// with a StringPtr through a reversed operator, which today's compilers rule out.
 #pragma once
 
 #include <kj/string.h>

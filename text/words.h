@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace phasor::client {
+namespace phasor {
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
@@ -23,4 +23,4 @@ std::string DidYouMean(std::string_view typed, std::span<const std::string_view>
 /// "tableInitializers" with '_' gives "table_initializers".
 std::string SeparateWords(std::string_view camel_case, char separator);
 
-}  // namespace phasor::client
+}  // namespace phasor

@@ -27,7 +27,7 @@ using Edits = capnp::Orphan<capnp::List<rpc::Edit>>;
 /// A few packed bytes can stand for a message of any size.
 constexpr capnp::ReaderOptions kSmallMessages{.traversalLimitInWords = 1 << 15};
 
-Edits ReadLine(const client::json::value& line, capnp::Orphanage orphanage) {
+Edits ReadLine(const json::value& line, capnp::Orphanage orphanage) {
   const client::Place root(line, client::kBadEdit);
   try {
     return client::ReadEdits(root, orphanage);

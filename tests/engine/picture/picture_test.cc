@@ -16,7 +16,7 @@
 namespace phasor::picture {
 namespace {
 
-using testing::Join;
+using testing::Spaced;
 using testing::Scenario;
 
 /// Two passes over x, and one over y that has two results and fills a table.

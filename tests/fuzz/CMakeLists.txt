@@ -5,7 +5,7 @@ target_compile_options(phasor_fuzz_targets PRIVATE -O1)
 
 phasor_test(fuzz FOLDERS replay LIBRARIES phasor_fuzz_targets)
 
-# Always compiled, so that it cannot rot. Only build-address/ has a libFuzzer to link it with.
+# Always compiled, so that it cannot rot. Only build-fuzzer/ has a libFuzzer to link it with.
 add_library(phasor_fuzz_entry OBJECT entry.cc)
 if(PHASOR_SANITIZE MATCHES fuzzer)
   add_executable(phasor_fuzz)

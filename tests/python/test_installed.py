@@ -89,7 +89,7 @@ def test_the_exported_target(prefix, root, build, tmp_path):
     found = [
         f"-D{key}={value}"
         for key, value in cache.items()
-        if key.startswith(("Boost_DIR:", "CapnProto_DIR:", "fmt_DIR:"))
+        if key.startswith(("Boost_DIR:", "CapnProto_DIR:"))
     ]
     consumer = tmp_path / "consumer"
     run("cmake", "-S", root / "examples/cmake", "-B", consumer, f"-DPhasor_ROOT={prefix}", *found)

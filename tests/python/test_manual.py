@@ -1,87 +1,9 @@
-"""Runs the `console`, `sh` and `python` examples of each page in turn.
+"""The manual's examples that need no TensorFlow."""
 
-One that shows no output must only succeed. In output, `...` stands for any text.
-"""
-
-import os
-import re
-import shlex
-import shutil
-import subprocess
-import sys
-
+import manual
 import pytest
-from harness import BIN, PATIENCE, ROOT
-
-BLOCK = re.compile(r"^```(console|sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-# A command, with its here-document if it has one, and then its output.
-EXAMPLE = re.compile(r"^\$ (.*<<'END'\n(?s:.*?)^END|.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
-# These install, build or measure, or do not end.
-NOT_RUN = re.compile(r"(\w+=\S+ )*(scripts/|bench/|sudo |pip |install |systemctl |phasord\b)")
-# Importing TensorFlow again would take ten seconds each time.
-IN_PROCESS = "python -m phasor.tft "
-
-PAGES = [
-    page
-    for page in sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")])
-    if BLOCK.search(page.read_text())
-]
 
 
-@pytest.fixture
-def reader(phasor, monkeypatch):
-    """Stands in a copy of the repository, with the files that the manual takes to be yours."""
-    shutil.copytree(ROOT / "examples", phasor.folder / "examples")
-    (phasor.folder / "protocol").symlink_to(ROOT / "protocol")
-    (phasor.folder / "saved_model").mkdir()
-    phasor("export", "examples/classifier/frozen.pbtxt", "-o", "saved_model/saved_model.pb")
-    (phasor.folder / "edits.jsonl").write_text('{"remove": "b"}\n')
-    monkeypatch.setenv("stream", "cut-off")
-    monkeypatch.setenv("BROWSER", "true")
-    monkeypatch.setenv("PATH", f"{BIN}:{os.path.dirname(sys.executable)}", prepend=os.pathsep)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.chdir(phasor.folder)
-
-
-def shell(script, shown=""):
-    done = subprocess.run(
-        ["bash", "-e", "-o", "pipefail", "-c", script],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=PATIENCE,
-        check=False,
-    )
-    if shown:
-        pattern = ".*".join(map(re.escape, shown.strip().split("...")))
-        assert re.fullmatch(pattern, done.stdout.strip(), re.DOTALL), (script, done.stdout)
-    else:
-        assert done.returncode == 0, (script, done.stdout)
-
-
-def script(block, monkeypatch):
-    lines = [line for line in block.splitlines() if not NOT_RUN.match(line)]
-    if not any(line.startswith(IN_PROCESS) for line in lines):
-        shell("\n".join(lines))
-        return
-    from phasor.tft.__main__ import main
-
-    for line in lines:
-        assert line.startswith(IN_PROCESS), "give this line a block of its own"
-        monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True)[2:])
-        assert main() == 0, line
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_examples_do_what_the_page_shows(reader, page, monkeypatch):
-    names = {}
-    for language, block in BLOCK.findall(page.read_text()):
-        if language == "python":
-            exec(block, names)
-        elif language == "sh":
-            script(block, monkeypatch)
-        else:
-            for command, shown in EXAMPLE.findall(block):
-                if not NOT_RUN.match(command):
-                    shell(command, shown)
+@pytest.mark.parametrize("page", manual.pages(with_tft=False))
+def test_examples_do_what_the_page_shows(page, phasor, monkeypatch):
+    manual.follow(page, phasor, monkeypatch)

@@ -1,0 +1,9 @@
+"""The manual's examples that need tf.Transform."""
+
+import manual
+import pytest
+
+
+@pytest.mark.parametrize("page", manual.pages(with_tft=True))
+def test_examples_do_what_the_page_shows(page, phasor, monkeypatch):
+    manual.follow(page, phasor, monkeypatch)

@@ -1,0 +1,91 @@
+"""Runs the `console`, `sh` and `python` examples of each page in turn.
+
+One that shows no output must only succeed. In output, `...` stands for any text.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+from harness import BIN, PATIENCE, ROOT
+
+BLOCK = re.compile(r"^```(console|sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# A command, with its here-document if it has one, and then its output.
+EXAMPLE = re.compile(r"^\$ (.*<<'END'\n(?s:.*?)^END|.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+# These install, build or measure, or do not end.
+NOT_RUN = re.compile(r"(\w+=\S+ )*(scripts/|bench/|sudo |pip |install |systemctl |phasord\b)")
+NEEDS_TFT = re.compile(r"phasor\.tft|import tensorflow")
+# Importing TensorFlow again would take ten seconds each time.
+IN_PROCESS = "python -m phasor.tft "
+
+
+def pages(with_tft):
+    """The pages that have examples, as paths from the repository's root."""
+    found = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
+    examples = {page: "".join(b for _, b in BLOCK.findall(page.read_text())) for page in found}
+    return sorted(
+        str(page.relative_to(ROOT))
+        for page, text in examples.items()
+        if text and bool(NEEDS_TFT.search(text)) == with_tft
+    )
+
+
+def prepare(phasor, monkeypatch):
+    """Stands in a copy of the repository, with the files that the manual takes to be yours."""
+    shutil.copytree(ROOT / "examples", phasor.folder / "examples")
+    (phasor.folder / "protocol").symlink_to(ROOT / "protocol")
+    (phasor.folder / "saved_model").mkdir()
+    phasor("export", "examples/classifier/frozen.pbtxt", "-o", "saved_model/saved_model.pb")
+    (phasor.folder / "edits.jsonl").write_text('{"remove": "b"}\n')
+    monkeypatch.setenv("stream", "cut-off")
+    monkeypatch.setenv("BROWSER", "true")
+    monkeypatch.setenv("PATH", f"{BIN}:{os.path.dirname(sys.executable)}", prepend=os.pathsep)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.chdir(phasor.folder)
+
+
+def shell(script, shown=""):
+    done = subprocess.run(
+        ["bash", "-e", "-o", "pipefail", "-c", script],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=PATIENCE,
+        check=False,
+    )
+    if shown:
+        pattern = ".*".join(map(re.escape, shown.strip().split("...")))
+        assert re.fullmatch(pattern, done.stdout.strip(), re.DOTALL), (script, done.stdout)
+    else:
+        assert done.returncode == 0, (script, done.stdout)
+
+
+def script(block, monkeypatch):
+    lines = [line for line in block.splitlines() if not NOT_RUN.match(line)]
+    if not any(line.startswith(IN_PROCESS) for line in lines):
+        shell("\n".join(lines))
+        return
+    from phasor.tft.__main__ import main
+
+    for line in lines:
+        assert line.startswith(IN_PROCESS), "give this line a block of its own"
+        monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True)[2:])
+        assert main() == 0, line
+
+
+def follow(page, phasor, monkeypatch):
+    prepare(phasor, monkeypatch)
+    names = {}
+    for language, block in BLOCK.findall((ROOT / page).read_text()):
+        if language == "python":
+            exec(block, names)
+        elif language == "sh":
+            script(block, monkeypatch)
+        else:
+            for command, shown in EXAMPLE.findall(block):
+                if not NOT_RUN.match(command):
+                    shell(command, shown)

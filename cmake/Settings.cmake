@@ -22,8 +22,7 @@ if(PHASOR_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${PHASOR_SANITIZE})
 else()
-  # So that the programs run on systems whose libstdc++ is older than the compiler's.
-  string(APPEND CMAKE_EXE_LINKER_FLAGS " -static-libstdc++ -static-libgcc")
+  include(cmake/Runtime.cmake)
 endif()
 
 set(vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)

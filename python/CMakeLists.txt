@@ -28,18 +28,6 @@ target_link_options(phasor_python PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
 include(PrivateDisposers.cmake)
 phasor_private_disposers(phasor_python)
 
-# The process may have loaded a C++ runtime older than the compiler's, and exceptions can cross into
-# Cap'n Proto only if both use the same one. So the extension links the oldest runtime that lies
-# beside Cap'n Proto, and takes from the compiler's archives only what that one lacks.
-file(GLOB runtimes ${library_folder}/libstdc++.so.6.*[0-9])
-if(runtimes AND NOT PHASOR_SANITIZE)
-  list(SORT runtimes COMPARE NATURAL)
-  list(GET runtimes 0 oldest)
-  file(GLOB unwinder ${library_folder}/libgcc_s.so.1)
-  target_link_options(phasor_python PRIVATE -static-libstdc++ -static-libgcc)
-  target_link_libraries(phasor_python PRIVATE ${oldest} ${unwinder})
-endif()
-
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/phasor
      phasor/*.py phasor/*.pyi phasor/py.typed)
 file(MAKE_DIRECTORY ${package}/tft)

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import BIN, PATIENCE
+from harness import BIN, PATIENCE, process_handle
 
 
 def put(name, *inputs, op="Identity", **fields):
@@ -40,7 +40,7 @@ def make_pipeline(phasor, graph, features=1):
 def daemon_ends(phasor):
     """Gives the daemon's pid, and afterwards waits for its process to end."""
     pid = phasor("daemon", "status")["pid"]
-    handle = os.pidfd_open(pid)
+    handle = process_handle(pid)
     yield pid
     assert select.select([handle], [], [], PATIENCE)[0]
     os.close(handle)

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
 import pytest
-from harness import PATIENCE
+from harness import PATIENCE, process_handle
 
 
 class Site:
@@ -95,7 +95,7 @@ def test_a_daemon_is_idle_again_when_its_page_has_gone(phasor, bundle):
     phasor.env["PHASOR_IDLE_SECONDS"] = "1"
     phasor("load", "g", bundle)
     site = open_site(phasor)
-    process = os.pidfd_open(phasor("daemon", "status")["pid"])
+    process = process_handle(phasor("daemon", "status")["pid"])
     waiting = site.connect()
     waiting.request("GET", f"/{site.token}/api/change?graph=g&seen={site.ask('change?graph=g')}")
     waiting.close()

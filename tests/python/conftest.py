@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from harness import BIN, ROOT
+from harness import BIN, ROOT, run
 
 BUILD = BIN.parent
 sys.path.insert(0, str(BUILD / "python"))
@@ -34,3 +34,9 @@ def build():
 def child_env():
     """For a Python process that imports the package."""
     return os.environ | {"PYTHONPATH": str(BUILD / "python")}
+
+
+@pytest.fixture
+def prefix(build, tmp_path):
+    run("cmake", "--install", build, "--prefix", tmp_path / "prefix")
+    return tmp_path / "prefix"

@@ -2,22 +2,9 @@
 
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
-
-
-def run(*words, **options):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture
-def prefix(build, tmp_path):
-    run("cmake", "--install", build, "--prefix", tmp_path / "prefix")
-    return tmp_path / "prefix"
+from harness import run
 
 
 def test_programs_and_unit(prefix, root):
@@ -61,20 +48,6 @@ def test_completion(prefix, shell, tmp_path):
     assert complete("phasor plan cen") == ["census"]
     lead = "" if shell == "bash" else "--scheme="
     assert complete("phasor fingerprint census --scheme=t") == [f"{lead}tft"]
-
-
-def test_a_client_from_the_schema_alone(prefix, root, home):
-    run(prefix / "bin/phasor", "daemon", "start")
-    example = root / "examples/pycapnp"
-    said = run(
-        sys.executable,
-        example / "client.py",
-        prefix / "share/phasor/schema",
-        home / "phasord.sock",
-        timeout=60,
-    )
-    assert "revision 3: stale mean:0" in said
-    assert said in (example / "README.md").read_text()
 
 
 def test_the_exported_target(prefix, root, build, tmp_path):

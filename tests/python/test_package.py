@@ -50,27 +50,6 @@ def python(code, env, **options):
     return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True, **options)
 
 
-@pytest.mark.parametrize("modules", ["capnp, phasor", "phasor, capnp"])
-def test_pycapnp_may_share_the_process(modules, root, child_env, home):
-    script = f"""
-        import asyncio, os, {modules}
-
-        async def ask_version():
-            include = os.path.dirname(os.path.dirname(capnp.__file__))
-            schema = capnp.load("{root}/protocol/phasor.capnp", imports=[include])
-            stream = await capnp.AsyncIoStream.create_unix_connection("{home}/phasord.sock")
-            await capnp.TwoPartyClient(stream).bootstrap().cast_as(schema.Daemon).version()
-
-        for _ in range(2):
-            with phasor.Client().temporary("{root}/examples/census") as graph:
-                print(len(graph.plan()))
-            asyncio.run(capnp.run(ask_version()))
-    """
-    process = python(script, child_env)
-    assert process.communicate(timeout=PATIENCE)[0].split() == ["3", "3"]
-    assert process.returncode == 0
-
-
 def test_phases(graph):
     assert [phase.replacements for phase in graph.plan()] == [["mean:0"], ["scale:0"]]
     assert graph.readiness("x", ["@z"]) == {"x": True, "@z": False}

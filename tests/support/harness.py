@@ -1,6 +1,7 @@
 """Runs the real binaries, with a home and a daemon of their own."""
 
 import contextlib
+import ctypes
 import json
 import os
 import pty
@@ -16,6 +17,20 @@ BIN = Path(os.environ.get("PHASOR_BIN", ROOT / "build" / "bin"))
 FIXTURES = ROOT / "tests" / "e2e" / "fixtures"
 # Only ends a test that hangs. Nothing is expected to come near it.
 PATIENCE = 60
+
+
+def run(*words, **options):
+    """The output of any program, which must succeed."""
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def process_handle(pid):
+    """Becomes readable when the process ends. Some builds of Python have no os.pidfd_open()."""
+    handle = ctypes.CDLL(None).pidfd_open(pid, 0)
+    assert handle >= 0, f"there is no process {pid}"
+    return handle
 
 
 class Stream:
@@ -118,8 +133,9 @@ class Phasor:
 
     def kill_daemon(self):
         """As kill -9. Returns when the process is gone."""
-        handle = os.pidfd_open(self("daemon", "status")["pid"])
-        signal.pidfd_send_signal(handle, signal.SIGKILL)
+        pid = self("daemon", "status")["pid"]
+        handle = process_handle(pid)
+        os.kill(pid, signal.SIGKILL)
         assert select.select([handle], [], [], PATIENCE)[0]
         os.close(handle)
 

@@ -17,19 +17,24 @@ BLOCK = re.compile(r"^```(console|sh|python)\n(.*?)^```", re.DOTALL | re.MULTILI
 EXAMPLE = re.compile(r"^\$ (.*<<'END'\n(?s:.*?)^END|.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 # These install, build or measure, or do not end.
 NOT_RUN = re.compile(r"(\w+=\S+ )*(scripts/|bench/|sudo |pip |install |systemctl |phasord\b)")
-NEEDS_TFT = re.compile(r"phasor\.tft|import tensorflow")
+# How an example shows that it needs a package which only some Pythons have.
+SIGNS = {"tft": r"phasor\.tft|import tensorflow", "pycapnp": "pycapnp"}
 # Importing TensorFlow again would take ten seconds each time.
 IN_PROCESS = "python -m phasor.tft "
 
 
-def pages(with_tft):
-    """The pages that have examples, as paths from the repository's root."""
+def needs(examples):
+    return next((package for package, sign in SIGNS.items() if re.search(sign, examples)), None)
+
+
+def pages(needing=None):
+    """The pages whose examples need this package, as paths from the repository's root."""
     found = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
     examples = {page: "".join(b for _, b in BLOCK.findall(page.read_text())) for page in found}
     return sorted(
         str(page.relative_to(ROOT))
         for page, text in examples.items()
-        if text and bool(NEEDS_TFT.search(text)) == with_tft
+        if text and needs(text) == needing
     )
 
 

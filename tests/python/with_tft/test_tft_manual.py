@@ -4,6 +4,6 @@ import manual
 import pytest
 
 
-@pytest.mark.parametrize("page", manual.pages(with_tft=True))
+@pytest.mark.parametrize("page", manual.pages(needing="tft"))
 def test_examples_do_what_the_page_shows(page, phasor, monkeypatch):
     manual.follow(page, phasor, monkeypatch)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import capnp
 
-SCHEMA = Path(__file__).parents[2] / "protocol" / "phasor.capnp"
+SCHEMA = Path(__file__).parents[3] / "protocol" / "phasor.capnp"
 
 
 def with_daemon(phasor, use):

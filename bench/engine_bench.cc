@@ -10,13 +10,13 @@
 #include <sstream>
 
 #include "bench/order_workloads.h"
-#include "engine/edit/load.h"
-#include "engine/edit/prefetch.h"
-#include "engine/phases/questions.h"
+#include "engine/load/load.h"
+#include "engine/prefetch.h"
+#include "engine/questions/canonical_export.h"
+#include "engine/questions/phases.h"
+#include "engine/questions/structure.h"
 #include "engine/rewrite/rewrite.h"
 #include "engine/state.h"
-#include "engine/structure/canonical_export.h"
-#include "engine/structure/questions.h"
 
 namespace phasor::bench {
 namespace {
@@ -96,9 +96,7 @@ void TimeStructure(const std::string& file, Figures& figures) {
     const Stopwatch watch;
     const Rewrite rewrite = OrRefuse(PlanRewrite(copy, options));
     figures[std::format("{}_plan", name)] = watch.Seconds();
-    // A stored graph's log needs this.
-    std::ignore = rewrite.edit.Write(copy.state().graph);
-    OrRefuse(copy.Apply(rewrite.edit));
+    OrRefuse(copy.Apply(rewrite.edit.bytes()));
     copy.Propagate();
     figures[name] = watch.Seconds();
   }

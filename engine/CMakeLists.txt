@@ -4,6 +4,6 @@ target_link_libraries(phasor_base PUBLIC phasor_text ${xxHash_LIBRARY})
 
 add_subdirectory(tensorflow)
 
-phasor_library(phasor_engine FOLDERS . deadness edit graph lineage lineage/diff lineage/precise
-               lineage/tft memo order phases picture rewrite structure)
+phasor_library(phasor_engine FOLDERS . deadness diff edit graph lineage lineage/precise lineage/tft
+               load memo order phases picture questions rewrite structure)
 target_link_libraries(phasor_engine PUBLIC phasor_tensorflow Threads::Threads PRIVATE OpenSSL::Crypto)

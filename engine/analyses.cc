@@ -1,8 +1,8 @@
 #include "engine/deadness/deadness.h"
+#include "engine/lineage/frontier.h"
 #include "engine/lineage/precise/precise_inputs.h"
 #include "engine/lineage/reach.h"
 #include "engine/lineage/tft/tft_keys.h"
-#include "engine/picture/frontier.h"
 #include "engine/state.h"
 #include "engine/structure/traversals.h"
 
@@ -17,7 +17,7 @@ std::vector<std::unique_ptr<Analysis>> MakeAnalyses(EngineState& state) {
   analyses.push_back(std::make_unique<TftKeys>(state.context()));
   analyses.push_back(std::make_unique<Traversals>(state.context()));
   analyses.push_back(std::make_unique<deadness::Deadness>(state.context()));
-  analyses.push_back(std::make_unique<picture::Frontier>(state.context(), state.readiness));
+  analyses.push_back(std::make_unique<Frontier>(state.context(), state.readiness));
   return analyses;
 }
 

@@ -1,27 +1,10 @@
 #include "engine/engine.h"
 
-#include "engine/edit/transaction.h"
-#include "engine/phases/progress.h"
+#include "engine/progress.h"
 #include "engine/state.h"
+#include "engine/transaction.h"
 
 namespace phasor {
-namespace {
-
-std::optional<Revision> TryInBulk(EngineState& state, const BulkEdit& edit) {
-  const Uncancellable uncancellable(state.meter);
-  return Transaction(state, ErrorKind::kBadEdit).TryCommit(edit);
-}
-
-Result<Revision> ApplySingly(EngineState& state, std::string_view batch) {
-  return Attempt([&] {
-    const Uncancellable uncancellable(state.meter);
-    Transaction transaction(state, ErrorKind::kBadEdit);
-    transaction.Apply(batch);
-    return transaction.Commit();
-  });
-}
-
-}  // namespace
 
 EngineState::EngineState() : listed(MakeAnalyses(*this)) {
   analyses = {&ledger, &fingerprints, &readiness};
@@ -56,16 +39,12 @@ void Engine::Save(SnapshotWriter& writer) const {
 }
 
 Result<Revision> Engine::Apply(std::string_view batch) {
-  const auto bulk = Attempt([&] { return BulkEdit::Read(state_->graph, batch); });
-  if (bulk && *bulk) {
-    if (const std::optional<Revision> revision = TryInBulk(*state_, **bulk)) return *revision;
-  }
-  return ApplySingly(*state_, batch);
-}
-
-Result<Revision> Engine::Apply(const BulkEdit& edit) {
-  if (const std::optional<Revision> revision = TryInBulk(*state_, edit)) return *revision;
-  return ApplySingly(*state_, edit.Write(state_->graph));
+  return Attempt([&] {
+    const Uncancellable uncancellable(state_->meter);
+    Transaction transaction(*state_, ErrorKind::kBadEdit);
+    transaction.Apply(batch);
+    return transaction.Commit();
+  });
 }
 
 void Engine::Propagate() {

@@ -1,7 +1,7 @@
 // One graph, with its order and memoized analyses, kept current under edit batches.
 //
-// Apply() is the one way to change it. Questions are free functions that take an Engine, grouped by
-// folder: graph/describe.h, phases/questions.h, lineage/questions.h and so on.
+// Apply() is the one way to change it. Questions are free functions that take an Engine, and are
+// in engine/questions/.
 //
 // Invariants, which CheckInvariants() asserts:
 //  - Each edge is in its reader's list of parents and in its parent's list of readers.
@@ -23,11 +23,7 @@
 namespace phasor {
 
 class Graph;
-struct BulkEdit;
 struct EngineState;
-
-/// Thrown out of a question whose cancel flag was set. The engine stays usable.
-struct Cancelled : std::exception {};
 
 class Engine {
  public:
@@ -48,8 +44,6 @@ class Engine {
   /// that change nothing. Log exactly the batches that raise it, and replay them with this method.
   /// Costs what the batch changes. Invalidates the string views of earlier answers.
   [[nodiscard]] Result<Revision> Apply(std::string_view batch);
-  /// Exactly as applying `edit.Write(graph)`, which is what to log.
-  [[nodiscard]] Result<Revision> Apply(const BulkEdit& edit);
 
   /// Brings readiness up to date with the batches so far, but for staleness, which settles at the
   /// next question. Questions call it themselves; a writer calls it once per group of batches.

@@ -6,7 +6,6 @@
 
 #include "daemon/process/log.h"
 #include "engine/base/wording.h"
-#include "engine/edit/bulk_edit.h"
 #include "engine/state.h"
 
 namespace phasor {
@@ -90,15 +89,6 @@ Result<Revision> Workspace::Apply(std::string batch) {
   RequireWritable();
   const Revision before = engine().revision();
   Result<Revision> after = engine().Apply(batch);
-  if (after && *after != before) Record(std::move(batch));
-  return after;
-}
-
-Result<Revision> Workspace::Apply(const BulkEdit& edit) {
-  RequireWritable();
-  const Revision before = engine().revision();
-  std::string batch = file_ ? edit.Write(engine().state().graph) : "";
-  Result<Revision> after = engine().Apply(edit);
   if (after && *after != before) Record(std::move(batch));
   return after;
 }

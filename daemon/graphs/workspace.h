@@ -50,7 +50,6 @@ class Workspace {
 
   /// The commit path: applies a batch, and adds it to the next group unless it changed nothing.
   [[nodiscard]] Result<Revision> Apply(std::string batch);
-  [[nodiscard]] Result<Revision> Apply(const BulkEdit& edit);
   /// Adds a batch that the engine has just applied to the next group.
   void Record(std::string batch);
   /// Stores how far a stream has come in the same commit as its batches.

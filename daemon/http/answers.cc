@@ -3,11 +3,11 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
-#include "engine/deadness/questions.h"
-#include "engine/graph/describe.h"
-#include "engine/lineage/questions.h"
 #include "engine/picture/inspect.h"
 #include "engine/picture/outline.h"
+#include "engine/questions/deadness.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/lineage.h"
 
 namespace phasor::http {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/graph/signature.h"
-#include "engine/phases/questions.h"
+#include "engine/questions/phases.h"
 #include "protocol/answers.capnp.h"
 #include "protocol/common.capnp.h"
 

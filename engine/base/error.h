@@ -57,6 +57,9 @@ class Refusal : public std::exception {
   Error error_;
 };
 
+/// Thrown out of a question whose cancel flag was set. The engine stays usable.
+struct Cancelled : std::exception {};
+
 template <typename... Args>
 [[noreturn]] void Refuse(ErrorKind kind, std::format_string<Args...> format, Args&&... args) {
   throw Refusal(Error{kind, std::format(format, std::forward<Args>(args)...)});

@@ -8,13 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/revision.h"
 #include "engine/graph/signature.h"
 #include "engine/tensorflow/node_def.h"
 
 namespace phasor {
-
-/// Rises by one with each batch that is logged. An empty graph starts at 0.
-using Revision = std::uint64_t;
 
 struct Replace {
   /// Judged together, against the state before any of them is replaced.

@@ -3,7 +3,6 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "engine/base/beside.h"
 #include "engine/base/digest.h"
 #include "engine/base/limits.h"
 #include "engine/graph/scan.h"
@@ -160,57 +159,18 @@ void Graph::Erase(VertexId id) {
   changes_.erased.push_back(id);
 }
 
-void Graph::Reindex(const VertexSet& skipped, std::size_t count) {
+void Graph::RebuildIndex() {
   index_.Clear();
-  index_.Reserve(count);
+  index_.Reserve(capacity());
   boost::container::static_vector<std::pair<std::uint32_t, VertexId>, 64> fetched;
   for (std::uint32_t slot = 1; slot < capacity(); fetched.clear()) {
     for (; slot < capacity() && fetched.size() < fetched.capacity(); ++slot) {
       const VertexId id{slot};
-      if (skipped.Has(id) || !Exists(id)) continue;
+      if (!Exists(id)) continue;
       index_.Prefetch(fetched.emplace_back(HashOf(id), id).first);
     }
     for (const auto& [hash, id] : fetched) index_.Insert(hash, id);
   }
-}
-
-void Graph::EraseNodes(std::span<const VertexId> nodes) {
-  VertexSet erased(*this);
-  for (const VertexId id : nodes) erased.Add(id);
-  // Taking a name out of the index costs about twice as much as putting one in.
-  const bool afresh = 3 * nodes.size() > capacity();
-  std::vector<std::uint32_t> hashes;
-  if (!afresh) ForEachOf(*this, nodes, [&](VertexId id) { hashes.push_back(HashOf(id)); });
-  // It reads only names and anchors that stay, which nothing here writes.
-  auto unindexed = Beside(nodes.size(), [&] {
-    if (afresh) Reindex(erased, capacity() - nodes.size());
-    for (std::size_t i = 0; i < hashes.size(); ++i) {
-      if (i + kScanAhead < hashes.size()) index_.Prefetch(hashes[i + kScanAhead]);
-      index_.Erase(hashes[i], nodes[i]);
-    }
-  });
-  std::size_t ahead = kScanAhead;
-  ForEachOf(*this, nodes, [&](VertexId id) {
-    if (ahead < nodes.size()) {
-      const Vertex& later = vertices_[nodes[ahead++]];
-      PrefetchLine(&vertices_[later.previous].next);
-      PrefetchLine(&vertices_[later.next].previous);
-    }
-    Delist(id);
-    const Vertex vertex = std::exchange(vertices_.Edit(id), Vertex{});
-    for (std::uint32_t i = 0; i < vertex.edge_count; ++i) {
-      const EdgeId edge{vertex.first_edge + i};
-      erased.Has((*this)[edge].parent) ? void(EditEdge(edge) = Edge{}) : Unlink(edge);
-    }
-    edges_.Free(vertex.first_edge, vertex.edge_count);
-    names_.Remove(vertex.name_offset, vertex.name_size);
-    definitions_.Release(vertex.definition);
-  });
-  for (std::vector<VertexId>* list : {&changes_.touched, &changes_.erased}) {
-    ReserveHuge(*list, list->size() + nodes.size());
-    list->insert(list->end(), nodes.begin(), nodes.end());
-  }
-  unindexed.get();
 }
 
 void Graph::Enlist(VertexId id) {
@@ -305,7 +265,7 @@ void Graph::Restore(SnapshotReader& reader) {
   edges_.Restore(reader, kEdges);
   names_.Restore(reader, kNames);
   definitions_.Restore(reader);
-  Reindex({}, capacity());
+  RebuildIndex();
   ReadCatalog();
 }
 

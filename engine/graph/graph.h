@@ -17,8 +17,6 @@
 
 namespace phasor {
 
-class VertexSet;
-
 /// What the open batch has done so far. Lists may hold repeats.
 struct Changes {
   /// Vertices that were added or erased, or whose definition, flags or edges changed.
@@ -172,8 +170,6 @@ class Graph {
   }
   /// Only a stand-in may still have readers; they go back to its node.
   void Erase(VertexId id);
-  /// Erases nodes that only each other read. It cannot be undone.
-  void EraseNodes(std::span<const VertexId> nodes);
   /// Replaces `count` edges from `slot` on. Costs the edges that differ, and those that must move.
   /// False if none differs.
   bool Splice(VertexId id, std::uint32_t slot, std::uint32_t count, std::span<const Link> links);
@@ -220,8 +216,7 @@ class Graph {
   VertexId Allocate(VertexKind kind, std::uint32_t hash);
   VertexId Find(VertexKind kind, std::string_view name, std::uint32_t hash) const;
   std::uint32_t HashOf(VertexId id) const;
-  /// Makes the index again, of about `count` vertices.
-  void Reindex(const VertexSet& skipped, std::size_t count);
+  void RebuildIndex();
   void Enlist(VertexId id);
   void Delist(VertexId id);
   void ReadCatalog();

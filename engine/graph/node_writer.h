@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/graph/describe.h"
+#include "engine/base/byte_sink.h"
 #include "engine/graph/graph.h"
 
 namespace phasor {

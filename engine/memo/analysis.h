@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "engine/base/error.h"
 #include "engine/base/snapshot.h"
-#include "engine/engine.h"
 #include "engine/graph/graph.h"
 #include "engine/order/order.h"
 

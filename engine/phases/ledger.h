@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/base/digest.h"
+#include "engine/base/revision.h"
 #include "engine/memo/analysis.h"
 #include "engine/phases/change_feed.h"
 

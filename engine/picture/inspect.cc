@@ -1,11 +1,12 @@
 #include "engine/picture/inspect.h"
 
-#include "engine/graph/describe.h"
 #include "engine/graph/names.h"
-#include "engine/lineage/questions.h"
 #include "engine/lineage/reach.h"
-#include "engine/phases/progress.h"
 #include "engine/picture/items.h"
+#include "engine/progress.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/lineage.h"
+#include "engine/questions/phases.h"
 #include "engine/tensorflow/text_forms.h"
 
 namespace phasor::picture {

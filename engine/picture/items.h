@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "engine/phases/explain.h"
+#include "engine/explain.h"
 #include "engine/picture/picture.h"
 
 namespace phasor::picture {

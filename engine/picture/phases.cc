@@ -7,10 +7,10 @@
 #include <tuple>
 
 #include "engine/graph/names.h"
-#include "engine/lineage/questions.h"
-#include "engine/phases/progress.h"
-#include "engine/picture/frontier.h"
+#include "engine/lineage/frontier.h"
 #include "engine/picture/items.h"
+#include "engine/progress.h"
+#include "engine/questions/lineage.h"
 
 namespace phasor::picture {
 namespace {

@@ -3,8 +3,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <numeric>
 
-#include "engine/phases/progress.h"
 #include "engine/picture/items.h"
+#include "engine/progress.h"
 
 namespace phasor::picture {
 namespace {

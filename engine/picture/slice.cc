@@ -5,8 +5,8 @@
 #include <map>
 
 #include "engine/graph/names.h"
-#include "engine/phases/progress.h"
 #include "engine/picture/items.h"
+#include "engine/progress.h"
 
 namespace phasor::picture {
 namespace {

@@ -34,25 +34,21 @@ class FirstNames {
 };
 
 /// False if the node is as it was. Data inputs are set one by one, which spares the attributes.
-bool WriteChanges(Draft& draft, VertexId node, BulkEdit& edit) {
+bool WriteChanges(Draft& draft, VertexId node, Batch& edit) {
   const std::span<const Edge> before = draft.graph().Inputs(node);
   const std::span<const Edge> after = draft.Inputs(node);
   const auto same_slot = [](const Edge& old, const Edge& now) {
     return old.kind == now.kind && (old.kind == EdgeKind::kData || old.source == now.source);
   };
   if (draft.HasNewDefinition(node) || !std::ranges::equal(before, after, same_slot)) {
-    edit.rest.Put(draft.Write(node));
+    edit.Put(draft.Write(node));
     return true;
   }
   bool changed = false;
   for (std::uint32_t slot = 0; slot < after.size(); ++slot) {
     if (before[slot].endpoint() == after[slot].endpoint()) continue;
-    if (draft.IsAdded(after[slot].source)) {
-      std::string scratch;
-      edit.rest.Connect(draft.Spell(after[slot], scratch), draft.Name(node), slot);
-    } else {
-      edit.rewired.push_back({node, slot, after[slot]});
-    }
+    std::string scratch;
+    edit.Connect(draft.Spell(after[slot], scratch), draft.Name(node), slot);
     changed = true;
   }
   return changed;
@@ -84,7 +80,7 @@ void ReportProtections(Job& job, RewriteReport& report) {
 Rewrite Conclude(Job& job) {
   Draft& draft = job.draft;
   Rewrite rewrite;
-  BulkEdit& edit = rewrite.edit;
+  Batch& edit = rewrite.edit;
   RewriteReport& report = rewrite.report;
   EditSignatures(job, rewrite);
 
@@ -96,16 +92,15 @@ Rewrite Conclude(Job& job) {
     if (draft.HasNewInputs(VertexId{i}) || draft.HasNewDefinition(VertexId{i}))
       edited.push_back(VertexId{i});
   }
-  ReserveHuge(edit.removed, edited.size());
-  ReserveHuge(edit.rewired, edited.size());
   ForEachOf(draft.graph(), edited, [&](VertexId node) {
     if (draft.IsAdded(node)) {
       if (!draft.Has(node)) return;
-      edit.rest.Put(draft.Write(node));
+      edit.Put(draft.Write(node));
       added.Add(draft.Name(node));
       ++report.added_count;
     } else if (draft.IsRemoved(node)) {
-      edit.removed.push_back(node);
+      edit.Remove(draft.Name(node));
+      ++report.removed_count;
       removed.Add(draft.Name(node));
     } else if (WriteChanges(draft, node, edit)) {
       ++report.rewired_count;
@@ -113,13 +108,12 @@ Rewrite Conclude(Job& job) {
   });
   FirstNames functions(job.options.report_limit);
   for (const VertexId function : FindUnusedFunctions(job)) {
-    edit.rest.RemoveFunction(draft.graph().Name(function));
+    edit.RemoveFunction(draft.graph().Name(function));
     functions.Add(draft.graph().Name(function));
     ++report.removed_function_count;
   }
 
   report.changed = !edit.empty();
-  report.removed_count = edit.removed.size();
   report.nodes_before = draft.graph().Count(VertexKind::kNode);
   report.nodes_after = draft.node_count();
   report.removed = removed.Take();

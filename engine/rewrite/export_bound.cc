@@ -4,7 +4,7 @@
 
 #include "engine/graph/names.h"
 #include "engine/graph/node_writer.h"
-#include "engine/phases/questions.h"
+#include "engine/questions/phases.h"
 #include "engine/rewrite/constants.h"
 #include "engine/state.h"
 #include "engine/tensorflow/constant.h"

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/edit/bulk_edit.h"
+#include "engine/edit/batch.h"
 #include "engine/engine.h"
-#include "engine/graph/describe.h"
+#include "engine/questions/describe.h"
 
 namespace phasor {
 
@@ -61,7 +61,7 @@ struct RewriteReport {
 struct Rewrite {
   RewriteReport report;
   /// Not yet applied, and valid until the next batch. Empty if nothing would change.
-  BulkEdit edit;
+  Batch edit;
 };
 
 /// Costs about one walk over the graph for each pass. docs/simplifying.md has the rules.

@@ -137,9 +137,9 @@ void EditSignatures(Job& job, Rewrite& rewrite) {
   std::vector<std::string>& retracted = rewrite.report.retracted;
   const Retraction lapsed = FindLapsed(job, retracted);
   if (!retracted.empty()) {
-    rewrite.edit.rest.Retract(lapsed);
+    rewrite.edit.Retract(lapsed);
     // Loading the file again should still derive a signature that was derived.
-    rewrite.edit.rest.PinSignature(graph.settings().signature_pinned != 0);
+    rewrite.edit.PinSignature(graph.settings().signature_pinned != 0);
   }
 
   tf::Envelope envelope = job.claims.envelope();
@@ -156,14 +156,14 @@ void EditSignatures(Job& job, Rewrite& rewrite) {
     ServeKeptTargets(job, additions);
   }
   if (!additions.empty()) {
-    rewrite.edit.rest.Declare(additions.entries());
-    rewrite.edit.rest.PinSignature(graph.settings().signature_pinned != 0);
+    rewrite.edit.Declare(additions.entries());
+    rewrite.edit.PinSignature(graph.settings().signature_pinned != 0);
   }
 
   const std::size_t before = retracted.size();
   envelope.meta_graph_rest = Trim(job, envelope.meta_graph_rest, retracted);
   if ((retracted.size() != before || !additions.empty()) && envelope != job.claims.envelope()) {
-    rewrite.edit.rest.SetEnvelope(envelope);
+    rewrite.edit.SetEnvelope(envelope);
   }
   if (retracted.size() > job.options.report_limit) retracted.resize(job.options.report_limit);
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/graph/scan.h"
-#include "engine/structure/questions.h"
+#include "engine/structure/options.h"
 
 namespace phasor {
 

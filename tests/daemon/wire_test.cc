@@ -11,7 +11,7 @@
 #include "daemon/process/home_lock.h"
 #include "daemon/rpc/edit_decoder.h"
 #include "daemon/rpc/value_text.h"
-#include "engine/graph/describe.h"
+#include "engine/questions/describe.h"
 #include "engine/tensorflow/text_forms.h"
 #include "tests/support/catch.h"
 #include "tests/support/temporary_folder.h"

@@ -3,15 +3,15 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "engine/deadness/questions.h"
-#include "engine/edit/backup.h"
-#include "engine/graph/describe.h"
-#include "engine/lineage/diff.h"
-#include "engine/lineage/questions.h"
-#include "engine/phases/questions.h"
+#include "engine/diff/diff.h"
+#include "engine/load/backup.h"
+#include "engine/questions/canonical_export.h"
+#include "engine/questions/deadness.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/lineage.h"
+#include "engine/questions/phases.h"
+#include "engine/questions/structure.h"
 #include "engine/rewrite/rewrite.h"
-#include "engine/structure/canonical_export.h"
-#include "engine/structure/questions.h"
 #include "engine/tensorflow/text_forms.h"
 #include "tests/engine/support/scenario.h"
 
@@ -78,7 +78,7 @@ void Examine(Engine& engine) {
   // A rewrite may be refused, but one that is planned must apply.
   for (const RewriteOptions& options :
        {RewriteOptions{.passes = {Pass::kInline, Pass::kBranches}}, RewriteOptions()}) {
-    if (const auto plan = PlanRewrite(engine, options)) OrRefuse(engine.Apply(plan->edit));
+    if (const auto plan = PlanRewrite(engine, options)) OrRefuse(engine.Apply(plan->edit.bytes()));
   }
   Diff(copy, engine);
   OrRefuse(engine.CheckInvariants());

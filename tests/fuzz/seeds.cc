@@ -4,9 +4,9 @@
 #include <set>
 
 #include "engine/base/digest.h"
-#include "engine/edit/backup.h"
-#include "engine/edit/load.h"
-#include "engine/graph/describe.h"
+#include "engine/load/backup.h"
+#include "engine/load/load.h"
+#include "engine/questions/describe.h"
 #include "engine/tensorflow/text_forms.h"
 #include "engine/tensorflow/wire.h"
 #include "storage/log.h"

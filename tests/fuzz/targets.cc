@@ -8,8 +8,8 @@
 
 #include "daemon/rpc/edit_decoder.h"
 #include "engine/base/digest.h"
-#include "engine/edit/backup.h"
-#include "engine/edit/load.h"
+#include "engine/load/backup.h"
+#include "engine/load/load.h"
 #include "protocol/client/failure.h"
 #include "protocol/client/json/edits.h"
 #include "protocol/client/json/place.h"

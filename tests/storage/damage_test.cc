@@ -1,7 +1,7 @@
 // Files that are not as they were written.
 #include <SQLiteCpp/SQLiteCpp.h>
 
-#include "engine/phases/questions.h"
+#include "engine/questions/phases.h"
 #include "tests/storage/fixture.h"
 #include "tests/support/catch.h"
 

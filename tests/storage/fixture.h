@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/graph/describe.h"
+#include "engine/questions/describe.h"
 #include "engine/state.h"
 #include "storage/store.h"
 #include "tests/support/temporary_folder.h"

@@ -3,7 +3,7 @@
 
 #include <future>
 
-#include "engine/phases/questions.h"
+#include "engine/questions/phases.h"
 #include "tests/storage/fixture.h"
 #include "tests/support/catch.h"
 

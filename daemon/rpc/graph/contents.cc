@@ -1,8 +1,8 @@
 // What a graph holds.
 
 #include "daemon/rpc/graph_service.h"
-#include "engine/graph/describe.h"
 #include "engine/picture/outline.h"
+#include "engine/questions/describe.h"
 #include "engine/tensorflow/text_forms.h"
 
 namespace phasor {

@@ -9,7 +9,7 @@
 
 #include "daemon/rpc/edit_decoder.h"
 #include "daemon/rpc/graph_service.h"
-#include "engine/edit/prefetch.h"
+#include "engine/prefetch.h"
 
 namespace phasor {
 namespace {

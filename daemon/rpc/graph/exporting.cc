@@ -1,9 +1,9 @@
 // A graph as a file, in each of its forms.
 
 #include "daemon/rpc/graph_service.h"
-#include "engine/edit/load.h"
+#include "engine/load/load.h"
+#include "engine/questions/canonical_export.h"
 #include "engine/rewrite/rewrite.h"
-#include "engine/structure/canonical_export.h"
 #include "engine/structure/listing.h"
 #include "engine/tensorflow/text_forms.h"
 

@@ -1,8 +1,8 @@
 // Where tensors come from, and how two graphs differ.
 
+#include "engine/questions/lineage.h"
 #include "daemon/rpc/graph_service.h"
-#include "engine/lineage/diff.h"
-#include "engine/lineage/questions.h"
+#include "engine/diff/diff.h"
 
 namespace phasor {
 namespace {

@@ -1,8 +1,8 @@
 // What can run now, and marking it done.
 
+#include "engine/questions/phases.h"
 #include "daemon/rpc/edit_decoder.h"
 #include "daemon/rpc/graph_service.h"
-#include "engine/phases/questions.h"
 
 namespace phasor {
 namespace {

@@ -1,8 +1,8 @@
 // Bringing graphs into being, from nothing, a file or a backup, and ending them.
 
 #include "daemon/rpc/graph_service.h"
-#include "engine/edit/backup.h"
-#include "engine/edit/load.h"
+#include "engine/load/backup.h"
+#include "engine/load/load.h"
 
 namespace phasor {
 namespace {

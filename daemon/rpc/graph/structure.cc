@@ -1,9 +1,9 @@
 // The Structure interface of protocol/structure.capnp.
 
+#include "engine/questions/structure.h"
 #include "daemon/rpc/graph_service.h"
-#include "engine/deadness/questions.h"
+#include "engine/questions/deadness.h"
 #include "engine/rewrite/rewrite.h"
-#include "engine/structure/questions.h"
 
 namespace phasor {
 namespace {
@@ -187,9 +187,11 @@ class StructureService final : public rpc::Structure::Server {
 
   kj::Promise<void> rewrite(RewriteContext context) override {
     const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
-      const Rewrite plan = OrRefuse(PlanRewrite(graph.engine(), ReadRewriteOptions(params)));
+      Rewrite plan = OrRefuse(PlanRewrite(graph.engine(), ReadRewriteOptions(params)));
       FillReport(results, plan.report, lists);
-      if (!params.getDryRun() && !plan.edit.empty()) OrRefuse(graph.Apply(plan.edit));
+      if (!params.getDryRun() && !plan.edit.empty()) {
+        OrRefuse(graph.Apply(std::move(plan.edit).bytes()));
+      }
     };
     return ServeWithLists(context, context.getParams().getDryRun() ? graph_.Question() : Task(),
                           work);

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "daemon/rpc/graph_service.h"
-#include "engine/phases/watcher.h"
+#include "engine/questions/watcher.h"
 
 namespace phasor {
 namespace {

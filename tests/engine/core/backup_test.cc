@@ -1,8 +1,8 @@
-#include "engine/edit/backup.h"
+#include "engine/load/backup.h"
 
 #include "engine/base/digest.h"
-#include "engine/graph/describe.h"
-#include "engine/phases/watcher.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/watcher.h"
 #include "tests/engine/support/random_editor.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"

@@ -1,6 +1,6 @@
 // Batches: what they do, what is refused, and in what words.
-#include "engine/edit/load.h"
-#include "engine/graph/describe.h"
+#include "engine/load/load.h"
+#include "engine/questions/describe.h"
 #include "engine/state.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"

@@ -4,11 +4,11 @@
 #include <format>
 #include <random>
 
-#include "engine/edit/load.h"
-#include "engine/graph/describe.h"
+#include "engine/load/load.h"
+#include "engine/questions/canonical_export.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/structure.h"
 #include "engine/state.h"
-#include "engine/structure/canonical_export.h"
-#include "engine/structure/questions.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"
 #include "text/format.h"

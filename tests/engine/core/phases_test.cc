@@ -1,7 +1,7 @@
 // Readiness and staleness, and how little they recompute.
-#include "engine/edit/load.h"
-#include "engine/graph/describe.h"
-#include "engine/phases/questions.h"
+#include "engine/questions/phases.h"
+#include "engine/load/load.h"
+#include "engine/questions/describe.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"
 

@@ -1,10 +1,10 @@
 // Every incremental answer against the model's, under seeded random edits.
 #include <algorithm>
 
-#include "engine/edit/load.h"
-#include "engine/graph/describe.h"
-#include "engine/lineage/questions.h"
-#include "engine/phases/watcher.h"
+#include "engine/load/load.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/lineage.h"
+#include "engine/questions/watcher.h"
 #include "tests/engine/core/model.h"
 #include "tests/engine/support/random_editor.h"
 #include "tests/engine/support/scenario.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/deadness/questions.h"
+#include "engine/questions/deadness.h"
 #include "tests/engine/support/scenario.h"
 
 namespace phasor::testing {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "engine/graph/describe.h"
+#include "engine/questions/describe.h"
 #include "tests/engine/deadness/answers.h"
 #include "tests/engine/deadness/simulation.h"
 #include "tests/engine/support/random_editor.h"

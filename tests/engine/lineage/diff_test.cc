@@ -1,8 +1,8 @@
-#include "engine/lineage/diff.h"
+#include "engine/diff/diff.h"
 
 #include <format>
 
-#include "engine/graph/describe.h"
+#include "engine/questions/describe.h"
 #include "tests/engine/lineage/program.h"
 #include "tests/engine/support/random_editor.h"
 #include "tests/support/catch.h"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <format>
 
-#include "engine/lineage/questions.h"
-#include "engine/phases/questions.h"
+#include "engine/questions/lineage.h"
+#include "engine/questions/phases.h"
 #include "tests/engine/lineage/program.h"
 #include "tests/support/catch.h"
 

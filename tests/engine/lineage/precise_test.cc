@@ -3,8 +3,8 @@
 #include <format>
 #include <set>
 
-#include "engine/graph/describe.h"
-#include "engine/lineage/questions.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/lineage.h"
 #include "tests/engine/lineage/program.h"
 #include "tests/engine/support/random_editor.h"
 #include "tests/support/catch.h"

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "engine/lineage/questions.h"
+#include "engine/questions/lineage.h"
 #include "engine/tensorflow/make_attr.h"
 #include "tests/engine/lineage/program.h"
 #include "tests/support/catch.h"

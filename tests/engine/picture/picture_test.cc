@@ -5,10 +5,10 @@
 #include <map>
 #include <set>
 
-#include "engine/graph/describe.h"
-#include "engine/phases/questions.h"
 #include "engine/picture/dot.h"
 #include "engine/picture/inspect.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/phases.h"
 #include "tests/engine/support/random_editor.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"
@@ -16,8 +16,8 @@
 namespace phasor::picture {
 namespace {
 
-using testing::Spaced;
 using testing::Scenario;
+using testing::Spaced;
 
 /// Two passes over x, and one over y that has two results and fills a table.
 constexpr std::string_view kPipeline = R"(

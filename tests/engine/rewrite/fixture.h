@@ -46,12 +46,7 @@ class Rewriting : public Scenario {
     }
     report = rewrite->report;
     CHECK(report.changed == !rewrite->edit.empty());
-    MemorySnapshot before(engine);
-    const std::string logged = rewrite->edit.Write(engine.state().graph);
-    OrRefuse(engine.Apply(rewrite->edit));
-    Engine replayed = OrRefuse(Engine::Restore(before));
-    OrRefuse(replayed.Apply(logged));
-    CHECK(AreLaidOutAlike(replayed, engine));
+    OrRefuse(engine.Apply(rewrite->edit.bytes()));
     OrRefuse(engine.CheckInvariants());
     CHECK(report.nodes_after == engine.node_count());
     CHECK(report.nodes_before + report.added_count - report.removed_count == report.nodes_after);

@@ -1,7 +1,7 @@
 // inline, branches and bound values.
 #include "tests/engine/rewrite/fixture.h"
 
-#include "engine/edit/load.h"
+#include "engine/load/load.h"
 #include "engine/tensorflow/make_attr.h"
 
 namespace phasor::testing {

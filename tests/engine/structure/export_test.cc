@@ -1,5 +1,5 @@
-#include "engine/edit/load.h"
-#include "engine/structure/canonical_export.h"
+#include "engine/load/load.h"
+#include "engine/questions/canonical_export.h"
 #include "engine/structure/listing.h"
 #include "tests/engine/structure/model.h"
 #include "tests/engine/support/random_editor.h"

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/graph/describe.h"
 #include "engine/graph/names.h"
-#include "engine/structure/questions.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/structure.h"
 #include "tests/engine/support/scenario.h"
 
 namespace phasor::testing {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/graph/describe.h"
-#include "engine/structure/questions.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/structure.h"
 
 namespace phasor::testing {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "engine/edit/load.h"
-#include "engine/graph/describe.h"
-#include "engine/lineage/questions.h"
-#include "engine/phases/questions.h"
+#include "engine/load/load.h"
+#include "engine/questions/describe.h"
+#include "engine/questions/lineage.h"
+#include "engine/questions/phases.h"
 #include "text/format.h"
 
 namespace phasor::testing {

@@ -1,0 +1,229 @@
+#include "engine/diff/diff.h"
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "engine/base/components.h"
+#include "engine/base/sorted.h"
+#include "engine/diff/matching.h"
+#include "engine/graph/names.h"
+#include "engine/lineage/set_store.h"
+
+namespace phasor {
+namespace {
+
+constexpr std::size_t kLeastCauses = 10;
+
+/// The tensors that an output or a replacement stands for.
+std::vector<Endpoint> TensorsOf(const Graph& graph, VertexId entry) {
+  if (graph.Kind(entry) == VertexKind::kReplacement) return {graph.Anchor(entry)};
+  std::vector<Endpoint> tensors;
+  for (const Edge& component : graph.Edges(entry)) tensors.push_back(component.endpoint());
+  return tensors;
+}
+
+/// The second graph, seen from the first.
+class Comparison {
+ public:
+  Comparison(EngineState& before, EngineState& after, std::size_t most_causes)
+      : causes_left_(most_causes),
+        old_state_(before),
+        state_(after),
+        graph_(after.graph),
+        before_(before),
+        after_(after),
+        is_cause_(nullptr, graph_.capacity()),
+        ranks_(nullptr, graph_.capacity()),
+        causes_(nullptr, graph_.capacity()),
+        search_(*this, graph_.capacity()) {
+    Match(before_, after_, matching_);
+  }
+
+  GraphDiff Run() {
+    GraphDiff diff;
+    CompareNodes(diff);
+    RankCauses();
+    CompareEntries(VertexKind::kOutput, diff.kept_outputs, diff.changed_outputs);
+    CompareEntries(VertexKind::kReplacement, diff.kept_analyzers, diff.changed_analyzers);
+    return diff;
+  }
+
+  // The search for causes goes up only through vertices whose fingerprints are new.
+  std::uint32_t Degree(std::uint32_t vertex) const {
+    return KeepsFingerprint(VertexId{vertex}) ? 0 : graph_[VertexId{vertex}].edge_count;
+  }
+  std::uint32_t Parent(std::uint32_t vertex, std::uint32_t slot) const {
+    const Edge& edge = graph_.Edges(VertexId{vertex})[slot];
+    return after_.Counts(edge) ? static_cast<std::uint32_t>(edge.parent) : kNoParent;
+  }
+
+ private:
+  VertexId OldSelf(VertexId id) const { return matching_.backward[id]; }
+  bool KeepsFingerprint(VertexId id) const {
+    return OldSelf(id) != VertexId::kNone &&
+           before_[OldSelf(id)].fingerprint == after_[id].fingerprint;
+  }
+  /// The fingerprint that a vertex had, or if it is new the one that it has.
+  Digest OldFingerprint(VertexId id) const {
+    return OldSelf(id) == VertexId::kNone ? after_[id].fingerprint
+                                          : before_[OldSelf(id)].fingerprint;
+  }
+
+  /// Whether two edges in the same slot read the same, or what is computed alike.
+  bool SameInput(const Edge& then, const Edge& now) const {
+    if (OldSelf(now.source) == then.source && now.port == then.port) return true;
+    const Digest& old = before_[then.parent].fingerprint;
+    return before_.PlaceOf(then) == after_.PlaceOf(now) &&
+           (old == OldFingerprint(now.parent) || old == after_[now.parent].fingerprint);
+  }
+
+  bool IsRewired(VertexId id) {
+    for (auto& edges : ordered_) edges.clear();
+    for (auto& parents : unordered_) parents.clear();
+    for (const bool is_new : {false, true}) {
+      const DiffSide& side = is_new ? after_ : before_;
+      auto& parents = unordered_[is_new ? 1 : 0];
+      for (const Edge& edge : side.graph().Edges(is_new ? id : OldSelf(id))) {
+        if (!side.Counts(edge)) continue;
+        if (IsOrdered(edge)) {
+          ordered_[is_new ? 1 : 0].push_back(&edge);
+        } else {
+          parents.emplace_back(is_new ? OldFingerprint(edge.parent) : side[edge.parent].fingerprint,
+                               side.PlaceOf(edge));
+        }
+      }
+      SortUnique(parents);
+    }
+    return unordered_[0] != unordered_[1] ||
+           !std::ranges::equal(ordered_[0], ordered_[1], [&](const Edge* then, const Edge* now) {
+             return SameInput(*then, *now);
+           });
+  }
+
+  void CompareNodes(GraphDiff& diff) {
+    const Graph& old_graph = before_.graph();
+    std::vector<VertexId> changed;
+    for (const VertexId id : after_.vertices()) {
+      const VertexId old = OldSelf(id);
+      if (graph_.IsNode(id) && old == VertexId::kNone) diff.added.emplace_back(graph_.Name(id));
+      if (graph_.IsNode(id) && old != VertexId::kNone && before_[old].name != after_[id].name) {
+        diff.renamed.push_back({std::string(old_graph.Name(old)), std::string(graph_.Name(id))});
+      }
+      if (KeepsFingerprint(id)) continue;
+      const bool differs =
+          old == VertexId::kNone || before_[old].label != after_[id].label || IsRewired(id);
+      if (differs) changed.push_back(NodeOf(graph_, id));
+      is_cause_.Edit(id) = differs || before_[old].identity != after_[id].identity;
+    }
+    for (const VertexId old : before_.vertices()) {
+      if (matching_.forward[old] != VertexId::kNone) continue;
+      if (old_graph.IsNode(old)) diff.removed.emplace_back(old_graph.Name(old));
+      // A node that has lost its role.
+      const VertexId node = matching_.forward[NodeOf(old_graph, old)];
+      changed.push_back(node);
+      is_cause_.Edit(node) = true;
+    }
+    std::erase_if(changed, [&](VertexId node) { return OldSelf(node) == VertexId::kNone; });
+    diff.changed = SortedNames(graph_, changed);
+    diff.changed.erase(std::ranges::unique(diff.changed).begin(), diff.changed.end());
+    std::ranges::sort(diff.added);
+    std::ranges::sort(diff.removed);
+    std::ranges::sort(diff.renamed, {}, &Rename::from);
+  }
+
+  void RankCauses() {
+    for (const VertexId id : after_.vertices()) {
+      if (is_cause_[id]) ranked_.emplace_back(graph_.Name(NodeOf(graph_, id)), NodeOf(graph_, id));
+    }
+    SortUnique(ranked_);
+    for (std::uint32_t rank = 0; rank < ranked_.size(); ++rank)
+      ranks_.Edit(ranked_[rank].second) = rank;
+  }
+
+  void FindCauses(std::span<const std::uint32_t> members) {
+    SetId above = SetId::kEmpty;
+    for (const std::uint32_t member : members) {
+      for (std::uint32_t slot = 0; slot < Degree(member); ++slot) {
+        const std::uint32_t parent = Parent(member, slot);
+        if (parent != kNoParent) above = sets_.Union(above, causes_[parent]);
+      }
+    }
+    SetId first = above;
+    for (const std::uint32_t member : members) {
+      if (above != SetId::kEmpty || !is_cause_[VertexId{member}]) continue;
+      first = sets_.Union(first, sets_.Single(ranks_[NodeOf(graph_, VertexId{member})]));
+    }
+    for (const std::uint32_t member : members) causes_.Edit(member) = first;
+  }
+
+  Difference Explain(std::string target, std::span<const Endpoint> tensors) {
+    SetId causes = SetId::kEmpty;
+    for (const VertexId id : Resolve(graph_, tensors)) {
+      const auto vertex = static_cast<std::uint32_t>(id);
+      search_.From(vertex, [&](std::span<const std::uint32_t> members, bool /*cyclic*/) {
+        FindCauses(members);
+      });
+      causes = sets_.Union(causes, causes_[vertex]);
+    }
+    const std::size_t most = std::max(causes_left_, kLeastCauses);
+    std::vector<std::uint32_t> ranks = sets_.Elements(causes, most + 1);
+    Difference difference = {.target = std::move(target), .more_causes = ranks.size() > most};
+    if (difference.more_causes) ranks.pop_back();
+    for (const std::uint32_t rank : ranks) difference.causes.emplace_back(ranked_[rank].first);
+    causes_left_ -= std::min(causes_left_, ranks.size());
+    return difference;
+  }
+
+  void CompareEntries(VertexKind kind, std::vector<std::string>& kept,
+                      std::vector<Difference>& changed) {
+    const auto old_fingerprint = [&](VertexId entry) {
+      return old_state_.fingerprints.Of(TensorsOf(before_.graph(), entry));
+    };
+    boost::unordered_flat_set<Digest> known;
+    for (const VertexId entry : before_.graph().All(kind)) known.insert(old_fingerprint(entry));
+    for (const VertexId entry : graph_.All(kind)) {
+      const bool is_output = kind == VertexKind::kOutput;
+      const std::vector<Endpoint> tensors = TensorsOf(graph_, entry);
+      const Digest fingerprint = state_.fingerprints.Of(tensors);
+      // Two outputs that have traded places are both changed.
+      const VertexId namesake = is_output && after_.HasOwnName(entry)
+                                    ? before_.graph().Find(kind, graph_.Name(entry))
+                                    : VertexId::kNone;
+      std::string target = (is_output ? "@" : "") + NameOf(graph_, entry);
+      if (namesake != VertexId::kNone ? old_fingerprint(namesake) == fingerprint
+                                      : known.contains(fingerprint)) {
+        kept.push_back(std::move(target));
+      } else {
+        changed.push_back(Explain(std::move(target), tensors));
+      }
+    }
+  }
+
+  std::size_t causes_left_;
+  EngineState& old_state_;
+  EngineState& state_;
+  const Graph& graph_;
+  const DiffSide before_;
+  const DiffSide after_;
+  Matching matching_;
+
+  /// Added, changed, or renamed where its name is its identity.
+  Column<bool, VertexId> is_cause_;
+  /// The causes' nodes by name. Sets hold places in this list, so they come out sorted.
+  std::vector<std::pair<std::string_view, VertexId>> ranked_;
+  Column<std::uint32_t, VertexId> ranks_;
+  SetStore sets_;
+  Column<SetId> causes_;
+  ComponentSearch<Comparison> search_;
+
+  // Scratch for IsRewired(): the old vertex's, then the new one's.
+  std::array<std::vector<const Edge*>, 2> ordered_;
+  std::array<std::vector<std::pair<Digest, std::uint64_t>>, 2> unordered_;
+};
+
+}  // namespace
+
+GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes) {
+  return Comparison(before.state(), after.state(), most_causes).Run();
+}
+
+}  // namespace phasor

@@ -1,0 +1,187 @@
+#include "engine/progress.h"
+
+#include "engine/base/limits.h"
+#include "engine/base/sorted.h"
+#include "engine/explain.h"
+#include "engine/graph/names.h"
+
+namespace phasor {
+namespace {
+
+bool IsReplacement(const Graph& graph, VertexId id) {
+  return graph.Exists(id) && graph.Kind(id) == VertexKind::kReplacement;
+}
+
+void InvalidateHolders(EngineState& state, const Digest& key) {
+  for (const VertexId holder : state.ledger.Holders(key)) state.fingerprints.Invalidate(holder);
+}
+
+void Forget(EngineState& state, const Digest& key) {
+  state.ledger.Forget(key);
+  InvalidateHolders(state, key);
+  for (const VertexId holder : state.ledger.Holders(key)) state.ledger.ClearMarks(holder);
+}
+
+void RequireRunnable(EngineState& state, VertexId replacement) {
+  // Settling everything for each line of a stream would recompute all that lies downstream.
+  // Errors do not depend on what is replaced, and the fingerprints upstream tell of any waiting.
+  if (!state.readiness.OfNeeds(replacement).has_error() &&
+      !state.fingerprints.MayWait(replacement)) {
+    return;
+  }
+  Settle(state);
+  const Graph& graph = state.graph;
+  const std::vector<VertexId> needs = NeedsOf(graph, replacement);
+  const Findings findings = FindingsOf(state, needs);
+  if (findings.ready()) return;
+  if (findings.has_error()) {
+    Refuse(ErrorKind::kNotReady, "'{}' cannot run: {}", NameOf(graph, replacement),
+           Explain(state, needs).error->message);
+  }
+  const std::vector<VertexId> waited = WaitedFor(state, needs);
+  Refuse(ErrorKind::kNotReady,
+         "'{}' is blocked: its needs wait for '{}'{}; replace {} first, or force it",
+         NameOf(graph, replacement), NameOf(graph, waited.front()),
+         waited.size() > 1 ? std::format(" and {} more", waited.size() - 1) : "",
+         waited.size() > 1 ? "those" : "that");
+}
+
+/// True if the ledger does not already say so.
+bool IsNews(const Ledger::Outcome* known, std::string_view value) {
+  return known == nullptr || (!value.empty() && value != known->value);
+}
+
+}  // namespace
+
+void PassOnFlips(EngineState& state) {
+  for (const VertexId id : state.ledger.TakeFlipped()) state.readiness.Invalidate(id);
+}
+
+void Settle(EngineState& state) {
+  Ledger& ledger = state.ledger;
+  for (VertexId id; (id = ledger.NextUnsettled()) != VertexId::kNone; ledger.MarkSettled()) {
+    if (!IsReplacement(state.graph, id)) continue;
+    ledger.empty() ? ledger.SetReplaced(id, false) : void(state.fingerprints.Get(id));
+  }
+  PassOnFlips(state);
+  state.readiness.Propagate();
+}
+
+std::uint32_t CountPending(const EngineState& state) {
+  std::uint32_t pending = 0;
+  for (const VertexId id : state.graph.All(VertexKind::kReplacement)) {
+    pending += state.ledger.IsReplaced(id) ? 0 : 1;
+  }
+  return pending;
+}
+
+bool IsRunnable(EngineState& state, VertexId replacement) {
+  return !state.ledger.IsReplaced(replacement) && state.readiness.OfNeeds(replacement).ready();
+}
+
+Job DescribeJob(EngineState& state, VertexId replacement) {
+  ReplacementEntry entry = DescribeReplacement(state.graph, replacement);
+  return {std::move(entry.tensor), std::move(entry.analyzer), std::move(entry.needs),
+          state.fingerprints.KeyOf(replacement).Hex()};
+}
+
+std::vector<VertexId> FindReplacements(const Graph& graph, std::string_view target,
+                                       ErrorKind otherwise) {
+  std::vector<VertexId> ids = ResolveTarget(graph, target);
+  if (std::ranges::all_of(ids, [&](VertexId id) { return IsReplacement(graph, id); })) return ids;
+  Refuse(otherwise, "'{}' is not a replacement; `phasor plan` lists them, and `declare` adds one",
+         target);
+}
+
+bool ApplyReplace(EngineState& state, const Replace& replace) {
+  const Graph& graph = state.graph;
+  if (replace.value.size() > kMaxValueBytes) {
+    Refuse(ErrorKind::kTooLarge,
+           "a value may have {} bytes; put larger data in a file, and give its name",
+           kMaxValueBytes);
+  }
+  std::vector<VertexId> ids;
+  for (const std::string& target : replace.targets) {
+    for (const VertexId id : FindReplacements(graph, target, ErrorKind::kBadEdit)) {
+      const Digest key = state.fingerprints.KeyOf(id);
+      if (!replace.key.empty() && replace.key != key.Hex()) {
+        Refuse(ErrorKind::kConflict,
+               "the job '{}' now has the key {}, not {}: what it reads has changed; run it again",
+               NameOf(graph, id), key.Hex(), replace.key);
+      }
+      if (!replace.force && IsNews(state.ledger.Find(key), replace.value)) {
+        RequireRunnable(state, id);
+      }
+      ids.push_back(id);
+    }
+  }
+
+  // A key covers the values upstream, so those must be in place first.
+  std::ranges::sort(ids, {}, [&](VertexId id) {
+    const std::uint32_t passes = state.readiness.Of(id).passes;
+    return std::pair(state.order.Label(state.order.UnitOf(id)), passes);
+  });
+  const Revision revision = graph.settings().revision + 1;
+  bool changed = false;
+  for (const VertexId id : ids) {
+    const Digest key = state.fingerprints.KeyOf(id);
+    if (!IsNews(state.ledger.Find(key), replace.value)) continue;
+    state.ledger.Remember(id, key, replace.value, revision);
+    state.ledger.SetReplaced(id, true);
+    InvalidateHolders(state, key);
+    changed = true;
+  }
+  if (changed && state.ledger.IsCrowded()) {
+    Settle(state);
+    state.ledger.Trim(revision);
+  }
+  return changed;
+}
+
+void ApplyReset(EngineState& state, std::span<const std::string_view> targets) {
+  const Graph& graph = state.graph;
+  std::vector<VertexId> stack;
+  for (const std::string_view target : targets) {
+    std::ranges::copy(FindReplacements(graph, target, ErrorKind::kBadEdit),
+                      std::back_inserter(stack));
+  }
+  SortUnique(stack);
+  Settle(state);
+  boost::unordered_flat_set<VertexId> seen(stack.begin(), stack.end());
+  std::vector<VertexId> replacements;
+  while (!stack.empty()) {
+    const VertexId id = stack.back();
+    stack.pop_back();
+    if (IsReplacement(graph, id)) replacements.push_back(id);
+    graph.ForEachChild(id, [&](const Edge& edge) {
+      if (edge.IsDependency() && state.fingerprints.Reads(edge) &&
+          seen.insert(edge.reader).second) {
+        stack.push_back(edge.reader);
+      }
+    });
+  }
+  // Whoever resets distrusts the results, so those kept for undo must not come back either.
+  std::vector<Digest> keys = state.ledger.PastKeys(replacements);
+  bool reaches_others = false;
+  for (const VertexId id : replacements) {
+    if (!state.ledger.IsReplaced(id)) continue;
+    keys.push_back(state.fingerprints.KeyOf(id));
+    for (const VertexId holder : state.ledger.Holders(keys.back())) {
+      reaches_others |= !seen.contains(holder);
+    }
+  }
+  // Forgetting a result that others share changes their keys, which the next target must see.
+  if (reaches_others && targets.size() > 1) {
+    for (const std::string_view& target : targets) ApplyReset(state, {&target, 1});
+    return;
+  }
+  for (const VertexId id : replacements) state.ledger.ClearMarks(id);
+  for (const Digest& key : keys) Forget(state, key);
+}
+
+void ApplyResetAll(EngineState& state) {
+  for (const Digest& key : state.ledger.Keys()) Forget(state, key);
+  for (const VertexId id : state.graph.All(VertexKind::kReplacement)) state.ledger.ClearMarks(id);
+}
+
+}  // namespace phasor

@@ -1,0 +1,154 @@
+#include "engine/questions/phases.h"
+
+#include "engine/explain.h"
+#include "engine/graph/names.h"
+#include "engine/lineage/reach.h"
+#include "engine/progress.h"
+
+namespace phasor {
+namespace {
+
+constexpr std::size_t kMostErrors = 10;
+
+std::vector<std::string> CriticalChain(EngineState& state, VertexId last) {
+  std::vector<std::string> chain;
+  for (VertexId id = last; id != VertexId::kNone;
+       id = LatestReplacement(state, NeedsOf(state.graph, id))) {
+    chain.push_back(NameOf(state.graph, id));
+  }
+  std::ranges::reverse(chain);
+  return chain;
+}
+
+Plan MakePlan(EngineState& state) {
+  const Graph& graph = state.graph;
+  Settle(state);
+  for (const VertexId id : graph.All(VertexKind::kInitializer)) RequireNoError(state, {&id, 1});
+
+  Plan plan;
+  std::vector<std::vector<VertexId>> needs_by_phase;
+  VertexId last = VertexId::kNone;
+  for (const VertexId id : graph.All(VertexKind::kReplacement)) {
+    const std::vector<VertexId> needs = NeedsOf(graph, id);
+    RequireNoError(state, needs);
+    const std::size_t passes = state.readiness.Of(id).passes;
+    if (passes > plan.phases.size()) {
+      plan.phases.resize(passes);
+      needs_by_phase.resize(passes);
+      last = id;
+    }
+    Phase& phase = plan.phases[passes - 1];
+    phase.replacements.push_back(NameOf(graph, id));
+    phase.replaced += state.ledger.IsReplaced(id) ? 1 : 0;
+    std::ranges::copy(needs, std::back_inserter(needs_by_phase[passes - 1]));
+  }
+  for (const VertexId id : graph.All(VertexKind::kInitializer)) {
+    for (std::size_t i = state.readiness.Of(id).passes; i < plan.phases.size(); ++i) {
+      plan.phases[i].table_initializers.push_back(NameOf(graph, id));
+    }
+  }
+  for (std::size_t i = 0; i < plan.phases.size(); ++i) {
+    plan.phases[i].inputs =
+        SortedNames(graph, state.Get<NeededInputs>().Members(needs_by_phase[i]));
+  }
+  plan.critical_chain = CriticalChain(state, last);
+  return plan;
+}
+
+}  // namespace
+
+Result<Plan> GetPlan(Engine& engine) {
+  return Attempt([&] { return MakePlan(engine.state()); });
+}
+
+Runnable GetRunnable(Engine& engine) {
+  EngineState& state = engine.state();
+  const Graph& graph = state.graph;
+  Settle(state);
+  Runnable runnable;
+  const auto note_error = [&](VertexId id, std::span<const VertexId> starts) {
+    if (runnable.errors.size() < kMostErrors && FindingsOf(state, starts).has_error()) {
+      runnable.errors.push_back({NameOf(graph, id), *Explain(state, starts).error});
+    }
+  };
+  for (const VertexId id : graph.All(VertexKind::kInitializer)) {
+    if (state.readiness.Of(id).ready()) runnable.table_initializers.push_back(NameOf(graph, id));
+    note_error(id, {&id, 1});
+  }
+  for (const VertexId id : graph.All(VertexKind::kReplacement)) {
+    if (state.ledger.IsReplaced(id)) {
+      ++runnable.replaced;
+    } else if (IsRunnable(state, id)) {
+      runnable.jobs.push_back(DescribeJob(state, id));
+    } else {
+      ++runnable.blocked;
+      note_error(id, NeedsOf(graph, id));
+    }
+  }
+  return runnable;
+}
+
+Result<bool> IsReady(Engine& engine, std::string_view target) {
+  return Attempt([&] {
+    EngineState& state = engine.state();
+    const std::vector<VertexId> starts = ResolveTarget(state.graph, target);
+    Settle(state);
+    RequireNoError(state, starts);
+    return FindingsOf(state, starts).ready();
+  });
+}
+
+std::optional<bool> PeekReady(Engine& engine, std::string_view target) {
+  if (!engine.IsSettled()) return std::nullopt;
+  EngineState& state = engine.state();
+  const std::vector<VertexId> starts = TryResolveTarget(state.graph, target);
+  const Findings findings = FindingsOf(state, starts);
+  if (starts.empty() || findings.has_error()) return std::nullopt;
+  return findings.ready();
+}
+
+Result<Why> ExplainWait(Engine& engine, std::string_view target) {
+  return Attempt([&] {
+    EngineState& state = engine.state();
+    const std::vector<VertexId> starts = ResolveTarget(state.graph, target);
+    Settle(state);
+    Why why = {.ready = FindingsOf(state, starts).ready()};
+    if (why.ready) return why;
+    for (const VertexId id : WaitedFor(state, starts)) {
+      why.waits_for.push_back(NameOf(state.graph, id));
+      if (state.ledger.IsStale(id)) why.stale.push_back(why.waits_for.back());
+      if (IsRunnable(state, id)) why.runnable.push_back(why.waits_for.back());
+    }
+    Explanation explanation = Explain(state, starts);
+    why.path = std::move(explanation.path);
+    why.error = std::move(explanation.error);
+    return why;
+  });
+}
+
+Result<std::optional<std::string>> GetValue(Engine& engine, std::string_view target) {
+  return Attempt([&]() -> std::optional<std::string> {
+    EngineState& state = engine.state();
+    const std::vector<VertexId> ids = FindReplacements(state.graph, target, ErrorKind::kUsage);
+    if (ids.size() != 1) {
+      Refuse(ErrorKind::kUsage, "'{}' has {} components; ask for each tensor", target, ids.size());
+    }
+    if (state.ledger.empty()) return std::nullopt;
+    const Ledger::Outcome* outcome = state.ledger.Find(state.fingerprints.KeyOf(ids.front()));
+    if (outcome == nullptr || outcome->value.empty()) return std::nullopt;
+    return outcome->value;
+  });
+}
+
+Advance PlanAdvance(Engine& engine) {
+  EngineState& state = engine.state();
+  Settle(state);
+  Advance advance;
+  for (const VertexId id : state.graph.All(VertexKind::kReplacement)) {
+    if (IsRunnable(state, id)) advance.replaced.push_back(NameOf(state.graph, id));
+  }
+  if (!advance.replaced.empty()) advance.batch.MarkReplaced({.targets = advance.replaced});
+  return advance;
+}
+
+}  // namespace phasor

@@ -1,0 +1,201 @@
+#include "engine/questions/structure.h"
+
+#include <boost/container/small_vector.hpp>
+#include <boost/container/static_vector.hpp>
+#include <ranges>
+
+#include "engine/base/wording.h"
+#include "engine/graph/names.h"
+#include "engine/prefetch.h"
+#include "engine/questions/describe.h"
+#include "engine/state.h"
+#include "engine/structure/traversals.h"
+
+namespace phasor {
+namespace {
+
+/// `path` leads backward through the graph, and its last node reads `input`, which is on it too.
+[[noreturn]] void RefuseCycle(const Graph& graph, std::span<const VertexId> path, VertexId input) {
+  std::vector<std::string> cycle = {NameOf(graph, input)};
+  for (; path.back() != input; path = path.first(path.size() - 1)) {
+    cycle.push_back(NameOf(graph, path.back()));
+  }
+  cycle.push_back(NameOf(graph, input));
+  Refuse(ErrorKind::kCycle,
+         "there is no topological order, since the extra edges close the cycle {}; leave one out, "
+         "or skip another of its edges",
+         JoinPath(cycle));
+}
+
+/// Lists each node as soon as its inputs are, so an order that is already right stays as it is.
+std::vector<VertexId> MendOrder(const EngineState& state, EdgeFilter filter) {
+  const Graph& graph = state.graph;
+  const Order& order = state.order;
+  std::vector<VertexId> starts;
+  for (VertexId id = order.Next(VertexId::kNone); id != VertexId::kNone; id = order.Next(id)) {
+    if (graph.IsNode(id)) starts.push_back(id);
+  }
+  std::ranges::reverse(starts);
+
+  filter.skip_back = true;
+  const Adjacency inputs(graph, Direction::kBackward, std::move(filter));
+  std::vector<VertexId> nodes;
+  std::vector<VertexId> path;
+  VertexSet on_path(graph);
+  DepthFirst(graph.capacity(), state.meter)
+      .Search(
+          std::move(starts),
+          [&](VertexId node, const auto& add) {
+            inputs.ForEach(node, [&](VertexId input) {
+              if (on_path.Has(input)) RefuseCycle(graph, path, input);
+              add(input);
+            });
+          },
+          [&](std::span<VertexId> some) {
+            std::ranges::sort(some, std::greater(), [&](VertexId id) { return order.Label(id); });
+          },
+          [&](VertexId node) {
+            path.push_back(node);
+            on_path.Add(node);
+          },
+          [&](VertexId node) {
+            path.pop_back();
+            on_path.Remove(node);
+            nodes.push_back(node);
+          });
+  return nodes;
+}
+
+/// For the first few of these. Each step's cache misses overlap.
+void PrefetchNeighbors(const Graph& graph, std::span<const std::string_view> names) {
+  boost::container::static_vector<std::uint32_t, kLookAhead> hashes;
+  boost::container::static_vector<VertexId, kLookAhead> nodes;
+  for (const std::string_view name : names.first(std::min<std::size_t>(names.size(), kLookAhead))) {
+    graph.PrefetchSlot(hashes.emplace_back(Graph::HashOf(VertexKind::kNode, name)));
+  }
+  for (const std::uint32_t hash : hashes)
+    graph.PrefetchVertex(nodes.emplace_back(graph.Guess(hash)));
+  for (const VertexId node : nodes) graph.PrefetchParts(node);
+  for (const VertexId node : nodes) {
+    for (const Edge& edge : graph.Edges(node) | std::views::take(4))
+      graph.PrefetchVertex(edge.source);
+    if (graph[node].reader_count == 0) continue;
+    const Edge& first = graph[graph[node].first_reader];
+    graph.PrefetchVertex(first.reader);
+    PrefetchLine(&graph[first.next]);
+  }
+}
+
+/// Empty if it is not a call.
+std::string_view FunctionCalled(const Graph& graph, tf::Definition node) {
+  if (node.op == "PartitionedCall" || node.op == "StatefulPartitionedCall") {
+    const auto functions = node.Find("f").value_or(tf::AttrValue()).Functions();
+    return functions.empty() ? "" : functions.front().name;
+  }
+  const bool calls = node.op == "SymbolicGradient" ||
+                     (tf::FindBuiltinOp(node.op) == nullptr &&
+                      graph[graph.Find(VertexKind::kFunction, node.op)].defined());
+  return calls ? node.op : "";
+}
+
+}  // namespace
+
+Result<std::vector<std::string_view>> GetOrder(Engine& engine, const EdgeChoice& edges) {
+  return Attempt([&] {
+    const EngineState& state = engine.state();
+    EdgeFilter filter = EdgeFilter::From(state.graph, edges);
+    if (filter.extra.empty()) return GetOrder(engine);
+    return NameViews(state.graph, MendOrder(state, std::move(filter)));
+  });
+}
+
+Result<std::vector<std::string_view>> Traverse(Engine& engine, const TraversalOptions& options) {
+  return Attempt([&] {
+    const Graph& graph = engine.state().graph;
+    Traversal traversal{.post = options.kind != OrderKind::kPre,
+                        .direction = options.direction,
+                        .by = options.by,
+                        .filter = EdgeFilter::From(graph, options.edges)};
+    for (const std::string& target : options.from) {
+      for (const Endpoint end : FindTarget(graph, target)) traversal.starts.push_back(end.vertex);
+    }
+    std::vector<std::string_view> names;
+    if (traversal.starts.empty() && !options.from.empty()) return names;
+    names = engine.state().Get<Traversals>().Names(traversal);
+    if (options.kind == OrderKind::kReversePost) std::ranges::reverse(names);
+    return names;
+  });
+}
+
+struct TopologyView::Sides {
+  Sides(const Graph& viewed, const EdgeFilter& filter)
+      : graph(viewed),
+        inputs(viewed, Direction::kBackward, filter),
+        readers(viewed, Direction::kForward, filter) {}
+
+  void List(const Adjacency& side, VertexId node, std::vector<std::string_view>& names) const {
+    boost::container::small_vector<VertexId, 16> nodes;
+    side.ForEach(node, [&](VertexId neighbor) { nodes.push_back(neighbor); });
+    SortNodes(graph, SortKey::kName, {nodes.data(), nodes.size()});
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    names.clear();
+    for (const VertexId neighbor : nodes) names.push_back(graph.Name(neighbor));
+  }
+
+  const Graph& graph;
+  Adjacency inputs;
+  Adjacency readers;
+};
+
+Result<TopologyView> TopologyView::Make(const Engine& engine, const EdgeChoice& edges) {
+  return Attempt([&] {
+    const Graph& graph = engine.state().graph;
+    return TopologyView(std::make_shared<const Sides>(graph, EdgeFilter::From(graph, edges)));
+  });
+}
+
+Result<Neighbors> TopologyView::NeighborsOf(std::string_view node) const {
+  Result<Neighbors> found;
+  ForEach({&node, 1}, [&](const Result<Neighbors>& each) { found = each; });
+  return found;
+}
+
+void TopologyView::ForEach(std::span<const std::string_view> nodes,
+                           const std::function<void(const Result<Neighbors>&)>& visit) const {
+  const Graph& graph = sides_->graph;
+  Result<Neighbors> found;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (i % kLookAhead == 0) PrefetchNeighbors(graph, nodes.subspan(i));
+    const Result<VertexId> id = Attempt([&] { return FindNode(graph, nodes[i]); });
+    if (!id) {
+      visit(std::unexpected(id.error()));
+      continue;
+    }
+    sides_->List(sides_->inputs, *id, found->fanin);
+    sides_->List(sides_->readers, *id, found->fanout);
+    visit(found);
+  }
+}
+
+std::vector<Call> GetCalls(const Engine& engine) {
+  const Graph& graph = engine.state().graph;
+  std::vector<std::string_view> functions(graph.definitions().capacity());
+  for (std::uint32_t i = 1; i < functions.size(); ++i) {
+    const tf::Definition definition = graph.definitions()[DefinitionId{i}];
+    if (!definition.op.empty()) functions[i] = FunctionCalled(graph, definition);
+  }
+  const auto function_of = [&](VertexId node) {
+    return functions[static_cast<std::size_t>(graph[node].definition)];
+  };
+  std::vector<VertexId> nodes;
+  ForEachNode(graph, [&](VertexId node) {
+    if (!function_of(node).empty()) nodes.push_back(node);
+  });
+  SortNodes(graph, SortKey::kId, nodes);
+  std::vector<Call> calls;
+  calls.reserve(nodes.size());
+  for (const VertexId node : nodes) calls.push_back({graph.Name(node), function_of(node)});
+  return calls;
+}
+
+}  // namespace phasor

@@ -106,7 +106,7 @@ TEST_CASE("a listing shows each kind of value, and stays one line a node") {
   CHECK(ToListing(Exported(engine)) ==
         R"("a\nb" = Const[value=int32[2]{1, -1}]()
 c = Odd[b=false, f=0.5, fn=g[T=half], i={-1, 2, 3, 4, 5, 6, 7, 8, ...}, none={}, )"
-        R"(s="\x1b[2J\n", shape=[?,3]]("a\nb")
+        R"(s="\u{1b}[2J\n", shape=[?,3]]("a\nb")
 
 function g(x: $T) -> (y: float)
   n = Cast[SrcT=$T](x)

@@ -1,15 +1,21 @@
 """What an analyzer reads and computes, from the Beam steps that tf.Transform records for it."""
 
+import contextlib
 import math
 from typing import Any
 
 import tensorflow as tf
+import tensorflow_transform as tft
 from tensorflow_transform import analyzer_nodes, nodes, tf_utils
 
-from phasor.tft import _spelling
+from phasor.tft import _reach, _spelling
+from phasor.tft._digests import Unknown, UnreadableError
+from phasor.tft._libraries import Libraries
 
 # These say nothing to a reader. Like every other parameter, they count in the digest.
 _NOT_SHOWN = frozenset({"max_num_values", "num_features", "vocab_ordering_type", "input_dtype"})
+# Results are stored under keys that name no release, and those are this one's.
+_RELEASE = [] if tft.__version__ == "1.21.0" else [tft.__version__]
 
 
 def _steps(result: nodes.ValueNode) -> list[nodes.OperationNode]:
@@ -36,7 +42,11 @@ def _parameters(graph: tf.Graph, step: Any, need_names: list[str]) -> dict[str, 
         return {"needs": [need_names.index(tensor.name) for tensor in step.tensors]}
     if isinstance(step, analyzer_nodes.ExtractVocabularyReservedTokens):
         return {"reserved": list(tf_utils.fetch_vocabulary_reserved_tokens(graph, step.name))}
-    # A label holds name scopes, which decide nothing.
+    return _fields(step)
+
+
+def _fields(step: Any) -> dict[str, Any]:
+    # A step's label holds name scopes, which decide nothing.
     return {name: value for name, value in step._asdict().items() if name != "label"}
 
 
@@ -46,7 +56,8 @@ def _headline(steps: list[Any], parameters: list[dict[str, Any]]) -> str:
     for given in reversed(parameters):
         if worker := given.get("combiner", given.get("ptransform")):
             kind = type(worker).__name__.strip("_").removesuffix("Combiner")
-            given = getattr(worker, "__dict__", {})
+            state = getattr(worker, "__dict__", {})
+            given = {name: state[name] for name in state if name not in _reach.BEAM_LABELS}
         shown |= {name.lstrip("_"): value for name, value in given.items()}
     words = []
     for name, value in shown.items():
@@ -56,17 +67,26 @@ def _headline(steps: list[Any], parameters: list[dict[str, Any]]) -> str:
     return f"{kind}({', '.join(words)})"
 
 
-def describe(graph: tf.Graph, result: nodes.ValueNode) -> tuple[str, bool]:
-    """Such as "Quantiles(num_quantiles=4)[0] #5be1...", and whether all of it could be read.
+def _digest(value: list[Any], parameters: list[dict[str, Any]], libraries: Libraries) -> str:
+    if all(given.get(name) is None for given in parameters for name in ("key_fn", "ptransform")):
+        with contextlib.suppress(UnreadableError):
+            return _spelling.digest(value + _RELEASE)
+    return _reach.digest(value, libraries)
 
-    The index says which of the analyzer's results this is. The digest covers every step.
-    """
-    steps = _steps(result)
-    need_names = [tensor.name for tensor in needs(result)]
+
+def of_step(step: Any, libraries: Libraries) -> str:
+    """A digest of one Beam step and its parameters."""
+    return _digest([type(step), _fields(step)], [_fields(step)], libraries)
+
+
+def describe(graph: tf.Graph, last: nodes.OperationNode, libraries: Libraries) -> tuple[str, str]:
+    """Such as "Quantiles(num_quantiles=4)", and a digest of every step up to the last."""
+    steps = _steps(last.outputs[0])
+    need_names = [tensor.name for tensor in needs(last.outputs[0])]
     definitions = [step.operation_def for step in steps]
     parameters = [_parameters(graph, step, need_names) for step in definitions]
     wiring = [[(steps.index(x.parent_operation), x.value_index) for x in s.inputs] for s in steps]
-    digest = _spelling.digest([[type(step) for step in definitions], parameters, wiring])
-    known = not _spelling.is_unknown(digest)
-    kind = _headline(definitions, parameters) if known else type(definitions[0]).__name__
-    return f"{kind}[{result.value_index}] #{digest[:16] if known else digest}", known
+    digest = _digest([list(map(type, definitions)), parameters, wiring], parameters, libraries)
+    if isinstance(digest, Unknown):
+        return type(definitions[0]).__name__, digest
+    return _headline(definitions, parameters), digest[:16]

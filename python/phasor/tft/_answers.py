@@ -9,8 +9,11 @@ import tensorflow as tf
 
 from phasor._link import Json
 from phasor.errors import error_of, is_refusal
-from phasor.tft import _contents, _live
-from phasor.tft._mirror import Mirrors, Roles
+from phasor.tft import _cache_keys, _canonical, _captures, _live
+from phasor.tft._digests import warn_of_unknown
+from phasor.tft._libraries import Libraries
+from phasor.tft._mirror import Mirror, Mirrors, Roles
+from phasor.tft._outside import Outside
 
 
 def _checked(value: Any) -> Any:
@@ -94,13 +97,28 @@ class Answers:
         if targets := self._missing("sound", target):
             first = self._known["first"]
             targets = [name for name in targets if first.get(name) is True]
-            answer = self._ask(self._with_digests(targets), "fingerprint", targets=targets)
+            roles = self._with_digests(targets)
+            # tf.Transform's own keys need the graph as it is, so this takes a second copy.
+            is_plain = roles is self._start and not _cache_keys.parsing_of(self._graph)
+            mirror = self._mirrors.of(self._graph) if is_plain else self._canonical_mirror
+            answer = mirror.ask(roles, "fingerprint", targets=targets)
             self._known["sound"] |= answer["fingerprints"]
         return bytes.fromhex(_checked(self._known["sound"][target]))
 
     @functools.cached_property
-    def _outside_digests(self) -> dict[str, str]:
-        return _contents.of_outside_reads(self._graph, self._replacements)
+    def _outside(self) -> Outside:
+        return Outside(self._graph, self._replacements, Libraries())
+
+    @functools.cached_property
+    def _canonical_mirror(self) -> Mirror:
+        rewrite = functools.partial(
+            _canonical.rewritten,
+            inputs=self._start.signature["inputs"],
+            parsing=_cache_keys.parsing_of(self._graph),
+            replacements=self._replacements,
+            python_calls=self._outside.python_calls,
+        )
+        return self._mirrors.rewritten(self._graph, rewrite)
 
     def _with_digests(self, targets: list[str]) -> Roles:
         """Reading a table is slow, so only the captures that these targets reach are digested."""
@@ -112,8 +130,10 @@ class Answers:
             sources: Iterable[list[str]] = self._ask(None, "sources", targets=nodes)[
                 "sources"
             ].values()
-            captured |= _contents.of_captures(self._graph, wanted & set().union(*sources))
-        digests = _contents.merged(captured, self._outside_digests)
+            captured |= _captures.digests(self._graph, wanted & set().union(*sources))
+        digests = self._outside.with_captures(captured)
         if not digests:
             return self._start
-        return dataclasses.replace(self._start, signature=signature | {"digests": digests})
+        warn_of_unknown(digests)
+        plain = {name: str(digest) for name, digest in digests.items()}
+        return dataclasses.replace(self._start, signature=signature | {"digests": plain})

@@ -9,7 +9,7 @@ from tensorflow_transform import analyzer_nodes, graph_tools
 from tensorflow_transform.beam import analysis_graph_builder
 
 import phasor
-from phasor.tft import _graph_tools
+from phasor.tft import _cache_keys, _graph_tools
 from phasor.tft._mirror import Mirrors
 
 _active: list["Installation"] = []
@@ -27,7 +27,9 @@ def _announcing_needs(build: Callable[..., Any], mirrors: Mirrors) -> Callable[.
     return announced
 
 
-_BUILD = analysis_graph_builder.build
+_BUILD = (analysis_graph_builder, "build")
+_GRAPH_TOOLS = [(graph_tools, name) for name in _graph_tools.ORIGINALS]
+_ORIGINALS = {place: getattr(*place) for place in [_BUILD, *_GRAPH_TOOLS, *_cache_keys.STAND_INS]}
 
 
 class Installation:
@@ -35,8 +37,11 @@ class Installation:
 
     def __init__(self, keys: str, client: phasor.Client) -> None:
         mirrors = Mirrors(client)
-        self._functions = _graph_tools.stand_ins(mirrors, sound_keys=keys == "sound")
-        self._build = _announcing_needs(_BUILD, mirrors)
+        functions = _graph_tools.stand_ins(mirrors, sound_keys=keys == "sound")
+        self._stand_ins = {(graph_tools, name): value for name, value in functions.items()}
+        self._stand_ins[_BUILD] = _announcing_needs(_ORIGINALS[_BUILD], mirrors)
+        if keys == "sound":
+            self._stand_ins |= _cache_keys.STAND_INS
 
     def __enter__(self) -> "Installation":
         return self
@@ -48,9 +53,8 @@ class Installation:
 
 
 def _apply_latest() -> None:
-    for name, value in (_active[-1]._functions if _active else _graph_tools.ORIGINALS).items():
-        setattr(graph_tools, name, value)
-    analysis_graph_builder.build = _active[-1]._build if _active else _BUILD
+    for (owner, name), value in (_ORIGINALS | (_active[-1]._stand_ins if _active else {})).items():
+        setattr(owner, name, value)
 
 
 def install(

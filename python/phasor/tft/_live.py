@@ -1,13 +1,32 @@
 """Reads a live tf.Graph: its bytes, and the parts of a signature that it knows by itself."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.framework import c_api_util
+from tensorflow_transform import annotators, graph_context
 
 from phasor._link import Json
+
+# A collection whose key is no string is never exported.
+_KEPT = object()
+
+
+def keeping_objects(preprocessing_fn: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Has the traced graph own what `make_and_track_object` makes.
+
+    tf.Transform drops those objects with the trace, and their tables before they are digested.
+    """
+
+    def keeping(inputs: Any) -> Any:
+        if tf.inside_function():
+            module = graph_context.TFGraphContext.get_module_to_export()
+            tf.compat.v1.add_to_collection(_KEPT, (annotators._OBJECT_TRACKER, module))
+        return preprocessing_fn(inputs)
+
+    return keeping
 
 
 def components(value: Any) -> list[Any]:

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import threading
 import weakref
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Callable, Iterable, MutableMapping
 from typing import Any
 
 import tensorflow as tf
@@ -38,8 +38,11 @@ def _entries(signature: Json) -> Json:
 class Mirror:
     """Holds no tensor, and so does not keep the graph alive. Safe on any thread."""
 
-    def __init__(self, client: phasor.Client, graph: tf.Graph) -> None:
+    def __init__(
+        self, client: phasor.Client, graph: tf.Graph, rewrite: Callable[[bytes], bytes] = bytes
+    ) -> None:
         self._client = client
+        self._rewrite = rewrite
         self._graph = weakref.ref(graph)
         self._lock = threading.Lock()
         self._process = os.getpid()
@@ -87,7 +90,8 @@ class Mirror:
         lines: list[Any] = []
         if copy is None or graph.version != self._version:
             self._version = graph.version
-            copy = self._client.temporary(_live.serialize(graph), signature=roles.signature)
+            data = self._rewrite(_live.serialize(graph))
+            copy = self._client.temporary(data, signature=roles.signature)
             before = Roles(roles.signature)
         elif roles.signature is not before.signature and roles.signature != before.signature:
             lines += _redeclare(before.signature, roles.signature)
@@ -116,6 +120,10 @@ class Mirrors:
         self._client = client
         self._by_graph: MutableMapping[tf.Graph, Mirror] = weakref.WeakKeyDictionary()
         self._recent: list[weakref.ref[Mirror]] = []
+
+    def rewritten(self, graph: tf.Graph, rewrite: Callable[[bytes], bytes]) -> Mirror:
+        """A mirror of the caller's own, whose copy lasts as long as it does."""
+        return Mirror(self._client, graph, rewrite)
 
     def of(self, graph: tf.Graph) -> Mirror:
         mirror = self._by_graph.get(graph)

@@ -67,3 +67,25 @@ def census(record):
         "hours": tft.scale_to_0_1(record["hours_per_week"] * age),
         "occupation": tft.compute_and_apply_vocabulary(record["occupation"]),
     }
+
+
+def every_analyzer(inputs):
+    """Each of tf.Transform's own, in each form that records other steps."""
+    x, word, label = inputs["x"], inputs["word"], inputs["unread"]
+    pair = tf.stack([x, x], 1)
+    tft.sum(x), tft.size(x), tft.max(pair, False), tft.min(label), tft.var(x), tft.mean(pair, False)
+    tft.quantiles(x, 3, 0.1), tft.quantiles(x, 3, 0.2), tft.quantiles(pair, 3, 0.1, x, False)
+    tft.pca(pair, 1, tf.float32), tft.covariance(pair, tf.float32), tft.tukey_h_params(x)
+    tft.count_per_key(word), tft.count_per_key(word, "counts"), tft.histogram(-x, 3)
+    tft.vocabulary(word, labels=label, use_adjusted_mutual_info=True, store_frequency=True)
+    tft.vocabulary(label, weights=x, frequency_threshold=2, fingerprint_shuffle=True)
+    tft.experimental.approximate_vocabulary(word, 3)
+    ids = tft.compute_and_apply_vocabulary(
+        inputs["tags"], top_k=2, reserved_tokens=["<s>"], file_format="tfrecord_gzip"
+    )
+    return {
+        "ids": tf.zeros_like(label) + tft.max(ids),
+        "z": tft.scale_to_z_score_per_key(x, word),
+        "unit": tft.scale_to_0_1_per_key(x, word, key_vocabulary_filename="ranges"),
+        "bucket": tft.bucketize_per_key(x, word, 3),
+    }

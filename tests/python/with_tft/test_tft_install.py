@@ -2,14 +2,19 @@
 
 import inspect
 
+import apache_beam as beam
 import numpy as np
 import pipelines
+import pyarrow as pa
 import pytest
 import tensorflow as tf
 import tensorflow_transform as tft
+import tensorflow_transform.beam as tft_beam
 from pipelines import SPEC, mixed
+from tensorflow_metadata.proto.v0 import schema_pb2
 from tensorflow_transform import analyzer_nodes, graph_tools, impl_helper, nodes
 from tensorflow_transform.beam import analysis_graph_builder, analyzer_cache
+from tfx_bsl.tfxio import tensor_adapter
 
 import phasor
 from phasor.tft import _live
@@ -91,17 +96,74 @@ def test_sound_keys(trace):
     def keys(function):
         return planned(*trace(function))[1]
 
-    def opaque(inputs):
-        y = tf.reshape(tf.numpy_function(np.exp, [inputs["x"]], tf.float32), [-1])
-        return {"y": y - tft.mean(y)}
+    def calling(function):
+        def preprocess(inputs):
+            y = tf.reshape(tf.numpy_function(function, [inputs["x"]], tf.float32), [-1])
+            return {"y": y - tft.mean(y)}
+
+        return preprocess
 
     with phasor.tft.install():
         first = keys(mixed())
         assert keys(mixed()) == first
         assert len(keys(mixed(scores=[("a", 1.0), ("b", 3.0)])) - first) == 1
         assert keys(pipelines.shifted_mean(tf.add)) != keys(pipelines.shifted_mean(tf.subtract))
-        traced = trace(opaque)
-        assert planned(*traced)[1] != planned(*traced)[1]
+        assert keys(calling(np.exp)) == keys(calling(np.exp)) != keys(calling(np.log))
+        traced = trace(calling(np.random.permutation))
+        with pytest.warns(UserWarning, match="cannot read"):
+            assert planned(*traced)[1] != planned(*traced)[1]
+
+
+def test_cache_keys_hold_the_parameters_of_what_is_cached(trace):
+    def keys(analyze):
+        return planned(*trace(lambda inputs: (analyze(inputs), inputs)[1]))[1]
+
+    def quantiles(epsilon):
+        return keys(lambda inputs: tft.quantiles(inputs["x"], 4, epsilon))
+
+    def vocabulary(top_k):
+        return keys(lambda inputs: tft.vocabulary(inputs["word"], top_k=top_k))
+
+    def custom(power, unit=1):
+        steps = tft.experimental.CacheablePTransformAnalyzer(
+            beam.Map(lambda batch: float((batch[0] ** power).sum())),
+            beam.CombineGlobally(sum),
+            beam.Map(lambda total: np.float32(total / unit)),
+            tft.experimental.SimpleJsonPTransformAnalyzerCacheCoder(),
+        )
+        analyzer = tft.experimental.ptransform_analyzer
+        return keys(lambda inputs: analyzer([inputs["x"]], steps, [tf.float32], [[]]))
+
+    with phasor.tft.install():
+        assert quantiles(0.1) == quantiles(0.1) != quantiles(0.2)
+        assert custom(2) == custom(2, unit=10) != custom(3)
+        assert vocabulary(3) == vocabulary(4) != set()
+
+
+def test_cache_keys_hold_how_an_input_is_parsed(tmp_path):
+    span = analyzer_cache.DatasetKey("span")
+    columns = pa.schema({name: pa.large_list(pa.float32()) for name in "xz"})
+    function = pipelines.shifted_mean(tf.add)
+
+    def keys(column="x", **default):
+        x = schema_pb2.TensorRepresentation()
+        x.dense_tensor.column_name = column
+        x.dense_tensor.shape.SetInParent()
+        if default:
+            x.dense_tensor.default_value.float_value = default["default"]
+        rows = beam.Pipeline("FnApiRunner") | beam.Create([])
+        dataset = ({span: rows}, {}, tensor_adapter.TensorAdapterConfig(columns, {"x": x}))
+        _, cache = dataset | tft_beam.AnalyzeDatasetWithCache(function)
+        return frozenset(cache[span].keys())
+
+    with phasor.tft.install(), tft_beam.Context(str(tmp_path)):
+        found = [keys(), keys("z"), keys(default=0.0), keys(default=1.0)]
+        assert len(set(found)) == 4
+        specs = {"x": SPECS["x"]}
+        listed = analysis_graph_builder.get_analysis_cache_entry_keys(
+            function, specs, {span}, False
+        )
+        assert listed == found[0]
 
 
 def test_a_case_gets_a_key_and_a_control_edge_keeps_the_workers_fingerprint(trace):

@@ -1,6 +1,8 @@
 """phasor.tft.load: what goes stale when a preprocessing function is traced again."""
 
 import functools
+import gc
+import hashlib
 import json
 import sys
 
@@ -10,8 +12,10 @@ import pytest
 import tensorflow as tf
 import tensorflow_transform as tft
 from pipelines import SPEC, mixed
+from tensorflow_metadata.proto.v0 import schema_pb2
 
 import phasor
+from phasor.tft import _captures
 from phasor.tft.__main__ import main
 
 both_modes = pytest.mark.parametrize("v1", [False, True], ids=["tf2", "v1"])
@@ -59,19 +63,50 @@ def test_parameters_that_are_code_or_tensors():
     assert "ids" in stale_scopes(mixed(key_fn=lambda tag: tag[:2], reserved=["<unk>"]))
 
 
-def test_each_result_of_each_analyzer_is_told_apart():
-    def preprocess(inputs):
-        x, word = inputs["x"], inputs["word"]
-        tft.sum(x), tft.max(x), tft.var(x), tft.quantiles(x, 3, 0.1), tft.quantiles(x, 3, 0.2)
-        tft.pca(tf.stack([x, x], 1), 1, tf.float32), tft.count_per_key(word), tft.tukey_h_params(x)
-        tft.experimental.approximate_vocabulary(word, 3)
-        return {"y": tft.scale_to_z_score_per_key(x, word)}
-
-    first, second = (phasor.tft.trace(preprocess, SPEC).signature for _ in range(2))
-    analyzers = [entry["analyzer"] for entry in first["replacements"]]
-    assert len(set(analyzers)) == len(analyzers)
-    assert first["replacements"] == second["replacements"]
+def test_each_result_of_each_analyzer_is_told_apart_and_keeps_its_stored_key():
+    signature = phasor.tft.trace(pipelines.every_analyzer, SPEC).signature
+    jobs = [(entry["analyzer"], *entry["needs"]) for entry in signature["replacements"]]
+    assert len(set(jobs)) == len(jobs)
+    analyzers = [analyzer for analyzer, *_ in jobs]
     assert "Quantiles(num_quantiles=3, epsilon=0.1)[0]" in {a.split(" #")[0] for a in analyzers}
+    # As release 0.1.2 spells them. Users' results are stored under these texts.
+    assert hashlib.sha256("\n".join(analyzers).encode()).hexdigest()[:16] == "ce1f258779933e4a"
+
+
+def output_fingerprint(spec, v1):
+    traced = phasor.tft.trace(dict, spec, force_tf_compat_v1=v1)
+    assert "digests" not in traced.signature  # An input's digest is the user's to declare.
+    graph = phasor.Client().temporary(traced.graph, signature=traced.signature)
+    return graph.ask("fingerprint", targets=["@x"])["fingerprints"]["@x"]
+
+
+@both_modes
+def test_how_a_feature_is_parsed_counts(v1):
+    dense, sparse, ragged = tf.io.FixedLenFeature, tf.io.SparseFeature, tf.io.RaggedFeature
+    real = tf.float32
+    features = [
+        *(dense([], real), dense([], real, 0.0), dense([], real, -1.0), dense([], tf.int64)),
+        *(dense([2], real), dense([2], real, [1, 2]), dense([2], real, [2, 1])),
+        *(dense([], tf.string, ""), dense([], tf.string, "?"), tf.io.VarLenFeature(real)),
+        *(sparse(["i"], "v", real, [4]), sparse(["j"], "v", real, [4])),
+        *(sparse(["i"], "w", real, [4]), sparse(["i"], "v", real, [5])),
+        *(sparse(["i"], "v", real, [4], already_sorted=True), tf.SparseTensorSpec([None, 4])),
+        *(ragged(real), ragged(real, "v"), ragged(real, "v", [ragged.RowLengths("n")])),
+        *(ragged(real, "v", [ragged.RowLengths("m")]), ragged(real, "v", [ragged.RowSplits("n")])),
+    ]
+    found = [output_fingerprint({"x": feature}, v1) for feature in features]
+    assert len(set(found)) == len(found)
+    assert output_fingerprint({"x": dense([], real, np.int32(0))}, v1) == found[1]
+
+    def schema(column):
+        made = schema_pb2.Schema()
+        for name in "ab":
+            made.feature.add(name=name, type=schema_pb2.FLOAT)
+        group = made.tensor_representation_group[""]
+        group.tensor_representation["x"].varlen_sparse_tensor.column_name = column
+        return made
+
+    assert output_fingerprint(schema("a"), v1) != output_fingerprint(schema("b"), v1)
 
 
 def test_captured_variables_and_constants():
@@ -89,7 +124,7 @@ def test_captured_variables_and_constants():
 
 
 @both_modes
-@pytest.mark.parametrize("how", ["table", "read", "read in a function"])
+@pytest.mark.parametrize("how", ["table", "read", "read in a function", "dataset"])
 def test_files_that_the_graph_reads(v1, how, tmp_path):
     path = tmp_path / "words.txt"
 
@@ -97,6 +132,9 @@ def test_files_that_the_graph_reads(v1, how, tmp_path):
         if how == "table":
             lines = tf.lookup.TextFileInitializer(str(path), tf.string, -2, tf.int64, -1)
             return tf.lookup.StaticHashTable(lines, -1).lookup(inputs["word"])
+        if how == "dataset":
+            first = tf.data.TextLineDataset(str(path)).take(1).get_single_element()
+            return tf.strings.length(inputs["word"] + first)
         read = tf.io.read_file if how == "read" else tf.function(lambda p: tf.io.read_file(p))
         return tf.strings.length(inputs["word"] + read(str(path)))
 
@@ -128,9 +166,69 @@ def test_a_saved_model_with_a_table(v1, tmp_path):
     assert stale_scopes(mean_of(compute), v1) == {"mean"}
 
 
-def test_what_cannot_be_read_is_never_reused():
-    function = mean_of(lambda i: tf.reshape(tf.numpy_function(np.exp, [i["x"]], tf.float32), [-1]))
-    with pytest.warns(UserWarning, match="cannot read"):
+def test_a_tracked_model_with_a_variable_a_table_and_an_asset(tmp_path, monkeypatch):
+    def save(weight=1.0, score=1.0, text="a"):
+        (tmp_path / "asset.txt").write_text(text)
+        model = tf.Module()
+        model.weight, model.table = tf.Variable(weight), pipelines.table_of({"a": score})
+        model.asset = tf.saved_model.Asset(str(tmp_path / "asset.txt"))
+        model.score = tf.function(
+            lambda word: model.weight * model.table.lookup(word + tf.io.read_file(model.asset)),
+            input_signature=[tf.TensorSpec([None], tf.string)],
+        )
+        tf.saved_model.save(model, str(tmp_path / "model"))
+
+    def compute(inputs):
+        load = functools.partial(tf.saved_model.load, str(tmp_path / "model"))
+        return tft.make_and_track_object(load, name="model").score(inputs["word"])
+
+    save()
+    stale_scopes(mean_of(compute))
+    with monkeypatch.context() as patch:
+        read = _captures.digests
+        patch.setattr(_captures, "digests", lambda *given: (gc.collect(), read(*given))[1])
+        assert stale_scopes(mean_of(compute)) == set()
+    for change in [{"weight": 2.0}, {"score": 2.0}, {"text": "b"}]:
+        save(**change)
+        assert stale_scopes(mean_of(compute)) == {"mean"}
+
+
+@both_modes
+def test_python_that_the_graph_calls(v1):
+    def calling(function):
+        call = tf.function(lambda x: tf.py_function(function, [x], tf.float32))
+        return mean_of(
+            lambda i: tf.reshape(
+                call(tft.apply_pyfunc(np.abs, tf.float32, True, None, i["x"])), [-1]
+            )
+        )
+
+    stale_scopes(calling(lambda x: x + 1), v1)
+    assert stale_scopes(calling(lambda x: x + 1), v1) == set()
+    assert stale_scopes(calling(lambda x: x + 2), v1) == {"mean"}
+
+
+def read_beside(folder):
+    return tf.io.read_file(folder + "/words.txt")
+
+
+UNREADABLE = {
+    "uses numpy.random": lambda i: tf.numpy_function(np.random.permutation, [i["x"]], tf.float32),
+    "uses the op Timestamp": lambda i: tf.timestamp(),
+    "uses the op RestoreV2": lambda i: tf.raw_ops.RestoreV2(
+        prefix="model", tensor_names=["w"], shape_and_slices=[""], dtypes=[tf.float32]
+    ),
+    "comes from the data": lambda i: tf.strings.length(tf.io.read_file(i["word"][0])),
+    "whose name is computed": lambda i: tf.strings.length(
+        tf.function(read_beside)(tf.constant("folder"))
+    ),
+}
+
+
+@pytest.mark.parametrize("cause", UNREADABLE)
+def test_what_cannot_be_read_is_never_reused(cause):
+    function = mean_of(lambda inputs: tf.reshape(tf.cast(UNREADABLE[cause](inputs), "float"), [-1]))
+    with pytest.warns(UserWarning, match=f"cannot read .*{cause}"):
         stale_scopes(function)
         assert stale_scopes(function) == {"mean"}
 

@@ -1,0 +1,115 @@
+"""Tells installed code, which is known by name and version, from the user's, which is read."""
+
+import dataclasses
+import functools
+import importlib.metadata
+import json
+import pathlib
+import re
+import sys
+import sysconfig
+
+from phasor.tft._digests import of_text
+
+PYTHON = "python"
+_STANDARD_FOLDERS = tuple(map(sysconfig.get_path, ("stdlib", "platstdlib")))
+_REQUIREMENT = re.compile(r"[\w.-]+")
+
+
+@dataclasses.dataclass
+class _Package:
+    distribution: importlib.metadata.Distribution
+
+    @functools.cached_property
+    def name(self) -> str:
+        return re.sub(r"[-_.]+", "_", self.distribution.name).lower()
+
+    @functools.cached_property
+    def _record(self) -> str:
+        return "\n" + (self.distribution.read_text("RECORD") or "")
+
+    @functools.cached_property
+    def _origin(self) -> dict[str, object]:
+        """Empty if it came from an index."""
+        return json.loads(self.distribution.read_text("direct_url.json") or "{}")
+
+    def holds(self, folder: pathlib.Path, file: pathlib.Path) -> bool:
+        relative = file.relative_to(folder)
+        if self._record.strip():
+            listed = f"\n{relative.as_posix()}," in self._record
+        else:  # Debian lists no files.
+            tops = (self.distribution.read_text("top_level.txt") or self.name).split()
+            listed = folder.name.endswith("-packages") and relative.parts[0].split(".")[0] in tops
+        # `pip install .` is the user's own code, whose version seldom rises.
+        return listed and "dir_info" not in self._origin
+
+    @functools.cached_property
+    def release(self) -> str:
+        """Only an index keeps one version from having two contents."""
+        lines = self._record.split() if self._origin else []
+        hashed = [x for x in lines if "=" in x and not x.startswith("..") and "-info/" not in x]
+        return f"{self.name} {self.distribution.version} {of_text(str(sorted(hashed)))}"
+
+    @functools.cached_property
+    def requirements(self) -> list[str]:
+        needed = (x for x in self.distribution.requires or () if "extra" not in x.partition(";")[2])
+        return [match[0] for text in needed if (match := _REQUIREMENT.match(text))]
+
+
+class Libraries:
+    """What is installed. It remembers what it has read, so make one for each trace."""
+
+    def __init__(self) -> None:
+        self._in_folder: dict[pathlib.Path, list[_Package]] = {}
+        self._by_name: dict[str, _Package | None] = {}
+        self._owners: dict[str, str | None] = {}
+
+    def owner(self, module: object) -> str | None:
+        """PYTHON, or the package that installed the module of this name. None for the user's."""
+        if not isinstance(module, str):
+            return None
+        if module not in self._owners:
+            self._owners[module] = self._find_owner(module)
+        return self._owners[module]
+
+    def _find_owner(self, name: str) -> str | None:
+        if name == "__main__":
+            return None
+        top = name.partition(".")[0]
+        # A compiled module's submodules have no file.
+        module = sys.modules.get(name) or sys.modules.get(top)
+        file = getattr(module, "__file__", None) or getattr(sys.modules.get(top), "__file__", None)
+        if not isinstance(file, str):
+            return PYTHON if top in sys.stdlib_module_names else None
+        if top in sys.stdlib_module_names and file.startswith(_STANDARD_FOLDERS):
+            return PYTHON
+        path = pathlib.Path(file)
+        for folder in path.parents:
+            for package in self._packages_in(folder):
+                if package.holds(folder, path):
+                    self._by_name[package.name] = package
+                    return package.name
+        return None
+
+    def _packages_in(self, folder: pathlib.Path) -> list[_Package]:
+        if folder not in self._in_folder:
+            found = importlib.metadata.distributions(path=[str(folder)])
+            self._in_folder[folder] = list(map(_Package, found))
+        return self._in_folder[folder]
+
+    def releases(self, owners: set[str]) -> list[str]:
+        """Of Python, of these packages, and of all that they require."""
+        found = {f"{PYTHON} {sys.version_info.major}.{sys.version_info.minor}"}
+        pending = list(owners - {PYTHON})
+        while pending:
+            package = self._named(pending.pop())
+            if package is not None and package.release not in found:
+                found.add(package.release)
+                pending += package.requirements
+        return sorted(found)
+
+    def _named(self, name: str) -> _Package | None:
+        if name not in self._by_name:
+            found = importlib.metadata.distributions(name=name)
+            self._by_name[name] = next(map(_Package, found), None)
+        return self._by_name[name]

@@ -13,6 +13,7 @@ EngineState::EngineState() : listed(MakeAnalyses(*this)) {
 
 void EngineState::Invalidate() {
   if (graph.changes().signature) feed.Restart();
+  if (!graph.changes().touched.empty() || graph.changes().catalog) feed.NoteEdit();
   for (Analysis* analysis : analyses) analysis->Invalidate(graph.changes());
 }
 

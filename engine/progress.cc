@@ -23,7 +23,7 @@ void Forget(EngineState& state, const Digest& key) {
 }
 
 void RequireRunnable(EngineState& state, VertexId replacement) {
-  // Settling everything for each line of a stream would recompute all that lies downstream.
+  // Settling for each line of a stream would recompute all that its edits have made stale.
   // Errors do not depend on what is replaced, and the fingerprints upstream tell of any waiting.
   if (!state.readiness.OfNeeds(replacement).has_error() &&
       !state.fingerprints.MayWait(replacement)) {
@@ -46,6 +46,11 @@ void RequireRunnable(EngineState& state, VertexId replacement) {
          waited.size() > 1 ? "those" : "that");
 }
 
+void UpdateReadiness(EngineState& state) {
+  PassOnFlips(state);
+  state.readiness.Propagate();
+}
+
 /// True if the ledger does not already say so.
 bool IsNews(const Ledger::Outcome* known, std::string_view value) {
   return known == nullptr || (!value.empty() && value != known->value);
@@ -57,22 +62,33 @@ void PassOnFlips(EngineState& state) {
   for (const VertexId id : state.ledger.TakeFlipped()) state.readiness.Invalidate(id);
 }
 
+// Each result changes every key downstream, so a key is computed only if a result could be stored
+// under it. That depends on what is replaced upstream, so readiness follows each step.
 void Settle(EngineState& state) {
   Ledger& ledger = state.ledger;
-  for (VertexId id; (id = ledger.NextUnsettled()) != VertexId::kNone; ledger.MarkSettled()) {
-    if (!IsReplacement(state.graph, id)) continue;
-    ledger.empty() ? ledger.SetReplaced(id, false) : void(state.fingerprints.Get(id));
+  ledger.ListOlderKeys();
+  UpdateReadiness(state);
+  if (ledger.TakeRecheck()) {
+    for (const VertexId id : state.graph.All(VertexKind::kReplacement)) {
+      if (state.readiness.MayHaveResult(id)) ledger.Unsettle(id);
+    }
   }
-  PassOnFlips(state);
-  state.readiness.Propagate();
+  // Any order gives the same answers, but going downstream computes the fewest keys.
+  if (!ledger.empty()) ledger.SortUnsettled(state.order);
+  for (VertexId id; (id = ledger.NextUnsettled()) != VertexId::kNone; UpdateReadiness(state)) {
+    if (IsReplacement(state.graph, id) && !state.fingerprints.IsClean(id)) {
+      if (state.readiness.MayHaveResult(id)) {
+        state.fingerprints.Get(id);
+      } else {
+        state.fingerprints.DropKey(id);
+      }
+    }
+    ledger.MarkSettled();
+  }
 }
 
 std::uint32_t CountPending(const EngineState& state) {
-  std::uint32_t pending = 0;
-  for (const VertexId id : state.graph.All(VertexKind::kReplacement)) {
-    pending += state.ledger.IsReplaced(id) ? 0 : 1;
-  }
-  return pending;
+  return state.graph.Count(VertexKind::kReplacement) - state.ledger.replaced_count();
 }
 
 bool IsRunnable(EngineState& state, VertexId replacement) {
@@ -127,7 +143,8 @@ bool ApplyReplace(EngineState& state, const Replace& replace) {
     const Digest key = state.fingerprints.KeyOf(id);
     if (!IsNews(state.ledger.Find(key), replace.value)) continue;
     state.ledger.Remember(id, key, replace.value, revision);
-    state.ledger.SetReplaced(id, true);
+    if (state.fingerprints.KeyWaits(id)) state.ledger.NoteForced();
+    state.ledger.Hold(id, key);
     InvalidateHolders(state, key);
     changed = true;
   }

@@ -8,7 +8,7 @@
 
 namespace phasor {
 
-/// Brings the key, and so the state, of each replacement up to date, and then readiness.
+/// Brings the state of each replacement up to date, and readiness with it.
 /// Every question that depends on what is replaced begins with this.
 void Settle(EngineState& state);
 

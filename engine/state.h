@@ -6,6 +6,7 @@
 
 #include "engine/edit/signature_editor.h"
 #include "engine/lineage/fingerprints.h"
+#include "engine/phases/agenda.h"
 #include "engine/phases/readiness.h"
 
 namespace phasor {
@@ -39,8 +40,9 @@ struct EngineState {
   Ledger ledger{graph, journal, feed};
   Fingerprints fingerprints{context(), ledger};
   Readiness readiness{context(), ledger, feed};
+  Agenda agenda{graph, ledger, readiness, feed};
   std::vector<std::unique_ptr<Analysis>> listed;
-  /// The three above, then those listed.
+  /// The ledger, fingerprints and readiness, then those listed.
   std::vector<Analysis*> analyses;
 };
 

@@ -10,7 +10,7 @@
 namespace phasor {
 namespace {
 
-constexpr Section kSection = {"memo/fingerprints", 2};
+constexpr Section kSection = {"memo/fingerprints", 3};
 
 /// A feed or a replacement is one tensor; a node or a table has several.
 std::int32_t PortIn(const Graph& graph, VertexId parent, std::int32_t port) {
@@ -66,15 +66,16 @@ Digest Fingerprints::Key(VertexId replacement, const Digest& fingerprint) {
   return Digest::Of(BytesOf(parts), 1);
 }
 
-bool Fingerprints::MayWait(VertexId replacement) {
+std::uint32_t Fingerprints::InheritedTraits(VertexId replacement) {
   Demand(replacement);
-  return Inherit({&replacement, 1}).traits != 0;
+  return Inherit({&replacement, 1}).traits;
 }
 
-// What a fed or replaced tensor would otherwise be makes no difference.
-bool Fingerprints::Reads(const Edge& edge) const {
-  return edge.kind == EdgeKind::kOwner ? graph_.Kind(edge.reader) == VertexKind::kTable
-                                       : edge.IsDependency();
+void Fingerprints::DropKey(VertexId replacement) {
+  ledger_.Release(replacement);
+  ledger_.SetReplaced(replacement, false);
+  // Only Compute() tells the ledger of a key.
+  MarkDirty(replacement);
 }
 
 OpDigest Fingerprints::OpOf(VertexId node) {
@@ -185,7 +186,7 @@ Lineage Fingerprints::Inherit(std::span<const VertexId> ids) {
   for (const VertexId id : ids) {
     for (const Edge& edge : graph_.Edges(id)) {
       if (!Reads(edge)) continue;
-      inherited.traits |= Peek(edge.parent).traits & Lineage::kWaits;
+      inherited.traits |= Peek(edge.parent).traits & (Lineage::kWaits | Lineage::kFeedHasInputs);
       if (Peek(edge.parent).upstream != Digest{}) upstreams_.push_back(Peek(edge.parent).upstream);
     }
   }
@@ -208,7 +209,7 @@ Lineage Fingerprints::Compute(VertexId id) {
     lineage.fingerprint = fingerprint;
     // An initializer's walk goes on through an input, to whatever may lie above that.
     if (kind == VertexKind::kFeed && !graph_.Inputs(NodeOf(graph_, id)).empty()) {
-      lineage.traits |= Lineage::kWaits;
+      lineage.traits |= Lineage::kFeedHasInputs;
     }
     return lineage;
   }

@@ -18,6 +18,8 @@ struct Lineage {
     // For functions; see FunctionDigest.
     kHasIdentity = 2,
     kStateful = 4,
+    /// A fed node that has inputs lies above, with no replacement in between.
+    kFeedHasInputs = 8,
   };
 
   /// How it is computed. For a node, this is before its outputs are told apart.
@@ -35,6 +37,13 @@ inline bool IsOrdered(const Edge& edge) {
   return edge.kind != EdgeKind::kControl && edge.kind != EdgeKind::kRole;
 }
 
+/// Whether the reader's fingerprint, and so any key below it, depends on the edge. What a fed or
+/// replaced tensor would otherwise be makes no difference.
+inline bool CountsInKeys(const Graph& graph, const Edge& edge) {
+  return edge.kind == EdgeKind::kOwner ? graph.Kind(edge.reader) == VertexKind::kTable
+                                       : edge.IsDependency();
+}
+
 /// Which output of its parent an edge reads. A feed or a replacement has only one.
 std::int32_t PortOf(const Graph& graph, const Edge& edge);
 
@@ -49,14 +58,20 @@ class Fingerprints : public Memo<Lineage> {
   /// Changes with the replacement's fingerprint, and with the value of any replacement upstream.
   Digest KeyOf(VertexId replacement);
   /// False if the replacement's needs surely wait for nothing.
-  bool MayWait(VertexId replacement);
+  bool MayWait(VertexId replacement) { return InheritedTraits(replacement) != 0; }
+  /// True if one of the nearest replacements that its key covers is unreplaced.
+  bool KeyWaits(VertexId replacement) {
+    return (InheritedTraits(replacement) & Lineage::kWaits) != 0;
+  }
+  /// Records that a replacement whose key is out of date has no result, without computing the key.
+  void DropKey(VertexId replacement);
 
   /// Whether names count where they stand in for an identity.
   enum class Names : std::uint8_t { kCount, kIgnore };
   /// What a vertex's fingerprint takes from the vertex itself, once Get() has made that up to date.
   /// The rest comes from the edges that Reads() accepts.
   Digest OwnDigest(VertexId id, Names names);
-  bool Reads(const Edge& edge) const override;
+  bool Reads(const Edge& edge) const override { return CountsInKeys(graph_, edge); }
 
   using Memo::Invalidate;
   void Invalidate(const Changes& changes) override;
@@ -81,8 +96,9 @@ class Fingerprints : public Memo<Lineage> {
   Digest OwnOfReplacement(VertexId replacement, Names names) const;
   /// The callees' values must be set.
   Lineage OfFunction(VertexId function) const;
-  /// The `upstream` and kWaits that these vertices inherit from their parents.
+  /// The `upstream` and traits that these vertices inherit from their parents.
   Lineage Inherit(std::span<const VertexId> ids);
+  std::uint32_t InheritedTraits(VertexId replacement);
   Digest Key(VertexId replacement, const Digest& fingerprint);
 
   Ledger& ledger_;

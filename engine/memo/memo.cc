@@ -50,7 +50,7 @@ void MemoBase::Invalidate(VertexId id) {
 }
 
 void MemoBase::MarkDirty(VertexId id) {
-  const State state = states_[id];
+  const State state = states_.Has(id) ? states_[id] : State::kNew;
   if (state == State::kDirty || state == State::kNew) return;
   states_.Edit(id) = State::kDirty;
   if (mode_ == Mode::kEager) pending_.push_back(id);
@@ -64,7 +64,8 @@ void MemoBase::Finish(VertexId id, bool changed) {
   if (first) return;
   const VertexId unit = order_.UnitOf(id);
   graph_.ForEachChild(id, [&](const Edge& edge) {
-    if (edge.IsDependency() && order_.UnitOf(edge.reader) != unit) MarkDirty(edge.reader);
+    if (!edge.IsDependency() || order_.UnitOf(edge.reader) == unit) return;
+    if (!IsClean(edge.reader) || !LeavesReaderValue(edge)) MarkDirty(edge.reader);
   });
 }
 

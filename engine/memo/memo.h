@@ -46,6 +46,9 @@ class MemoBase : public Analysis {
   /// For an eager rule that gives all members of some loops one value. True if it can tell, without
   /// visiting the others, that a change to this member leaves that value as it is.
   virtual bool LeavesLoopValue(VertexId /*member*/) { return false; }
+  /// For an eager rule, after the value of the edge's parent has changed. True if it can tell,
+  /// without visiting the reader's other parents, that the reader's value stays as it is.
+  virtual bool LeavesReaderValue(const Edge& /*edge*/) { return false; }
   /// A vertex was touched, or its clean value may no longer be right. It may have been erased.
   virtual void OnInvalidated(VertexId /*id*/) {}
   /// True if OnInvalidated() must be called even while no vertex has a value.
@@ -54,6 +57,9 @@ class MemoBase : public Analysis {
 
   /// Makes the vertex clean. May throw Cancelled.
   void Demand(VertexId id);
+  /// Has the rule run again when the vertex is next demanded, even if its parents come out the same.
+  /// Tells no reader, so in a lazy memo the vertex must not be clean.
+  void MarkDirty(VertexId id);
   /// Throws away every value.
   void Forget();
 
@@ -82,7 +88,6 @@ class MemoBase : public Analysis {
   virtual std::span<char> ValueBytes(VertexId id) = 0;
 
   void Grow();
-  void MarkDirty(VertexId id);
   void Refresh(VertexId unit);
   void RefreshLoop(VertexId loop);
   void TakeLoopValue(VertexId member);

@@ -11,6 +11,7 @@ namespace {
 constexpr Section kOutcomes = {"results", 1};
 constexpr Section kTrimmedBytes = {"results.trimmed", 1};
 constexpr Section kMarks = {"results.marks", 1};
+constexpr Section kOlderKeys = {"results.older", 1};
 
 /// Each result is these fields in turn.
 enum Field : std::uint8_t { kKeyHigh = 1, kKeyLow, kTokenHigh, kTokenLow, kUsed, kOrigin, kValue };
@@ -31,7 +32,8 @@ Ledger::Ledger(const Graph& graph, Journal& journal, ChangeFeed& feed)
       journal_(journal),
       feed_(feed),
       trimmed_bytes_(&journal, 1),
-      marks_(&journal) {}
+      marks_(&journal),
+      counts_(&journal, 1) {}
 
 const Ledger::Outcome* Ledger::Find(const Digest& key) const {
   const auto found = outcomes_.find(key);
@@ -39,7 +41,7 @@ const Ledger::Outcome* Ledger::Find(const Digest& key) const {
 }
 
 std::optional<Ledger::Outcome> Ledger::Exchange(const Digest& key, std::optional<Outcome> outcome) {
-  all_unsettled_ |= outcomes_.empty();
+  recheck_ |= outcomes_.empty();
   std::optional<Outcome> old;
   if (auto entry = outcomes_.extract(key)) old = std::move(entry.mapped());
   if (old) value_bytes_ -= old->value.size();
@@ -62,7 +64,17 @@ void Ledger::Remember(VertexId id, const Digest& key, std::string_view value, Re
   Change(key, Outcome{std::string(value), token, revision, Hash64(NameOf(graph_, id))});
 }
 
-void Ledger::Forget(const Digest& key) { Change(key, std::nullopt); }
+void Ledger::Adopt(const Digest& key, Outcome outcome) {
+  Change(key, std::move(outcome));
+  NoteForced();
+}
+
+void Ledger::Forget(const Digest& key) {
+  Change(key, std::nullopt);
+  if (!outcomes_.empty()) return;
+  counts_.Edit(0).unlisted_force = 0;
+  SetOlderKeys({});
+}
 
 std::vector<Digest> Ledger::Keys() const {
   std::vector<Digest> keys;
@@ -105,6 +117,31 @@ void Ledger::Trim(Revision revision) {
     if (++kept > UnusedLimit(graph_) || kept_bytes > kUnusedBytes) Forget(key);
   }
   trimmed_bytes_.Edit(0) = value_bytes_;
+  KeySet older = older_keys_;
+  erase_if(older, [&](const Digest& key) { return !outcomes_.contains(key); });
+  SetOlderKeys(std::move(older));
+}
+
+Ledger::KeySet Ledger::OlderKeys() const {
+  KeySet keys = older_keys_;
+  if (counts_[0].unlisted_force == 0) return keys;
+  for (const auto& [key, outcome] : outcomes_) keys.insert(key);
+  return keys;
+}
+
+void Ledger::SetOlderKeys(KeySet keys) {
+  journal_.OnRollback([this, old = std::exchange(older_keys_, std::move(keys))]() mutable {
+    older_keys_ = std::move(old);
+    recheck_ = true;
+  });
+}
+
+void Ledger::ListOlderKeys() {
+  if (counts_[0].unlisted_force == 0) return;
+  SetOlderKeys(OlderKeys());
+  counts_.Edit(0).unlisted_force = 0;
+  for (const VertexId id : graph_.All(VertexKind::kReplacement)) SetMarks(id, Marks(id) & ~kNewer);
+  recheck_ = true;
 }
 
 std::vector<VertexId> Ledger::Holders(const Digest& key) const {
@@ -130,7 +167,11 @@ const Ledger::Outcome* Ledger::Hold(VertexId id, const Digest& key) {
     holders_.emplace(key, id);
   }
   const Outcome* outcome = Find(key);
-  SetReplaced(id, outcome != nullptr);
+  if (outcome != nullptr && MayHaveForced() && !older_keys_.contains(key)) {
+    SetMarks(id, kReplaced | kWasReplaced | kNewer);
+  } else {
+    SetReplaced(id, outcome != nullptr);
+  }
   return outcome;
 }
 
@@ -141,6 +182,7 @@ void Ledger::SetReplaced(VertexId id, bool replaced) {
 void Ledger::SetMarks(VertexId id, std::uint8_t marks) {
   if (Marks(id) == marks) return;
   marks_.GrowTo(graph_.capacity());
+  counts_.Edit(0).replaced += (marks & kReplaced) - (marks_[id] & kReplaced);
   marks_.Edit(id) = marks;
   journal_.OnRollback([this, id] { undone_.push_back(id); });
   flipped_.push_back(id);
@@ -152,11 +194,13 @@ void Ledger::Unsettle(VertexId id) {
   if (is_unsettled_.insert(id).second) unsettled_.push_back(id);
 }
 
-VertexId Ledger::NextUnsettled() {
-  if (std::exchange(all_unsettled_, false)) {
-    for (const VertexId id : graph_.All(VertexKind::kReplacement)) Unsettle(id);
-  }
-  return unsettled_.empty() ? VertexId::kNone : unsettled_.back();
+void Ledger::SortUnsettled(const Order& order) {
+  std::ranges::sort(unsettled_, std::greater(),
+                    [&](VertexId id) { return order.Contains(id) ? order.Label(id) : 0; });
+}
+
+bool Ledger::IsSettled() const {
+  return unsettled_.empty() && flipped_.empty() && !recheck_ && counts_[0].unlisted_force == 0;
 }
 
 void Ledger::MarkSettled() {
@@ -175,7 +219,7 @@ void Ledger::Invalidate(const Changes& changes) {
 
 std::size_t Ledger::bytes() const {
   constexpr std::size_t kPerResult = 128;
-  return marks_.bytes() + value_bytes_ + kPerResult * outcomes_.size();
+  return marks_.bytes() + value_bytes_ + kPerResult * outcomes_.size() + sizeof(Digest) * older_keys_.size();
 }
 
 void Ledger::Save(SnapshotWriter& writer) const {
@@ -193,6 +237,8 @@ void Ledger::Save(SnapshotWriter& writer) const {
   writer.Write(kOutcomes, std::as_bytes(std::span(bytes)));
   trimmed_bytes_.Save(writer, kTrimmedBytes);
   marks_.Save(writer, kMarks);
+  const auto older = std::ranges::to<std::vector>(OlderKeys());
+  writer.Write(kOlderKeys, std::as_bytes(std::span(older)));
 }
 
 void Ledger::Restore(SnapshotReader& reader) {
@@ -208,9 +254,22 @@ void Ledger::Restore(SnapshotReader& reader) {
     if (fields.next()) outcome.value = fields.get_string();
     Exchange(key, std::move(outcome));
   }
+  counts_.Edit(0).replaced = CountReplaced();
+  // Without the list, any result may have been forced.
+  Column<Digest> older;
+  if (!older.Restore(reader, kOlderKeys) && !empty()) NoteForced();
+  for (const Digest& key : older.Slice(0, older.size())) older_keys_.insert(key);
+}
+
+std::uint32_t Ledger::CountReplaced() const {
+  return std::ranges::count_if(marks_.Slice(VertexId::kNone, marks_.size()),
+                               [](std::uint8_t marks) { return (marks & kReplaced) != 0; });
 }
 
 void Ledger::CheckInvariants() {
+  if (replaced_count() != CountReplaced()) {
+    Refuse(ErrorKind::kStorage, "the count of replaced tensors disagrees with their states");
+  }
   for (const VertexId id : graph_.All(VertexKind::kReplacement)) {
     const auto held = keys_.find(id);
     if (IsReplaced(id) != (held != keys_.end() && Find(held->second) != nullptr)) {

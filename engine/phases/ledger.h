@@ -37,8 +37,8 @@ class Ledger : public Analysis {
   bool empty() const { return outcomes_.empty(); }
   const Outcome* Find(const Digest& key) const;
   void Remember(VertexId id, const Digest& key, std::string_view value, Revision revision);
-  /// Takes over a result from a backup.
-  void Adopt(const Digest& key, Outcome outcome) { Change(key, std::move(outcome)); }
+  /// Takes over a result from a backup, which does not say whether it was forced.
+  void Adopt(const Digest& key, Outcome outcome);
   void Forget(const Digest& key);
   std::vector<Digest> Keys() const;
   /// The keys that nothing holds, of results that these replacements were given. Needs them
@@ -49,7 +49,22 @@ class Ledger : public Analysis {
   /// Forgets the longest unused of them. Every replacement must be settled.
   void Trim(Revision revision);
 
+  // Forced results: those whose key covers an unreplaced replacement. Only such a result can belong
+  // to a replacement that still waits for another. A key is a hash of the results upstream, so no
+  // forced result can lie below a result that is newer than all of them.
+
+  /// The result that was just given is, or may be, forced.
+  void NoteForced() { counts_.Edit(0).unlisted_force = 1; }
+  /// After NoteForced(), lists every result as one that a forced result may cover.
+  void ListOlderKeys();
+  /// As of the last ListOlderKeys().
+  bool MayHaveForced() const { return !older_keys_.empty(); }
+  /// True if there may be forced results, and this replacement's result is newer than all of them.
+  bool HasNewerResult(VertexId id) const { return (Marks(id) & kNewer) != 0; }
+
   // Replacements. These answers are as of when each was last settled.
+
+  std::uint32_t replaced_count() const { return counts_[0].replaced; }
 
   bool IsReplaced(VertexId id) const { return (Marks(id) & kReplaced) != 0; }
   /// It was replaced, and then its key changed.
@@ -57,18 +72,26 @@ class Ledger : public Analysis {
   std::vector<VertexId> Holders(const Digest& key) const;
   /// Notes the replacement's present key, and answers the result that is kept under it.
   const Outcome* Hold(VertexId id, const Digest& key);
+  /// Forgets which key the replacement holds.
+  void Release(VertexId id);
   void SetReplaced(VertexId id, bool replaced);
   void ClearMarks(VertexId id) { SetMarks(id, 0); }
 
   // Settling.
 
-  /// Its key may have changed.
+  /// Its key, or what its needs wait for, may have changed.
   void Unsettle(VertexId id);
+  /// Has NextUnsettled() give those that are unsettled now in topological order.
+  void SortUnsettled(const Order& order);
   /// One of those, or none.
-  VertexId NextUnsettled();
+  VertexId NextUnsettled() const {
+    return unsettled_.empty() ? VertexId::kNone : unsettled_.back();
+  }
   void MarkSettled();
-  bool IsSettled() const { return unsettled_.empty() && flipped_.empty() && !all_unsettled_; }
-  /// The replacements that became replaced, or ceased to be, since the last call.
+  bool IsSettled() const;
+  /// True if, since the last call, results have come that a replacement with no key might hold.
+  bool TakeRecheck() { return std::exchange(recheck_, false); }
+  /// The replacements whose marks have changed since the last call.
   std::vector<VertexId> TakeFlipped() { return std::exchange(flipped_, {}); }
   /// Those that a rollback has affected.
   std::vector<VertexId> TakeUndone() { return std::exchange(undone_, {}); }
@@ -82,13 +105,25 @@ class Ledger : public Analysis {
  private:
   static constexpr std::uint8_t kReplaced = 1;
   static constexpr std::uint8_t kWasReplaced = 2;
+  static constexpr std::uint8_t kNewer = 4;
+
+  using KeySet = boost::unordered_flat_set<Digest>;
+  struct Counts {
+    std::uint32_t replaced;
+    /// NoteForced() was called after the last ListOlderKeys().
+    std::uint32_t unlisted_force;
+  };
 
   std::uint8_t Marks(VertexId id) const { return marks_.Has(id) ? marks_[id] : 0; }
   void SetMarks(VertexId id, std::uint8_t marks);
+  std::uint32_t CountReplaced() const;
   /// Journaled; nothing forgets the key.
   void Change(const Digest& key, std::optional<Outcome> outcome);
   std::optional<Outcome> Exchange(const Digest& key, std::optional<Outcome> outcome);
-  void Release(VertexId id);
+  /// What `older_keys_` will be after ListOlderKeys().
+  KeySet OlderKeys() const;
+  /// Journaled.
+  void SetOlderKeys(KeySet keys);
 
   const Graph& graph_;
   Journal& journal_;
@@ -99,13 +134,17 @@ class Ledger : public Analysis {
   /// What `value_bytes_` was after the last Trim().
   Column<std::uint64_t> trimmed_bytes_;
   Column<std::uint8_t, VertexId> marks_;
+  /// One entry. It is a column so that a rollback restores it.
+  Column<Counts> counts_;
+  /// The keys that had a result when a result was forced. One that is reset stays listed, since
+  /// giving it the same value again would bring back the same keys downstream.
+  KeySet older_keys_;
 
   boost::unordered_flat_map<VertexId, Digest> keys_;
   std::set<std::pair<Digest, VertexId>> holders_;
   std::vector<VertexId> unsettled_;
   boost::unordered_flat_set<VertexId> is_unsettled_;
-  /// While there are no results, keys are not kept up. The first result makes them all matter.
-  bool all_unsettled_ = false;
+  bool recheck_ = false;
   std::vector<VertexId> flipped_;
   std::vector<VertexId> undone_;
 };

@@ -2,11 +2,12 @@
 
 #include "engine/graph/function_uses.h"
 #include "engine/graph/initializers.h"
+#include "engine/lineage/fingerprints.h"
 
 namespace phasor {
 namespace {
 
-constexpr Section kSection = {"memo/readiness", 1};
+constexpr Section kSection = {"memo/readiness", 2};
 
 /// What is stray on an initializer's walk becomes that initializer's own error.
 Findings AsInitializer(Findings found) {
@@ -24,7 +25,7 @@ std::uint32_t StrayFlag(tf::OpClass op_class) {
   return op_class == tf::OpClass::kTable ? std::uint32_t{Findings::kStrayTable} : 0;
 }
 
-Readiness::Readiness(AnalysisContext context, const Ledger& ledger, ChangeFeed& feed)
+Readiness::Readiness(AnalysisContext context, Ledger& ledger, ChangeFeed& feed)
     : Memo(context, Mode::kEager, kSection), ledger_(ledger), feed_(feed) {}
 
 std::optional<Walk> Readiness::Step(const Edge& edge, Walk walk) const {
@@ -81,32 +82,54 @@ std::uint32_t Readiness::OwnFlags(VertexId id) const {
   }
 }
 
-BothFindings Readiness::Gather(VertexId id, VertexId skipped_loop) const {
+AllFindings Readiness::OwnFindings(VertexId id) const {
   const Findings own = {.flags = OwnFlags(id)};
-  BothFindings both = {own, own};
-  for (const Edge& edge : graph_.Edges(id)) {
-    if (skipped_loop != VertexId::kNone && order_.LoopOf(edge.parent) == skipped_loop) continue;
-    if (const auto walk = Step(edge, Walk::kTarget)) both.target.Join(Peek(edge.parent)[*walk]);
-    if (const auto walk = Step(edge, Walk::kInitializer)) {
-      both.initializer.Join(Peek(edge.parent)[*walk]);
-    }
-  }
-  return both;
+  return {own, own};
 }
 
-BothFindings Readiness::Compute(VertexId id) {
-  const VertexKind kind = graph_.Kind(id);
-  if (kind == VertexKind::kReplacement) {
-    Findings own = {.flags = OwnFlags(id)};
-    for (const Edge& need : graph_.Edges(id).subspan(1)) {
-      own.Join({.passes = Peek(need.parent).target.passes});
-    }
-    ++own.passes;
-    return {own, own};
+AllFindings Readiness::Through(const Edge& edge) const {
+  const AllFindings& parent = Peek(edge.parent);
+  AllFindings found;
+  if (const auto walk = Step(edge, Walk::kTarget)) found.target = parent[*walk];
+  if (const auto walk = Step(edge, Walk::kInitializer)) found.initializer = parent[*walk];
+  if (parent.upstream != 0 && CountsInKeys(graph_, edge)) found.upstream = parent.upstream;
+  return found;
+}
+
+AllFindings Readiness::Gather(VertexId id, VertexId skipped_loop) const {
+  AllFindings found = OwnFindings(id);
+  for (const Edge& edge : graph_.Edges(id)) {
+    if (skipped_loop != VertexId::kNone && order_.LoopOf(edge.parent) == skipped_loop) continue;
+    found.Join(Through(edge));
   }
-  BothFindings both = Gather(id);
-  if (kind == VertexKind::kInitializer) both.target = both.initializer = AsInitializer(both.target);
-  return both;
+  return found;
+}
+
+AllFindings Readiness::Compute(VertexId id) {
+  const VertexKind kind = graph_.Kind(id);
+  AllFindings found = Gather(id);
+  if (kind == VertexKind::kInitializer) {
+    found.target = found.initializer = AsInitializer(found.target);
+  } else if (kind == VertexKind::kReplacement) {
+    // Its own value hides what its needs wait for, on which the answer of MayHaveResult() depends.
+    ledger_.Unsettle(id);
+    for (const Edge& need : graph_.Edges(id).subspan(1)) {
+      found.target.Join({.passes = Peek(need.parent).target.passes});
+    }
+    ++found.target.passes;
+    found.initializer = found.target;
+    found.upstream &= AllFindings::kNewerResult;
+    if (!ledger_.IsReplaced(id)) found.upstream |= AllFindings::kUnreplaced;
+    if (ledger_.HasNewerResult(id)) found.upstream |= AllFindings::kNewerResult;
+  }
+  return found;
+}
+
+bool Readiness::MayHaveResult(VertexId replacement) const {
+  if (ledger_.empty()) return false;
+  const std::uint8_t upstream = Gather(replacement).upstream;
+  if ((upstream & AllFindings::kUnreplaced) == 0) return true;
+  return ledger_.MayHaveForced() && (upstream & AllFindings::kNewerResult) == 0;
 }
 
 Findings Readiness::OfNeeds(VertexId replacement) {

@@ -6,14 +6,15 @@
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "engine/memo/memo.h"
 #include "engine/phases/ledger.h"
 
 namespace phasor {
 
-/// What a walk up from a vertex finds.
-struct Findings {
+/// What a walk up from a vertex finds. Packed, so that AllFindings has no padding.
+struct [[gnu::packed]] Findings {
   enum Flag : std::uint32_t {
     // Errors come first, in the order of ErrorKind. The lowest one is reported.
     kStrayPlaceholder = 1U << 0,
@@ -43,28 +44,41 @@ struct Findings {
 /// replacements, so each vertex has findings for both.
 enum class Walk : std::uint8_t { kTarget, kInitializer };
 
-struct BothFindings {
+struct AllFindings {
+  /// What the key of a replacement below the vertex would cover.
+  enum Upstream : std::uint8_t {
+    /// An unreplaced replacement, with no replacement in between.
+    kUnreplaced = 1,
+    /// A result that is newer than every forced result.
+    kNewerResult = 2,
+  };
+
   Findings target;
   Findings initializer;
+  std::uint8_t upstream = 0;
 
   Findings operator[](Walk walk) const { return walk == Walk::kTarget ? target : initializer; }
   /// True if that adds anything.
-  bool Join(BothFindings other) {
-    const BothFindings before = *this;
+  bool Join(AllFindings other) {
+    const AllFindings before = *this;
     target.Join(other.target);
     initializer.Join(other.initializer);
+    upstream |= other.upstream;
     return *this != before;
   }
-  bool operator==(const BothFindings&) const = default;
+  bool operator==(const AllFindings&) const = default;
 };
 
-class Readiness : public Memo<BothFindings> {
+class Readiness : public Memo<AllFindings> {
  public:
-  Readiness(AnalysisContext context, const Ledger& ledger, ChangeFeed& feed);
+  Readiness(AnalysisContext context, Ledger& ledger, ChangeFeed& feed);
 
   Findings Of(VertexId id, Walk walk = Walk::kTarget) { return Get(id)[walk]; }
   /// What the walks from a replacement's needs find. It can run when this is ready.
   Findings OfNeeds(VertexId replacement);
+  /// False if the ledger surely has no result under the replacement's key. It computes no key,
+  /// and must follow Propagate().
+  bool MayHaveResult(VertexId replacement) const;
 
   /// The walk that goes on at the edge's parent when `walk` is at its reader, if any does.
   std::optional<Walk> Step(const Edge& edge, Walk walk) const;
@@ -72,22 +86,29 @@ class Readiness : public Memo<BothFindings> {
   std::uint32_t OwnFlags(VertexId id) const;
 
  private:
-  BothFindings Compute(VertexId id) override;
+  AllFindings Compute(VertexId id) override;
   /// The vertex's own flags and what its parents have found, but for those in `skipped_loop`.
-  BothFindings Gather(VertexId id, VertexId skipped_loop = VertexId::kNone) const;
+  AllFindings Gather(VertexId id, VertexId skipped_loop = VertexId::kNone) const;
+  /// What the reader takes over from the edge's parent.
+  AllFindings Through(const Edge& edge) const;
+  AllFindings OwnFindings(VertexId id) const;
   bool Reads(const Edge& edge) const override;
   void OnInvalidated(VertexId id) override;
   void OnChanged(VertexId id) override { feed_.Add(id); }
 
-  // readiness_loops.cc
+  // readiness_witnesses.cc
   void ComputeLoop(std::span<const VertexId> members) override;
   bool LeavesLoopValue(VertexId member) override;
+  bool LeavesReaderValue(const Edge& edge) override;
+  std::vector<std::uint32_t> ChooseWitnessSlots(VertexId node) const;
 
-  const Ledger& ledger_;
+  Ledger& ledger_;
   ChangeFeed& feed_;
   /// For each loop whose members all find the same: a few that between them bring it all in. They
   /// are only hints, and are checked at each use.
   boost::unordered_flat_map<VertexId, boost::container::small_vector<VertexId, 2>> witnesses_;
+  /// The same for a node with many edges: the slots of a few that bring in all that it finds.
+  boost::unordered_flat_map<VertexId, std::vector<std::uint32_t>> witness_slots_;
 };
 
 /// The flag that a stray op of this class raises, or 0.

@@ -10,6 +10,12 @@ namespace {
 
 constexpr std::size_t kMostErrors = 10;
 
+const Agenda& UpdatedAgenda(EngineState& state) {
+  Settle(state);
+  state.agenda.Update();
+  return state.agenda;
+}
+
 std::vector<std::string> CriticalChain(EngineState& state, VertexId last) {
   std::vector<std::string> chain;
   for (VertexId id = last; id != VertexId::kNone;
@@ -64,25 +70,20 @@ Result<Plan> GetPlan(Engine& engine) {
 Runnable GetRunnable(Engine& engine) {
   EngineState& state = engine.state();
   const Graph& graph = state.graph;
-  Settle(state);
-  Runnable runnable;
-  const auto note_error = [&](VertexId id, std::span<const VertexId> starts) {
-    if (runnable.errors.size() < kMostErrors && FindingsOf(state, starts).has_error()) {
-      runnable.errors.push_back({NameOf(graph, id), *Explain(state, starts).error});
-    }
-  };
-  for (const VertexId id : graph.All(VertexKind::kInitializer)) {
-    if (state.readiness.Of(id).ready()) runnable.table_initializers.push_back(NameOf(graph, id));
-    note_error(id, {&id, 1});
+  const Agenda& agenda = UpdatedAgenda(state);
+  Runnable runnable = {.replaced = state.ledger.replaced_count()};
+  for (const VertexId id : agenda.Members(Agenda::kReadyInitializers)) {
+    runnable.table_initializers.push_back(NameOf(graph, id));
   }
-  for (const VertexId id : graph.All(VertexKind::kReplacement)) {
-    if (state.ledger.IsReplaced(id)) {
-      ++runnable.replaced;
-    } else if (IsRunnable(state, id)) {
-      runnable.jobs.push_back(DescribeJob(state, id));
-    } else {
-      ++runnable.blocked;
-      note_error(id, NeedsOf(graph, id));
+  for (const VertexId id : agenda.Members(Agenda::kJobs)) {
+    runnable.jobs.push_back(DescribeJob(state, id));
+  }
+  runnable.blocked = CountPending(state) - runnable.jobs.size();
+  for (const Agenda::List list : {Agenda::kBrokenInitializers, Agenda::kBrokenJobs}) {
+    for (const VertexId id : agenda.Members(list)) {
+      if (runnable.errors.size() == kMostErrors) break;
+      const auto starts = list == Agenda::kBrokenJobs ? NeedsOf(graph, id) : std::vector{id};
+      runnable.errors.push_back({NameOf(graph, id), *Explain(state, starts).error});
     }
   }
   return runnable;
@@ -133,7 +134,8 @@ Result<std::optional<std::string>> GetValue(Engine& engine, std::string_view tar
     if (ids.size() != 1) {
       Refuse(ErrorKind::kUsage, "'{}' has {} components; ask for each tensor", target, ids.size());
     }
-    if (state.ledger.empty()) return std::nullopt;
+    Settle(state);
+    if (!state.ledger.IsReplaced(ids.front())) return std::nullopt;
     const Ledger::Outcome* outcome = state.ledger.Find(state.fingerprints.KeyOf(ids.front()));
     if (outcome == nullptr || outcome->value.empty()) return std::nullopt;
     return outcome->value;
@@ -142,10 +144,9 @@ Result<std::optional<std::string>> GetValue(Engine& engine, std::string_view tar
 
 Advance PlanAdvance(Engine& engine) {
   EngineState& state = engine.state();
-  Settle(state);
   Advance advance;
-  for (const VertexId id : state.graph.All(VertexKind::kReplacement)) {
-    if (IsRunnable(state, id)) advance.replaced.push_back(NameOf(state.graph, id));
+  for (const VertexId id : UpdatedAgenda(state).Members(Agenda::kJobs)) {
+    advance.replaced.push_back(NameOf(state.graph, id));
   }
   if (!advance.replaced.empty()) advance.batch.MarkReplaced({.targets = advance.replaced});
   return advance;

@@ -49,6 +49,7 @@ struct Runnable {
   std::vector<TargetError> errors;
 };
 
+/// Costs the size of its answer, plus what has changed since the last call.
 Runnable GetRunnable(Engine& engine);
 
 /// Takes constant time on a settled engine, unless the answer is an error.

@@ -45,14 +45,8 @@ class Watcher::Impl {
     const Uncancellable uncancellable(state.meter);
     WatchLine line = {.revision = engine.revision(), .snapshot = !std::exchange(started_, true)};
     const auto changed = state.feed.Since(cursor_);
-    if (changed && !TargetsMoved(state.graph)) {
-      std::vector<std::uint32_t> affected;
-      for (const VertexId id : *changed) {
-        const auto [first, last] = subjects_by_vertex_.equal_range(id);
-        for (auto at = first; at != last; ++at) affected.push_back(at->second);
-      }
-      std::ranges::sort(affected);
-      for (const std::uint32_t index : affected) Update(state, subjects_[index], line);
+    if (changed && !(state.feed.EditedSince(cursor_) && TargetsMoved(state.graph))) {
+      for (const std::uint32_t index : interests_.In(*changed)) Update(state, subjects_[index], line);
     } else {
       Resubscribe(state.graph, line);
       for (Subject& subject : subjects_) Update(state, subject, line);
@@ -111,13 +105,11 @@ class Watcher::Impl {
         line.gone.push_back(std::move(subject.name));
       }
     }
-    subjects_by_vertex_.clear();
+    // The feed names a replacement also when its needs change.
+    interests_.Clear();
     for (std::uint32_t i = 0; i < subjects_.size(); ++i) {
-      for (const VertexId id : subjects_[i].components) subjects_by_vertex_.emplace(id, i);
-      const VertexId replacement = subjects_[i].replacement;
-      if (replacement == VertexId::kNone) continue;
-      subjects_by_vertex_.emplace(replacement, i);
-      for (const VertexId id : NeedsOf(graph, replacement)) subjects_by_vertex_.emplace(id, i);
+      for (const VertexId id : subjects_[i].components) interests_.Add(id, i);
+      if (subjects_[i].replacement != VertexId::kNone) interests_.Add(subjects_[i].replacement, i);
     }
   }
 
@@ -172,7 +164,7 @@ class Watcher::Impl {
   /// Those of `targets_` first.
   std::vector<Subject> subjects_;
   std::ptrdiff_t named_count_ = 0;
-  std::unordered_multimap<VertexId, std::uint32_t> subjects_by_vertex_;
+  Interests interests_;
   ChangeFeed::Cursor cursor_;
   bool started_ = false;
 };

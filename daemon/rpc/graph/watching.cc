@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "daemon/rpc/graph_service.h"
+#include "engine/questions/wait.h"
 #include "engine/questions/watcher.h"
 
 namespace phasor {
@@ -79,7 +80,7 @@ class Waiter final : public Follower {
  public:
   Waiter(const GraphAccess& graph, TextList::Reader targets, double timeout_seconds)
       : Follower(graph),
-        targets_(Copy(targets)),
+        wait_(Copy(targets)),
         timeout_(graph.session()
                      .services.loop.After(std::chrono::duration<double>(timeout_seconds))
                      .fork()) {}
@@ -90,8 +91,8 @@ class Waiter final : public Follower {
       if (const auto& error = refusal()) return RefuseCall(context, *error);
       auto results = context.getResults();
       results.setRevision(revision_);
-      auto next = answers_.begin();
-      AnswerEach(context.getParams().getTargets(), results.initReady(answers_.size()),
+      auto next = wait_.answers().begin();
+      AnswerEach(context.getParams().getTargets(), results.initReady(wait_.answers().size()),
                  [&](std::string_view) { return *next++; });
     });
   }
@@ -99,21 +100,12 @@ class Waiter final : public Follower {
  private:
   bool Look(Engine& engine) override {
     revision_ = engine.revision();
-    answers_.clear();
-    bool all_ready = true;
-    bool failed = false;
-    for (const std::string& target : targets_) {
-      const Result<bool>& ready = answers_.emplace_back(IsReady(engine, target));
-      all_ready = all_ready && ready.value_or(false);
-      failed = failed || !ready;
-    }
-    return all_ready || failed;
+    return wait_.Poll(engine);
   }
 
-  std::vector<std::string> targets_;
+  TargetWait wait_;
   kj::ForkedPromise<void> timeout_;
   Revision revision_ = 0;
-  std::vector<Result<bool>> answers_;
 };
 
 void FillLine(rpc::WatchLine::Builder to, const WatchLine& line) {

@@ -265,7 +265,7 @@ TEST_CASE("memos of another version are computed again, and wrong ones are found
     CHECK(s.Recomputed() > 0);
   }
   SECTION("wrong") {
-    std::ranges::fill(snapshot.sections.at({"memo/readiness", 1}), std::byte{1});
+    std::ranges::fill(snapshot.sections.at({"memo/readiness", 2}), std::byte{1});
     s.engine = Engine::Restore(snapshot).value();
     CHECK(s.engine.CheckInvariants().error().kind == ErrorKind::kStorage);
     CHECK(s.Ready("@z") == "yes");

@@ -1,13 +1,7 @@
 add_executable(phasor_generate generate.cc shapes.cc)
 target_link_libraries(phasor_generate PRIVATE phasor_tensorflow phasor_text CLI11::CLI11)
 
-add_executable(phasor_bench_engine engine_bench.cc)
-target_link_libraries(phasor_bench_engine PRIVATE phasor_engine)
-
-add_executable(phasor_bench_rpc rpc_bench.cc)
-target_link_libraries(phasor_bench_rpc PRIVATE phasor_client)
+add_executable(phasor_bench_worker worker_bench.cc)
+target_link_libraries(phasor_bench_worker PRIVATE phasor_client)
 # GCC misreads how KJ takes the address of a lambda.
-target_compile_options(phasor_bench_rpc PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-
-add_executable(phasor_bench_client client_bench.cc)
-target_link_libraries(phasor_bench_client PRIVATE phasor_client)
+target_compile_options(phasor_bench_worker PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

@@ -1,58 +1,50 @@
-"""Times Phasor beside its peers and floors in one run, and prints a Markdown table."""
+"""Times whole jobs with Phasor and without it, and prints the table of docs/performance.md.
+
+Each measurement goes to standard error as it is made.
+"""
 
 import argparse
-import functools
 import random
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-import groups
-import matrix
 import report
+from groups import GROUPS
 from lab import BUILD, Lab
 
 
 def main() -> None:
-    names = [*groups.GROUPS, "commands"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(names)}")
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}")
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 31))
-    parser.add_argument("--chart", type=Path, help="write the worst ratios to this SVG file")
-    parser.add_argument(
-        "--exhaustive",
-        action="store_true",
-        help="take `commands` through every tenth up to NODES, and the hostile shapes, thrice",
-    )
-    parser.add_argument(
-        "--shape", action="append", help="give `commands` only this shape, such as deep-shuffled"
-    )
     args = parser.parse_args()
-    if unknown := set(args.groups) - set(names):
-        parser.error(f"there is no group {min(unknown)}")
-    commands = functools.partial(matrix.commands, shapes=args.shape, exhaustive=args.exhaustive)
+    if unknown := set(args.groups) - set(GROUPS):
+        parser.error(f"there is no group {min(unknown)}; choose from {', '.join(GROUPS)}")
+    if args.nodes < 1000:
+        parser.error("--nodes must be at least 1000")
 
-    print(f"{args.nodes:,} nodes, seed {args.seed}\n\n{report.HEADER}")
-    rows = []
-    durations = []
+    rows: dict[str, list[report.Row]] = {
+        name: [] for name in GROUPS if name in (args.groups or GROUPS)
+    }
     # Not in /tmp, which may be in memory, where commits would cost nothing.
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         lab = Lab(Path(folder), args.seed)
         try:
-            for name in args.groups or names:
+            # `simplifying` goes first, since its runs of the peer serve the other groups too.
+            for name in sorted(rows, key=lambda name: name != "simplifying"):
                 start = time.monotonic()
-                for row in groups.GROUPS.get(name, commands)(lab, args.nodes):
-                    print(report.line(row), flush=True)
-                    rows.append(row)
-                durations.append(f"{name} {time.monotonic() - start:.0f} s")
+                for row in GROUPS[name](lab, args.nodes):
+                    print(report.line([row]), file=sys.stderr)
+                    rows[name].append(row)
+                print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
         finally:
             lab.stop()
-    worst = report.worst_rows(rows)
-    print("\nThe worst shape of each:\n", report.HEADER, *map(report.line, worst), sep="\n")
-    print(f"\nThe groups took: {', '.join(durations)}")
-    if args.chart:
-        args.chart.write_text(report.chart(worst), encoding="utf-8")
+            # If a group fails, what was measured before it is still worth having.
+            print(f"{args.nodes:,} nodes, seed {args.seed}.\n")
+            print(report.table(row for group in rows.values() for row in group))
 
 
 if __name__ == "__main__":

@@ -10,9 +10,8 @@
 namespace phasor::bench {
 
 struct Generated {
-  /// Serialized NodeDefs, each after its inputs, and FunctionDefs.
+  /// Serialized NodeDefs, each after its inputs.
   std::vector<std::string> nodes;
-  std::vector<std::string> functions;
   /// Empty if the derived one will do.
   boost::json::object signature;
 };

@@ -3,8 +3,7 @@
 
 Prints one `name value` line for each figure. Times are seconds by the wall clock, the best of the
 repeats, and Phasor's include sending the graph. It needs the `phasor` package on PYTHONPATH, as
-build/python has it, and uses a daemon of its own. With --peer it times tf.Transform alone, by its
-least CPU time in three runs.
+build/python has it, and uses a daemon of its own.
 """
 
 import argparse
@@ -26,7 +25,6 @@ import phasor
 from phasor.tft import _graph_tools
 
 Traced = tuple[tf.Graph, Mapping[str, Any], Mapping[str, Any]]
-Clock = Callable[[], float]
 Planner = Callable[[], contextlib.AbstractContextManager[object]]
 
 STEPS = ["fingerprint", "build", "inputs"]
@@ -57,44 +55,40 @@ def preprocess(inputs: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
     return outputs
 
 
-def seconds(work: Callable[[], object], clock: Clock) -> float:
-    start = clock()
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
     work()
-    return clock() - start
+    return time.perf_counter() - start
 
 
 @contextlib.contextmanager
-def counted(owner: object, name: str, spent: list[float], clock: Clock) -> Iterator[None]:
+def counted(owner: object, name: str, spent: list[float]) -> Iterator[None]:
     original = getattr(owner, name)
 
     def timed(*args: Any, **kwargs: Any) -> Any:
-        start = clock()
+        start = time.perf_counter()
         result = original(*args, **kwargs)
-        spent.append(clock() - start)
+        spent.append(time.perf_counter() - start)
         return result
 
     with mock.patch.object(owner, name, timed):
         yield
 
 
-def time_build(traced: Traced, clock: Clock) -> dict[str, float]:
+def time_build(traced: Traced) -> dict[str, float]:
     graph = traced[0]
     sinks = graph.get_collection(analyzer_nodes.TENSOR_REPLACEMENTS)
     spent: list[float] = []
     with contextlib.ExitStack() as stack:
         for method in ("__init__", "ready_to_run", "get_unique_path"):
-            stack.enter_context(
-                counted(graph_tools.InitializableGraphAnalyzer, method, spent, clock)
-            )
-        stack.enter_context(counted(_graph_tools, "expect_needs", spent, clock))
-        whole = seconds(lambda: analysis_graph_builder.build(*traced), clock)
+            stack.enter_context(counted(graph_tools.InitializableGraphAnalyzer, method, spent))
+        stack.enter_context(counted(_graph_tools, "expect_needs", spent))
+        whole = seconds(lambda: analysis_graph_builder.build(*traced))
     graph.get_collection_ref(analyzer_nodes.TENSOR_REPLACEMENTS).extend(sinks)
     return {"build": sum(spent), "rest_of_build": whole - sum(spent)}
 
 
-def time_steps(
-    traced: Traced, planner: Planner, steps: list[str], clock: Clock = time.perf_counter
-) -> dict[str, float]:
+def time_steps(traced: Traced, planner: Planner, steps: list[str]) -> dict[str, float]:
     """The steps share one installation, so the first pays for sending the graph."""
     graph, inputs, _ = traced
     figures: dict[str, float] = {}
@@ -102,27 +96,14 @@ def time_steps(
     with planner():
         for step in steps:
             if step == "build":
-                figures |= time_build(traced, clock)
+                figures |= time_build(traced)
             elif step == "fingerprint":
                 figures[step] = seconds(
-                    lambda: graph_tools.get_analyzers_fingerprint(graph, inputs), clock
+                    lambda: graph_tools.get_analyzers_fingerprint(graph, inputs)
                 )
             else:
-                figures[step] = seconds(lambda: graph_tools.get_dependent_inputs(*traced), clock)
+                figures[step] = seconds(lambda: graph_tools.get_dependent_inputs(*traced))
     return figures
-
-
-def measure_peer(features: int, bundle: Path) -> dict[str, float]:
-    """Also writes the traced graph into the folder `bundle`."""
-    with tempfile.TemporaryDirectory() as folder:
-        spec = feature_spec(features)
-        traced = impl_helper.trace_preprocessing_function(preprocess, spec, False, folder)
-        alone = contextlib.nullcontext
-        runs = [time_steps(traced, alone, STEPS, time.process_time) for _ in range(3)]
-        # Tracing again would take longer than all the rest.
-        with mock.patch.object(impl_helper, "trace_preprocessing_function", return_value=traced):
-            phasor.tft.trace(preprocess, spec).save(bundle)
-    return {"tft_graph_tools": sum(min(run[step] for run in runs) for step in STEPS)}
 
 
 def measure(features: int, repeats: int) -> dict[str, float]:
@@ -174,13 +155,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("features", type=int)
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--peer", type=Path, metavar="FOLDER", help="also writes the graph there")
     args = parser.parse_args()
-    if args.peer:
-        figures = measure_peer(args.features, args.peer)
-    else:
-        figures = measure(args.features, args.repeats)
-    for name, value in figures.items():
+    for name, value in measure(args.features, args.repeats).items():
         print(f"{name} {value:.6g}")
 
 

@@ -1,30 +1,29 @@
-// Times TensorFlow's own C++ graph utilities, each by its least CPU time in three runs.
-// bench/peer.py builds it.
+// Times each step of the benchmarks' jobs in TensorFlow's C++ library. bench/peer.py builds it, and
+// adds the steps up to whole jobs. It prints a name and a number on each line.
+//
+// Steps are timed by CPU time. Starting TensorFlow, copying the graph between passes and freeing
+// memory are not timed.
 #include <malloc.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <iostream>
 #include <memory>
-#include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "bench/order_workloads.h"
 #include "tensorflow/compiler/jit/deadness_analysis.h"
 #include "tensorflow/core/common_runtime/function_utils.h"
 #include "tensorflow/core/common_runtime/graph_constructor.h"
 #include "tensorflow/core/graph/algorithm.h"
-#include "tensorflow/core/grappler/graph_topology_view.h"
-#include "xla/service/graphcycles/graphcycles.h"
+#include "tensorflow/core/platform/env.h"
 
-namespace phasor::bench {
 namespace {
 
 namespace tf = tensorflow;
-
-constexpr int kRuns = 3;
 
 void Check(bool ok, const char* what) {
   if (ok) return;
@@ -32,153 +31,113 @@ void Check(bool ok, const char* what) {
   std::exit(1);
 }
 
-double ResidentBytes() {
-  malloc_trim(0);
-  double mapped = 0;
-  double resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return resident * static_cast<double>(sysconf(_SC_PAGESIZE));
+void Report(const std::string& name, double value) {
+  std::cout << name << " " << std::to_string(value) << "\n";
 }
 
-void KeepLeast(Figures& figures, const std::string& name, double seconds) {
-  double& least = figures.emplace(name, seconds).first->second;
-  least = std::min(least, seconds);
+template <typename Work>
+void Time(const std::string& name, const Work& work) {
+  const std::clock_t start = std::clock();
+  work();
+  Report(name, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
 }
 
-/// Only the calls into TensorFlow are timed, and not freeing what they made.
-class GraphBench {
- public:
-  explicit GraphBench(const std::string& path) {
-    std::ostringstream file;
-    file << std::ifstream(path, std::ios::binary).rdbuf();
-    const std::string bytes = file.str();
-    Import();  // Fills the op registry, which is no part of a graph's memory.
-
-    const double empty = ResidentBytes();
-    for (int run = 0; run < kRuns; ++run) {
-      graph_.reset();
-      def_ = std::make_unique<tf::GraphDef>();
-      Measure("parse", [&] { Check(def_->ParseFromString(bytes), "parse the file"); });
-      Measure("import", [&] { Import(); });
-      if (run == 0) figures_["bytes_per_node"] = (ResidentBytes() - empty) / def_->node_size();
-      std::vector<tf::Node*> order;
-      Measure("traverse_by_id", [&] { tf::GetReversePostOrder(*graph_, &order); });
-    }
-    figures_["load"] = figures_["parse"] + figures_["import"] + figures_["traverse_by_id"];
-  }
-
-  const Figures& figures() const { return figures_; }
-
-  void TimeStructure() {
-    const std::string& middle = def_->node(def_->node_size() / 2).name();
-    const int kept = graph_->BuildNodeNameIndex().at(middle)->id();
-    Repeat<std::vector<tf::Node*>>("traverse_by_name", [&](auto& order) {
-      tf::GetReversePostOrder(*graph_, &order, tf::NodeComparatorName());
-    });
-    Repeat<tf::grappler::GraphTopologyView>(
-        "view", [&](auto& view) { Check(view.InitializeFromGraph(*def_).ok(), "make a view"); });
-    Repeat<tf::GraphDef>("export", [&](auto& def) { tf::ToGraphDef(graph_.get(), &def); });
-    for (int run = 0; run < kRuns; ++run) TimePasses(kept);
-  }
-
-  void TimeDeadness() {
-    Repeat<std::unique_ptr<tf::DeadnessAnalysis>>("deadness", [&](auto& analysis) {
-      Check(tf::DeadnessAnalysis::Run(*graph_, &analysis).ok(), "analyze deadness");
-    });
-  }
-
- private:
-  template <typename Work>
-  void Measure(const std::string& name, const Work& work) {
-    KeepLeast(figures_, name, Time<CpuStopwatch>(work));
-  }
-
-  template <typename Result, typename Work>
-  void Repeat(const std::string& name, const Work& work) {
-    for (int run = 0; run < kRuns; ++run) {
-      Result result;
-      Measure(name, [&] { work(result); });
-    }
-  }
-
-  void Import() {
-    graph_ = std::make_unique<tf::Graph>(tf::OpRegistry::Global());
-    tf::GraphConstructorOptions options;
-    options.allow_internal_ops = true;
-    Check(tf::ConvertGraphDefToGraph(options, *def_, graph_.get()).ok(), "import the graph");
-  }
-
-  /// Without the edges to the sink, which would make every node look used.
-  std::unique_ptr<tf::Graph> Copy() const {
-    auto copy = std::make_unique<tf::Graph>(graph_->flib_def());
-    copy->Copy(*graph_);
-    const tf::EdgeSet& to_sink = copy->sink_node()->in_edges();
-    for (const tf::Edge* edge : std::vector<const tf::Edge*>(to_sink.begin(), to_sink.end())) {
-      copy->RemoveEdge(edge);
-    }
-    return copy;
-  }
-
-  void TimePasses(int kept) {
-    std::unique_ptr<tf::Graph> copy = Copy();
-    // No shape has a converter, so the next pass can have the same copy.
-    Measure("list-array", [&] { Check(!tf::RemoveListArrayConverter(copy.get()), "keep all"); });
-    Measure("identity", [&] { tf::RemoveIdentityNodes(copy.get()); });
-    copy = Copy();
-    Measure("dead", [&] { tf::RemoveDeadNodes(copy.get()); });
-    copy = Copy();
-    Measure("prune",
-            [&] { tf::PruneForReverseReachability(copy.get(), {copy->FindNodeId(kept)}); });
-  }
-
-  std::unique_ptr<tf::GraphDef> def_ = std::make_unique<tf::GraphDef>();
-  std::unique_ptr<tf::Graph> graph_;
-  Figures figures_;
-};
-
-class Cycles {
- public:
-  explicit Cycles(int size) {
-    for (int i = 0; i < size; ++i) cycles_.NewNode();
-  }
-  void Insert(int from, int to) { Check(cycles_.InsertEdge(from, to), "insert an edge"); }
-  void Remove(int from, int to) { cycles_.RemoveEdge(from, to); }
-  void Settle() {}
-  void Expect(const std::vector<Step>& /*steps*/, int /*next*/) {}
-
- private:
-  xla::GraphCycles cycles_;
-};
-
-Figures TimeCycles(int size, unsigned seed) {
-  Figures least;
-  for (int run = 0; run < kRuns; ++run) {
-    Figures figures;
-    TimeOrderWorkloads<Cycles, CpuStopwatch>(size, seed, figures);
-    for (const auto& [name, seconds] : figures) KeepLeast(least, name, seconds);
-  }
-  return least;
+/// Only what is in use. TensorFlow is not charged for memory that it has freed.
+double AllocatedBytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
-int Main(const std::vector<std::string>& words) {
-  if (words.size() == 3 && words[0] == "order") {
-    Print(TimeCycles(std::stoi(words[1]), std::stoul(words[2])));
-    return 0;
+void Parse(const std::string& path, tf::GraphDef& def) {
+  std::string bytes;
+  Check(tf::ReadFileToString(tf::Env::Default(), path, &bytes).ok(), "read the file");
+  Check(def.ParseFromString(bytes), "parse the file");
+}
+
+/// Moving the GraphDef in is faster than copying it, and takes less memory.
+std::unique_ptr<tf::Graph> Import(tf::GraphDef&& def) {
+  auto graph = std::make_unique<tf::Graph>(tf::OpRegistry::Global());
+  tf::GraphConstructorOptions options;
+  options.allow_internal_ops = true;
+  Check(tf::ConvertGraphDefToGraph(options, std::move(def), graph.get()).ok(), "import the graph");
+  return graph;
+}
+
+void TimeOrder(const tf::Graph& graph) {
+  std::vector<tf::Node*> order;
+  Time("order", [&] { tf::GetReversePostOrder(graph, &order); });
+  Time("print", [&] {
+    std::ofstream out("/dev/null");
+    for (const tf::Node* node : order) out << node->name() << '\n';
+  });
+  Time("order_again", [&] { tf::GetReversePostOrder(graph, &order); });
+}
+
+void TimeExport(const std::string& pass, const tf::Graph& graph, const std::string& path) {
+  tf::GraphDef def;
+  Time(pass + ".export", [&] {
+    graph.ToGraphDef(&def);
+    std::ofstream file(path, std::ios::binary);
+    Check(def.SerializeToOstream(&file), "write the file");
+  });
+  Report(pass + ".nodes", def.node_size());
+  unlink(path.c_str());
+}
+
+/// The edges to the sink would make every node look used.
+void DetachSink(tf::Graph& graph) {
+  const tf::EdgeSet& edges = graph.sink_node()->in_edges();
+  for (const tf::Edge* edge : std::vector<const tf::Edge*>(edges.begin(), edges.end())) {
+    graph.RemoveEdge(edge);
   }
-  if (words.size() != 2) {
-    std::cerr << "usage: tensorflow_peer load|structure|deadness GRAPH, or order NODES SEED\n";
-    return 2;
-  }
-  GraphBench bench(words[1]);
-  if (words[0] == "structure") bench.TimeStructure();
-  if (words[0] == "deadness") bench.TimeDeadness();
-  Print(bench.figures());
-  // Freeing a large graph takes seconds.
-  std::fflush(stdout);
-  std::_Exit(0);
+}
+
+void TimePasses(tf::Graph& graph, const std::string& kept, const std::string& output) {
+  const auto run = [&](const std::string& name, tf::Graph& subject, const auto& pass) {
+    DetachSink(subject);
+    Time(name, [&] { pass(&subject); });
+    TimeExport(name, subject, output);
+  };
+  const auto run_on_copy = [&](const std::string& name, const auto& pass) {
+    tf::Graph copy(graph.flib_def());
+    copy.Copy(graph);
+    run(name, copy, pass);
+  };
+  run("list-array", graph, [](tf::Graph* subject) {
+    Check(!tf::RemoveListArrayConverter(subject), "leave the graph whole for the next pass");
+  });
+  run_on_copy("identity", tf::RemoveIdentityNodes);
+  run_on_copy("dead", tf::RemoveDeadNodes);
+  const tf::Node* target = graph.BuildNodeNameIndex().at(kept);
+  run("prune", graph,
+      [&](tf::Graph* subject) { tf::PruneForReverseReachability(subject, {target}); });
 }
 
 }  // namespace
-}  // namespace phasor::bench
 
-int main(int argc, char** argv) { return phasor::bench::Main({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const bool deadness = words.size() == 2 && words[1] == "deadness";
+  const bool passes = words.size() == 4 && words[1] == "passes";
+  if (words.size() != 1 && !deadness && !passes) {
+    std::cerr << "usage: tensorflow_peer GRAPH [deadness | passes KEPT_NODE SCRATCH_FILE]\n";
+    return 2;
+  }
+  Import({});  // Fills the op registry, which is no part of a graph's time or memory.
+  const double empty = AllocatedBytes();
+  tf::GraphDef def;
+  std::unique_ptr<tf::Graph> graph;
+  Time("parse", [&] { Parse(words[0], def); });
+  Time("import", [&] { graph = Import(std::move(def)); });
+  Report("bytes", AllocatedBytes() - empty);
+  TimeOrder(*graph);
+  std::unique_ptr<tf::DeadnessAnalysis> analysis;
+  if (deadness) {
+    Time("deadness",
+         [&] { Check(tf::DeadnessAnalysis::Run(*graph, &analysis).ok(), "analyze deadness"); });
+  }
+  if (passes) TimePasses(*graph, words[2], words[3]);
+  // Freeing a large graph takes seconds.
+  std::cout.flush();
+  std::_Exit(0);
+}

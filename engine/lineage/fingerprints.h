@@ -37,13 +37,6 @@ inline bool IsOrdered(const Edge& edge) {
   return edge.kind != EdgeKind::kControl && edge.kind != EdgeKind::kRole;
 }
 
-/// Whether the reader's fingerprint, and so any key below it, depends on the edge. What a fed or
-/// replaced tensor would otherwise be makes no difference.
-inline bool CountsInKeys(const Graph& graph, const Edge& edge) {
-  return edge.kind == EdgeKind::kOwner ? graph.Kind(edge.reader) == VertexKind::kTable
-                                       : edge.IsDependency();
-}
-
 /// Which output of its parent an edge reads. A feed or a replacement has only one.
 std::int32_t PortOf(const Graph& graph, const Edge& edge);
 

@@ -57,8 +57,8 @@ class MemoBase : public Analysis {
 
   /// Makes the vertex clean. May throw Cancelled.
   void Demand(VertexId id);
-  /// Has the rule run again when the vertex is next demanded, even if its parents come out the same.
-  /// Tells no reader, so in a lazy memo the vertex must not be clean.
+  /// Has the rule run again when the vertex is next demanded, even if its parents come out the
+  /// same. Tells no reader, so in a lazy memo the vertex must not be clean.
   void MarkDirty(VertexId id);
   /// Throws away every value.
   void Forget();

@@ -47,7 +47,8 @@ class ChangeFeed {
     return std::span(ids_).subspan(cursor.position - dropped_);
   }
 
-  /// If false, every name stands for the vertices that it stood for. Since() must accept the cursor.
+  /// If false, every name stands for the vertices that it stood for. Since() must accept the
+  /// cursor.
   bool EditedSince(Cursor cursor) const { return cursor.edits != edits_; }
 
   Cursor Follow() {

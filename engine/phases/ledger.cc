@@ -219,7 +219,8 @@ void Ledger::Invalidate(const Changes& changes) {
 
 std::size_t Ledger::bytes() const {
   constexpr std::size_t kPerResult = 128;
-  return marks_.bytes() + value_bytes_ + kPerResult * outcomes_.size() + sizeof(Digest) * older_keys_.size();
+  return marks_.bytes() + value_bytes_ + kPerResult * outcomes_.size() +
+         sizeof(Digest) * older_keys_.size();
 }
 
 void Ledger::Save(SnapshotWriter& writer) const {

@@ -15,6 +15,13 @@
 
 namespace phasor {
 
+/// Whether the reader's fingerprint, and so any key below it, depends on the edge. What a fed or
+/// replaced tensor would otherwise be makes no difference.
+inline bool CountsInKeys(const Graph& graph, const Edge& edge) {
+  return edge.kind == EdgeKind::kOwner ? graph.Kind(edge.reader) == VertexKind::kTable
+                                       : edge.IsDependency();
+}
+
 /// Results are data, not memos. Their keys are fingerprints, so a release that changes the
 /// fingerprint rule must give the results of the replacements marked replaced their new keys.
 class Ledger : public Analysis {

@@ -2,7 +2,6 @@
 
 #include "engine/graph/function_uses.h"
 #include "engine/graph/initializers.h"
-#include "engine/lineage/fingerprints.h"
 
 namespace phasor {
 namespace {

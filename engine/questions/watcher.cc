@@ -46,7 +46,8 @@ class Watcher::Impl {
     WatchLine line = {.revision = engine.revision(), .snapshot = !std::exchange(started_, true)};
     const auto changed = state.feed.Since(cursor_);
     if (changed && !(state.feed.EditedSince(cursor_) && TargetsMoved(state.graph))) {
-      for (const std::uint32_t index : interests_.In(*changed)) Update(state, subjects_[index], line);
+      for (const std::uint32_t index : interests_.In(*changed))
+        Update(state, subjects_[index], line);
     } else {
       Resubscribe(state.graph, line);
       for (Subject& subject : subjects_) Update(state, subject, line);

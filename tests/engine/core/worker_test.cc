@@ -172,9 +172,8 @@ class RandomWorker {
       for (std::string& form : forms_[i]) {
         for (int count = OneIn(3) ? 10 : 1 + Below(2); count > 0; --count) form += Above(i) + ",";
       }
-      declarations_[i] =
-          std::format("replacement r{0}:0 {1} as kind{2};", i,
-                      OneIn(3) ? Above(i) : std::format("n{}", i), Below(2));
+      declarations_[i] = std::format("replacement r{0}:0 {1} as kind{2};", i,
+                                     OneIn(3) ? Above(i) : std::format("n{}", i), Below(2));
     }
   }
 
@@ -208,7 +207,10 @@ class RandomWorker {
       case 3:
         return OneIn(8) ? "reset all" : std::format("reset r{}:0", i);
       default:
-        return std::format("replace r{}:0 {} {}", i, OneIn(4) ? "" : OneIn(4) ? "= 2" : "= 1",
+        return std::format("replace r{}:0 {} {}", i,
+                           OneIn(4)   ? ""
+                           : OneIn(4) ? "= 2"
+                                      : "= 1",
                            OneIn(5) ? "force" : "");
     }
   }
@@ -264,7 +266,7 @@ TEST_CASE("random results, resets and undone edits give the model's answers") {
     for (int step = 0; step < 150; ++step) {
       const std::string text = worker.NextBatch();
       history += "\n" + text;
-      INFO("seed " << seed << ", after\n" << history);
+      INFO(std::format("seed {}, after\n{}", seed, history));
       REQUIRE(s.engine.Apply(ToBatch(text).bytes()).has_value() == model.Apply(text));
       REQUIRE(s.engine.revision() == model.revision);
       if (worker.OneIn(20)) s.Restart();

@@ -6,7 +6,7 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${page} -DOUTPUT=embedded_page.cc -P ${embed}
   DEPENDS ${assets} ${embed})
 
-phasor_library(phasor_daemon FOLDERS graphs http loop process rpc rpc/graph
+phasor_library(phasor_daemon FOLDERS . graphs http loop process rpc rpc/graph
                SOURCES embedded_page.cc)
 target_link_libraries(phasor_daemon PUBLIC phasor_engine phasor_schema phasor_storage spdlog::spdlog
                       Threads::Threads PRIVATE OpenSSL::Crypto)

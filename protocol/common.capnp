@@ -136,3 +136,30 @@ interface MoreNames {
   readJoined @1 () -> (text :Data, sizes :List(UInt32));
   # The same, and quicker: the names end to end, and the bytes of each.
 }
+
+struct AnswerPieces {
+  # The answers for a list of targets, in the order asked, when together or alone they may be too
+  # long for one message. They all show one revision, however slowly they are read, and reading
+  # them holds up no edit. A question that is given `inPieces` fills this in place of its list.
+
+  pieces @0 :List(Piece);
+
+  rest @1 :MoreAnswerPieces;
+  # Absent if `pieces` is all.
+
+  struct Piece {
+    json @0 :Data;
+    # The JSON of the target's value, or a part of it that ends between two characters.
+
+    continues @1 :Bool;
+    # The next piece belongs to the same target.
+
+    refusal @2 :Refusal;
+    # The target has no answer.
+  }
+}
+
+interface MoreAnswerPieces {
+  read @0 () -> (refusal :Refusal, pieces :List(AnswerPieces.Piece));
+  # The next pieces, or none after the last. Calls may overlap, and are answered in order.
+}

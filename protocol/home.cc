@@ -7,9 +7,15 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
+#include <ctime>
+#include <format>
+#include <fstream>
+#include <stdexcept>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -19,6 +25,11 @@ namespace phasor {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A daemon that is alive runs at least once a second.
+constexpr std::chrono::seconds kLongestSilence{3};
+/// Long enough for a daemon that is stopping to save its graphs.
+constexpr std::chrono::seconds kLongestWaitForDaemon{120};
 
 [[noreturn]] void Fail(const char* action, const fs::path& path, int code = errno) {
   throw std::system_error(code, std::generic_category(), action + (" " + path.string()));
@@ -66,6 +77,36 @@ fs::path Variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+std::string HostName() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+struct LockHolder {
+  explicit LockHolder(const fs::path& lock) { std::ifstream(lock) >> pid >> host; }
+
+  std::uint32_t pid = 0;
+  std::string host;
+};
+
+std::optional<std::chrono::nanoseconds> CpuTimeOfDaemon(std::uint32_t pid) {
+  clockid_t clock{};
+  timespec time{};
+  if (!IsDaemonProcess(pid) || clock_getcpuclockid(static_cast<pid_t>(pid), &clock) != 0 ||
+      clock_gettime(clock, &time) != 0) {
+    return std::nullopt;
+  }
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+std::optional<ucred> PeerOf(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer;
+}
+
 }  // namespace
 
 std::string_view Version() { return PHASOR_VERSION; }
@@ -85,7 +126,11 @@ Home::Home(const fs::path& folder) : folder_(fs::absolute(folder)) {}
 
 int Home::Connect() const {
   Descriptor fd(NewSocket(socket()));
+  // Without this, connect() waits for ever on a listener whose queue is full.
+  const timeval timeout{.tv_sec = kLongestSilence.count()};
+  setsockopt(fd.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   const int error = Attach(fd.get(), socket(), connect);
+  if (error == EAGAIN) FailUnanswered();
   if (error == ENOENT || error == ECONNREFUSED) return -1;
   if (error != 0) Fail("cannot connect to", socket(), error);
   if (!PeerIsSameUser(fd.get())) Fail("another user's daemon listens on", socket(), EACCES);
@@ -105,15 +150,51 @@ int Home::Listen() const {
 
 bool Home::IsServed() const { return Descriptor(Connect()).get() >= 0; }
 
-void Home::AwaitUnlocked() const {
+void Home::AwaitUnlockedOrServed() const {
   const Descriptor fd(open(lock().c_str(), O_RDONLY | O_CLOEXEC));
   if (fd.get() < 0 && errno == ENOENT) return;
   if (fd.get() < 0) Fail("cannot open", lock());
+  Patience patience;
   // A successor may take the lock first. It listens, which a daemon that is stopping does not.
-  while (flock(fd.get(), LOCK_SH | LOCK_NB) != 0 && !IsServed()) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  while (flock(fd.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK && !IsServed()) {
+    const LockHolder holder(lock());
+    if (patience.HasRunOut(holder.host == HostName() ? holder.pid : 0)) FailUnanswered();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
+
+void Home::RecordHolder(int lock_fd) {
+  // A full disk must not keep the daemon from starting, so failures are ignored.
+  if (ftruncate(lock_fd, 0) == 0) dprintf(lock_fd, "%d %s\n", getpid(), HostName().c_str());
+}
+
+void Home::FailUnanswered() const {
+  const LockHolder holder(lock());
+  const std::string last = holder.host.empty() ? ""
+                                               : std::format(" (last taken by process {} on {})",
+                                                             holder.pid, holder.host);
+  throw std::runtime_error(std::format(
+      "the lock {}{} is held, but no daemon answers on the socket; if that folder is on a shared "
+      "file system, set PHASOR_HOME to a folder on this machine, and otherwise end the process "
+      "that "
+      "holds the lock",
+      lock().native(), last));
+}
+
+bool Patience::HasRunOut(std::uint32_t pid) {
+  const Clock::time_point now = Clock::now();
+  const auto earlier = std::exchange(cpu_time_, CpuTimeOfDaemon(pid));
+  if (earlier && earlier != cpu_time_) last_sign_of_life_ = now;
+  return now - last_sign_of_life_ > kLongestSilence || now - began_ > kLongestWaitForDaemon;
+}
+
+bool IsDaemonProcess(std::uint32_t pid) {
+  std::string name;
+  std::ifstream(std::format("/proc/{}/comm", pid)) >> name;
+  return name == "phasord";
+}
+
+std::uint32_t PeerProcess(int socket) { return PeerOf(socket).value_or(ucred{}).pid; }
 
 void WidenSendBuffer(int socket) {
   const int bytes = 1 << 20;
@@ -121,9 +202,8 @@ void WidenSendBuffer(int socket) {
 }
 
 bool PeerIsSameUser(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+  const std::optional<ucred> peer = PeerOf(socket);
+  return peer && peer->uid == geteuid();
 }
 
 }  // namespace phasor

@@ -5,7 +5,10 @@
 // error. Racing clients may all do so: the lock lets one daemon through.
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string_view>
 
 namespace phasor {
@@ -13,7 +16,7 @@ namespace phasor {
 /// This release. A client compares it with its daemon's.
 std::string_view Version();
 
-/// Methods throw std::system_error, with the path in its message.
+/// Methods throw std::runtime_error, with the path in its message.
 class Home {
  public:
   /// $PHASOR_HOME, else $XDG_STATE_HOME/phasor, else ~/.local/state/phasor.
@@ -25,7 +28,8 @@ class Home {
   std::filesystem::path graphs() const { return folder_ / "graphs"; }
   std::filesystem::path socket() const { return folder_ / "phasord.sock"; }
   std::filesystem::path log() const { return folder_ / "phasord.log"; }
-  /// The daemon holds an exclusive flock() on it until its process is gone.
+  /// The daemon holds an exclusive flock() on it until its process is gone. The file has the
+  /// process id and host name of the last daemon that took it.
   std::filesystem::path lock() const { return folder_ / "phasord.lock"; }
 
   /// A blocking, close-on-exec socket connected to the daemon, which the caller closes; -1 if none
@@ -37,12 +41,38 @@ class Home {
 
   bool IsServed() const;
 
-  /// After asking the daemon to stop: blocks until its process has ended.
-  void AwaitUnlocked() const;
+  /// Blocks while a daemon starts or stops: until the lock is free, or a daemon listens. Throws if
+  /// the holder of the lock shows no sign of life.
+  void AwaitUnlockedOrServed() const;
+
+  /// For the daemon that has just taken the lock on `lock_fd`: writes down who it is.
+  static void RecordHolder(int lock_fd);
+  /// Throws the error for a home that is taken by something that does not answer.
+  [[noreturn]] void FailUnanswered() const;
 
  private:
   std::filesystem::path folder_;
 };
+
+/// Decides how long to wait for a daemon: while its process is seen to run, or else a few seconds.
+class Patience {
+ public:
+  /// Call it between tries. `pid` is the daemon's, or 0 if it is unknown or on another machine.
+  bool HasRunOut(std::uint32_t pid);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point last_sign_of_life_ = began_;
+  std::optional<std::chrono::nanoseconds> cpu_time_;
+};
+
+/// Whether a phasord has this id here. One in a container gives an id that is another process's.
+bool IsDaemonProcess(std::uint32_t pid);
+
+/// The process at the other end of a connected Unix socket, or 0 if it cannot be seen from here.
+std::uint32_t PeerProcess(int socket);
 
 /// Asks for room for a whole chunk of a file, which saves switches between the two processes.
 void WidenSendBuffer(int socket);

@@ -13,6 +13,10 @@ using import "graph.capnp".Graph;
 
 const maxMessageBytes :UInt64 = 1073741824;
 
+const protocolLevel :UInt32 = 1;
+# Rises with each release that adds to the schema or changes what a field means. A daemon can serve
+# any client whose level is not above its own.
+
 struct GraphSummary {
   name @0 :Text;
 
@@ -64,13 +68,18 @@ struct Metrics {
 }
 
 interface Daemon {
-  version @0 () -> (refusal :Refusal, version :Text, pid :UInt32, onDemand :Bool);
-  # The cheapest call. A client of another version may stop a daemon that was started on demand,
-  # and start its own. A connection past the limit gets `too-large` here, and on every Graph call.
+  version @0 () -> (
+      refusal :Refusal, version :Text, pid :UInt32, replaceable :Bool, onDemand :Bool,
+      protocolLevel :UInt32, cachedPaths :List(Text));
+  # The cheapest call. `replaceable` says that the daemon was started on demand and that nobody else
+  # is using it, so a client of another version may stop it and start its own. `cachedPaths` has the
+  # files of which it keeps a copy that no client holds: `forget` those that have been deleted.
+  # A connection past the limit gets `too-large` here, and on every Graph call.
 
-  stop @1 () -> (pid :UInt32);
+  stop @1 (ifReplaceable :Bool) -> (pid :UInt32, declined :Bool);
   # Returns at once. The daemon then finishes the writes that it has begun, saves its memoized
-  # results and exits; the home's lock is free when it is gone. Safe to retry.
+  # results and exits; the home's lock is free when it is gone. Safe to retry. With
+  # `ifReplaceable`, a daemon that is not replaceable at that moment goes on, and sets `declined`.
 
   status @2 () -> (
       pid :UInt32, socket :Text, version :Text, home :Text, log :Text, onDemand :Bool,
@@ -83,11 +92,15 @@ interface Daemon {
   # Whichever durable graph has this name at the time of each call; there need be none yet.
   # A name has up to 200 letters, digits, `_` and `-`.
 
-  cache @5 (path :Text, stamp :Text) -> (graph :Graph);
+  cache @5 (path :Text, stamp :Text, reusable :Bool = true) -> (graph :Graph);
   # A read-only copy of a client's file, in memory only. The daemon never opens `path`. `stamp` is
   # any text that changes when the file or the load's options do. If the daemon has no copy with
   # this stamp, questions are refused as `unknown-graph`: call `load`, and ask again. Only the
-  # first `load` has any effect. The copy is not evicted while this capability is held.
+  # first `load` has any effect. The copy is not evicted while this capability is held. Afterwards it
+  # stays until it has been unused for ten minutes, or not at all unless it is `reusable`.
+
+  forget @8 (paths :List(Text));
+  # Frees the copies of these files, but for those that a client holds.
 
   temporary @6 () -> (graph :Graph);
   # An empty graph in memory only, which ends when it is released or its connection closes.

@@ -105,11 +105,19 @@ void Store::RequireNoGraph(std::string_view name) const {
   Refuse(ErrorKind::kGraphExists, "graph '{}' exists; drop it first, or choose another name", name);
 }
 
+Result<std::vector<std::string>> Store::Names() const {
+  return Guard("list the graphs", {}, [&] {
+    std::vector<std::string> names = folder_->Graphs();
+    std::erase_if(names, [](const std::string& name) { return !CheckGraphName(name); });
+    return names;
+  });
+}
+
 Result<std::vector<ListedGraph>> Store::List() {
   return Guard("list the graphs", {}, [&] {
+    const std::lock_guard turn(listing_);
     std::vector<ListedGraph> graphs;
-    for (const std::string& name : folder_->Graphs()) {
-      if (!CheckGraphName(name)) continue;
+    for (const std::string& name : OrRefuse(Names())) {
       const std::shared_ptr<GraphSlot> slot = SlotOf(name);
       const std::lock_guard gate(slot->gate);
       if (!Contains(name)) continue;

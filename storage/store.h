@@ -43,6 +43,8 @@ class Store {
 
   /// Sorted by name. Reads a few pages of each closed file, and no graph into memory.
   Result<std::vector<ListedGraph>> List();
+  /// Sorted. Opens no graph's file.
+  Result<std::vector<std::string>> Names() const;
   /// One stat call.
   bool Contains(std::string_view name) const;
 
@@ -70,6 +72,8 @@ class Store {
 
   std::shared_ptr<Folder> folder_;
   SnapshotPolicy policy_;
+  /// Makes listings take turns, so that together they keep one file open.
+  std::mutex listing_;
   /// Guards `slots_`, which has the graphs that are open or being worked on.
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<GraphSlot>, std::less<>> slots_;

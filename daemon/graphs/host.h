@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <memory>
 
 #include "storage/store.h"
 
@@ -40,14 +42,23 @@ struct GraphMetrics {
   std::uint64_t memo_hits = 0;
 };
 
+class HostedGraph;
+
 struct Host {
   Scheduler& scheduler;
-  storage::Store& store;
+  /// Null if there can be no durable graphs.
+  storage::Store* store;
   /// Called whenever work on another thread has ended, so that memory or idleness may have changed.
   std::function<void()> on_progress;
   GraphMetrics metrics;
   /// Rises with each request, to tell which graph was used longest ago.
   std::uint64_t tick = 0;
+
+  /// Durable graphs whose file is open or may be about to be, and how many there may be.
+  std::uint32_t open_files = 0;
+  std::uint32_t max_open_files = 0;
+  /// Graphs that have a task, and wait for `open_files` to fall. The oldest is first.
+  std::deque<std::shared_ptr<HostedGraph>> waiting_to_open;
 };
 
 }  // namespace phasor

@@ -1,10 +1,12 @@
 #include "daemon/graphs/hosted_graph.h"
 
+#include <algorithm>
 #include <chrono>
 #include <new>
 #include <utility>
 
 #include "daemon/process/log.h"
+#include "engine/graph/names.h"
 
 namespace phasor {
 namespace {
@@ -31,6 +33,7 @@ struct HostedGraph::Turn {
       workspace.SetCancelFlag(task.cancel.get());
       results.push_back(Guard([&] {
         if (task.cancel && *task.cancel) throw Cancelled();
+        const CancellableHints hints(task.cancel.get());
         task.work(workspace);
       }));
       workspace.SetCancelFlag(nullptr);
@@ -68,6 +71,7 @@ struct HostedGraph::Turn {
 HostedGraph::HostedGraph(Host& host, std::string name, Lifetime lifetime)
     : host_(host),
       name_(std::move(name)),
+      durable_(lifetime == Lifetime::kDurable),
       workspace_(std::make_shared<Workspace>(name_, lifetime, host.store)),
       committer_(host, [this] { Continue(); }) {}
 
@@ -146,6 +150,7 @@ void HostedGraph::Pump() {
       held_ = true;
       borrow();
     } else if (!TryShortcut()) {
+      if (!TryReserveFile()) return;
       StartTurn();
     }
   }
@@ -162,6 +167,25 @@ bool HostedGraph::TryShortcut() {
   CountWork();
   committer_.WhenDurable(std::move(done));
   return true;
+}
+
+bool HostedGraph::TryReserveFile() {
+  if (!durable_ || file_counted_) return true;
+  // A task that holds another graph must not wait, since that graph cannot be closed meanwhile.
+  const auto holds_another = [](const Entry& entry) { return entry.task.borrowed != nullptr; };
+  if (host_.open_files < host_.max_open_files || std::ranges::any_of(queue_, holds_another)) {
+    CountFile(true);
+    return true;
+  }
+  if (!std::ranges::contains(host_.waiting_to_open, shared_from_this())) {
+    host_.waiting_to_open.push_back(shared_from_this());
+    host_.on_progress();
+  }
+  return false;
+}
+
+void HostedGraph::CountFile(bool open) {
+  host_.open_files += int{open} - int{std::exchange(file_counted_, open)};
 }
 
 void HostedGraph::StartTurn() {
@@ -199,6 +223,7 @@ void HostedGraph::EndTurn(Turn& turn) {
 void HostedGraph::Release() {
   const Engine* engine = workspace_->open_engine();
   file_ = workspace_->open_file();
+  CountFile(file_ != nullptr);
   Account(engine != nullptr, engine != nullptr ? engine->bytes() : 0);
   CountWork();
   Announce();

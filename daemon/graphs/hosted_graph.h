@@ -64,6 +64,9 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   /// Saves the memos and frees the memory, after the tasks so far. A later task opens it again.
   void Close();
 
+  /// For a graph that has been taken out of Host::waiting_to_open.
+  void Resume() { Pump(); }
+
   /// Calls `listener` once, when Workspace::changes() has passed `seen`, which may be at once.
   /// The change need not be durable yet: learn what it is through a task.
   using ListenerId = std::uint64_t;
@@ -71,6 +74,7 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   void Forget(ListenerId id) { listeners_.erase(id); }
 
   bool idle() const { return !held_ && queue_.empty() && FileIsFree(); }
+  bool durable() const { return durable_; }
   bool closing() const { return closing_; }
   std::uint64_t last_used() const { return last_used_; }
   // As of the last turn.
@@ -90,6 +94,9 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   bool FileIsFree() const { return committer_.idle() && !writing_snapshot_; }
   void Pump();
   bool TryShortcut();
+  /// False, with the graph in Host::waiting_to_open, if too many files are open.
+  bool TryReserveFile();
+  void CountFile(bool open);
   void StartTurn();
   void EndTurn(Turn& turn);
   void Release();
@@ -102,6 +109,9 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
 
   Host& host_;
   std::string name_;
+  bool durable_;
+  /// Whether it counts towards Host::open_files.
+  bool file_counted_ = false;
   /// Not to be touched while `held_`.
   std::shared_ptr<Workspace> workspace_;
   bool held_ = false;

@@ -1,12 +1,14 @@
 // Finds graphs by name or path, and keeps those in memory within a budget.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "daemon/graphs/hosted_graph.h"
 
@@ -14,27 +16,43 @@ namespace phasor {
 
 struct Budget {
   std::uint64_t memory_bytes = 0;
-  /// Each durable one holds a few file descriptors.
   std::uint32_t open_graphs = 256;
+  /// How many of those may be durable, and so hold file descriptors. At least 2. Unlike the others,
+  /// this limit is hard: a graph waits for another to close.
+  std::uint32_t open_files = 256;
 };
+
+/// How long the copy of a file stays after its last use.
+inline constexpr std::chrono::minutes kUnusedCopyLifetime{10};
 
 /// Belongs to the loop thread, and must outlive the graphs that it hands out.
 class Registry {
  public:
-  Registry(Scheduler& scheduler, storage::Store& store, Budget budget);
+  using Clock = std::chrono::steady_clock;
+
+  /// Without a `store` there are no durable graphs.
+  Registry(Scheduler& scheduler, storage::Store* store, Budget budget);
 
   /// Whatever is stored under this name, now or later. Fails only for a name that is not allowed.
   Result<std::shared_ptr<HostedGraph>> Durable(std::string_view name);
   /// The copy of a file with this stamp, or else an empty place for one.
-  std::shared_ptr<HostedGraph> Cache(std::string_view path, std::string_view stamp);
+  /// Unless it is `reusable`, the copy goes once nobody holds it.
+  std::shared_ptr<HostedGraph> Cache(std::string_view path, std::string_view stamp,
+                                     bool reusable = true);
+  void MakeReusable(const HostedGraph& copy);
+  /// The paths of the copies that nobody holds. Valid until the next call.
+  std::vector<std::string_view> UnheldCopies() const;
+  /// Frees the copy of a file, unless somebody holds it.
+  void Forget(std::string_view path);
   /// Ends with its last pointer.
   std::shared_ptr<HostedGraph> Temporary();
 
   /// Null unless this durable graph is in memory.
   const HostedGraph* FindOpen(std::string_view name) const;
 
-  /// Forgets names that came to nothing, and evicts what the budget has no room for.
-  void Tidy();
+  /// Forgets names that came to nothing and copies that have expired, and evicts what the budget
+  /// has no room for.
+  void Tidy(Clock::time_point now = Clock::now());
 
   /// Calls `done` once every durable graph has finished its tasks and is closed.
   void CloseAll(std::function<void()> done);
@@ -46,8 +64,15 @@ class Registry {
   struct CachedFile {
     std::string stamp;
     std::shared_ptr<HostedGraph> graph;
+    bool reusable = true;
+    /// When Tidy() last saw it in use, and its HostedGraph::last_used() then.
+    Clock::time_point used_at = Clock::now();
+    std::uint64_t used_tick = 0;
+
+    bool held() const { return graph.use_count() > 1; }
   };
 
+  void OnProgress();
   void Evict();
   void ContinueClosing();
 

@@ -10,7 +10,7 @@
 
 namespace phasor {
 
-Workspace::Workspace(std::string name, Lifetime lifetime, storage::Store& store)
+Workspace::Workspace(std::string name, Lifetime lifetime, storage::Store* store)
     : name_(std::move(name)), lifetime_(lifetime), store_(store) {}
 
 Engine& Workspace::engine() {
@@ -32,7 +32,7 @@ void Workspace::Open() {
     Refuse(ErrorKind::kUnknownGraph, "the daemon holds no current copy of {}; load it", name_);
   }
   RequireStored();
-  storage::OpenedGraph opened = OrRefuse(store_.Open(name_));
+  storage::OpenedGraph opened = OrRefuse(store_->Open(name_));
   for (const std::string& section : opened.damaged_memos) {
     LogWarning("graph {}: {} is damaged, and will be computed again", name_, section);
   }
@@ -42,10 +42,10 @@ void Workspace::Open() {
 }
 
 void Workspace::RequireStored() const {
-  if (store_.Contains(name_)) return;
-  const std::vector<storage::ListedGraph> graphs = OrRefuse(store_.List());
+  if (store_->Contains(name_)) return;
+  const std::vector<std::string> names = OrRefuse(store_->Names());
   Suggester suggester(name_);
-  for (const storage::ListedGraph& graph : graphs) suggester.Consider(graph.name);
+  for (const std::string& name : names) suggester.Consider(name);
   Refuse(ErrorKind::kUnknownGraph, "there is no graph '{}'{}", name_,
          suggester.Hint("; `phasor graphs` lists them"));
 }
@@ -53,13 +53,13 @@ void Workspace::RequireStored() const {
 void Workspace::Adopt(Engine engine) { engine_.emplace(std::move(engine)).SetCancelFlag(cancel_); }
 
 bool Workspace::Exists() const {
-  return engine_ || (lifetime_ == Lifetime::kDurable && store_.Contains(name_));
+  return engine_ || (lifetime_ == Lifetime::kDurable && store_->Contains(name_));
 }
 
 std::shared_ptr<storage::NewFile> Workspace::BeginFile(const Graph& graph) {
   constexpr std::uint32_t kWorthAThread = 1 << 14;
   if (lifetime_ != Lifetime::kDurable || graph.capacity() < kWorthAThread) return nullptr;
-  return OrRefuse(store_.Begin(name_, graph));
+  return OrRefuse(store_->Begin(name_, graph));
 }
 
 void Workspace::Create(Engine engine, std::shared_ptr<storage::NewFile> fresh) {
@@ -68,7 +68,7 @@ void Workspace::Create(Engine engine, std::shared_ptr<storage::NewFile> fresh) {
            name_);
   }
   if (lifetime_ == Lifetime::kDurable) {
-    file_ = OrRefuse(store_.Create(name_, engine, std::move(fresh)));
+    file_ = OrRefuse(store_->Create(name_, engine, std::move(fresh)));
     ++work_done_.snapshots;
     LogInfo("created graph {} with {} nodes", name_, engine.node_count());
   }
@@ -117,7 +117,7 @@ void Workspace::Drop() {
   Discard();
   if (lifetime_ == Lifetime::kDurable) {
     RequireStored();
-    OrRefuse(store_.Drop(name_));
+    OrRefuse(store_->Drop(name_));
     LogInfo("dropped graph {}", name_);
   }
   recomputed_before_drop_ = work_done_.recomputed;

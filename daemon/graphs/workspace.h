@@ -32,7 +32,8 @@ struct WorkDone {
 /// Not thread-safe. Methods may block on the disk, and throw a Refusal.
 class Workspace {
  public:
-  Workspace(std::string name, Lifetime lifetime, storage::Store& store);
+  /// Only a durable graph needs a `store`.
+  Workspace(std::string name, Lifetime lifetime, storage::Store* store);
 
   /// Opens the graph if need be. Change it only through Apply(), or follow with Record().
   Engine& engine();
@@ -86,7 +87,7 @@ class Workspace {
 
   std::string name_;
   Lifetime lifetime_;
-  storage::Store& store_;
+  storage::Store* store_;
   std::optional<Engine> engine_;
   std::unique_ptr<storage::GraphFile> file_;
   storage::Group group_;

@@ -19,6 +19,9 @@ constexpr std::string_view kApi = "/api/";
 constexpr std::string_view kJson = "application/json";
 /// A page that hears nothing for this long asks again.
 constexpr std::chrono::seconds kLongestWait(25);
+/// How long a browser may take to make its first request, and an open page to make its next.
+constexpr std::chrono::minutes kTimeToOpen(2);
+constexpr std::chrono::seconds kTimeBetweenRequests(2);
 
 Response Refused(const Error& error) {
   const bool missing =
@@ -66,7 +69,8 @@ Result<void> Site::Open() {
     // A fixed port is for bookmarks and scrapers, which must outlast a restart.
     const ServerOptions& options = services_.options;
     const std::uint16_t port = options.http_port.value_or(0);
-    gate_.emplace(port != 0 ? KeptSecret(options.home.folder() / "http.token") : MakeSecret());
+    gate_.emplace(port != 0 && options.home ? KeptSecret(options.home->folder() / "http.token")
+                                            : MakeSecret());
     listener_.emplace(services_.loop, port,
                       [this](Request request) { return Handle(std::move(request)); });
     LogInfo("serving the page on 127.0.0.1:{}; `phasor view G` gives its address with the token",
@@ -83,7 +87,9 @@ void Site::Close() {
 Result<Site::Links> Site::Offer(const std::string& name,
                                 const std::shared_ptr<HostedGraph>& graph) {
   return Open().transform([&] {
+    in_use_until_ = Clock::now() + kTimeToOpen;
     if (services_.registry.Durable(name) != graph) {
+      services_.registry.MakeReusable(*graph);
       last_file_ = graph;
       files_[name] = graph;
       std::erase_if(files_, [](const auto& file) { return file.second.expired(); });
@@ -96,7 +102,11 @@ Result<Site::Links> Site::Offer(const std::string& name,
   });
 }
 
-Clock::time_point Site::last_use() const { return open_requests_ > 0 ? Clock::now() : last_use_; }
+bool Site::IsInUse() const { return open_requests_ > 0 || Clock::now() < in_use_until_; }
+
+void Site::Tidy() {
+  if (open_requests_ == 0 && Clock::now() > in_use_until_ + kUnusedCopyLifetime) last_file_.reset();
+}
 
 kj::Promise<Response> Site::Handle(Request request) {
   if (std::optional<Response> answer = gate_->Check(request)) return std::move(*answer);
@@ -106,7 +116,7 @@ kj::Promise<Response> Site::Handle(Request request) {
   auto ending = kj::defer([this, session] {
     session->End();
     --open_requests_;
-    last_use_ = Clock::now();
+    in_use_until_ = Clock::now() + kTimeBetweenRequests;
   });
   return Route(session, request).attach(kj::mv(ending));
 }

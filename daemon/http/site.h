@@ -16,7 +16,7 @@
 namespace phasor::http {
 
 /// Belongs to the loop thread. It listens only once it is opened.
-class Site {
+class Site final : public Page {
  public:
   explicit Site(Services& services) : services_(services) {}
 
@@ -25,17 +25,13 @@ class Site {
   /// Drops every request, for good.
   void Close();
 
-  struct Links {
-    std::string page;
-    /// Leads to `page` once; see Gate::IssueTicket().
-    std::string ticket;
-    std::string metrics;
-  };
-  /// Opens the site, with this graph on it. `name` is a durable graph's own, or else a path.
-  Result<Links> Offer(const std::string& name, const std::shared_ptr<HostedGraph>& graph);
+  bool is_open() const { return listener_.has_value(); }
 
-  /// When a request with the token last ended; the present while one is open, as a page's is.
-  std::chrono::steady_clock::time_point last_use() const;
+  Result<Links> Offer(const std::string& name, const std::shared_ptr<HostedGraph>& graph) override;
+  bool IsInUse() const override;
+
+  /// Lets go of the file that was shown last, once nobody has looked at it for long.
+  void Tidy();
 
  private:
   using SessionPointer = std::shared_ptr<Session>;
@@ -54,7 +50,8 @@ class Site {
   std::shared_ptr<HostedGraph> last_file_;
   std::uint64_t offers_ = 0;
   std::uint32_t open_requests_ = 0;
-  std::chrono::steady_clock::time_point last_use_;
+  /// Until then, another request is expected.
+  std::chrono::steady_clock::time_point in_use_until_;
   bool closed_ = false;
   /// Last, since its requests refer to the rest.
   std::optional<Listener> listener_;

@@ -7,18 +7,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <format>
 #include <system_error>
-#include <thread>
 
 namespace phasor {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Long enough for a daemon that is stopping to save its graphs.
-constexpr auto kPatience = std::chrono::seconds(120);
 
 [[noreturn]] void Fail(int code, std::string_view action, const fs::path& path) {
   throw std::system_error(code, std::generic_category(),
@@ -53,25 +48,22 @@ std::optional<HomeLock> HomeLock::Acquire(const Home& home) {
       open(home.lock().c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
   if (fd < 0) Fail(errno, "cannot open", home.lock());
 
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
   while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) Fail(errno, "cannot lock", home.lock());
     if (home.IsServed()) {
       close(fd);
       return std::nullopt;
     }
-    if (std::chrono::steady_clock::now() > deadline) {
-      Fail(ETIMEDOUT, "end the phasord that does not listen, yet holds", home.lock());
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    home.AwaitUnlockedOrServed();
   }
-  return HomeLock(fd, home.lock());
+  Home::RecordHolder(fd);
+  return HomeLock(fd, home);
 }
 
 bool HomeLock::Holds() const {
   struct stat held{};
   struct stat named{};
-  return fstat(fd_, &held) == 0 && stat(path_.c_str(), &named) == 0 &&
+  return fstat(fd_, &held) == 0 && stat(home_.lock().c_str(), &named) == 0 &&
          held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 

@@ -1,7 +1,6 @@
 // The right to serve a home, which one process has at a time.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <utility>
 
@@ -18,12 +17,15 @@ class HomeLock {
 
   /// False once the home has been deleted or moved: its paths may then be another daemon's.
   bool Holds() const;
+  /// Names this process as the holder. Call it again after a fork.
+  void RecordHolder() const { Home::RecordHolder(fd_); }
+  const Home& home() const { return home_; }
 
  private:
-  HomeLock(int fd, std::filesystem::path path) : fd_(fd), path_(std::move(path)) {}
+  HomeLock(int fd, Home home) : fd_(fd), home_(std::move(home)) {}
 
   int fd_;
-  std::filesystem::path path_;
+  Home home_;
 };
 
 }  // namespace phasor

@@ -91,6 +91,12 @@ std::uint64_t UsableMemoryBytes(const std::filesystem::path& root) {
   return bytes;
 }
 
+std::uint32_t OpenFileLimit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return std::min<rlim_t>(files.rlim_cur, UINT32_MAX);
+}
+
 std::uint64_t ResidentBytes() {
   std::uint64_t mapped = 0;
   std::uint64_t resident = 0;

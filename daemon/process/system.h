@@ -24,4 +24,7 @@ void NotifyServiceManager(std::string_view state);
 std::uint64_t UsableMemoryBytes(const std::filesystem::path& root = "/");
 std::uint64_t ResidentBytes();
 
+/// How many files this process may have open.
+std::uint32_t OpenFileLimit();
+
 }  // namespace phasor

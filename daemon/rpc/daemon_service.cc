@@ -23,23 +23,33 @@ class DaemonService final : public rpc::Daemon::Server {
     auto results = context.getResults();
     if (!session_->admission) Fill(results.initRefusal(), session_->admission.error());
     Identify(results);
+    results.setReplaceable(IsReplaceable());
+    results.setProtocolLevel(rpc::PROTOCOL_LEVEL);
+    const std::vector<std::string_view> paths = registry_.UnheldCopies();
+    Fill(results.initCachedPaths(paths.size()), paths);
     return kj::READY_NOW;
   }
 
   kj::Promise<void> stop(StopContext context) override {
     context.getResults().setPid(getpid());
-    services_.stop();
+    if (context.getParams().getIfReplaceable() && !IsReplaceable()) {
+      context.getResults().setDeclined(true);
+    } else {
+      services_.stop();
+    }
     return kj::READY_NOW;
   }
 
   kj::Promise<void> status(StatusContext context) override {
     return List().then([this, context](const Listing& listing) mutable {
-      const Home& home = services_.options.home;
+      registry_.Tidy();
       auto results = context.getResults();
       Identify(results);
-      results.setSocket(AsText(home.socket()));
-      results.setHome(AsText(home.folder()));
-      results.setLog(AsText(home.log()));
+      if (const std::optional<Home>& home = services_.options.home) {
+        results.setSocket(AsText(home->socket()));
+        results.setHome(AsText(home->folder()));
+        results.setLog(AsText(home->log()));
+      }
       const auto uptime = std::chrono::steady_clock::now() - services_.started;
       results.setUptimeSeconds(std::chrono::duration<double>(uptime).count());
       FillMetrics(results.initMetrics(), listing ? listing->size() : 0);
@@ -63,8 +73,15 @@ class DaemonService final : public rpc::Daemon::Server {
 
   kj::Promise<void> cache(CacheContext context) override {
     const auto params = context.getParams();
-    context.getResults().setGraph(
-        Offer(registry_.Cache(View(params.getPath()), View(params.getStamp()))));
+    context.getResults().setGraph(Offer(
+        registry_.Cache(View(params.getPath()), View(params.getStamp()), params.getReusable())));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> forget(ForgetContext context) override {
+    for (const capnp::Text::Reader path : context.getParams().getPaths()) {
+      registry_.Forget(View(path));
+    }
     return kj::READY_NOW;
   }
 
@@ -78,6 +95,12 @@ class DaemonService final : public rpc::Daemon::Server {
     return kj::READY_NOW;
   }
 
+  /// Whether stopping the daemon would disturb nobody but the caller.
+  bool IsReplaceable() const {
+    return services_.options.on_demand && services_.connections <= 1 &&
+           (services_.page == nullptr || !services_.page->IsInUse());
+  }
+
   rpc::Graph::Client Offer(const Result<std::shared_ptr<HostedGraph>>& graph) {
     return session_->graphs.add(kj::heap<GraphService>(
         GraphAccess(session_, session_->admission.and_then([&] { return graph; }))));
@@ -85,8 +108,8 @@ class DaemonService final : public rpc::Daemon::Server {
 
   kj::Promise<Listing> List() {
     auto listing = std::make_shared<Listing>();
-    auto list = [listing, &store = registry_.host().store] {
-      *listing = Contain([&] { return store.List(); });
+    auto list = [listing, store = registry_.host().store] {
+      if (store != nullptr) *listing = Contain([&] { return store->List(); });
     };
     return services_.loop.Offload(list).then([listing] { return std::move(*listing); });
   }

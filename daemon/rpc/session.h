@@ -9,24 +9,41 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "daemon/graphs/registry.h"
 #include "daemon/loop/event_loop.h"
-#include "daemon/rpc/server.h"
+#include "daemon/rpc/server_options.h"
 #include "protocol/graph.capnp.h"
 
 namespace phasor {
 
-namespace http {
-class Site;
-}  // namespace http
+/// The live page, as RPC services see it.
+class Page {
+ public:
+  struct Links {
+    std::string page;
+    /// Leads to `page` once.
+    std::string ticket;
+    std::string metrics;
+  };
+
+  /// Serves the page, with this graph on it. `name` is a durable graph's own, or else a path.
+  virtual Result<Links> Offer(const std::string& name,
+                              const std::shared_ptr<HostedGraph>& graph) = 0;
+  /// Whether a browser has the page open, or is about to.
+  virtual bool IsInUse() const = 0;
+
+ protected:
+  ~Page() = default;
+};
 
 struct Services {
   const ServerOptions& options;
   EventLoop& loop;
   Registry& registry;
   std::function<void()> stop;
-  http::Site* site = nullptr;
+  Page* page = nullptr;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   std::uint32_t connections = 0;
   std::uint32_t watchers = 0;

@@ -1,9 +1,8 @@
 #include "engine/base/wording.h"
 
 #include <algorithm>
-#include <cctype>
 #include <format>
-#include <numeric>
+#include <utility>
 
 #include "text/format.h"
 
@@ -13,7 +12,26 @@ namespace {
 constexpr std::size_t kPathEnds = 10;
 constexpr std::size_t kLongestCompared = 256;
 
-bool SameLetter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
+/// A missing or wrong letter is looked for only this near the end of a name.
+constexpr std::size_t kMostPlacesTried = 48;
+constexpr std::string_view kCommonLetters = "abcdefghijklmnopqrstuvwxyz0123456789_/";
+
+char LowerAscii(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+char OtherCase(char c) {
+  return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : LowerAscii(c);
+}
+
+/// Whether Levenshtein's distance, ignoring case, is at most `edits`, which must be small.
+bool IsWithin(std::string_view a, std::string_view b, std::size_t edits) {
+  if (std::max(a.size(), b.size()) - std::min(a.size(), b.size()) > edits) return false;
+  while (!a.empty() && !b.empty() && LowerAscii(a.front()) == LowerAscii(b.front())) {
+    a.remove_prefix(1);
+    b.remove_prefix(1);
+  }
+  if (a.empty() || b.empty()) return true;
+  return edits > 0 && (IsWithin(a.substr(1), b.substr(1), edits - 1) ||
+                       IsWithin(a.substr(1), b, edits - 1) || IsWithin(a, b.substr(1), edits - 1));
+}
 
 }  // namespace
 
@@ -29,34 +47,35 @@ Suggester::Suggester(std::string_view typed)
   if (typed.size() == 4 || typed.size() == 3) limit_ = 3;  // Two letters swapped.
 }
 
-// Levenshtein's distance, ignoring case, and given up once it reaches the limit.
-std::size_t Suggester::Distance(std::string_view name) {
-  const auto shared = std::ranges::mismatch(typed_, name).in1 - typed_.begin();
-  const std::string_view typed = typed_.substr(shared);
-  name.remove_prefix(shared);
-  row_.resize(typed.size() + 1);
-  std::iota(row_.begin(), row_.end(), 0);
-  for (const char letter : name) {
-    std::size_t diagonal = row_[0]++;
-    std::size_t least = row_[0];
-    for (std::size_t i = 1; i < row_.size(); ++i) {
-      const std::size_t substituted = diagonal + (SameLetter(letter, typed[i - 1]) ? 0 : 1);
-      diagonal = row_[i];
-      row_[i] = std::min({substituted, row_[i] + 1, row_[i - 1] + 1});
-      least = std::min(least, row_[i]);
-    }
-    if (least >= limit_) return limit_;
+void Suggester::ConsiderSlips(const std::function<std::string_view(std::string_view)>& find) {
+  if (limit_ == 0) return;
+  std::string variant;
+  const auto splice = [&](std::size_t at, std::size_t count, std::string_view letters) {
+    variant.assign(typed_).replace(at, count, letters);
+    if (const std::string_view name = find(variant); !name.empty()) Consider(name);
+  };
+  const std::size_t size = typed_.size();
+  for (std::size_t at = 0; at < size; ++at) {
+    splice(at, 1, "");
+    splice(at, 1, std::string{OtherCase(typed_[at])});
+    if (at + 1 < size) splice(at, 2, std::string{typed_[at + 1], typed_[at]});
+    // A suffix too many or too few, as TensorFlow adds to make names unique.
+    if (size - at <= 3) splice(at, size - at, "");
   }
-  return row_.back();
+  splice(size, 0, "_1");
+  for (std::size_t back = 0; back <= std::min(size, kMostPlacesTried) && !found(); ++back) {
+    for (const char& letter : kCommonLetters) {
+      splice(size - back, 0, {&letter, 1});
+      if (back > 0) splice(size - back, 1, {&letter, 1});
+    }
+  }
 }
 
 void Suggester::Consider(std::string_view name) {
-  const auto [shorter, longer] = std::minmax({name.size(), typed_.size()});
-  if (longer - shorter < limit_) {
-    if (const std::size_t distance = Distance(name); distance < std::min(limit_, shorter)) {
-      limit_ = distance;
-      best_ = name;
-    }
+  for (std::size_t below = std::min({limit_, name.size(), typed_.size()});
+       below > 0 && IsWithin(typed_, name, below - 1);) {
+    limit_ = --below;
+    best_ = name;
   }
   // People often leave out a name's scope.
   if (best_.empty() && name.size() > typed_.size() && name.ends_with(typed_) &&

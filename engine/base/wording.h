@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace phasor {
 
@@ -23,14 +23,18 @@ class Suggester {
   /// "; did you mean 'name'?", or `otherwise` if no name was close.
   std::string Hint(std::string_view otherwise) const;
 
- private:
-  std::size_t Distance(std::string_view name);
+  /// Considers the names that one slip of the finger would turn into the typed one, if `find` gives
+  /// them back. It gives nothing for a name that does not exist. Costs a few thousand look-ups at
+  /// most, however many names there are.
+  void ConsiderSlips(const std::function<std::string_view(std::string_view)>& find);
 
+  bool found() const { return !best_.empty(); }
+
+ private:
   std::string_view typed_;
   std::string_view best_;
-  /// A better name is closer than this.
+  /// A better name takes fewer edits than this.
   std::size_t limit_;
-  std::vector<std::size_t> row_;
 };
 
 }  // namespace phasor

@@ -4,6 +4,7 @@
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <charconv>
 #include <format>
+#include <utility>
 
 #include "engine/base/limits.h"
 #include "engine/base/sorted.h"
@@ -12,6 +13,8 @@
 
 namespace phasor {
 namespace {
+
+thread_local const std::atomic<bool>* hint_cancel_flag = nullptr;
 
 /// A graph may be edited into using outputs that its op does not have; those can be asked about.
 void CheckPort(const Graph& graph, Endpoint tensor) {
@@ -118,15 +121,33 @@ ReplacementEntry DescribeReplacement(const Graph& graph, VertexId replacement) {
           analyzer.empty() ? tensor : std::string(analyzer)};
 }
 
+CancellableHints::CancellableHints(const std::atomic<bool>* flag)
+    : outer_(std::exchange(hint_cancel_flag, flag)) {}
+
+CancellableHints::~CancellableHints() { hint_cancel_flag = outer_; }
+
 std::string HintFor(const Graph& graph, VertexKind kind, std::string_view typed,
                     std::string_view otherwise) {
-  // A refusal must stay cheap on a huge graph, so it looks at the oldest names only.
-  constexpr std::size_t kMostCompared = 100'000;
+  if (hint_cancel_flag != nullptr && *hint_cancel_flag) throw Cancelled();
+  constexpr std::uint32_t kComparedAtEachEnd = 1024;
   Suggester suggester(typed);
-  std::size_t compared = 0;
+  if (graph.Count(kind) <= 2 * kComparedAtEachEnd) {
+    for (const VertexId id : graph.All(kind)) suggester.Consider(graph.Name(id));
+    return suggester.Hint(otherwise);
+  }
+  const auto name_of = [&](VertexId id) {
+    const bool wanted = id != VertexId::kNone && graph.Kind(id) == kind && graph[id].defined();
+    return wanted ? graph.Name(id) : std::string_view();
+  };
+  suggester.ConsiderSlips([&](std::string_view name) { return name_of(graph.Find(kind, name)); });
+  if (suggester.found()) return suggester.Hint(otherwise);
+  // Only comparing finds a name with more mistakes. People mostly name a model's inputs and
+  // outputs, which are among its first and last nodes.
+  std::uint32_t compared = 0;
   for (const VertexId id : graph.All(kind)) {
-    if (++compared > kMostCompared) break;
+    if (++compared > kComparedAtEachEnd) break;
     suggester.Consider(graph.Name(id));
+    suggester.Consider(name_of(VertexId{graph.capacity() - compared}));
   }
   return suggester.Hint(otherwise);
 }

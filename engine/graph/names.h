@@ -1,6 +1,7 @@
 // Between what users type and vertices.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,9 +38,22 @@ std::vector<std::string_view> SortedNameViews(const Graph& graph, std::span<cons
 /// The endpoints of some edges.
 std::vector<std::string> NamesOf(const Graph& graph, std::span<const Edge> edges);
 
-/// "; did you mean 'x'?", or `otherwise`.
+/// "; did you mean 'x'?", or `otherwise`. Its cost does not grow with the graph.
 std::string HintFor(const Graph& graph, VertexKind kind, std::string_view typed,
                     std::string_view otherwise);
+
+/// While it exists, HintFor() throws Cancelled on this thread once `flag` is set. So any question
+/// that is busy with many unknown names can be stopped. Null for no flag.
+class CancellableHints {
+ public:
+  explicit CancellableHints(const std::atomic<bool>* flag);
+  CancellableHints(const CancellableHints&) = delete;
+  CancellableHints& operator=(const CancellableHints&) = delete;
+  ~CancellableHints();
+
+ private:
+  const std::atomic<bool>* outer_;
+};
 
 /// The output of that name, else the input, else none.
 VertexId FindEntry(const Graph& graph, std::string_view name);

@@ -1,5 +1,6 @@
 #include "protocol/client/client.h"
 
+#include <chrono>
 #include "protocol/client/graph_handle.h"
 #include "protocol/client/json/reflection.h"
 #include "protocol/client/transfer.h"
@@ -54,6 +55,14 @@ json::object Graph::Restore(const std::string& backup_path) {
 }
 
 json::object Graph::DiffFrom(Graph& before) {
+  if (&handle_->connection() != &before.handle_->connection()) {
+    // The two must meet in one daemon, and the private one is of this client's version.
+    if (!handle_->connection().is_private()) {
+      return Graph(handle_->CopyToDaemonOf(*before.handle_)).DiffFrom(before);
+    }
+    Graph copy(before.handle_->CopyToDaemonOf(*handle_));
+    return DiffFrom(copy);
+  }
   rpc::Graph::Client other = before.handle_->LoadedCapability();
   return handle_->connection().ToJson(
       handle_->Call("diff", [&other](Request& request) { request.set("before", kj::cp(other)); }));
@@ -64,7 +73,23 @@ bool IsPath(std::string_view word) {
 }
 
 Client::Client(ClientOptions options)
-    : connection_(std::make_shared<Connection>(std::move(options))) {}
+    : connection_(std::make_shared<Connection>(std::move(options), Connection::Target::kHome)) {}
+
+std::shared_ptr<Connection> Client::ConnectionForFiles() {
+  if (private_connection_) return private_connection_;
+  const ClientOptions& options = connection_->options();
+  if (!options.start) return connection_;
+  const auto began = Connection::Clock::now();
+  try {
+    if (connection_->HasOwnVersion()) return connection_;
+  } catch (const Failure& failure) {
+    if (failure.kind() != kNoDaemon) throw;
+    if (options.note && Connection::Clock::now() - began > std::chrono::seconds(1)) {
+      options.note(failure.what());
+    }
+  }
+  return private_connection_ = std::make_shared<Connection>(options, Connection::Target::kPrivate);
+}
 
 Graph Client::Named(const std::string& name) {
   return Graph(std::make_shared<GraphHandle>(connection_, GraphHandle::Kind::kNamed, name));
@@ -73,8 +98,8 @@ Graph Client::Named(const std::string& name) {
 Graph Client::FromPath(const std::string& path, const LoadOptions& options) {
   const ModelSource source = ResolvePath(path, options);
   if (source.CanBeReadAgain()) {
-    return Graph(
-        std::make_shared<GraphHandle>(connection_, GraphHandle::Kind::kCached, path, options));
+    return Graph(std::make_shared<GraphHandle>(ConnectionForFiles(), GraphHandle::Kind::kCached,
+                                               path, options));
   }
   Graph graph = Temporary();
   graph.handle_->Load(source, options);
@@ -82,7 +107,7 @@ Graph Client::FromPath(const std::string& path, const LoadOptions& options) {
 }
 
 Graph Client::Temporary() {
-  return Graph(std::make_shared<GraphHandle>(connection_, GraphHandle::Kind::kTemporary));
+  return Graph(std::make_shared<GraphHandle>(ConnectionForFiles(), GraphHandle::Kind::kTemporary));
 }
 
 void Client::Connect() { connection_->Daemon(); }
@@ -94,6 +119,7 @@ json::object Client::Ask(const char* method, json::object params) {
 json::object Client::DaemonStatus() {
   auto daemon = connection_->RunningDaemon();
   if (!daemon) Fail(kNoDaemon, "no daemon is running; `phasor daemon start` starts one");
+  connection_->ForgetDeletedFiles();
   return CallDaemon(*connection_, *daemon, "status", json::object());
 }
 

@@ -93,7 +93,9 @@ class Graph {
 /// Whether a user's word for a graph is a path rather than a name.
 bool IsPath(std::string_view word);
 
-/// Connects at the first call, and again at the first call after the daemon has gone.
+/// Connects at the first call, and again at the first call after the daemon has gone. Files and
+/// temporary graphs go to a private daemon if the home cannot be used, or another version serves
+/// it.
 class Client {
  public:
   explicit Client(ClientOptions options);
@@ -117,7 +119,11 @@ class Client {
   std::optional<std::uint32_t> StopDaemon();
 
  private:
+  std::shared_ptr<Connection> ConnectionForFiles();
+
   std::shared_ptr<Connection> connection_;
+  /// Null until it is needed.
+  std::shared_ptr<Connection> private_connection_;
 };
 
 }  // namespace phasor::client

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "protocol/client/failure.h"
 #include "protocol/client/options.h"
@@ -29,15 +30,28 @@ class Connection {
  public:
   using Clock = std::chrono::steady_clock;
 
-  explicit Connection(ClientOptions options);
+  enum class Target : std::uint8_t {
+    kHome,
+    /// A daemon of the connection's own, which has no home and so no durable graphs.
+    kPrivate,
+  };
+
+  Connection(ClientOptions options, Target target);
   ~Connection();
 
   const ClientOptions& options() const { return options_; }
   /// Changes with each new link. Capabilities from an earlier one are dead.
   std::uint64_t generation() const { return generation_; }
 
-  /// A daemon of this version, started if need be.
+  bool is_private() const { return target_ == Target::kPrivate; }
+
+  /// A daemon that can serve this client, started if need be. One of another version is replaced
+  /// if nobody else is using it, and otherwise shared if it knows all of our protocol.
   rpc::Daemon::Client Daemon();
+  /// Whether Daemon() is of this version.
+  bool HasOwnVersion();
+  /// Has the daemon free its copies of files that no longer exist. Each new link does so too.
+  void ForgetDeletedFiles();
   /// Whichever daemon runs, if any.
   std::optional<rpc::Daemon::Client> RunningDaemon();
   /// Stops RunningDaemon(), which must exist, and waits until it is gone. Returns its process id.
@@ -68,10 +82,22 @@ class Connection {
  private:
   struct Link;
 
+  const Home& home();
+  /// "; see LOG", if the daemon has one.
+  std::string LogHint();
+  /// Makes sure of a link, unless no daemon listens.
   bool Attach();
+  /// Makes a link of `socket`, unless the daemon is on its way out.
+  bool Greet(int socket);
+  bool StopIfReplaceable();
+  /// False if the daemon declines.
+  bool StopAndWait(bool if_replaceable);
+  void ShareOtherVersion();
 
   ClientOptions options_;
-  Home home_;
+  Target target_;
+  /// Chosen at its first use, since a client that only reads files can do without one.
+  std::optional<Home> home_;
   std::shared_ptr<kj::AsyncIoContext> io_;
   std::unique_ptr<Link> link_;
   std::uint64_t generation_ = 0;

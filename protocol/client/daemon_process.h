@@ -10,9 +10,13 @@
 
 namespace phasor::client {
 
-/// Returns once some daemon listens in `home`. The new process keeps none of this one's files.
-/// An empty `program` stands for the `phasord` beside this executable. Throws `no-daemon`.
+/// Returns once some daemon listens in `home`. The new process keeps none of this one's files, and
+/// only the variables that concern it. An empty `program` stands for the `phasord` beside this
+/// executable. Throws `no-daemon`.
 void StartDaemon(const Home& home, std::filesystem::path program);
+
+/// The same for a daemon that has no home, and serves only the socket that is returned.
+kj::AutoCloseFd StartPrivateDaemon(std::filesystem::path program);
 
 /// A descriptor that becomes readable when the daemon has ended; negative if it cannot be had.
 kj::AutoCloseFd WatchProcess(std::uint32_t pid);

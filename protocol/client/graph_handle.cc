@@ -1,5 +1,7 @@
 #include "protocol/client/graph_handle.h"
 
+#include <sys/mman.h>
+
 #include <boost/json/monotonic_resource.hpp>
 #include <random>
 
@@ -29,10 +31,10 @@ void ReadSignatureFile(const std::string& path, rpc::Signature::Builder signatur
   }
 }
 
-/// Changes whenever the files or the options may have.
+/// Changes whenever the files or the options may have. Empty if no stamp is sure to.
 std::string CacheStamp(const ModelSource& source, const LoadOptions& options) {
   const Stamp stamp = StampOf(source);
-  if (!stamp.reliable) return UniqueToken();
+  if (!stamp.reliable) return {};
   return JsonText(json::array{stamp.hash, json::array(options.tags.begin(), options.tags.end()),
                               options.signature_key, options.skip_invalid_edges});
 }
@@ -57,7 +59,7 @@ rpc::Graph::Client GraphHandle::Capability() {
   if (kind_ == Kind::kCached) {
     source_ = ResolvePath(name_, options_);
     std::string stamp = CacheStamp(source_, options_);
-    if (stamp != stamp_) capability_.reset();
+    if (stamp.empty() || stamp != stamp_) capability_.reset();
     stamp_ = std::move(stamp);
   }
   rpc::Daemon::Client daemon = connection_->Daemon();
@@ -77,7 +79,8 @@ rpc::Graph::Client GraphHandle::Open(rpc::Daemon::Client daemon) {
   if (kind_ == Kind::kCached) {
     auto request = daemon.cacheRequest();
     request.setPath(std::filesystem::absolute(source_.graph).lexically_normal().c_str());
-    request.setStamp(stamp_);
+    request.setStamp(stamp_.empty() ? UniqueToken() : stamp_);
+    request.setReusable(!stamp_.empty());
     return request.send().getGraph();
   }
   if (capability_) Fail(kNoDaemon, "the temporary graph ended with its connection to the daemon");
@@ -94,6 +97,7 @@ Response GraphHandle::Call(const char* method, const std::function<void(Request&
   Response response = call();
   if (kind_ == Kind::kCached && response.has("refusal") &&
       ViewOf(response.get("refusal").as<rpc::Refusal>().getError()) == kUnknownGraph) {
+    connection_->ForgetDeletedFiles();
     Load(source_, options_);
     response = call();
   }
@@ -134,6 +138,20 @@ rpc::Graph::Client GraphHandle::LoadedCapability() {
   if (kind_ != Kind::kCached) return Capability();
   Call("ready", json::object());
   return *capability_;
+}
+
+std::shared_ptr<GraphHandle> GraphHandle::CopyToDaemonOf(const GraphHandle& other) {
+  const kj::AutoCloseFd file(memfd_create("phasor-backup", MFD_CLOEXEC));
+  const Response backup = Call("backup", json::object());
+  Download(*connection_, backup.get("file").as<rpc::Bytes>(), [&file](std::string_view bytes) {
+    kj::FdOutputStream(file.get()).write(bytes.data(), bytes.size());
+  });
+  InputFile input(std::format("/proc/self/fd/{}", file.get()));
+  auto copy = std::make_shared<GraphHandle>(other.connection_, Kind::kTemporary);
+  copy->Call("restore", [&](Request& request) {
+    Upload(*other.connection_, input, request.init("file").as<rpc::File>());
+  });
+  return copy;
 }
 
 std::string UniqueToken() {

@@ -32,6 +32,8 @@ class GraphHandle {
   json::object Load(const ModelSource& source, const LoadOptions& options);
   /// For a call that takes this graph as a parameter, and so cannot load it on a miss.
   rpc::Graph::Client LoadedCapability();
+  /// A temporary copy of this graph, in the daemon of `other`.
+  std::shared_ptr<GraphHandle> CopyToDaemonOf(const GraphHandle& other);
 
  private:
   rpc::Graph::Client Open(rpc::Daemon::Client daemon);
@@ -46,6 +48,7 @@ class GraphHandle {
   std::uint64_t generation_ = 0;
   /// Of a path, as it was when `capability_` was opened.
   ModelSource source_;
+  /// Empty if the files could change without a change of stamp.
   std::string stamp_;
 };
 

@@ -27,6 +27,8 @@ struct ClientOptions {
   /// What it throws cancels the call, and passes on to the caller.
   std::function<bool()> while_waiting;
   int wake_fd = -1;
+  /// Told why the home is not being used, if finding that out took long enough to notice.
+  std::function<void(std::string_view)> note;
 };
 
 struct LoadOptions {

@@ -7,6 +7,8 @@
 #include <random>
 
 #include "daemon/graphs/registry.h"
+#include "engine/graph/names.h"
+#include "engine/state.h"
 #include "tests/support/catch.h"
 #include "tests/support/temporary_folder.h"
 
@@ -57,7 +59,7 @@ class FullDisk {
 struct Scenario {
   explicit Scenario(Budget budget = {.memory_bytes = 1 << 30}, storage::SnapshotPolicy policy = {})
       : store(OrRefuse(storage::Store::At(folder.path(), policy))),
-        registry(scheduler, *store, budget) {}
+        registry(scheduler, store.get(), budget) {}
   ~Scenario() { scheduler.RunAll(); }
 
   /// A task that leaves what `work` returned, or its error's kind, in `answers`.
@@ -201,6 +203,23 @@ TEST_CASE("a cancelled question does not run") {
   CHECK(s.Finish() == Answers{"usage", "0 nodes"});
 }
 
+TEST_CASE("a question that is busy with unknown names stops when it is cancelled") {
+  Scenario s;
+  const auto cancel = std::make_shared<std::atomic<bool>>(false);
+  int refused = 0;
+  Task task = s.Answering(Pace::kLong, [&](Workspace& workspace) {
+    for (; refused < 100; ++refused) {
+      *cancel = refused == 3;
+      CHECK(!Attempt([&] { return FindNode(workspace.engine().state().graph, "absent"); }));
+    }
+    return "finished";
+  });
+  task.cancel = cancel;
+  s.Create("g")->Submit(task);
+  CHECK(s.Finish() == Answers{"usage"});
+  CHECK(refused == 3);
+}
+
 TEST_CASE("a graph made again under its name is another graph") {
   Scenario s;
   const Hosted g = s.Create("g");
@@ -251,6 +270,64 @@ TEST_CASE("a cached file is read-only, and is forgotten when its stamp changes")
   CHECK(s.registry.Cache("/model", "1") == first);
   s.registry.Cache("/model", "2")->Submit(s.Count());
   CHECK(s.Finish() == Answers{"unknown-graph"});
+}
+
+TEST_CASE("a copy stays while it is held, and afterwards only while it may be asked for again") {
+  Scenario s;
+  const auto load = [&s](std::string_view path, bool reusable) {
+    Hosted copy = s.registry.Cache(path, "stamp", reusable);
+    copy->Submit(s.Answering(Pace::kLong, [](Workspace& workspace) {
+      workspace.Create(Engine());
+      return "loaded";
+    }));
+    s.Finish();
+    return copy;
+  };
+  using Paths = std::vector<std::string_view>;
+  const Hosted held = load("/held", false);
+  load("/fresh", false);
+  for (const char* path : {"/deleted", "/unused", "/used"}) load(path, true);
+  s.registry.Forget("/held");
+  s.registry.Forget("/deleted");
+  const auto start = Registry::Clock::now();
+  s.registry.Tidy(start);
+  CHECK(s.registry.UnheldCopies() == Paths{"/unused", "/used"});
+
+  s.registry.Cache("/used", "stamp")->Submit(s.Count());
+  s.Finish();
+  s.registry.Tidy(start + kUnusedCopyLifetime);
+  CHECK(s.registry.UnheldCopies() == Paths{"/used"});
+  CHECK(s.metrics().open_graphs == 2);
+}
+
+TEST_CASE("graphs that are asked at once take turns to open their files") {
+  constexpr std::uint32_t kFiles = 2;
+  constexpr std::size_t kTasks = 60;
+  for (const bool with_diffs : {false, true}) {
+    for (unsigned seed = 0; seed < 5; ++seed) {
+      CAPTURE(with_diffs, seed);
+      Scenario s({.memory_bytes = 1 << 30, .open_files = kFiles});
+      std::vector<Hosted> graphs;
+      for (const char* name : {"a", "b", "c", "d", "e", "f"}) graphs.push_back(s.Create(name));
+      std::mt19937 random(seed);
+      const auto any = [&] { return graphs[random() % graphs.size()]; };
+      std::uint32_t most_open = 0;
+      for (std::size_t sent = 0; sent < kTasks || s.scheduler.waiting() > 0;) {
+        if (s.scheduler.waiting() > 0 && (sent == kTasks || random() % 2 == 0)) {
+          s.scheduler.Run(random() % s.scheduler.waiting());
+        } else if (++sent % 3 == 0 && with_diffs) {
+          const auto open_both = [](Workspace& a, Workspace& b) { a.engine(), b.engine(); };
+          HostedGraph::SubmitToBoth(any(), any(), open_both, s.Count());
+        } else {
+          any()->Submit(s.Count());
+        }
+        most_open = std::max(most_open, s.metrics().open_graphs);
+      }
+      CHECK(s.answers.size() == kTasks);
+      CHECK(s.metrics().open_graphs <= kFiles);
+      if (!with_diffs) CHECK(most_open == kFiles);
+    }
+  }
 }
 
 TEST_CASE("a fault in a question about two graphs discards both engines") {

@@ -25,7 +25,7 @@ struct LocalDaemon {
   ServerOptions options{.home = Home(folder.path()), .max_upload_bytes = 1000};
   std::unique_ptr<storage::Store> store = OrRefuse(storage::Store::At(folder.path()));
   EventLoop loop;
-  Registry registry{loop, *store, options.budget};
+  Registry registry{loop, store.get(), options.budget};
   Services services{options, loop, registry, [] {}};
   rpc::Daemon::Client client =
       MakeDaemonService(std::make_shared<Session>(services, Result<void>()));

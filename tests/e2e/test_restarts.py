@@ -30,19 +30,39 @@ def other_version(phasor, tmp_path):
     program.unlink()
 
 
-def test_an_on_demand_daemon_of_another_version_is_replaced(loaded, other_version):
+def test_an_idle_daemon_of_another_version_is_replaced(loaded, other_version):
     ours = loaded("daemon", "status")["version"]
     loaded("daemon", "stop")
     subprocess.run([other_version, "--on-demand"], env=loaded.env, check=True)
-    assert loaded.refusal("graphs", "--no-start", status=3)[0] == "no-daemon"
+    loaded("graphs", "--no-start")
     assert loaded("daemon", "status")["version"] != ours
     assert loaded("status", "g")["nodes"] == 10
     assert loaded("daemon", "status")["version"] == ours
 
 
+def test_a_busy_one_is_spared_and_both_clients_get_their_work_done(loaded, bundle, other_version):
+    loaded("daemon", "stop")
+    subprocess.run([other_version, "--on-demand"], env=loaded.env, check=True)
+    pid = loaded("daemon", "status")["pid"]
+    editor = loaded.start("edit", "g", "--no-start")
+    editor.send({"put": {"name": "a", "op": "NoOp"}})
+    assert editor.next()["revision"] == 2
+
+    assert loaded("load", "h", bundle)["nodes"] == 10
+    open_graphs = loaded("daemon", "status")["open_graphs"]
+    # Files are read by this client's own version, and can still be compared with stored graphs.
+    assert loaded("status", bundle)["nodes"] == 10
+    assert loaded("diff", bundle, "g")["added"] == ["a"]
+    assert loaded("diff", "g", bundle)["removed"] == ["a"]
+    status = loaded("daemon", "status")
+    assert (status["pid"], status["open_graphs"]) == (pid, open_graphs)
+    editor.send({"put": {"name": "b", "op": "NoOp"}})
+    assert editor.next()["revision"] == 3
+
+
 def test_one_that_was_run_by_hand_is_left_alone(phasor, other_version):
     daemon = run_by_hand(phasor, other_version)
-    assert "phasor daemon stop" in phasor.refusal("graphs", status=3)[1]
+    assert phasor("graphs") == {"graphs": []}
     assert phasor("daemon", "stop")["pid"] == daemon.pid
     assert daemon.wait(PATIENCE) == 0
 
@@ -90,13 +110,13 @@ def test_a_watcher_starts_the_daemon_again_after_a_crash(loaded):
 
 
 def test_a_watcher_does_not_undo_an_upgrade(loaded, other_version):
-    clients = follow(loaded)
+    watch, waiting = follow(loaded)
     loaded("daemon", "stop")
     subprocess.run([other_version, "--on-demand"], env=loaded.env, check=True)
     pid = loaded("daemon", "status")["pid"]
-    for client in clients:
-        assert "is now version" in client.next()["message"]
-        assert client.exit_status() == 3
+    assert watch.next()["snapshot"]
+    loaded("replace", "g", "top:0")
+    assert waiting.next()["ready"] == {"@share": True}
     assert loaded("daemon", "status")["pid"] == pid
 
 

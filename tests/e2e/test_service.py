@@ -13,6 +13,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -456,3 +457,17 @@ def test_a_daemon_in_a_container_is_stopped_from_outside(phasor):
             assert daemon.wait(timeout=PATIENCE) == 0
         finally:
             daemon.kill()
+
+
+def test_a_mistyped_node_gets_a_suggestion_anywhere_in_a_large_graph(phasor):
+    names = [f"block_{i}/Relu" for i in range(6000)] + ["head/probabilities"]
+    chain = "".join(f'node{{name:"{b}" op:"Relu" input:"{a}"}}' for a, b in pairwise(["x", *names]))
+    phasor("load", "g", "-", stdin='node{name:"x" op:"Placeholder"}' + chain)
+    meant = {
+        "block_3000/Relu_x": "block_3000/Relu",
+        "blok_3001/Relu": "block_3001/Relu",
+        "probabilities": "head/probabilities",
+    }
+    answers = phasor("ready", "g", *meant, status=2)["ready"]
+    for typed, name in meant.items():
+        assert answers[typed]["message"].endswith(f"did you mean '{name}'?")

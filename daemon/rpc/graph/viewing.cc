@@ -1,6 +1,5 @@
 // Seeing a graph: the live page, and pictures for Graphviz.
 
-#include "daemon/http/site.h"
 #include "daemon/rpc/graph_service.h"
 #include "engine/picture/dot.h"
 
@@ -10,7 +9,7 @@ kj::Promise<void> GraphService::view(ViewContext context) {
   // Asking first makes sure that there is such a graph, and that it is in memory for the page.
   const auto offer = [context, graph = graph_](auto results) mutable {
     const auto links =
-        graph.session().services.site->Offer(Copy(context.getParams().getName()), graph.hosted());
+        graph.session().services.page->Offer(Copy(context.getParams().getName()), graph.hosted());
     if (!links) return RefuseCall(context, links.error());
     results.setUrl(AsText(links->page));
     results.setTicketUrl(AsText(links->ticket));

@@ -1,7 +1,8 @@
-#include "daemon/rpc/server.h"
+#include "daemon/server.h"
 
 #include <capnp/rpc-twoparty.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,20 +28,33 @@ using Seconds = std::chrono::duration<double>;
 constexpr std::size_t kMaxPendingCallBytes = std::size_t{64} << 20;
 /// Connections past the limit that are kept, to be told so. Any more are closed at once.
 constexpr std::uint32_t kRefusedConnections = 256;
-constexpr Seconds kHousekeepingPeriod{5};
-constexpr Seconds kAcceptRetry{0.1};
+/// The same, past the limit on open files. Any more wait to be accepted.
+constexpr std::uint32_t kRefusedWithFewDescriptors = 4;
+/// With no descriptor to spare, new clients wait for as long as others come or go this often.
+constexpr Seconds kQueuePatience{2};
+/// Also lets a waiting client see that this process is alive; see Patience.
+constexpr Seconds kHousekeepingPeriod{1};
+constexpr Seconds kAcceptRetry{0.01};
+/// However short the idle time, the clients that started the daemon get time to connect.
+constexpr std::chrono::seconds kFirstClientPatience{5};
+constexpr Seconds kShortestIdleTime{0.1};
 /// At a stop, how long clients get to read their last answers.
 constexpr Seconds kFlushPatience{2};
 
+/// 0 if there is no such file.
+ino_t InodeOf(const std::filesystem::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
 class Server final : private kj::TaskSet::ErrorHandler {
  public:
-  Server(const ServerOptions& options, const HomeLock& lock, EventLoop& loop, Registry& registry,
-         int listener)
+  /// `lock` is null for a private daemon.
+  Server(const ServerOptions& options, const HomeLock* lock, EventLoop& loop, Registry& registry)
       : options_(options),
         lock_(lock),
         loop_(loop),
-        services_{options, loop, registry, [this] { Stop("a client asked"); }, &site_},
-        listener_(kj::heap<WatchedSocket>(loop, listener)) {}
+        services_{options, loop, registry, [this] { Stop("a client asked"); }, &site_} {}
 
   ~Server() {
     site_.Close();
@@ -49,12 +63,29 @@ class Server final : private kj::TaskSet::ErrorHandler {
     loop_.Drain();
   }
 
+  void Listen(int listener) {
+    accepting_ = nullptr;
+    listener_ = kj::heap<WatchedSocket>(loop_, listener);
+    socket_inode_ = InodeOf(home().socket());
+    accepting_ = listener_->WhenReadable()
+                     .then([this] { return AcceptAll(); })
+                     .eagerlyEvaluate([this](kj::Exception&& exception) {
+                       stopping_.fulfiller->reject(kj::mv(exception));
+                     });
+  }
+
+  void Connect(int fd, Result<void> admission) {
+    WidenSendBuffer(fd);
+    auto connection = kj::heap<Connection>(*this, fd, std::move(admission));
+    auto disconnected = connection->network.onDisconnect();
+    tasks_->add(disconnected.attach(kj::mv(connection)).then([this] { StopIfIdle(); }));
+  }
+
   void Run() {
     tasks_->add(loop_.WhenAskedToStop().then([this](int signal) { Stop(strsignal(signal)); }));
     tasks_->add(KeepHouse());
     if (options_.http_port) OpenSite();
-    NotifyServiceManager("READY=1");
-    StartAccepting();
+    Notify("READY=1");
     loop_.Run(kj::mv(stopping_.promise));
 
     accepting_ = nullptr;
@@ -84,13 +115,15 @@ class Server final : private kj::TaskSet::ErrorHandler {
       system.setFlowLimit(kMaxPendingCallBytes / sizeof(capnp::word));
       server.connections_.insert(this);
       ++server.services_.connections;
+      if (session->admission) server.last_turnover_ = Clock::now();
     }
 
     ~Connection() {
       session->End();
       server.connections_.erase(this);
       --server.services_.connections;
-      server.last_departure_ = Clock::now();
+      server.last_use_ = Clock::now();
+      if (session->admission) server.last_turnover_ = server.last_use_;
     }
 
     kj::Promise<void> Flush() {
@@ -112,36 +145,47 @@ class Server final : private kj::TaskSet::ErrorHandler {
     OrRefuse(opened);
   }
 
-  void StartAccepting() {
-    accepting_ = AcceptAll().eagerlyEvaluate(
-        [this](kj::Exception&& exception) { stopping_.fulfiller->reject(kj::mv(exception)); });
+  /// Only for a daemon that is not private.
+  const Home& home() const { return lock_->home(); }
+
+  /// A service manager that an on-demand daemon can see is the client's, not its own.
+  void Notify(std::string_view state) const {
+    if (!options_.on_demand) NotifyServiceManager(state);
   }
 
   /// Without its socket, the daemon would hold the lock and serve nobody.
   void RestoreSocket() {
-    if (access(options_.home.socket().c_str(), F_OK) == 0) return;
-    const Result<int> fd = Contain([this] { return Result<int>(options_.home.Listen()); });
+    if (InodeOf(home().socket()) == socket_inode_) return;
+    const Result<int> fd = Contain([this] { return Result<int>(home().Listen()); });
     if (!fd) return Stop(fd.error().message);
     LogWarning("the socket was deleted, and has been made again");
-    accepting_ = nullptr;
-    listener_ = kj::heap<WatchedSocket>(loop_, *fd);
-    StartAccepting();
+    Listen(*fd);
   }
 
   /// False once the daemon is stopping. Paths in a home that it has lost may be another daemon's.
   bool CheckHome() {
-    if (!lock_.Holds() || access(options_.home.graphs().c_str(), F_OK) != 0) {
+    if (!lock_->Holds() || access(home().graphs().c_str(), F_OK) != 0) {
       Stop("its home was deleted or moved");
     }
     return stopping_.fulfiller->isWaiting();
   }
 
+  bool MayAccept() const {
+    if (services_.connections < options_.connection_descriptors) return true;
+    return services_.connections - options_.connection_descriptors < kRefusedWithFewDescriptors &&
+           Clock::now() - last_turnover_ > kQueuePatience;
+  }
+
   kj::Promise<void> AcceptAll() {
     int fd = 0;
-    while ((fd = accept4(listener_->fd(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0) Admit(fd);
-    const bool failed = errno != EAGAIN;
-    if (failed) LogWarning("cannot accept a connection: {}", std::strerror(errno));
-    return (failed ? loop_.After(kAcceptRetry) : listener_->WhenReadable()).then([this] {
+    while (MayAccept() && (fd = accept4(listener_->fd(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0) {
+      Admit(fd);
+    }
+    const bool drained = fd < 0 && errno == EAGAIN;
+    if (fd < 0 && !drained) LogWarning("cannot accept a connection: {}", std::strerror(errno));
+    kj::Promise<void> pause = kj::READY_NOW;
+    if (!drained) pause = loop_.After(fd < 0 ? 10 * kAcceptRetry : kAcceptRetry);
+    return pause.then([this] { return listener_->WhenReadable(); }).then([this] {
       return AcceptAll();
     });
   }
@@ -152,40 +196,43 @@ class Server final : private kj::TaskSet::ErrorHandler {
       close(fd);
       return;
     }
-    Result<void> admission;
-    if (services_.connections >= options_.max_connections) {
-      admission = std::unexpected(Error{
-          ErrorKind::kTooLarge,
-          std::format("the daemon has its limit of {} connections; close some, or restart it with "
-                      "a higher PHASOR_MAX_CONNECTIONS",
-                      options_.max_connections)});
-    }
-    WidenSendBuffer(fd);
-    auto connection = kj::heap<Connection>(*this, fd, std::move(admission));
-    auto disconnected = connection->network.onDisconnect();
-    tasks_->add(disconnected.attach(kj::mv(connection)));
+    Connect(fd, Attempt([this] {
+              const std::uint32_t limit =
+                  std::min(options_.max_connections, options_.connection_descriptors);
+              if (services_.connections < limit) return;
+              Refuse(ErrorKind::kTooLarge,
+                     "the daemon has its limit of {} connections; close some, or restart it with a "
+                     "higher {}",
+                     limit,
+                     limit == options_.max_connections ? "PHASOR_MAX_CONNECTIONS" : "`ulimit -n`");
+            }));
   }
 
   kj::Promise<void> KeepHouse() {
-    const Seconds idle_limit(options_.idle_seconds);
-    return loop_.After(std::min(kHousekeepingPeriod, idle_limit / 2)).then([this, idle_limit] {
+    return loop_.After(kHousekeepingPeriod).then([this] {
+      site_.Tidy();
       services_.registry.Tidy();
-      if (CheckHome()) RestoreSocket();
-      if (options_.on_demand && connections_.empty() &&
-          Clock::now() - std::max(last_departure_, site_.last_use()) >= idle_limit) {
-        Stop("it was idle");
-      }
+      if (lock_ != nullptr && CheckHome()) RestoreSocket();
+      StopIfIdle();
       return KeepHouse();
     });
+  }
+
+  void StopIfIdle() {
+    if (site_.IsInUse()) last_use_ = Clock::now();
+    if (!options_.on_demand || !connections_.empty()) return;
+    const bool reachable = lock_ != nullptr || site_.is_open();
+    const Seconds idle_limit = std::max(Seconds(options_.idle_seconds), kShortestIdleTime);
+    if (!reachable || Clock::now() - last_use_ >= idle_limit) Stop("it was idle");
   }
 
   void Stop(std::string_view reason) {
     if (!stopping_.fulfiller->isWaiting()) return;
     LogInfo("stopping: {}", reason);
-    NotifyServiceManager("STOPPING=1");
+    Notify("STOPPING=1");
     // Before `stop` is answered, so that its caller can tell this daemon from a successor, and
     // before any connection ends, so that watchers can tell a stop from a crash.
-    if (lock_.Holds()) unlink(options_.home.socket().c_str());
+    if (lock_ != nullptr && lock_->Holds()) unlink(home().socket().c_str());
     stopping_.fulfiller->fulfill();
   }
 
@@ -194,14 +241,18 @@ class Server final : private kj::TaskSet::ErrorHandler {
   }
 
   const ServerOptions& options_;
-  const HomeLock& lock_;
+  const HomeLock* lock_;
   EventLoop& loop_;
   Services services_;
   http::Site site_{services_};
   kj::Own<WatchedSocket> listener_;
   kj::Promise<void> accepting_ = nullptr;
   std::set<Connection*> connections_;
-  Clock::time_point last_departure_ = Clock::now();
+  ino_t socket_inode_ = 0;
+  /// Idleness counts from here.
+  Clock::time_point last_use_ = Clock::now() + kFirstClientPatience;
+  /// When a client that was not refused last came or went.
+  Clock::time_point last_turnover_;
   kj::PromiseFulfillerPair<void> stopping_ = kj::newPromiseAndFulfiller<void>();
   /// Owns the connections.
   kj::Own<kj::TaskSet> tasks_ = kj::heap<kj::TaskSet>(static_cast<ErrorHandler&>(*this));
@@ -212,8 +263,18 @@ class Server final : private kj::TaskSet::ErrorHandler {
 void Serve(const ServerOptions& options, const HomeLock& lock, storage::Store& store,
            int listener) {
   EventLoop loop;
-  Registry registry(loop, store, options.budget);
-  Server(options, lock, loop, registry, listener).Run();
+  Registry registry(loop, &store, options.budget);
+  Server server(options, &lock, loop, registry);
+  server.Listen(listener);
+  server.Run();
+}
+
+void ServePrivately(const ServerOptions& options, int socket) {
+  EventLoop loop;
+  Registry registry(loop, /*store=*/nullptr, options.budget);
+  Server server(options, /*lock=*/nullptr, loop, registry);
+  server.Connect(socket, {});
+  server.Run();
 }
 
 }  // namespace phasor

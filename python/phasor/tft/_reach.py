@@ -219,7 +219,9 @@ class _Walk:
     def _function(self, function: Any) -> Iterable[object]:
         home = function.__globals__.get("__name__")
         state = (function.__defaults__, function.__kwdefaults__, _members(vars(function)))
-        if self._libraries.owner(home) is None:
+        # A file that was run without being imported may bear an installed module's name.
+        is_at_home = getattr(sys.modules.get(home), "__dict__", None) is function.__globals__
+        if not is_at_home or self._libraries.owner(home) is None:
             return ("function", function.__name__, function.__code__, state, *self._used(function))
         if named := self._if_installed(function):
             return named

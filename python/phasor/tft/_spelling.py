@@ -4,6 +4,7 @@ Stored results are filed under these spellings, so they must never change. Anyth
 tf.Transform's own is refused, and left to `_reach`.
 """
 
+import sys
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -59,7 +60,9 @@ def _parts(value: Any) -> tuple[list[str], Iterable[object]]:
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         return [], [value.__module__, value.__qualname__, cells]
     if isinstance(value, type):
-        _check(value.__module__)
+        # A class that `exec` made calls itself built in.
+        is_named = getattr(sys.modules.get(value.__module__), value.__name__, None) is value
+        _check(value.__module__ if is_named else None)
         return [], [value.__module__, value.__qualname__]
     try:
         reduced = value.__reduce_ex__(4)

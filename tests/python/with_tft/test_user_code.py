@@ -15,8 +15,8 @@ import pytest
 import routes
 import tensorflow as tf
 
-from phasor.tft import _reach
-from phasor.tft._digests import Unknown
+from phasor.tft import _reach, _spelling
+from phasor.tft._digests import Unknown, UnreadableError
 from phasor.tft._libraries import Libraries
 
 LIBRARIES = Libraries()
@@ -67,6 +67,19 @@ def test_values_that_look_alike():
         *(np.zeros((2, 3)), np.zeros((3, 2)), tf.function(np.abs), tf.function(np.exp)),
     ]
     assert len(set(map(known, values))) == len(values)
+
+
+def test_code_that_bears_a_librarys_name():
+    def run(n):
+        names = {"__name__": "string"}
+        exec(f"K = {n}\ndef get(): return K", names)
+        exec(f"class Counter: k = {n}", {}, names)
+        return names
+
+    assert known(run(1)["get"]) != known(run(2)["get"])
+    assert known(run(1)["Counter"]()) != known(run(2)["Counter"]())
+    with pytest.raises(UnreadableError):
+        _spelling.digest(run(1)["Counter"]())
 
 
 def test_beams_transforms():

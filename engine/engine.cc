@@ -5,6 +5,19 @@
 #include "engine/transaction.h"
 
 namespace phasor {
+namespace {
+
+Result<Revision> ApplyBatch(EngineState& state, std::string_view batch, bool from_log) {
+  return Attempt([&] {
+    const Uncancellable uncancellable(state.meter);
+    Transaction transaction(state, ErrorKind::kBadEdit);
+    if (from_log) transaction.MarkReplayed();
+    transaction.Apply(batch);
+    return transaction.Commit();
+  });
+}
+
+}  // namespace
 
 EngineState::EngineState() : listed(MakeAnalyses(*this)) {
   analyses = {&ledger, &fingerprints, &readiness};
@@ -26,6 +39,7 @@ Result<Engine> Engine::Restore(SnapshotReader& reader) {
   return Attempt([&] {
     Engine engine;
     engine.state_->graph.Restore(reader);
+    engine.state_->signature.absent().Restore(reader);
     engine.state_->order.Restore(reader);
     for (Analysis* analysis : engine.state_->analyses) analysis->Restore(reader);
     return engine;
@@ -35,18 +49,14 @@ Result<Engine> Engine::Restore(SnapshotReader& reader) {
 void Engine::Save(SnapshotWriter& writer) const {
   PassOnFlips(*state_);
   state_->graph.Save(writer);
+  state_->signature.absent().Save(writer);
   state_->order.Save(writer);
   for (const Analysis* analysis : state_->analyses) analysis->Save(writer);
 }
 
-Result<Revision> Engine::Apply(std::string_view batch) {
-  return Attempt([&] {
-    const Uncancellable uncancellable(state_->meter);
-    Transaction transaction(*state_, ErrorKind::kBadEdit);
-    transaction.Apply(batch);
-    return transaction.Commit();
-  });
-}
+Result<Revision> Engine::Apply(std::string_view batch) { return ApplyBatch(*state_, batch, false); }
+
+Result<Revision> Engine::Replay(std::string_view batch) { return ApplyBatch(*state_, batch, true); }
 
 void Engine::Propagate() {
   PassOnFlips(*state_);

@@ -41,9 +41,12 @@ class Engine {
 
   /// Applies every edit of a Batch's bytes or none: after an error, everything is as before.
   /// The revision rises by one, unless the batch has only expectations, and replacements and resets
-  /// that change nothing. Log exactly the batches that raise it, and replay them with this method.
+  /// that change nothing. Log exactly the batches that raise it, and replay them with Replay().
   /// Costs what the batch changes. Invalidates the string views of earlier answers.
   [[nodiscard]] Result<Revision> Apply(std::string_view batch);
+  /// Applies a batch from the log, which always raises the revision. A release whose keys covered
+  /// less may have written it: a result that today's keys refuse is left out, and so is stale.
+  [[nodiscard]] Result<Revision> Replay(std::string_view batch);
 
   /// Brings readiness up to date with the batches so far, but for staleness, which settles at the
   /// next question. Questions call it themselves; a writer calls it once per group of batches.

@@ -34,7 +34,7 @@ struct EngineState {
   Graph graph{journal};
   Order order{graph, journal};
   NodeEditor nodes{graph};
-  SignatureEditor signature{graph, nodes};
+  SignatureEditor signature{graph, nodes, journal};
 
   ChangeFeed feed;
   Ledger ledger{graph, journal, feed};

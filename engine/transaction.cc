@@ -4,6 +4,20 @@
 #include "engine/progress.h"
 
 namespace phasor {
+namespace {
+
+void ReplayReplace(EngineState& state, const Replace& replace) {
+  const Result<bool> applied = Attempt([&] { return ApplyReplace(state, replace); });
+  if (applied) return;
+  const ErrorKind kind = applied.error().kind;
+  if (kind != ErrorKind::kConflict && kind != ErrorKind::kNotReady) throw Refusal(applied.error());
+  if (replace.targets.size() == 1) return;
+  for (const std::string& target : replace.targets) {
+    ReplayReplace(state, {{target}, replace.value, replace.key, replace.force});
+  }
+}
+
+}  // namespace
 
 Transaction::Transaction(EngineState& state, ErrorKind malformed, bool undoable) : state_(state) {
   if (undoable) state_.journal.Begin();
@@ -84,6 +98,7 @@ void Transaction::ApplyProgress(protozero::pbf_reader& edit) {
   if (tag != EditTag::kReset) ApplyResets();
   switch (tag) {
     case EditTag::kReplace:
+      if (replaying_) return ReplayReplace(state_, DecodeReplace(edit));
       edited_ |= ApplyReplace(state_, DecodeReplace(edit));
       return;
     case EditTag::kReset:

@@ -22,6 +22,8 @@ class Transaction {
   void Apply(std::string_view batch);
   /// Raises the revision even if Apply() was given nothing that does.
   void MarkEdited() { edited_ = true; }
+  /// See Engine::Replay().
+  void MarkReplayed() { edited_ = replaying_ = true; }
   /// `before_order` sees the graph once nothing more is to be added to it.
   Revision Commit(const std::function<void(const Graph&)>& before_order = {});
 
@@ -36,6 +38,7 @@ class Transaction {
   /// Resets in a row share one walk downstream.
   std::vector<std::string_view> resets_;
   bool edited_ = false;
+  bool replaying_ = false;
   bool invalidated_ = false;
 };
 

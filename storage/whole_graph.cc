@@ -65,7 +65,7 @@ WholeGraph ReadWholeGraph(SQLite::Database& database, std::uint64_t last_id) {
   Origins origins = manifest.origins;
   const std::uint64_t log_bytes =
       ReadLog(database, last_id, head, origins, [&](std::string_view batch) {
-        const Result<Revision> applied = engine.Apply(batch);
+        const Result<Revision> applied = engine.Replay(batch);
         if (applied) return;
         throw Damaged(std::format("the batch logged as revision {} is refused: {}",
                                   engine.revision() + 1, applied.error().message));

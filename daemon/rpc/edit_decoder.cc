@@ -77,9 +77,9 @@ void EditDecoder::Add(rpc::Edit::Reader edit) {
       return batch_.Disconnect(View(edge.getSource()), View(edge.getTarget()));
     }
     case rpc::Edit::DECLARE:
-      return batch_.Declare(ReadSignature(edit.getDeclare()));
+      return batch_.Declare(ReadSignature(edit.getDeclare()), EntrySource::kDeclared);
     case rpc::Edit::RETRACT:
-      return batch_.Retract(ReadRetraction(edit.getRetract()));
+      return batch_.Retract(ReadRetraction(edit.getRetract()), EntrySource::kDeclared);
     case rpc::Edit::PUT_FUNCTION:
       return batch_.PutFunction(ReadMessage(tf::Message::kFunctionDef, edit.getPutFunction()));
     case rpc::Edit::REMOVE_FUNCTION:

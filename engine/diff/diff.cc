@@ -5,6 +5,7 @@
 #include "engine/base/components.h"
 #include "engine/base/sorted.h"
 #include "engine/diff/matching.h"
+#include "engine/diff/model_parts.h"
 #include "engine/graph/names.h"
 #include "engine/lineage/set_store.h"
 
@@ -44,6 +45,13 @@ class Comparison {
     RankCauses();
     CompareEntries(VertexKind::kOutput, diff.kept_outputs, diff.changed_outputs);
     CompareEntries(VertexKind::kReplacement, diff.kept_analyzers, diff.changed_analyzers);
+    CompareTheRest(diff);
+    return diff;
+  }
+
+  GraphDiff RunOnNodes() {
+    GraphDiff diff;
+    CompareNodes(diff);
     return diff;
   }
 
@@ -128,6 +136,24 @@ class Comparison {
     std::ranges::sort(diff.added);
     std::ranges::sort(diff.removed);
     std::ranges::sort(diff.renamed, {}, &Rename::from);
+  }
+
+  void CompareTheRest(GraphDiff& diff) {
+    const ModelParts before =
+        ListParts(old_state_, [&](VertexId id) { return before_[id].fingerprint; });
+    const ModelParts after = ListParts(state_, [&](VertexId id) { return OldFingerprint(id); });
+    diff.other_changes = CompareParts(before, after);
+    if (!diff.added.empty() || !diff.removed.empty() || !diff.changed.empty() ||
+        !diff.renamed.empty() || !diff.other_changes.empty()) {
+      return;
+    }
+    if (before.unnamed_ports != after.unnamed_ports) {
+      diff.other_changes.emplace_back("the choice of inputs or outputs changed");
+    }
+    // With nothing else to explain it, what remains is how a node is fed or filled.
+    for (const auto& [name, node] : ranked_) {
+      diff.other_changes.push_back(std::format("the contents of '{}' changed", name));
+    }
   }
 
   void RankCauses() {
@@ -224,6 +250,10 @@ class Comparison {
 
 GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes) {
   return Comparison(before.state(), after.state(), most_causes).Run();
+}
+
+GraphDiff DiffNodes(Engine& before, Engine& after) {
+  return Comparison(before.state(), after.state(), 0).RunOnNodes();
 }
 
 }  // namespace phasor

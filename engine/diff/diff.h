@@ -38,10 +38,16 @@ struct GraphDiff {
   std::vector<std::string> kept_analyzers;
   std::vector<Difference> changed_outputs;
   std::vector<Difference> changed_analyzers;
+  /// What else differs, in words: "signature 'serve' removed". The graphs are the same only if this
+  /// and all the other lists of differences are empty.
+  std::vector<std::string> other_changes;
 };
 
 /// `before` and `after` may be the same engine. Where every output reads every input, causes grow
 /// as the square of the graph; so once `most_causes` are listed, each further list stops at ten.
 GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes = 1'000'000);
+
+/// Only `added`, `removed`, `changed` and `renamed`.
+GraphDiff DiffNodes(Engine& before, Engine& after);
 
 }  // namespace phasor

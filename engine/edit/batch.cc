@@ -35,20 +35,20 @@ void Batch::SetEnvelope(const tf::Envelope& envelope) {
   Encode(EditTag::kSetEnvelope, envelope.Encode(), bytes_);
 }
 
-void Batch::Declare(const Signature& entries, bool move_to_end) {
+void Batch::Declare(const Signature& entries, EntrySource source) {
   for (Entry& entry : EntriesOf(entries)) {
-    entry.move_to_end = move_to_end;
+    entry.source = source;
     Encode(EditTag::kDeclare, entry, bytes_);
   }
   if (entries.function_graph) {
     Encode(EditTag::kSetFunctionGraph, *entries.function_graph ? 1 : 0, bytes_);
   }
-  PinSignature(true);
 }
 
-void Batch::Retract(const Retraction& entries) {
+void Batch::Retract(const Retraction& entries, EntrySource source) {
   const auto retract = [&](VertexKind kind, const std::vector<std::string>& names) {
-    for (const std::string& name : names) Encode(EditTag::kRetract, Entry{kind, name}, bytes_);
+    for (const std::string& name : names)
+      Encode(EditTag::kRetract, Entry{.kind = kind, .name = name, .source = source}, bytes_);
   };
   retract(VertexKind::kInput, entries.inputs);
   retract(VertexKind::kOutput, entries.outputs);
@@ -57,7 +57,6 @@ void Batch::Retract(const Retraction& entries) {
   retract(VertexKind::kCapture, entries.captures);
   retract(VertexKind::kDigest, entries.digests);
   if (entries.function_graph) Encode(EditTag::kSetFunctionGraph, std::uint64_t{0}, bytes_);
-  PinSignature(true);
 }
 
 void Batch::PinSignature(bool pinned) { Encode(EditTag::kPinSignature, pinned ? 1 : 0, bytes_); }

@@ -41,10 +41,11 @@ class Batch {
   void RemoveFunction(std::string_view name);
   void SetEnvelope(const tf::Envelope& envelope);
 
-  /// An entry that is overwritten keeps its place in signature order, unless `move_to_end`.
-  void Declare(const Signature& entries, bool move_to_end = false);
-  void Retract(const Retraction& entries);
-  /// Declare() and Retract() pin the signature. A load derives it again only when it is not pinned.
+  /// An entry that is overwritten keeps its place in signature order. What a user's edit declares
+  /// or retracts, with the source kDeclared, stays so when a load derives the signature again.
+  void Declare(const Signature& entries, EntrySource source = EntrySource::kFile);
+  void Retract(const Retraction& entries, EntrySource source = EntrySource::kFile);
+  /// A signature that was given is pinned: a load keeps it, and derives none.
   void PinSignature(bool pinned);
 
   void MarkReplaced(const Replace& replace);

@@ -6,7 +6,7 @@ namespace phasor {
 namespace {
 
 enum WireField : std::uint8_t { kFrom = 1, kTo, kSlot };
-enum EntryField : std::uint8_t { kKind = 1, kName, kTensor, kText, kMoveToEnd };
+enum EntryField : std::uint8_t { kKind = 1, kName, kTensor, kText, kMoveToEnd, kSource };
 enum ReplaceField : std::uint8_t { kTarget = 1, kValue, kKey, kForce };
 
 void Add(protozero::pbf_writer& writer, protozero::pbf_tag_type tag, std::string_view bytes) {
@@ -91,6 +91,9 @@ void Encode(EditTag tag, const Entry& entry, std::string& out) {
     for (const std::string_view tensor : entry.tensors) Add(message, kTensor, tensor);
     if (!entry.text.empty()) Add(message, kText, entry.text);
     if (entry.move_to_end) message.add_bool(kMoveToEnd, true);
+    if (entry.source != EntrySource::kFile) {
+      message.add_uint32(kSource, std::to_underlying(entry.source));
+    }
   });
 }
 
@@ -138,13 +141,17 @@ Entry DecodeEntry(protozero::pbf_reader& edits) {
       case kText:
         entry.text = DecodeBytes(message);
         break;
+      case kSource:
+        entry.source = static_cast<EntrySource>(DecodeNumber(message));
+        break;
       default:
         entry.move_to_end = DecodeNumber(message) != 0;
     }
   }
-  const bool has_tensors = !IsAnchored(entry.kind) || entry.kind == VertexKind::kReplacement;
+  const bool has_tensors = !IsAnchored(entry.kind) || entry.kind == VertexKind::kReplacement ||
+                           entry.source == EntrySource::kAbsent;
   if (entry.kind < VertexKind::kInput || entry.kind > VertexKind::kReplacement ||
-      (!has_tensors && !entry.tensors.empty())) {
+      entry.source > EntrySource::kAbsent || (!has_tensors && !entry.tensors.empty())) {
     Refuse(ErrorKind::kBadEdit, "a signature entry is of an unknown kind");
   }
   return entry;

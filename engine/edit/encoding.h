@@ -48,6 +48,7 @@ struct Entry {
   /// The analyzer, or the digest.
   std::string_view text;
   bool move_to_end = false;
+  EntrySource source = EntrySource::kFile;
 };
 
 std::vector<Entry> EntriesOf(const Signature& signature);

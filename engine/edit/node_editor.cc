@@ -260,7 +260,9 @@ void NodeEditor::RefuseUndefined(VertexId node) const {
   if (std::ranges::find(removed_, node) == removed_.end()) RefuseUnknown(name, user);
   if (loading) {
     Refuse(ErrorKind::kInUse,
-           "the file has no node '{}', but {} it; give a signature that fits the file", name, user);
+           "the file has no node '{}', but {} it; retract that entry, or load with "
+           "a signature that fits the file or with --derive-signature",
+           name, user);
   }
   Refuse(ErrorKind::kInUse, "cannot remove '{}': {} it; {} first, or in the same line", name, user,
          by_node ? "disconnect or remove that node" : "retract that entry");

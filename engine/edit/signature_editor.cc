@@ -30,6 +30,10 @@ std::string_view SignatureKey(VertexKind entry) {
   }
 }
 
+bool NamesPort(const Entry& entry) {
+  return entry.kind == VertexKind::kDigest && entry.name.starts_with('@');
+}
+
 }  // namespace
 
 Link SignatureEditor::Mention(VertexKind entry, std::string_view name) {
@@ -47,6 +51,23 @@ VertexId SignatureEditor::Find(VertexKind kind, std::string_view name) const {
   const auto [node, port] = TensorName::Parse(name);
   return graph_.Find(kind,
                      Endpoint{graph_.Find(VertexKind::kNode, node), port.value_or(BarePort(kind))});
+}
+
+std::vector<std::string> SignatureEditor::TensorsOf(std::string_view target) const {
+  if (!target.starts_with('@')) return {std::string(target)};
+  const std::string_view name = target.substr(1);
+  for (const VertexKind kind : {VertexKind::kInput, VertexKind::kOutput}) {
+    const VertexId port = graph_.Find(kind, name);
+    if (port != VertexId::kNone) return NamesOf(graph_, graph_.Edges(port));
+  }
+  Refuse(ErrorKind::kUnknownNode, "a digest names '{}', but there is no such input or output{}",
+         target, HintFor(graph_, VertexKind::kInput, name, "; `phasor signature` lists them"));
+}
+
+bool SignatureEditor::SetSource(VertexId id, EntrySource source) {
+  if (SourceOf(graph_[id]) == source) return false;
+  graph_.SetFlags(id, std::uint32_t{std::to_underlying(source)} << 8);
+  return true;
 }
 
 bool SignatureEditor::Write(VertexId id, DefinitionId text) {
@@ -70,12 +91,20 @@ SignatureEditor::Declared SignatureEditor::Declare(VertexKind kind, std::string_
                                                    Endpoint tensor) {
   const VertexId id = graph_.Intern(kind, name);
   links_.assign({Link{tensor.vertex, tensor.port, EdgeKind::kMention}});
-  const bool changed = Write(id, DefinitionId::kNone);
+  bool changed = Write(id, DefinitionId::kNone);
+  changed |= SetSource(id, EntrySource::kFile);
   graph_.changes().signature |= changed;
   return {id, changed};
 }
 
 SignatureEditor::Declared SignatureEditor::Declare(const Entry& entry) {
+  if (entry.source == EntrySource::kAbsent) return {VertexId::kNone, absent_.Add(entry)};
+  if (!NamesPort(entry)) return DeclareNow(entry);
+  named_digests_[std::string(entry.name)] = {std::string(entry.text), entry.source};
+  return {VertexId::kNone, true};
+}
+
+SignatureEditor::Declared SignatureEditor::DeclareNow(const Entry& entry) {
   const bool anchored = IsAnchored(entry.kind);
   if (!anchored && (entry.name.empty() || entry.tensors.empty())) {
     Refuse(ErrorKind::kBadEdit, "'{}' in the signature's {} needs a name and at least one tensor",
@@ -96,6 +125,11 @@ SignatureEditor::Declared SignatureEditor::Declare(const Entry& entry) {
   }
   bool changed = Write(id, text) || graph_.Count(entry.kind) != count_before;
   if (changed && anchored) recast_.push_back(graph_.Anchor(id).vertex);
+  const bool by_user = entry.source == EntrySource::kDeclared;
+  // A load that repeats a digest changes nothing, whoever wrote it first.
+  if (changed || by_user || entry.kind != VertexKind::kDigest)
+    changed |= SetSource(id, entry.source);
+  if (by_user && entry.kind != VertexKind::kDigest) absent_.Remove(entry.kind, NameOf(graph_, id));
   if (entry.move_to_end && graph_[id].next != VertexId::kNone) {
     graph_.MoveToEnd(id);
     changed = true;
@@ -104,15 +138,41 @@ SignatureEditor::Declared SignatureEditor::Declare(const Entry& entry) {
   return {id, changed};
 }
 
+void SignatureEditor::RetractNamedDigest(std::string_view target) {
+  bool found = named_digests_.erase(std::string(target)) > 0;
+  found |= absent_.Remove(VertexKind::kDigest, target.substr(1));
+  if (found && graph_.Find(VertexKind::kInput, target.substr(1)) == VertexId::kNone) return;
+  for (const std::string& tensor : TensorsOf(target)) {
+    const VertexId id = Find(VertexKind::kDigest, tensor);
+    if (id != VertexId::kNone) Erase(id);
+    found |= id != VertexId::kNone;
+  }
+  if (found) return;
+  Refuse(ErrorKind::kBadEdit, "'{}' has no digest to retract; `phasor signature` lists them",
+         target);
+}
+
 void SignatureEditor::Retract(const Entry& entry) {
+  if (entry.source == EntrySource::kAbsent) return void(absent_.Remove(entry.kind, entry.name));
+  if (NamesPort(entry)) return RetractNamedDigest(entry.name);
   const VertexId id = Find(entry.kind, entry.name);
   if (id == VertexId::kNone) {
     Refuse(ErrorKind::kBadEdit, "the signature's {} have no '{}' to retract{}",
            SignatureKey(entry.kind), entry.name,
            HintFor(graph_, entry.kind, entry.name, "; `phasor signature` lists them"));
   }
-  if (IsAnchored(entry.kind)) recast_.push_back(graph_.Anchor(id).vertex);
-  if (!IsStandIn(entry.kind)) RemoveRoles(id);
+  // A derived digest stands for files, so each load must bring it back.
+  const bool derived =
+      graph_.settings().signature_pinned == 0 && SourceOf(graph_[id]) == EntrySource::kFile;
+  if (entry.source == EntrySource::kDeclared && derived && entry.kind != VertexKind::kDigest) {
+    absent_.Add({.kind = entry.kind, .name = NameOf(graph_, id)});
+  }
+  Erase(id);
+}
+
+void SignatureEditor::Erase(VertexId id) {
+  if (IsAnchored(graph_.Kind(id))) recast_.push_back(graph_.Anchor(id).vertex);
+  if (!IsStandIn(graph_.Kind(id))) RemoveRoles(id);
   graph_.Erase(id);
   graph_.changes().signature = true;
 }
@@ -189,6 +249,12 @@ void SignatureEditor::Recast(VertexId node) {
 }
 
 void SignatureEditor::Finish() {
+  for (const auto& [target, digest] : named_digests_) {
+    const auto& [text, source] = digest;
+    for (const std::string& tensor : TensorsOf(target)) {
+      DeclareNow({.kind = VertexKind::kDigest, .name = tensor, .text = text, .source = source});
+    }
+  }
   std::vector<VertexId> initializers;
   std::vector<VertexId> owners;
   for (const VertexId id : graph_.changes().touched) {

@@ -1,11 +1,19 @@
 // Edits of the signature, inside a Transaction, and the feeds and tables that follow from it.
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
+#include "engine/edit/absent_entries.h"
 #include "engine/edit/node_editor.h"
 
 namespace phasor {
+
+/// Of an entry of the signature, whose flags hold it.
+inline EntrySource SourceOf(const Vertex& entry) {
+  return static_cast<EntrySource>(entry.flags >> 8);
+}
 
 class SignatureEditor {
  public:
@@ -15,12 +23,20 @@ class SignatureEditor {
     bool changed;
   };
 
-  SignatureEditor(Graph& graph, NodeEditor& nodes) : graph_(graph), nodes_(nodes) {}
+  SignatureEditor(Graph& graph, NodeEditor& nodes, Journal& journal)
+      : graph_(graph), nodes_(nodes), absent_(journal) {}
 
-  void Begin() { ClearScratch(recast_); }
+  void Begin() {
+    recast_.clear();
+    named_digests_.clear();
+  }
 
   /// None if the signature has no such entry.
   VertexId Find(VertexKind kind, std::string_view name) const;
+  /// What a digest is declared for: a tensor, or as `@name` each one of that input, else output.
+  /// The input comes first because an output often has the name of the column that it is made from.
+  std::vector<std::string> TensorsOf(std::string_view target) const;
+  /// A digest for `@name` is put off until Finish(), and answers no id.
   Declared Declare(const Entry& entry);
   /// An input or output that is only this tensor or node.
   Declared Declare(VertexKind kind, std::string_view name, Endpoint tensor);
@@ -30,7 +46,15 @@ class SignatureEditor {
   /// Brings initializers in line with their ops, and readers with the stand-ins.
   void Finish();
 
+  AbsentEntries& absent() { return absent_; }
+  const AbsentEntries& absent() const { return absent_; }
+
  private:
+  Declared DeclareNow(const Entry& entry);
+  void RetractNamedDigest(std::string_view target);
+  void Erase(VertexId id);
+  /// False if it had this source already.
+  bool SetSource(VertexId id, EntrySource source);
   Link Mention(VertexKind entry, std::string_view name);
   /// Gives an entry this text, and `links_` as its tensors. False if it had them already.
   bool Write(VertexId id, DefinitionId text);
@@ -42,6 +66,9 @@ class SignatureEditor {
 
   Graph& graph_;
   NodeEditor& nodes_;
+  AbsentEntries absent_;
+  /// By `@name`. The batch may declare that input later.
+  std::map<std::string, std::pair<std::string, EntrySource>, std::less<>> named_digests_;
   /// Nodes whose roles may have changed.
   std::vector<VertexId> recast_;
   std::vector<Link> links_;

@@ -1,6 +1,7 @@
 // The roles that tensors play, as users write and read them.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,18 @@ struct ReplacementEntry {
 struct DigestEntry {
   std::string tensor;
   std::string digest;
+};
+
+/// Who wrote an entry, which decides what a load does with it. The numbers are a stored format.
+enum class EntrySource : std::uint8_t {
+  /// A load or a rewrite.
+  kFile,
+  /// A user's edit.
+  kDeclared,
+  /// For a digest: the signature that a load was given.
+  kGiven,
+  /// In a batch, it stands for a record of AbsentEntries.
+  kAbsent,
 };
 
 struct Signature {

@@ -5,12 +5,13 @@
 #include "engine/graph/names.h"
 #include "engine/lineage/body_ports.h"
 #include "engine/lineage/function_digest.h"
+#include "engine/lineage/load_effects.h"
 #include "engine/order/loops.h"
 
 namespace phasor {
 namespace {
 
-constexpr Section kSection = {"memo/fingerprints", 3};
+constexpr Section kSection = {"memo/fingerprints", 4};
 
 /// A feed or a replacement is one tensor; a node or a table has several.
 std::int32_t PortIn(const Graph& graph, VertexId parent, std::int32_t port) {
@@ -44,6 +45,8 @@ std::int32_t PortOf(const Graph& graph, const Edge& edge) {
 
 Fingerprints::Fingerprints(AnalysisContext context, Ledger& ledger)
     : Memo(context, Mode::kLazy, kSection), ledger_(ledger) {}
+
+Fingerprints::~Fingerprints() = default;
 
 Digest Fingerprints::Of(Endpoint endpoint) {
   const VertexId id = graph_.Resolve(endpoint);
@@ -83,12 +86,15 @@ OpDigest Fingerprints::OpOf(VertexId node) {
   ops_.GrowTo(graph_.definitions().capacity());
   const std::uint64_t stamp = graph_.definitions().Stamp(id);
   if (ops_[id].stamp != stamp) {
-    ops_.Edit(id) = {stamp, DigestOp(graph_.Definition(node), graph_.catalog())};
+    OpDigest op = DigestOp(graph_.Definition(node), graph_.catalog());
+    if (unknown_fields_ != Digest{})
+      op.digest = Hasher().Add(op.digest).Add(unknown_fields_).Finish();
+    ops_.Edit(id) = {stamp, op};
   }
   return ops_[id].op;
 }
 
-Digest Fingerprints::OwnOfNode(VertexId node, Names names) {
+Digest Fingerprints::OwnOfNode(VertexId node, Names names, bool nameless) {
   const Vertex& vertex = graph_[node];
   const OpDigest op = OpOf(node);
   // What is in an initialized table is said by its initializers.
@@ -96,7 +102,8 @@ Digest Fingerprints::OwnOfNode(VertexId node, Names names) {
                                               graph_.Definition(node).op == "AnonymousHashTable");
   const bool unknown_contents =
       vertex.Has(kCaptured) || vertex.op_class == tf::OpClass::kPlaceholder;
-  bool named = (op.has_identity && !filled) || (unknown_contents && !vertex.Has(kDigested));
+  bool named =
+      (op.has_identity && !filled && !nameless) || (unknown_contents && !vertex.Has(kDigested));
   for (const Edge& edge : graph_.Edges(node).subspan(graph_.Inputs(node).size())) {
     named |= (Peek(edge.parent).traits & Lineage::kHasIdentity) != 0;
   }
@@ -133,29 +140,64 @@ Digest Fingerprints::OwnOfReplacement(VertexId replacement, Names names) const {
   return hasher.Finish();
 }
 
-Lineage Fingerprints::OfFunction(VertexId function) const {
+Lineage Fingerprints::FunctionLineage(VertexId function, Names names) const {
   if (!graph_[function].defined()) {
     // An op that is not built in, or a function that is missing.
     const tf::OpFacts* facts = graph_.catalog().Find(graph_.Name(function));
     return {.fingerprint = Hasher("undefined").Text(graph_.Name(function)).Finish(),
             .traits = facts == nullptr || facts->stateful ? std::uint32_t{Lineage::kStateful} : 0};
   }
-  const FunctionDigest digest =
-      DigestFunction(tf::ParseFunction(graph_.Text(function)), graph_, [&](std::string_view name) {
-        const Lineage& callee = Peek(graph_.Find(VertexKind::kFunction, name));
-        return FunctionDigest{callee.fingerprint, (callee.traits & Lineage::kHasIdentity) != 0,
-                              (callee.traits & Lineage::kStateful) != 0};
-      });
+  const auto of_callee = [&](std::string_view name) {
+    const Lineage& callee = Peek(graph_.Find(VertexKind::kFunction, name));
+    return FunctionDigest{callee.fingerprint, (callee.traits & Lineage::kHasIdentity) != 0,
+                          (callee.traits & Lineage::kStateful) != 0};
+  };
+  const FunctionDigest digest = DigestFunction(graph_.Text(function), graph_, of_callee, names);
   return {.fingerprint = digest.digest,
           .traits = (digest.has_identity ? std::uint32_t{Lineage::kHasIdentity} : 0) |
                     (digest.stateful ? std::uint32_t{Lineage::kStateful} : 0),
           .signature = static_cast<std::uint32_t>(Hash64(SignatureOf(graph_.Text(function))))};
 }
 
+Digest Fingerprints::OfFunction(VertexId function, Names names) {
+  const Digest fingerprint = Get(function).fingerprint;
+  return names == Names::kCount ? fingerprint : FunctionLineage(function, names).fingerprint;
+}
+
+bool Fingerprints::IsStateful(VertexId node) {
+  const std::span<const Edge> functions = graph_.Edges(node).subspan(graph_.Inputs(node).size());
+  return OpOf(node).stateful || std::ranges::any_of(functions, [&](const Edge& edge) {
+           return (Get(edge.parent).traits & Lineage::kStateful) != 0;
+         });
+}
+
+bool Fingerprints::MayBeAffectedByLoading(VertexId id) {
+  if (!graph_.IsNode(id)) return graph_.Kind(id) == VertexKind::kFeed;
+  return OpOf(id).stateful || graph_.definitions().NamesFunctions(graph_[id].definition) ||
+         graph_[id].op_class == tf::OpClass::kPlaceholder;
+}
+
+const LoadEffects& Fingerprints::Effects() {
+  if (effects_ == nullptr) {
+    // It asks for the values of functions, perhaps while a loop's members are half computed.
+    const Uncancellable uncancellable(meter_);
+    effects_ = std::make_unique<LoadEffects>(graph_, *this);
+  }
+  return *effects_;
+}
+
 Digest Fingerprints::OwnDigest(VertexId id, Names names) {
+  if (!MayBeAffectedByLoading(id)) return DigestAsWritten(id, names, false);
+  const LoadEffects& effects = Effects();
+  const Digest written = DigestAsWritten(id, names, effects.ReplacesName(id));
+  const Digest loaded = names == Names::kCount ? effects.Of(id) : Digest{};
+  return loaded == Digest{} ? written : Hasher("loaded").Add(written).Add(loaded).Finish();
+}
+
+Digest Fingerprints::DigestAsWritten(VertexId id, Names names, bool nameless) {
   switch (graph_.Kind(id)) {
     case VertexKind::kNode:
-      return OwnOfNode(id, names);
+      return OwnOfNode(id, names, nameless);
     case VertexKind::kInput:
       return Hasher("input").Text(graph_.Name(id)).Finish();
     case VertexKind::kFeed:
@@ -201,7 +243,7 @@ Lineage Fingerprints::Inherit(std::span<const VertexId> ids) {
 
 Lineage Fingerprints::Compute(VertexId id) {
   const VertexKind kind = graph_.Kind(id);
-  if (kind == VertexKind::kFunction) return OfFunction(id);
+  if (kind == VertexKind::kFunction) return FunctionLineage(id);
   Describe(id, recipe_);
   const Digest fingerprint = hasher_.Hash(recipe_);
   if (kind != VertexKind::kReplacement) {
@@ -224,7 +266,7 @@ Lineage Fingerprints::Compute(VertexId id) {
 // tells no more functions apart. As in HashTogether(), the last step then describes them all.
 void Fingerprints::ComputeRecursion(std::span<const VertexId> functions) {
   std::uint32_t traits = Lineage::kStateful;
-  for (const VertexId id : functions) traits |= OfFunction(id).traits;
+  for (const VertexId id : functions) traits |= FunctionLineage(id).traits;
   for (const VertexId id : functions) Set(id, {.traits = traits});
   std::vector<Lineage> next(functions.size());
   std::set<std::pair<Digest, Digest>> classes;
@@ -232,7 +274,7 @@ void Fingerprints::ComputeRecursion(std::span<const VertexId> functions) {
     const std::size_t count_before = classes.size();
     classes.clear();
     for (std::size_t i = 0; i < functions.size(); ++i) {
-      next[i] = OfFunction(functions[i]);
+      next[i] = FunctionLineage(functions[i]);
       next[i].traits = traits;
       classes.emplace(Peek(functions[i]).fingerprint, next[i].fingerprint);
     }
@@ -276,8 +318,35 @@ void Fingerprints::ComputeLoop(std::span<const VertexId> members) {
   }
 }
 
+void Fingerprints::FollowEnvelope() {
+  const std::uint64_t stamp = graph_.definitions().Stamp(graph_.settings().envelope);
+  if (std::exchange(envelope_stamp_, stamp) == stamp) return;
+  ForgetEffects();
+  const Digest unknown = DigestUnknownFields(graph_.envelope());
+  if (std::exchange(unknown_fields_, unknown) == unknown) return;
+  ops_.Clear();
+  for (std::uint32_t i = 1; i < graph_.capacity(); ++i) Invalidate(VertexId{i});
+}
+
+void Fingerprints::ForgetEffects() {
+  const bool used =
+      std::exchange(restored_, Restored::kNothing) != Restored::kNothing || effects_ != nullptr;
+  effects_.reset();
+  for (std::uint32_t i = 1; used && i < graph_.capacity(); ++i) {
+    const VertexId id{i};
+    if (graph_[id].defined() && MayBeAffectedByLoading(id)) Invalidate(id);
+  }
+}
+
 void Fingerprints::Invalidate(const Changes& changes) {
   if (changes.catalog) ops_.Clear();
+  FollowEnvelope();
+  const bool outdated =
+      effects_ != nullptr
+          ? std::ranges::any_of(changes.touched,
+                                [&](VertexId id) { return effects_->DependsOn(id); })
+          : restored_ == Restored::kWithEffects && !changes.touched.empty();
+  if (outdated) ForgetEffects();
   Memo::Invalidate(changes);
 }
 
@@ -286,7 +355,12 @@ void Fingerprints::OnInvalidated(VertexId id) {
 }
 
 void Fingerprints::Restore(SnapshotReader& reader) {
+  FollowEnvelope();
   Memo::Restore(reader);
+  if (!IsUnused()) {
+    restored_ =
+        MayHaveLoadEffects(graph_.envelope()) ? Restored::kWithEffects : Restored::kWithoutEffects;
+  }
   for (const VertexId id : graph_.All(VertexKind::kReplacement)) {
     if (IsClean(id)) {
       ledger_.Hold(id, Key(id, Peek(id).fingerprint));
@@ -294,6 +368,14 @@ void Fingerprints::Restore(SnapshotReader& reader) {
       Invalidate(id);
     }
   }
+}
+
+void Fingerprints::CheckInvariants() {
+  if (effects_ != nullptr) {
+    effects_.reset();
+    Effects();
+  }
+  Memo::CheckInvariants();
 }
 
 }  // namespace phasor

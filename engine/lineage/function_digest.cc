@@ -7,6 +7,7 @@
 #include "engine/lineage/body_ports.h"
 #include "engine/lineage/merkle.h"
 #include "engine/lineage/op_digest.h"
+#include "engine/tensorflow/fields.h"
 
 namespace phasor {
 namespace {
@@ -21,8 +22,13 @@ void AddArgs(std::span<const tf::ArgFacts> args, Hasher& hasher) {
 
 class BodyHasher {
  public:
-  BodyHasher(const tf::Function& function, const Graph& graph, const CalleeDigests& callees)
-      : function_(function), catalog_(graph.catalog()), callees_(callees), ports_(graph) {}
+  BodyHasher(const tf::Function& function, const Graph& graph, const CalleeDigests& callees,
+             IdentityNames names)
+      : function_(function),
+        catalog_(graph.catalog()),
+        callees_(callees),
+        names_(names),
+        ports_(graph) {}
 
   FunctionDigest Run() {
     std::vector<std::uint32_t> effects;
@@ -78,7 +84,7 @@ class BodyHasher {
       op.has_identity |= callee.has_identity;
       op.stateful |= callee.stateful;
     }
-    if (op.has_identity) {
+    if (op.has_identity && names_ == IdentityNames::kCount) {
       const std::string_view shared = SharedName(node.definition);
       recipe.own =
           Hasher("identity").Add(recipe.own).Text(shared.empty() ? node.name : shared).Finish();
@@ -115,16 +121,36 @@ class BodyHasher {
   const tf::Function& function_;
   const tf::OpCatalog& catalog_;
   const CalleeDigests& callees_;
+  IdentityNames names_;
   BodyPorts ports_;
   std::vector<Recipe> recipes_;
   FunctionDigest result_;
 };
 
+/// Those of its nodes count with the nodes.
+std::string UnknownFunctionFields(std::string_view function_def) {
+  const tf::MessageType& function = tf::TypeOf(tf::Message::kFunctionDef);
+  const tf::MessageType& op_def = *function.fields[tf::FunctionField::kSignature].message;
+  const std::string_view signature = SignatureOf(function_def);
+  std::string unknown = UnknownFields(function, function_def) + UnknownFields(op_def, signature);
+  for (const tf::wire::Field& field : tf::wire::Fields(signature)) {
+    const tf::FieldType* type = op_def.Find(field);
+    if (type != nullptr && type->message != nullptr) {
+      unknown += UnknownFields(*type->message, field.bytes);
+    }
+  }
+  return unknown;
+}
+
 }  // namespace
 
-FunctionDigest DigestFunction(const tf::Function& function, const Graph& graph,
-                              const CalleeDigests& callees) {
-  return BodyHasher(function, graph, callees).Run();
+FunctionDigest DigestFunction(std::string_view function_def, const Graph& graph,
+                              const CalleeDigests& callees, IdentityNames names) {
+  const tf::Function function = tf::ParseFunction(function_def);
+  FunctionDigest result = BodyHasher(function, graph, callees, names).Run();
+  const std::string unknown = UnknownFunctionFields(function_def);
+  if (!unknown.empty()) result.digest = Hasher().Add(result.digest).Text(unknown).Finish();
+  return result;
 }
 
 }  // namespace phasor

@@ -18,9 +18,12 @@ struct FunctionDigest {
   bool stateful = false;
 };
 
+/// Whether names count where they stand in for an identity.
+enum class IdentityNames : std::uint8_t { kCount, kIgnore };
+
 using CalleeDigests = std::function<FunctionDigest(std::string_view name)>;
 
-FunctionDigest DigestFunction(const tf::Function& function, const Graph& graph,
-                              const CalleeDigests& callees);
+FunctionDigest DigestFunction(std::string_view function_def, const Graph& graph,
+                              const CalleeDigests& callees, IdentityNames names);
 
 }  // namespace phasor

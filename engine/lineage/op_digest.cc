@@ -2,24 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include "engine/lineage/format_rules.h"
 
 namespace phasor {
 namespace {
-
-/// These hold a name, or shapes that were inferred.
-constexpr auto kIgnoredAttrs = std::to_array<std::string_view>(
-    {"shared_name", "forward_function_name", "backward_function_name", "api_implements",
-     "_output_shapes", "_input_shapes", "_handle_shapes", "_handle_dtypes"});
-
-/// On TensorFlow's own ops, these hold a name, a device or the tracing machine's devices.
-constexpr auto kIgnoredBuiltinAttrs =
-    std::to_array<std::string_view>({"debug_name", "frame_name", "allowed_devices", "send_device",
-                                     "send_device_incarnation", "recv_device", "config_proto"});
-
-/// Text in a private attribute is a name or a place, if the attribute's own name has one of these.
-constexpr auto kNamingWords = std::to_array<std::string_view>(
-    {"class", "name", "node", "func", "gradient", "scope", "Scope", "Cluster", "cluster", "device",
-     "frame", "replicate", "replication", "compilation", "context", "original"});
 
 /// Stateful, yet decided by their inputs. A TensorArray's contents come with its `flow` input.
 constexpr auto kRepeatableOps = std::to_array<std::string_view>(
@@ -33,26 +19,13 @@ constexpr auto kDrawingOps = std::to_array<std::string_view>(
      "RngRead", "QueueDequeue", "GetNext", "ReaderRead", "StackPop", "CountUpTo", "TakeMany",
      "TakeGradient", "FractionalMaxPool", "FractionalAvgPool"});
 
-bool IsIgnored(const tf::Attr& attr, const tf::OpFacts* facts) {
-  if (std::ranges::find(kIgnoredAttrs, attr.name) != kIgnoredAttrs.end()) return true;
-  if (std::ranges::find(kIgnoredBuiltinAttrs, attr.name) != kIgnoredBuiltinAttrs.end()) {
-    return facts != nullptr && tf::FindBuiltinOp(facts->name) != nullptr;
-  }
-  // A dataset's metadata is its name, which by default ends in a counter.
-  if (attr.name == "metadata" && facts != nullptr) {
-    return facts->name.find("Dataset") != std::string_view::npos;
-  }
-  return attr.name.starts_with('_') && Mentions(attr.name, kNamingWords) &&
-         (attr.value.String() || !attr.value.Strings().empty());
-}
-
 // Nesting is bounded by kMaxMessageNesting.
 void AddAttrs(std::span<const tf::Attr> attrs, const tf::OpFacts* facts, Hasher& hasher) {
   for (const tf::Attr& attr : attrs) {
     const tf::AttrFacts* known = facts != nullptr ? facts->FindAttr(attr.name) : nullptr;
     const bool is_default = known != nullptr && known->default_value &&
                             known->default_value->bytes() == attr.value.bytes();
-    if (is_default || IsIgnored(attr, facts)) continue;
+    if (is_default || IsIgnoredAttr(attr, facts)) continue;
     const std::vector<tf::FunctionRef> functions = attr.value.Functions();
     hasher.Text(attr.name).Number(static_cast<std::int64_t>(functions.size()));
     if (functions.empty()) hasher.Text(attr.value.bytes());
@@ -79,6 +52,8 @@ OpDigest DigestOp(tf::Definition node, const tf::OpCatalog& catalog) {
   // Any other op is named by a function vertex, which is one of the node's parents.
   hasher.Text(tf::FindBuiltinOp(node.op) != nullptr ? node.op : "");
   AddAttrs(node.Attrs(), facts, hasher);
+  const std::string unknown = UnknownFields(tf::TypeOf(tf::Message::kNodeDef), node.details);
+  if (!unknown.empty()) hasher.Text(unknown);
   return {.digest = hasher.Finish(),
           .has_identity = !SharedName(node).empty() || (facts != nullptr && HasIdentity(*facts)),
           .stateful = facts != nullptr && facts->stateful};
@@ -92,6 +67,14 @@ Digest DigestAttrs(std::span<const tf::Attr> attrs) {
   Hasher hasher("attrs");
   AddAttrs(attrs, nullptr, hasher);
   return hasher.Finish();
+}
+
+std::string UnknownFields(const tf::MessageType& type, std::string_view message) {
+  std::string unknown;
+  for (const tf::wire::Field& field : tf::wire::Fields(message)) {
+    if (type.Find(field) == nullptr) unknown += field.raw;
+  }
+  return unknown;
 }
 
 bool Mentions(std::string_view op, std::span<const std::string_view> words) {

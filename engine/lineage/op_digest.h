@@ -2,10 +2,12 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "engine/base/digest.h"
 #include "engine/tensorflow/op_facts.h"
+#include "engine/tensorflow/schema.h"
 
 namespace phasor {
 
@@ -26,6 +28,9 @@ std::string_view SharedName(tf::Definition node);
 
 /// Of a function's or an argument's attributes, by the same rules.
 Digest DigestAttrs(std::span<const tf::Attr> attrs);
+
+/// The message's own fields that this release does not know, serialized.
+std::string UnknownFields(const tf::MessageType& type, std::string_view message);
 
 /// Whether the op's name has one of these words in it.
 bool Mentions(std::string_view op, std::span<const std::string_view> words);

@@ -65,7 +65,12 @@ void WriteGraph(const Engine& engine, std::string& out) {
   wire::AppendVarintField(kFunctionGraph, graph.settings().function_graph, out);
   wire::AppendVarintField(kSignaturePinned, graph.settings().signature_pinned, out);
   const Signature signature = GetSignature(engine);
-  for (const Entry& entry : EntriesOf(signature)) Encode(EditTag::kDeclare, entry, out);
+  const SignatureEditor& editor = engine.state().signature;
+  for (Entry& entry : EntriesOf(signature)) {
+    entry.source = SourceOf(graph[editor.Find(entry.kind, entry.name)]);
+    Encode(EditTag::kDeclare, entry, out);
+  }
+  for (const Entry& entry : editor.absent().List()) Encode(EditTag::kDeclare, entry, out);
 }
 
 void WriteProgress(EngineState& state, std::string& out) {

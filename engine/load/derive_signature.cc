@@ -2,12 +2,13 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "engine/base/beside.h"
 #include "engine/base/digest.h"
 #include "engine/graph/function_uses.h"
 #include "engine/graph/initializers.h"
 #include "engine/graph/names.h"
 #include "engine/graph/scan.h"
+#include "engine/graph/state_writes.h"
+#include "engine/tensorflow/loader_steps.h"
 #include "engine/tensorflow/signature_def.h"
 
 namespace phasor {
@@ -23,6 +24,32 @@ VertexId NodeNamed(const Graph& graph, std::string_view tensor) {
 bool IsPlaceholder(const Graph& graph, VertexId node) {
   return graph[node].op_class == tf::OpClass::kPlaceholder;
 }
+
+/// The nodes through which a loader, and no caller of the model, drives the graph.
+struct LoaderNodes {
+  LoaderNodes(const Graph& graph, std::string_view meta_graph) {
+    const tf::LoaderSteps steps = tf::ReadLoaderSteps(meta_graph);
+    checkpoint_path = FindMentioned(graph, steps.checkpoint_path).vertex;
+    save_op = FindMentioned(graph, steps.save_op).vertex;
+    const std::vector<VertexId> nodes = NodesRunBy(graph, {&steps.restore_op, 1});
+    restoring.insert(nodes.begin(), nodes.end());
+    for (const auto& [tensor, file] : tf::AssetFiles(meta_graph)) {
+      const VertexId node = NodeNamed(graph, tensor);
+      if (IsPlaceholder(graph, node)) assets.push_back(tensor);
+    }
+  }
+
+  bool IsSaver(VertexId node) const {
+    return node == checkpoint_path || node == save_op || restoring.contains(node);
+  }
+
+  VertexId checkpoint_path;
+  VertexId save_op;
+  /// The restore op, and all that it needs.
+  boost::unordered_flat_set<VertexId> restoring;
+  /// The Placeholders' tensors that are fed with the paths of assets.
+  std::vector<std::string> assets;
+};
 
 /// The functions that hold a table initializer, or call one that does.
 boost::unordered_flat_set<VertexId> FillingFunctions(const Graph& graph) {
@@ -47,7 +74,8 @@ boost::unordered_flat_set<VertexId> FillingFunctions(const Graph& graph) {
   return filling;
 }
 
-std::vector<std::string> FindInitializers(const Graph& graph, std::span<const VertexId> nodes) {
+std::vector<std::string> FindInitializers(const Graph& graph, std::span<const VertexId> nodes,
+                                          const LoaderNodes& loader) {
   const boost::unordered_flat_set<VertexId> filling = FillingFunctions(graph);
   const auto calls_filling = [&](VertexId node) {
     return !filling.empty() && std::ranges::any_of(graph.Edges(node), [&](const Edge& edge) {
@@ -60,9 +88,16 @@ std::vector<std::string> FindInitializers(const Graph& graph, std::span<const Ve
       initializers.Add(node);
     }
   });
+  // The saver refills a mutable table, which works without that. An immutable one does not.
+  const auto only_restores = [&](VertexId node) {
+    const std::span<const Edge> inputs = graph.DataInputs(node);
+    const std::uint32_t slot = HandleSlot(graph.Definition(node));
+    return loader.IsSaver(node) && slot < inputs.size() &&
+           graph[inputs[slot].source].op_class != tf::OpClass::kTable;
+  };
   std::vector<std::string> names;
   for (const VertexId node : nodes) {
-    if (initializers.Has(node)) names.emplace_back(graph.Name(node));
+    if (initializers.Has(node) && !only_restores(node)) names.emplace_back(graph.Name(node));
   }
   return names;
 }
@@ -101,7 +136,8 @@ std::vector<End> FindEnds(const Graph& graph, std::span<const VertexId> nodes) {
 }
 
 void DeriveFromServing(const Graph& graph, std::span<const VertexId> nodes,
-                       const tf::ServingSignature& serving, Signature& signature) {
+                       const tf::ServingSignature& serving, const LoaderNodes& loader,
+                       Signature& signature) {
   signature.inputs = serving.inputs;
   signature.outputs = serving.outputs;
   enum class Walk : std::uint8_t { kUnseen, kStops, kReached };
@@ -110,9 +146,9 @@ void DeriveFromServing(const Graph& graph, std::span<const VertexId> nodes,
   for (const NamedTensors& input : serving.inputs) {
     for (const std::string& tensor : input.tensors) at(NodeNamed(graph, tensor)) = Walk::kStops;
   }
-  for (const std::string& tensor : serving.asset_tensors) {
+  for (const std::string& tensor : loader.assets) {
     const VertexId node = NodeNamed(graph, tensor);
-    if (!IsPlaceholder(graph, node) || at(node) == Walk::kStops) continue;
+    if (at(node) == Walk::kStops) continue;
     signature.captures.push_back(tensor);
     at(node) = Walk::kStops;
   }
@@ -133,10 +169,25 @@ void DeriveFromServing(const Graph& graph, std::span<const VertexId> nodes,
     for (const Edge& input : graph.Inputs(node)) reach(input.source);
   }
   for (const VertexId node : nodes) {
-    if (at(node) == Walk::kReached && IsPlaceholder(graph, node)) {
-      signature.replacements.push_back({NameOf(graph, Endpoint{node, 0})});
-    }
+    if (at(node) != Walk::kReached || !IsPlaceholder(graph, node)) continue;
+    const std::string tensor = NameOf(graph, Endpoint{node, 0});
+    node == loader.checkpoint_path ? signature.captures.push_back(tensor)
+                                   : signature.replacements.push_back({tensor});
   }
+}
+
+/// Takes the saver out of the ends, and makes captures of what the loader feeds.
+void SetLoaderApart(const Graph& graph, const LoaderNodes& loader, DerivedSignature& derived) {
+  std::vector<std::string>& captures = derived.rest.captures = loader.assets;
+  if (IsPlaceholder(graph, loader.checkpoint_path)) {
+    captures.push_back(NameOf(graph, Endpoint{loader.checkpoint_path, 0}));
+  }
+  boost::unordered_flat_set<VertexId> fed;
+  for (const std::string& tensor : captures) fed.insert(NodeNamed(graph, tensor));
+  std::erase_if(derived.ends, [&](const End& end) {
+    return fed.contains(end.tensor.vertex) ||
+           (end.kind == VertexKind::kOutput && loader.IsSaver(end.tensor.vertex));
+  });
 }
 
 bool IsRestoredFromCheckpoint(const Graph& graph, VertexId node) {
@@ -150,44 +201,55 @@ bool IsRestoredFromCheckpoint(const Graph& graph, VertexId node) {
 }  // namespace
 
 DerivedSignature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
-                                 const std::optional<tf::ServingSignature>& serving) {
-  auto ends =
-      Beside(nodes.size(), [&] { return serving ? std::vector<End>() : FindEnds(graph, nodes); });
-  Signature rest;
-  rest.table_initializers = FindInitializers(graph, nodes);
-  if (serving) DeriveFromServing(graph, nodes, *serving, rest);
-  return {ends.get(), std::move(rest)};
+                                 const tf::ModelFile& file) {
+  const LoaderNodes loader(graph, file.envelope.meta_graph_rest);
+  DerivedSignature derived;
+  derived.rest.table_initializers = FindInitializers(graph, nodes, loader);
+  if (file.signature) {
+    DeriveFromServing(graph, nodes, *file.signature, loader, derived.rest);
+  } else {
+    derived.ends = FindEnds(graph, nodes);
+    SetLoaderApart(graph, loader, derived);
+  }
+  return derived;
 }
 
-void AddFileDigests(const Graph& graph, const tf::ModelFile& file, const LoadOptions& options,
-                    Signature& signature) {
-  std::erase_if(signature.digests, [&](const DigestEntry& entry) {
-    const bool gone = !graph[NodeNamed(graph, entry.tensor)].defined();
-    return (entry.digest.starts_with(kVariablesPrefix) &&
-            (gone || !options.variables_digest.empty())) ||
-           (entry.digest.starts_with(kAssetsPrefix) && (gone || !options.assets_digest.empty()));
-  });
-  boost::unordered_flat_set<VertexId> digested;
-  for (const DigestEntry& entry : signature.digests)
-    digested.insert(NodeNamed(graph, entry.tensor));
-  const auto add = [&](VertexId node, std::string_view prefix, const std::string& digest) {
-    if (!graph[node].defined() || !digested.insert(node).second) return;
-    signature.digests.push_back({NameOf(graph, Endpoint{node, 0}), std::string(prefix) + digest});
-  };
+std::vector<FileDigest> FindFileDigests(const Graph& graph, const tf::ModelFile& file,
+                                        const LoadOptions& options) {
+  std::vector<FileDigest> digests;
+  const std::string_view meta_graph = file.envelope.meta_graph_rest;
   if (!options.variables_digest.empty()) {
+    const std::string digest = std::string(kVariablesPrefix) + options.variables_digest;
     for (const VertexId node : graph.All(VertexKind::kNode)) {
-      if (IsRestoredFromCheckpoint(graph, node)) {
-        add(node, kVariablesPrefix, options.variables_digest);
-      }
+      if (IsRestoredFromCheckpoint(graph, node)) digests.push_back({node, digest});
+    }
+    // Anonymous tables and custom resources are known only by what the saver does to them.
+    const std::string_view restore_op = tf::ReadLoaderSteps(meta_graph).restore_op;
+    for (const StateWrite& write : WritesAmong(graph, NodesRunBy(graph, {&restore_op, 1}))) {
+      digests.push_back({write.holder, digest});
     }
   }
-  if (!options.assets_digest.empty() && file.signature) {
-    for (const auto& [tensor, name] : tf::AssetFiles(file.envelope.meta_graph_rest)) {
-      // The digest is of the whole folder, so the file's name tells its assets apart.
-      add(NodeNamed(graph, tensor), kAssetsPrefix,
-          std::format("{}:{:016x}", options.assets_digest, Hash64(name)));
-    }
+  if (options.assets_digest.empty()) return digests;
+  for (const auto& [tensor, name] : tf::AssetFiles(meta_graph)) {
+    const VertexId node = FindMentioned(graph, tensor).vertex;
+    if (node == VertexId::kNone) continue;
+    // The digest is of the whole folder, so the file's name tells its assets apart.
+    digests.push_back(
+        {node, std::format("{}{}:{:016x}", kAssetsPrefix, options.assets_digest, Hash64(name))});
   }
+  return digests;
+}
+
+bool IsFileDigest(std::string_view digest) {
+  return digest.starts_with(kVariablesPrefix) || digest.starts_with(kAssetsPrefix);
+}
+
+bool IsOutdatedFileDigest(const Graph& graph, const DigestEntry& entry,
+                          const LoadOptions& options) {
+  const std::string& read =
+      entry.digest.starts_with(kVariablesPrefix) ? options.variables_digest : options.assets_digest;
+  return IsFileDigest(entry.digest) &&
+         (!read.empty() || !graph[NodeNamed(graph, entry.tensor)].defined());
 }
 
 }  // namespace phasor

@@ -23,11 +23,21 @@ struct DerivedSignature {
 /// Looks only at the graph's nodes and functions, and may be called in the middle of a batch.
 /// `nodes` has them all, in the file's order.
 DerivedSignature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
-                                 const std::optional<tf::ServingSignature>& serving);
+                                 const tf::ModelFile& file);
 
-/// Gives variables and assets the digests of the files beside the model, so that a retrained model
-/// has other fingerprints. A digest that the user gave stays.
-void AddFileDigests(const Graph& graph, const tf::ModelFile& file, const LoadOptions& options,
-                    Signature& signature);
+struct FileDigest {
+  VertexId node;
+  std::string digest;
+};
+
+/// Gives the nodes that the checkpoint and the assets fill the digests of those files, so that a
+/// retrained model has other fingerprints. A node may be listed again; its first digest is the one.
+std::vector<FileDigest> FindFileDigests(const Graph& graph, const tf::ModelFile& file,
+                                        const LoadOptions& options);
+
+/// Whether FindFileDigests() made it.
+bool IsFileDigest(std::string_view digest);
+/// True for such a digest in a given signature, if this load has read the files or lacks the node.
+bool IsOutdatedFileDigest(const Graph& graph, const DigestEntry& entry, const LoadOptions& options);
 
 }  // namespace phasor

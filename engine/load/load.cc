@@ -6,27 +6,17 @@
 #include <deque>
 
 #include "engine/graph/names.h"
-#include "engine/load/derive_signature.h"
 #include "engine/load/layout.h"
+#include "engine/load/load_counts.h"
+#include "engine/load/load_signature.h"
 #include "engine/load/node_conveyor.h"
 #include "engine/prefetch.h"
 #include "engine/progress.h"
-#include "engine/questions/describe.h"
 #include "engine/tensorflow/wire.h"
 #include "engine/transaction.h"
 
 namespace phasor {
 namespace {
-
-void PrefetchEnds(const Graph& graph, std::span<const End> ends) {
-  constexpr std::size_t kGap = 8;
-  if (ends.size() <= 3 * kGap) return;
-  graph.PrefetchVertex(ends[3 * kGap].tensor.vertex);
-  graph.PrefetchParts(ends[2 * kGap].tensor.vertex);
-  const auto [kind, tensor] = ends[kGap];
-  graph.PrefetchSlot(Graph::HashOf(kind, graph.Name(tensor.vertex)));
-  if (kind == VertexKind::kInput) graph.PrefetchSlot(Graph::HashOf(VertexKind::kFeed, tensor));
-}
 
 class Loader {
  public:
@@ -39,28 +29,15 @@ class Loader {
         options_(options),
         logged_(logged) {}
 
-  LoadReport Run() {
+  /// With `by_name`, it does nothing and answers nothing if that way of counting does not suffice.
+  std::optional<LoadReport> Run(const CountByName* by_name) {
     const std::vector<Replaced> before = ListReplaced();
-    std::optional<Signature> signature = options_.signature;
-    const bool was_pinned = graph_.settings().signature_pinned != 0;
-    const bool pinned = signature || (was_pinned && !options_.derive_signature);
-    if (!signature && pinned) signature = GetSignature(engine_);
-
     Transaction transaction(state_, ErrorKind::kBadFile, logged_);
     PutEnvelope();
     PutFunctions();
     options_.skip_invalid_edges ? PutNodes(WithoutInvalidEdges()) : PutNodes(file_.nodes);
-    if (pinned != was_pinned) {
-      graph_.EditSettings().signature_pinned = pinned ? 1 : 0;
-      Record(EditTag::kPinSignature, std::uint64_t{graph_.settings().signature_pinned});
-    }
-    if (!signature) {
-      DerivedSignature derived = DeriveSignature(graph_, nodes_, file_.signature);
-      Declare(derived.ends);
-      signature = std::move(derived.rest);
-    }
-    AddFileDigests(graph_, file_, options_, *signature);
-    PutSignature(*signature);
+    LoadSignature(engine_, file_, options_, nodes_, logged_ ? &report_.batch : nullptr);
+    if (by_name != nullptr && !by_name->Suffices(graph_, report_, changed_)) return std::nullopt;
     if (!logged_ || !report_.batch.empty()) transaction.MarkEdited();
     transaction.Commit(options_.on_graph_whole);
     return Report(before);
@@ -153,6 +130,7 @@ class Loader {
     prefaulter_.Step();
     if (outcome == NodeEditor::Outcome::kSame) return;
     ++(outcome == NodeEditor::Outcome::kAdded ? report_.added : report_.changed);
+    if (outcome == NodeEditor::Outcome::kChanged) changed_.push_back(id);
     Record(EditTag::kPut, node_def);
   }
 
@@ -184,63 +162,6 @@ class Loader {
       state_.nodes.Remove(name);
       Record(EditTag::kRemove, name);
       ++report_.removed;
-    }
-  }
-
-  void CountDeclared(VertexId id) {
-    declared_[static_cast<std::size_t>(graph_.Kind(id))] += MarkSeen(id) ? 1 : 0;
-    prefaulter_.Step();
-  }
-
-  void Declare(std::span<const End> ends) {
-    // A copy, since names move as the entry's own is added.
-    std::string name;
-    for (const End& end : ends) {
-      PrefetchEnds(graph_, ends.subspan(&end - ends.data()));
-      name = graph_.Name(end.tensor.vertex);
-      const auto [id, changed] = state_.signature.Declare(end.kind, name, end.tensor);
-      if (changed && logged_) {
-        Record(EditTag::kDeclare, Entry{end.kind, name, {NameOf(graph_, end.tensor)}});
-      }
-      CountDeclared(id);
-    }
-  }
-
-  void Declare(const Signature& signature) {
-    // Signature order shows in answers for these two kinds.
-    const auto is_ordered = [](VertexKind kind) {
-      return kind == VertexKind::kReplacement || kind == VertexKind::kInitializer;
-    };
-    std::vector<Entry> entries = EntriesOf(signature);
-    for (Entry& entry : entries) {
-      PrefetchEntries(graph_, std::span(entries).subspan(&entry - entries.data()));
-      const auto kind = static_cast<std::size_t>(entry.kind);
-      if (is_ordered(entry.kind)) {
-        const Vertex& old = graph_[state_.signature.Find(entry.kind, entry.name)];
-        entry.move_to_end = old.defined() && old.serial < last_serial_[kind];
-      }
-      const auto [id, changed] = state_.signature.Declare(entry);
-      if (changed) Record(EditTag::kDeclare, entry);
-      last_serial_[kind] = graph_[id].serial;
-      CountDeclared(id);
-    }
-  }
-
-  /// Retracts whatever neither this nor an earlier Declare() has.
-  void PutSignature(const Signature& signature) {
-    Declare(signature);
-    for (const VertexKind kind :
-         {VertexKind::kInput, VertexKind::kOutput, VertexKind::kReplacement,
-          VertexKind::kInitializer, VertexKind::kCapture, VertexKind::kDigest}) {
-      for (const std::string& name : Unseen(kind, declared_[static_cast<std::size_t>(kind)])) {
-        state_.signature.Retract({kind, name});
-        Record(EditTag::kRetract, Entry{kind, name});
-      }
-    }
-    const bool function_graph = signature.function_graph.value_or(false);
-    if (function_graph != (graph_.settings().function_graph != 0)) {
-      state_.signature.SetFunctionGraph(function_graph);
-      Record(EditTag::kSetFunctionGraph, std::uint64_t{function_graph});
     }
   }
 
@@ -278,18 +199,16 @@ class Loader {
   std::deque<std::string> mended_;
   std::vector<bool> seen_;
   std::vector<VertexId> nodes_;
-  /// Of each kind of signature entry: how many there were, and the serial of the last.
-  std::array<std::size_t, kVertexKinds> declared_{};
-  std::array<std::uint64_t, kVertexKinds> last_serial_{};
+  std::vector<VertexId> changed_;
   Prefaulter prefaulter_{graph_};
   LoadReport report_;
 };
 
-Result<LoadReport> RunLoader(Engine& engine, std::string_view file, const LoadOptions& options,
-                             bool logged) {
+template <typename Work>
+Result<LoadReport> AttemptLoad(std::string_view file, const Work& work) {
   return Attempt([&] {
     try {
-      return Loader(engine, file, options, logged).Run();
+      return work();
     } catch (const tf::wire::Malformed& damage) {
       Refuse(ErrorKind::kBadFile, "the file is damaged at byte {}: {}; copy or save it again",
              damage.where() - file.data(), damage.problem());
@@ -300,11 +219,20 @@ Result<LoadReport> RunLoader(Engine& engine, std::string_view file, const LoadOp
 }  // namespace
 
 Result<LoadReport> Load(Engine& engine, std::string_view file, const LoadOptions& options) {
-  return RunLoader(engine, file, options, true);
+  return AttemptLoad(file, [&] {
+    const CountByName by_name(engine.state().graph);
+    if (auto report = Loader(engine, file, options, true).Run(&by_name)) return std::move(*report);
+    Engine before = ScratchCopy(engine);
+    LoadReport report = Loader(engine, file, options, true).Run(nullptr).value();
+    Engine after = ScratchCopy(engine);
+    CountByDiff(before, after, report);
+    return report;
+  });
 }
 
 Result<LoadReport> LoadInto(Engine& empty, std::string_view file, const LoadOptions& options) {
-  return RunLoader(empty, file, options, false);
+  return AttemptLoad(file,
+                     [&] { return Loader(empty, file, options, false).Run(nullptr).value(); });
 }
 
 Result<LoadedGraph> LoadNew(std::string_view file, const LoadOptions& options) {

@@ -14,13 +14,13 @@
 namespace phasor {
 
 struct LoadOptions {
-  /// Replaces the signature in force. Without it, one that was given or declared stays, and
-  /// otherwise one is derived from the file.
+  /// Replaces the signature in force. Without it, one that was given stays, and otherwise one is
+  /// derived from the file; see load_signature.h.
   std::optional<Signature> signature;
   tf::ModelChoice choice;
   /// Drop an input that names a missing node, instead of refusing the file.
   bool skip_invalid_edges = false;
-  /// Digests of what lies beside a SavedModel; empty for none. In a derived signature they become
+  /// Digests of the checkpoint and assets beside a model; empty for none. They become
   /// the digest of each variable, and of each asset's tensor.
   std::string variables_digest;
   std::string assets_digest;
@@ -33,9 +33,11 @@ struct LoadOptions {
 
 struct LoadReport {
   std::uint32_t nodes = 0;
+  /// As a diff of the graph before and after counts them.
   std::uint32_t added = 0;
   std::uint32_t changed = 0;
   std::uint32_t removed = 0;
+  std::uint32_t renamed = 0;
   std::uint32_t skipped_edges = 0;
   /// How many replacements are not replaced.
   std::uint32_t pending = 0;

@@ -16,10 +16,15 @@
 namespace phasor {
 
 /// Whether the reader's fingerprint, and so any key below it, depends on the edge. What a fed or
-/// replaced tensor would otherwise be makes no difference.
+/// replaced tensor would otherwise be makes no difference, unless that is a default argument.
 inline bool CountsInKeys(const Graph& graph, const Edge& edge) {
-  return edge.kind == EdgeKind::kOwner ? graph.Kind(edge.reader) == VertexKind::kTable
-                                       : edge.IsDependency();
+  if (edge.kind != EdgeKind::kOwner) return edge.IsDependency();
+  if (graph.Kind(edge.reader) != VertexKind::kFeed)
+    return graph.Kind(edge.reader) == VertexKind::kTable;
+  // A caller may leave out an input that has a default, but not one component of a sparse input.
+  return graph.Definition(edge.source).op == "PlaceholderWithDefault" &&
+         std::ranges::any_of(graph.Edges(edge.reader).subspan(1),
+                             [&](const Edge& role) { return graph[role.source].edge_count == 1; });
 }
 
 /// Results are data, not memos. Their keys are fingerprints, so a release that changes the

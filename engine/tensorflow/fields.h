@@ -28,7 +28,9 @@ struct TensorField {
 struct GraphField { enum : std::uint32_t { kNode = 1, kLibrary = 2, kVersions = 4 }; };
 struct VersionField { enum : std::uint32_t { kProducer = 1 }; };
 struct NodeField { enum : std::uint32_t { kName = 1, kOp = 2, kInput = 3, kDevice = 4, kAttr = 5 }; };
-struct LibraryField { enum : std::uint32_t { kFunction = 1 }; };
+struct LibraryField { enum : std::uint32_t { kFunction = 1, kGradient = 2, kRegisteredGradient = 3 }; };
+struct GradientField { enum : std::uint32_t { kFunction = 1, kGradient = 2 }; };
+struct RegisteredGradientField { enum : std::uint32_t { kGradient = 1, kOpType = 2 }; };
 struct FunctionField {
   enum : std::uint32_t {
     kSignature = 1, kNode = 3, kReturn = 4, kAttr = 5, kControlReturn = 6, kArgAttr = 7,
@@ -65,8 +67,16 @@ struct CollectionField { enum : std::uint32_t { kNodeList = 1, kBytesList = 2, k
 /// Of each kind of list in a CollectionDef.
 struct CollectionListField { enum : std::uint32_t { kValue = 1 }; };
 struct AnyField { enum : std::uint32_t { kValue = 2 }; };
-struct ObjectGraphField { enum : std::uint32_t { kObject = 1 }; };
-struct ObjectField { enum : std::uint32_t { kConstant = 9 }; };
+struct SaverDefField { enum : std::uint32_t { kFileName = 1, kSave = 2, kRestore = 3 }; };
+/// Of TensorFlow's VariableDef, which collections hold as bytes.
+struct VariableField { enum : std::uint32_t { kName = 1, kInitializer = 2 }; };
+struct ObjectGraphField { enum : std::uint32_t { kObject = 1, kTrace = 2 }; };
+struct ObjectField { enum : std::uint32_t { kChild = 1, kFunction = 6, kTrace = 8, kConstant = 9 }; };
+/// Of a function, trace or constant: the name of its FunctionDef or node.
+struct ObjectKindField { enum : std::uint32_t { kName = 1 }; };
+struct ObjectReferenceField { enum : std::uint32_t { kId = 1, kName = 2 }; };
+/// Of a SavedConcreteFunction.
+struct TraceField { enum : std::uint32_t { kCaptures = 2 }; };
 // clang-format on
 
 }  // namespace phasor::tf

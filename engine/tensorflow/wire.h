@@ -10,6 +10,7 @@
 #include <protozero/varint.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/base/error.h"
 
@@ -143,6 +144,15 @@ std::optional<std::uint64_t> FindVarint(std::string_view message, std::uint32_t 
 /// As FindBytes(), but an absent string or message reads as an empty one.
 inline std::string_view BytesOf(std::string_view message, std::uint32_t number) {
   return FindBytes(message, number).value_or("");
+}
+
+/// Each value of a repeated string or message.
+inline std::vector<std::string_view> AllBytes(std::string_view message, std::uint32_t number) {
+  std::vector<std::string_view> values;
+  for (const Field& field : Fields(message)) {
+    if (field.IsBytes(number)) values.push_back(field.bytes);
+  }
+  return values;
 }
 
 /// The fields of an entry of any map.

@@ -121,8 +121,8 @@ json::object GraphHandle::Load(const ModelSource& source, const LoadOptions& opt
   wire.setSignatureKey(options.signature_key);
   wire.setSkipInvalidEdges(options.skip_invalid_edges);
   wire.setDeriveSignature(options.derive_signature);
-  wire.setVariablesDigest(DigestFolder(source.variables, connection_->options().progress));
-  wire.setAssetsDigest(DigestFolder(source.assets, connection_->options().progress));
+  wire.setVariablesDigest(DigestVariables(source, connection_->options().progress));
+  wire.setAssetsDigest(DigestAssets(source, connection_->options().progress));
   Upload(*connection_, input, request.initFile());
 
   const auto response = connection_->Await(request.send());

@@ -8,6 +8,7 @@
 #include <ctime>
 #include <map>
 #include <memory>
+#include <regex>
 #include <set>
 
 #include "protocol/client/failure.h"
@@ -80,6 +81,66 @@ Listing ListFolder(const fs::path& root) {
   return listing;
 }
 
+/// The files `PREFIX.index` and `PREFIX.data-...`, or in the older format `PREFIX` or its shards.
+Listing ListCheckpoint(const fs::path& prefix) {
+  Listing listing;
+  if (prefix.empty()) return listing;
+  const std::string start = prefix.filename();
+  const bool indexed = fs::exists(prefix.native() + ".index");
+  const std::regex ending(indexed ? R"(\.index|\.data-\d+-of-\d+)" : R"((-\d+-of-\d+)?)");
+  for (const auto& entry :
+       fs::directory_iterator(prefix.has_parent_path() ? prefix.parent_path() : ".")) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(start) && std::regex_match(name.substr(start.size()), ending) &&
+        entry.is_regular_file()) {
+      listing.files.push_back(prefix.parent_path() / name);
+    }
+  }
+  std::ranges::sort(listing.files);
+  return listing;
+}
+
+/// The checkpoint of the file's own name. A trainer may write its graph only once, so a `.meta`
+/// file with none gets the one that the folder's `checkpoint` file calls the latest.
+fs::path FindCheckpoint(const fs::path& file) {
+  const fs::path own = file.parent_path() / file.stem();
+  if (file.has_extension() && fs::exists(own.native() + ".index")) return own;
+  if (file.extension() != ".meta") return {};
+  if (!ListCheckpoint(own).files.empty()) return own;
+  const fs::path state = file.parent_path() / "checkpoint";
+  if (!fs::is_regular_file(state)) return {};
+  std::string text(4096, '\0');
+  text.resize(InputFile(state).Read(text));
+  std::smatch latest;
+  if (!std::regex_search(text, latest, std::regex(R"re(model_checkpoint_path: *"([^"]+)")re")))
+    return {};
+  // The path is where the trainer wrote it, and the folder may have moved since.
+  return file.parent_path() / fs::path(latest.str(1)).filename();
+}
+
+/// `root` begins each file's path, and is no part of its name.
+std::string DigestFiles(const Listing& listing, const fs::path& root, const Progress& progress) {
+  if (listing.files.empty()) return {};
+  std::uint64_t total = 0;
+  for (const fs::path& file : listing.files) total += fs::file_size(file);
+
+  Hasher hasher;
+  hasher.Add(listing.aliases);
+  std::string buffer(256 << 10, '\0');
+  std::uint64_t done = 0;
+  for (const fs::path& file : listing.files) {
+    InputFile input(file);
+    const std::string name = file.native().substr(root.native().size());
+    hasher.Add(std::format("{} {} {}\n", name.size(), name, input.size().value_or(0)));
+    while (const std::size_t count = input.Read(buffer)) {
+      hasher.Add({buffer.data(), count});
+      done += count;
+      if (progress) progress("Digesting", done, total);
+    }
+  }
+  return hasher.Hex();
+}
+
 /// Only decides whether the folders beside the file belong to it; the daemon does the parsing.
 bool StartsLikeSavedModel(const fs::path& file) {
   constexpr char kSchemaVersionTag = 0x08;
@@ -140,8 +201,9 @@ ModelSource FindParts(const fs::path& path) {
     if (path == "-") return {.graph = path};
     if (!fs::exists(path)) Fail(kBadFile, "there is no file or folder '{}'", path.native());
     if (!fs::is_directory(path)) {
-      const bool saved_model = fs::is_regular_file(path) && StartsLikeSavedModel(path);
-      return saved_model ? SavedModelSource(path) : ModelSource{.graph = path};
+      if (!fs::is_regular_file(path)) return {.graph = path};
+      if (StartsLikeSavedModel(path)) return SavedModelSource(path);
+      return {.graph = path, .checkpoint = FindCheckpoint(path)};
     }
     if (const fs::path file = SavedModelIn(path); !file.empty()) return SavedModelSource(file);
     const fs::path graph = FirstPresent(path, {"graph.pb", "graph.pbtxt"});
@@ -172,37 +234,25 @@ ModelSource ResolvePath(const std::string& path, const LoadOptions& options) {
   return source;
 }
 
-std::string DigestFolder(const fs::path& folder, const Progress& progress) {
-  return WithFileErrors([&]() -> std::string {
-    const auto [files, aliases] = ListFolder(folder);
-    if (files.empty()) return {};
-    std::uint64_t total = 0;
-    for (const fs::path& file : files) total += fs::file_size(file);
-
-    Hasher hasher;
-    hasher.Add(aliases);
-    std::string buffer(256 << 10, '\0');
-    std::uint64_t done = 0;
-    for (const fs::path& file : files) {
-      InputFile input(file);
-      const std::string name = file.lexically_relative(folder);
-      hasher.Add(std::format("{} {} {}\n", name.size(), name, input.size().value_or(0)));
-      while (const std::size_t count = input.Read(buffer)) {
-        hasher.Add({buffer.data(), count});
-        done += count;
-        if (progress) progress("Digesting", done, total);
-      }
-    }
-    return hasher.Hex();
+std::string DigestVariables(const ModelSource& source, const Progress& progress) {
+  return WithFileErrors([&] {
+    return source.checkpoint.empty()
+               ? DigestFiles(ListFolder(source.variables), source.variables / "", progress)
+               : DigestFiles(ListCheckpoint(source.checkpoint), source.checkpoint, progress);
   });
+}
+
+std::string DigestAssets(const ModelSource& source, const Progress& progress) {
+  return WithFileErrors(
+      [&] { return DigestFiles(ListFolder(source.assets), source.assets / "", progress); });
 }
 
 Stamp StampOf(const ModelSource& source) {
   return WithFileErrors([&source] {
     Hasher hasher;
     std::vector<fs::path> files;
-    for (const fs::path& folder : {source.variables, source.assets}) {
-      const Listing listing = ListFolder(folder);
+    for (const Listing& listing : {ListFolder(source.variables), ListFolder(source.assets),
+                                   ListCheckpoint(source.checkpoint)}) {
       files.insert(files.end(), listing.files.begin(), listing.files.end());
       hasher.Add(listing.aliases);
     }

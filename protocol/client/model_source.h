@@ -16,6 +16,8 @@ struct ModelSource {
   /// Folders beside a SavedModel.
   std::filesystem::path variables;
   std::filesystem::path assets;
+  /// What the names of the checkpoint's files begin with, beside a MetaGraphDef.
+  std::filesystem::path checkpoint;
 
   /// False if a part is a pipe.
   bool CanBeReadAgain() const;
@@ -25,8 +27,9 @@ struct ModelSource {
 /// The signature is the one that the options name, if they do.
 ModelSource ResolvePath(const std::string& path, const LoadOptions& options = {});
 
-/// The XXH3-128 of the names and contents of the files under a folder, in hex. Empty for none.
-std::string DigestFolder(const std::filesystem::path& folder, const Progress& progress);
+// The XXH3-128 of the files' names and contents, in hex. Empty if there are none.
+std::string DigestVariables(const ModelSource& source, const Progress& progress);
+std::string DigestAssets(const ModelSource& source, const Progress& progress);
 
 /// Tells one state of a source's files from another, without reading them.
 struct Stamp {

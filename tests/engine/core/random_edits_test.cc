@@ -208,6 +208,10 @@ TEST_CASE("loading one random graph over another makes them equal, as does repla
       for (int step = 0; step < 100; ++step) graphs[i].Try(editor.NextBatch(graphs[i].engine));
     }
     auto& [s, wanted] = graphs;
+    // Those of inputs would outlive the load.
+    for (const DigestEntry& entry : GetSignature(s.engine).digests) {
+      s.Edit("retract digest " + entry.tensor);
+    }
     MemorySnapshot snapshot(s.engine);
     const LoadOptions options = {.signature = GetSignature(wanted.engine)};
     const LoadReport report = Load(s.engine, Exported(wanted.engine), options).value();

@@ -128,7 +128,8 @@ TEST_CASE("a table's tft key is of its last initializer") {
 
   SECTION("the last in the signature, whichever was declared last") {
     Batch reorder;
-    reorder.Declare({.table_initializers = {"first"}}, true);
+    reorder.Retract({.table_initializers = {"first"}});
+    reorder.Declare({.table_initializers = {"first"}});
     REQUIRE(s.engine.Apply(reorder.bytes()));
     CHECK(Key(s.engine, "t:0") == table(4, 2));
   }

@@ -142,7 +142,7 @@ void AddDeclaration(const Statement& statement, Batch& batch) {
   } else {
     throw std::invalid_argument("no such statement: " + verb);
   }
-  batch.Declare(signature);
+  batch.Declare(signature, EntrySource::kDeclared);
 }
 
 void AddRetraction(const Words& words, Batch& batch) {
@@ -152,7 +152,7 @@ void AddRetraction(const Words& words, Batch& batch) {
       {"capture", &retraction.captures}, {"replacement", &retraction.replacements},
       {"digest", &retraction.digests},   {"initializer", &retraction.table_initializers}};
   if (!retraction.function_graph) lists.at(words[0])->push_back(words.at(1));
-  batch.Retract(retraction);
+  batch.Retract(retraction, EntrySource::kDeclared);
 }
 
 void Add(const Statement& statement, Batch& batch) {

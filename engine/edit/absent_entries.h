@@ -1,0 +1,45 @@
+// What later loads must know about entries that the signature does not hold at present.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/column.h"
+#include "engine/edit/encoding.h"
+
+namespace phasor {
+
+/// Two sorts: a derived entry that was retracted, and so must not be derived again; and, as a
+/// kDigest under the input's name, the digests of the components of an input that has gone.
+class AbsentEntries {
+ public:
+  explicit AbsentEntries(Journal& journal) : journal_(journal) {}
+
+  bool Has(VertexKind kind, std::string_view name) const {
+    return !entries_.empty() && entries_.contains({kind, std::string(name)});
+  }
+  /// Each has the source kAbsent, and any digests as its `tensors`. Valid until the next change.
+  std::vector<Entry> List() const;
+
+  // These are journaled, and answer whether anything changed.
+  bool Add(const Entry& entry);
+  bool Remove(VertexKind kind, std::string_view name);
+
+  void Save(SnapshotWriter& writer) const;
+  void Restore(SnapshotReader& reader);
+
+ private:
+  using Key = std::pair<VertexKind, std::string>;
+  using Digests = std::optional<std::vector<std::string>>;
+
+  bool Set(const Key& key, const Digests& digests);
+  Digests Exchange(const Key& key, Digests digests);
+
+  Journal& journal_;
+  std::map<Key, std::vector<std::string>> entries_;
+};
+
+}  // namespace phasor

@@ -1,0 +1,31 @@
+// Which variables, tables and other resources are written when some ops are run.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace phasor {
+
+/// The tensor that a MetaGraphDef means by `n` or `n:k`. Its vertex is none if there is no such
+/// node.
+Endpoint FindMentioned(const Graph& graph, std::string_view name);
+
+/// These nodes and all that they need, each once. Names of missing nodes are passed over.
+std::vector<VertexId> NodesRunBy(const Graph& graph, std::span<const std::string_view> ops);
+
+struct StateWrite {
+  /// The node whose output is the resource's handle, or a ref.
+  VertexId holder;
+  VertexId writer;
+  /// The writer's input that the handle arrives at.
+  std::uint32_t slot;
+};
+
+/// An op that is handed a resource counts as writing it, unless it is known only to read.
+std::vector<StateWrite> WritesAmong(const Graph& graph, std::span<const VertexId> nodes);
+
+}  // namespace phasor

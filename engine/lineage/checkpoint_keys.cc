@@ -1,0 +1,141 @@
+#include "engine/lineage/checkpoint_keys.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <ranges>
+
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/function_def.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor {
+namespace {
+
+constexpr auto kCopyingOps = std::to_array<std::string_view>(
+    {"Assign", "AssignVariableOp", "LookupTableImport", "LookupTableImportV2"});
+constexpr auto kRestoringOps =
+    std::to_array<std::string_view>({"Restore", "RestoreSlice", "RestoreV2"});
+/// Savers put one or two between the entry and the variable. The bound also ends a cycle.
+constexpr int kMostIdentities = 8;
+
+/// A node's index in its graph or body, and one of its outputs.
+struct LocalTensor {
+  std::uint32_t node;
+  std::int32_t port;
+};
+
+/// The top level and a function's body, behind the same two questions.
+struct TopLevelNodes {
+  tf::Definition Definition(std::uint32_t node) const { return graph.Definition(VertexId{node}); }
+  std::vector<std::optional<LocalTensor>> Inputs(std::uint32_t node) const {
+    std::vector<std::optional<LocalTensor>> inputs;
+    for (const Edge& edge : graph.DataInputs(VertexId{node})) {
+      inputs.emplace_back(LocalTensor{std::to_underlying(edge.source), edge.port});
+    }
+    return inputs;
+  }
+  const Graph& graph;
+};
+
+struct BodyNodes {
+  tf::Definition Definition(std::uint32_t node) const { return function.nodes[node].definition; }
+  std::vector<std::optional<LocalTensor>> Inputs(std::uint32_t node) const {
+    std::vector<std::optional<LocalTensor>> inputs;
+    for (const tf::BodyRef& ref : function.nodes[node].inputs) {
+      if (ref.control) continue;
+      inputs.emplace_back();
+      if (ref.kind == tf::BodyRef::Kind::kNode) inputs.back() = {ref.index, ref.output_index};
+    }
+    return inputs;
+  }
+  const tf::Function& function;
+};
+
+template <typename Nodes>
+class KeyTracer {
+ public:
+  explicit KeyTracer(Nodes nodes) : nodes_(nodes) {}
+
+  /// Adds what the node does to the resource at this input.
+  void AddWrite(std::uint32_t writer, std::size_t slot, CheckpointKeys& found) {
+    if (slot != 0 || !std::ranges::contains(kCopyingOps, nodes_.Definition(writer).op)) {
+      found.plain = false;
+      return;
+    }
+    for (const auto& value : nodes_.Inputs(writer) | std::views::drop(1)) {
+      const std::optional<std::string_view> key = KeyOf(value);
+      key ? void(found.keys.emplace_back(*key)) : void(found.plain = false);
+    }
+  }
+
+ private:
+  std::optional<std::string_view> KeyOf(std::optional<LocalTensor> value) {
+    for (int step = 0; value && step <= kMostIdentities; ++step) {
+      const std::string_view op = nodes_.Definition(value->node).op;
+      const auto inputs = nodes_.Inputs(value->node);
+      if (op == "Identity" && !inputs.empty()) {
+        value = inputs.front();
+        continue;
+      }
+      const auto names = inputs.size() > 1 ? inputs[1] : std::nullopt;
+      if (!names || !std::ranges::contains(kRestoringOps, op)) break;
+      const std::vector<std::string_view>& keys = StringsOf(names->node);
+      if (keys.empty()) break;
+      // A tensor leaves out the repeats of its last value.
+      return keys[std::min<std::size_t>(value->port, keys.size() - 1)];
+    }
+    return std::nullopt;
+  }
+
+  const std::vector<std::string_view>& StringsOf(std::uint32_t node) {
+    const auto [entry, added] = strings_.try_emplace(node);
+    if (const tf::Definition constant = nodes_.Definition(node); added && constant.op == "Const") {
+      const auto tensor = constant.Find("value").value_or(tf::AttrValue()).Tensor();
+      entry->second = tf::wire::AllBytes(tensor.value_or(""), tf::TensorField::kString);
+    }
+    return entry->second;
+  }
+
+  Nodes nodes_;
+  std::map<std::uint32_t, std::vector<std::string_view>> strings_;
+};
+
+/// For each argument.
+std::vector<CheckpointKeys> KeysOfArguments(const tf::Function& function) {
+  std::vector<CheckpointKeys> arguments(function.signature.inputs.size());
+  KeyTracer tracer(BodyNodes{function});
+  for (std::uint32_t node = 0; node < function.nodes.size(); ++node) {
+    const std::vector<tf::BodyRef>& inputs = function.nodes[node].inputs;
+    for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
+      if (inputs[slot].kind != tf::BodyRef::Kind::kArgument || inputs[slot].control) continue;
+      tracer.AddWrite(node, slot, arguments[inputs[slot].index]);
+    }
+  }
+  return arguments;
+}
+
+}  // namespace
+
+std::map<VertexId, CheckpointKeys> FindCheckpointKeys(const Graph& graph,
+                                                      std::span<const StateWrite> writes) {
+  std::map<VertexId, CheckpointKeys> by_holder;
+  std::map<VertexId, std::vector<CheckpointKeys>> by_function;
+  KeyTracer tracer(TopLevelNodes{graph});
+  for (const auto& [holder, writer, slot] : writes) {
+    CheckpointKeys& found = by_holder[holder];
+    const VertexId function = graph.Edges(writer).back().source;
+    if (graph.Definition(writer).op != "StatefulPartitionedCall" ||
+        graph.Kind(function) != VertexKind::kFunction || !graph[function].defined()) {
+      tracer.AddWrite(std::to_underlying(writer), slot, found);
+      continue;
+    }
+    const auto [entry, added] = by_function.try_emplace(function);
+    if (added) entry->second = KeysOfArguments(tf::ParseFunction(graph.Text(function)));
+    found.plain &= slot < entry->second.size() && entry->second[slot].plain;
+    if (found.plain) found.keys.append_range(entry->second[slot].keys);
+  }
+  return by_holder;
+}
+
+}  // namespace phasor

@@ -1,0 +1,24 @@
+// Which entries of the checkpoint the saver's restore op puts into each variable or table.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/graph/state_writes.h"
+
+namespace phasor {
+
+struct CheckpointKeys {
+  /// A variable has one, and a table one for its keys and one for its values.
+  std::vector<std::string> keys;
+  /// False if the restore op does more to it than copy those entries in.
+  bool plain = true;
+};
+
+/// By holder. `writes` are the restore op's.
+std::map<VertexId, CheckpointKeys> FindCheckpointKeys(const Graph& graph,
+                                                      std::span<const StateWrite> writes);
+
+}  // namespace phasor

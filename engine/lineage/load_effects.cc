@@ -1,0 +1,277 @@
+#include "engine/lineage/load_effects.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/graph/initializers.h"
+#include "engine/lineage/fingerprints.h"
+#include "engine/lineage/python_bindings.h"
+#include "engine/order/loops.h"
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/loader_steps.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor {
+namespace {
+
+constexpr auto kOpsThatLeaveNothing =
+    std::to_array<std::string_view>({"Assert", "Print", "PrintV2", "CheckNumerics"});
+
+/// Zero is neutral, so that a lone digest stays as it is.
+Digest Combine(const Digest& first, const Digest& second) {
+  if (first == Digest{}) return second;
+  return second == Digest{} ? first : Hasher().Add(first).Add(second).Finish();
+}
+
+Digest HashUnordered(std::string_view tag, std::vector<Digest> digests) {
+  std::ranges::sort(digests);
+  return Hasher(tag).Text(BytesOfAll<Digest>(digests)).Finish();
+}
+
+}  // namespace
+
+LoadEffects::LoadEffects(const Graph& graph, Fingerprints& fingerprints)
+    : graph_(graph), fingerprints_(fingerprints), gradients_(graph, fingerprints) {
+  const std::string meta_graph = graph.envelope().meta_graph_rest;
+  const tf::LoaderSteps steps = tf::ReadLoaderSteps(meta_graph);
+  const auto is_missing = [&](std::string_view op) {
+    return !op.empty() && FindMentioned(graph, op).vertex == VertexId::kNone;
+  };
+  watches_all_ = is_missing(steps.restore_op) || std::ranges::any_of(steps.init_ops, is_missing);
+
+  const std::vector<VertexId> restoring = NodesRunBy(graph, {&steps.restore_op, 1});
+  const std::vector<StateWrite> restored = WritesAmong(graph, restoring);
+  const std::map<VertexId, CheckpointKeys> keys = FindCheckpointKeys(graph, restored);
+  const tf::ObjectGraph objects(meta_graph);
+  std::vector<StateWrite> writes = NoteKeys(restored, keys, objects.size() > 0);
+  Watch(restoring);
+
+  const std::vector<VertexId> initializing = NodesRunBy(graph, steps.init_ops);
+  const std::vector<StateWrite> initialized = WritesAmong(graph, initializing);
+  for (const StateWrite& write : initialized) {
+    if (!IsCountedAlready(write)) writes.push_back(write);
+  }
+  Watch(initializing);
+  HashWrites(writes, FindLooseEffects(initializing, initialized));
+
+  for (const PythonBinding& binding :
+       CompareBindings(graph, fingerprints, meta_graph, objects, keys)) {
+    watched_.insert(binding.call);
+    watches_all_ |= binding.call == VertexId::kNone || binding.difference != Digest{};
+    if (binding.difference != Digest{}) Note(binding.call, binding.difference);
+    for (const Edge& input : graph.DataInputs(binding.call)) watched_.insert(input.source);
+  }
+  NoteDefaults(meta_graph);
+}
+
+std::vector<StateWrite> LoadEffects::NoteKeys(std::span<const StateWrite> writes,
+                                              const std::map<VertexId, CheckpointKeys>& keys,
+                                              bool has_objects) {
+  for (const auto& [holder, found] : keys) {
+    if (!found.plain) continue;
+    // A table's shared name ends in a counter.
+    const bool is_table = graph_.Definition(holder).op.contains("Table");
+    if (is_table) known_by_key_.insert(holder);
+    // An object graph pairs variables with keys, and CompareBindings() checks that it agrees.
+    const auto is_own = [&](const std::string& key) {
+      const std::string_view name = graph_.Name(holder);
+      return has_objects || name == key || name.starts_with(key + "/part_");
+    };
+    if (!is_table && found.keys.size() == 1 && is_own(found.keys.front())) continue;
+    Hasher hasher("checkpoint keys");
+    for (const std::string& key : found.keys) hasher.Text(key);
+    Note(holder, hasher.Finish());
+  }
+  std::vector<StateWrite> others;
+  std::ranges::copy_if(writes, std::back_inserter(others),
+                       [&](const StateWrite& write) { return !keys.at(write.holder).plain; });
+  return others;
+}
+
+bool LoadEffects::IsCountedAlready(const StateWrite& write) {
+  const auto [holder, writer, slot] = write;
+  if (graph_[writer].Has(kInitializes)) {
+    return graph_[holder].Has(kFilled) || slot != HandleSlot(graph_.Definition(writer));
+  }
+  // TensorFlow 2 keeps an asset's path in a variable. A table's initializer reads it only after the
+  // assignment, which thus lies upstream. A function that opens the file does not.
+  const std::span<const Edge> inputs = graph_.DataInputs(writer);
+  if (inputs.size() != 2 || graph_[inputs[1].source].op_class != tf::OpClass::kPlaceholder) {
+    return false;
+  }
+  watched_with_readers_.insert(holder);
+  bool upstream = true;
+  graph_.ForEachReader(holder, [&](const Edge& use) {
+    if (use.reader == writer || graph_.Kind(use.reader) == VertexKind::kDigest) return;
+    watched_.insert(use.reader);
+    watched_with_readers_.insert(use.reader);
+    graph_.ForEachChild(use.reader, [&](const Edge& below) { watched_.insert(below.reader); });
+    const bool idle = graph_.IsNode(use.reader) && graph_[use.reader].reader_count == 0;
+    upstream &= idle || std::ranges::contains(graph_.Inputs(use.reader), writer, &Edge::source);
+  });
+  return upstream;
+}
+
+std::vector<VertexId> LoadEffects::FindLooseEffects(std::span<const VertexId> nodes,
+                                                    std::span<const StateWrite> writes) {
+  boost::unordered_flat_set<VertexId> explained;
+  for (const StateWrite& write : writes) explained.insert(write.writer);
+  for (const VertexId node : nodes) {
+    for (const Edge& input : graph_.DataInputs(node)) explained.insert(input.source);
+  }
+  std::vector<VertexId> loose;
+  std::ranges::copy_if(nodes, std::back_inserter(loose), [&](VertexId node) {
+    return !explained.contains(node) && !graph_[node].Has(kInitializes) &&
+           fingerprints_.IsStateful(node) &&
+           !std::ranges::contains(kOpsThatLeaveNothing, graph_.Definition(node).op);
+  });
+  return loose;
+}
+
+// A writer may read other state, or its own, so all are hashed together, each holder made of its
+// writers as well as its inputs.
+void LoadEffects::HashWrites(std::span<const StateWrite> writes, std::span<const VertexId> loose) {
+  std::map<VertexId, std::vector<StateWrite>> by_holder;
+  std::vector<VertexId> members;
+  boost::unordered_flat_map<VertexId, std::uint32_t> numbers;
+  const auto number = [&](VertexId id) {
+    const auto [entry, added] = numbers.try_emplace(id, members.size());
+    if (added) members.push_back(id);
+    return entry->second;
+  };
+  for (const StateWrite& write : writes) {
+    by_holder[write.holder].push_back(write);
+    number(write.writer);
+  }
+  for (const VertexId node : loose) number(node);
+
+  std::vector<Recipe> recipes;
+  while (recipes.size() < members.size()) {
+    const VertexId id = members[recipes.size()];
+    Recipe recipe = {.name = graph_.Name(id)};
+    for (const Edge& edge : graph_.Edges(id)) {
+      if (!fingerprints_.Reads(edge)) continue;
+      Ingredient ingredient = {.port = PortOf(graph_, edge), .ordered = IsOrdered(edge)};
+      if (edge.IsFunction()) {
+        ingredient.digest = fingerprints_.Get(edge.parent).fingerprint;
+      } else {
+        ingredient.member = number(edge.parent);
+        ingredient.closes_loop = ClosesLoops(graph_, edge);
+      }
+      recipe.ingredients.push_back(ingredient);
+    }
+    if (const auto written = by_holder.find(id); written != by_holder.end()) {
+      for (const StateWrite& write : written->second) {
+        recipe.ingredients.push_back({.port = static_cast<std::int32_t>(write.slot),
+                                      .ordered = false,
+                                      .member = number(write.writer),
+                                      .closes_loop = true});
+      }
+    }
+    const auto noted = by_vertex_.find(id);
+    recipe.own =
+        Combine(fingerprints_.DigestAsWritten(id, Fingerprints::Names::kCount, ReplacesName(id)),
+                noted == by_vertex_.end() ? Digest{} : noted->second);
+    recipes.push_back(std::move(recipe));
+  }
+  Watch(members);
+
+  const std::vector<Digest> digests = HashTogether(recipes);
+  for (const auto& [holder, its_writes] : by_holder) {
+    std::vector<Digest> parts;
+    for (const StateWrite& write : its_writes) {
+      parts.push_back(Hasher().Add(digests[numbers.at(write.writer)]).Number(write.slot).Finish());
+    }
+    Note(holder, HashUnordered("writes", std::move(parts)));
+  }
+  std::vector<Digest> effects;
+  for (const VertexId node : loose) effects.push_back(digests[numbers.at(node)]);
+  if (!effects.empty()) loose_effects_ = HashUnordered("effects", std::move(effects));
+}
+
+// TensorFlow Serving feeds these when a request leaves the input out.
+void LoadEffects::NoteDefaults(std::string_view meta_graph) {
+  namespace wire = tf::wire;
+  for (const std::string_view entry : wire::AllBytes(meta_graph, tf::MetaGraphField::kSignature)) {
+    const std::string_view signature = wire::BytesOf(entry, wire::kMapValue);
+    for (const std::string_view value : wire::AllBytes(signature, tf::SignatureField::kDefaults)) {
+      const auto input = wire::FindInMap(signature, tf::SignatureField::kInput,
+                                         wire::BytesOf(value, wire::kMapKey));
+      const VertexId node =
+          FindMentioned(graph_, wire::BytesOf(input.value_or(""), tf::TensorInfoField::kName))
+              .vertex;
+      watches_all_ |= node == VertexId::kNone;
+      watched_.insert(node);
+      Note(node, Hasher("default").Text(wire::BytesOf(value, wire::kMapValue)).Finish());
+    }
+  }
+}
+
+void LoadEffects::Watch(std::span<const VertexId> ids) {
+  watched_.insert(ids.begin(), ids.end());
+  for (std::vector<VertexId> stack(ids.begin(), ids.end()); !stack.empty();) {
+    const VertexId id = stack.back();
+    stack.pop_back();
+    for (const Edge& edge : graph_.Edges(id)) {
+      if (edge.IsFunction() && watched_.insert(edge.source).second) stack.push_back(edge.source);
+    }
+  }
+}
+
+std::string_view LoadEffects::ResourceName(VertexId node) const {
+  const tf::Definition definition = graph_.Definition(node);
+  if (const std::string_view shared = SharedName(definition); !shared.empty()) return shared;
+  return definition.op.starts_with("Var") ? graph_.Name(node) : "";
+}
+
+void LoadEffects::Note(VertexId id, const Digest& digest) {
+  by_vertex_[id] = Combine(by_vertex_[id], digest);
+  if (const std::string_view name = ResourceName(id); !name.empty()) {
+    // A sum, since the order of a resource's handles must not count.
+    Digest& shared = by_resource_name_[std::string(name)];
+    shared = {shared.high + digest.high, shared.low + digest.low};
+  }
+}
+
+Digest LoadEffects::Of(VertexId id) const {
+  const VertexId node = graph_.IsNode(id) ? id : graph_.Anchor(id).vertex;
+  Digest digest;
+  const auto shared = by_resource_name_.empty() ? by_resource_name_.end()
+                                                : by_resource_name_.find(ResourceName(node));
+  if (shared != by_resource_name_.end()) {
+    digest = shared->second;
+  } else if (const auto noted = by_vertex_.find(node); noted != by_vertex_.end()) {
+    digest = noted->second;
+  }
+  if (loose_effects_ != Digest{} && graph_.IsNode(id) && fingerprints_.IsStateful(id)) {
+    digest = Combine(digest, loose_effects_);
+  }
+  return Combine(digest, gradients_.UsedBy(id));
+}
+
+bool LoadEffects::DependsOn(VertexId touched) const {
+  if (watches_all_ || watched_.contains(touched)) return true;
+  if (!graph_.Exists(touched)) return !gradients_.empty();
+  if (graph_.Kind(touched) == VertexKind::kFunction) return !gradients_.empty();
+  return !watched_with_readers_.empty() &&
+         std::ranges::any_of(graph_.Edges(touched), [&](const Edge& edge) {
+           return watched_with_readers_.contains(edge.source);
+         });
+}
+
+bool MayHaveLoadEffects(const tf::Envelope& envelope) {
+  return !envelope.meta_graph_rest.empty() ||
+         !tf::wire::BytesOf(envelope.graph_rest, tf::GraphField::kLibrary).empty();
+}
+
+Digest DigestUnknownFields(const tf::Envelope& envelope) {
+  const tf::MessageType& graph = tf::TypeOf(tf::Message::kGraphDef);
+  std::string fields = UnknownFields(graph, envelope.graph_rest);
+  fields += UnknownFields(*graph.fields[tf::GraphField::kLibrary].message,
+                          tf::wire::BytesOf(envelope.graph_rest, tf::GraphField::kLibrary));
+  fields += UnknownFields(tf::TypeOf(tf::Message::kMetaGraphDef), envelope.meta_graph_rest);
+  fields += UnknownFields(tf::TypeOf(tf::Message::kSavedModel), envelope.saved_model_rest);
+  return fields.empty() ? Digest{} : Digest::Of(fields);
+}
+
+}  // namespace phasor

@@ -1,0 +1,37 @@
+// How many nodes a load has added, changed and removed: the numbers that a diff gives.
+//
+// A load compares nodes by name and spelling. A diff sees through renames, devices and function
+// names, and sees changes to function bodies and weights, but costs the size of both graphs.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/load/load.h"
+
+namespace phasor {
+
+/// Tells whether a large graph can be spared the diff.
+class CountByName {
+ public:
+  /// Before the load changes anything.
+  explicit CountByName(const Graph& graph);
+
+  /// True if a diff would give the report's numbers: the load has only added nodes, or only removed
+  /// some, or only given some other attributes or ops. Call it before the load commits.
+  bool Suffices(const Graph& graph, const LoadReport& report,
+                std::span<const VertexId> changed) const;
+
+ private:
+  std::vector<DefinitionId> definitions_;
+};
+
+/// An engine to ask questions of without filling the memos of the original.
+Engine ScratchCopy(const Engine& engine);
+
+/// Replaces the report's numbers of added, changed and removed nodes, and counts the renamed.
+void CountByDiff(Engine& before, Engine& after, LoadReport& report);
+
+}  // namespace phasor

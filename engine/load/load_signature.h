@@ -1,0 +1,21 @@
+// The signature that a load leaves in force, in three layers. At the bottom is the one that is
+// given, or was given earlier, or else one derived from the file. Entries that edits declared or
+// retracted lie over it, until another is given. Digests of the inputs' data stay with the inputs
+// throughout.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "engine/graph/vertex.h"
+#include "engine/load/load.h"
+
+namespace phasor {
+
+/// Inside the load's transaction, once the nodes and functions are the file's. `nodes` has them
+/// all, in the file's order. Appends the edits that changed something to `log`, unless that is
+/// null.
+void LoadSignature(Engine& engine, const tf::ModelFile& file, const LoadOptions& options,
+                   std::span<const VertexId> nodes, std::string* log);
+
+}  // namespace phasor

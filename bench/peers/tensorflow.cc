@@ -3,7 +3,6 @@
 //
 // Steps are timed by CPU time. Starting TensorFlow, copying the graph between passes and freeing
 // memory are not timed.
-#include <malloc.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -42,10 +41,11 @@ void Time(const std::string& name, const Work& work) {
   Report(name, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
 }
 
-/// Only what is in use. TensorFlow is not charged for memory that it has freed.
-double AllocatedBytes() {
-  const struct mallinfo2 heap = mallinfo2();
-  return static_cast<double>(heap.uordblks + heap.hblkhd);
+double ResidentBytes() {
+  double size = 0;
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> size >> pages;
+  return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
 void Parse(const std::string& path, tf::GraphDef& def) {
@@ -124,12 +124,12 @@ int main(int argc, char** argv) {
     return 2;
   }
   Import({});  // Fills the op registry, which is no part of a graph's time or memory.
-  const double empty = AllocatedBytes();
+  const double empty = ResidentBytes();
   tf::GraphDef def;
   std::unique_ptr<tf::Graph> graph;
   Time("parse", [&] { Parse(words[0], def); });
   Time("import", [&] { graph = Import(std::move(def)); });
-  Report("bytes", AllocatedBytes() - empty);
+  Report("bytes", ResidentBytes() - empty);
   TimeOrder(*graph);
   std::unique_ptr<tf::DeadnessAnalysis> analysis;
   if (deadness) {

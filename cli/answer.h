@@ -27,7 +27,4 @@ Text AtRevision(const json::object& answer);
 /// A blank line, a title, and a list under it. Nothing if the list is empty.
 void PrintSection(const Text& title, const std::vector<std::string_view>& items, Console& out);
 
-/// Indented over several lines, where one would be too long.
-void PrintIndented(const json::value& value, Console& out);
-
 }  // namespace phasor::cli

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "cli/streamed_answer.h"
 #include "text/json.h"
 
 namespace phasor::cli {
@@ -62,10 +63,7 @@ Exit PrintJson(Context& context, client::Graph& graph, const char* method, json:
     graph.List(method, std::move(params), print);
   } catch (const client::Failure& failure) {
     if (!begun || failure.kind() != client::kNoDaemon) throw;
-    // The output is still one object, and has the keys of an error.
-    text = JsonText(json::object{{"error", failure.kind()}, {"message", failure.what()}});
-    Write(context, "], " + PrintableJson(text.substr(1)) + "\n");
-    return Exit::kUnavailable;
+    return EndJsonWithError(context, ']', failure);
   }
   Write(context, "]}\n");
   return Exit::kDone;
@@ -100,8 +98,8 @@ void PrintShortened(Context& context, client::Graph& graph, const char* method,
 
 Exit ShowNodes(Context& context, client::Graph& graph, const char* method, json::object params) {
   if (context.wants_json()) return PrintJson(context, graph, method, std::move(params));
-  const bool shortens = context.out().Shown(SIZE_MAX, kScreenful) == kScreenful;
-  (shortens ? PrintShortened : PrintLines)(context, graph, method, std::move(params));
+  (context.out().shortens() ? PrintShortened : PrintLines)(context, graph, method,
+                                                           std::move(params));
   return Exit::kDone;
 }
 

@@ -140,7 +140,7 @@ interface MoreNames {
 struct AnswerPieces {
   # The answers for a list of targets, in the order asked, when together or alone they may be too
   # long for one message. They all show one revision, however slowly they are read, and reading
-  # them holds up no edit. A question that is given `inPieces` fills this in place of its list.
+  # them holds up no edit.
 
   pieces @0 :List(Piece);
 

@@ -67,6 +67,27 @@ struct Metrics {
   memoHits @14 :UInt64;
 }
 
+struct LongQuestion {
+  # A question about targets whose answer can be far longer than the graph, or than a message. Each
+  # is explained at the Graph method of the same name.
+
+  union {
+    node @0 :Node;
+    inputs @1 :Inputs;
+    sources @2 :Sources;
+  }
+
+  struct Node {}
+
+  struct Inputs {
+    precise @0 :Bool;
+  }
+
+  struct Sources {
+    dataOnly @0 :Bool;
+  }
+}
+
 interface Daemon {
   version @0 () -> (
       refusal :Refusal, version :Text, pid :UInt32, replaceable :Bool, onDemand :Bool,
@@ -107,4 +128,8 @@ interface Daemon {
 
   upload @7 (sizeHint :UInt64) -> (upload :Common.Upload);
   # `sizeHint` is the file's size if that is known, and otherwise 0.
+
+  answerInPieces @9 (graph :Graph, question :LongQuestion, targets :List(Text))
+      -> (refusal :Refusal, revision :UInt64, answers :Common.AnswerPieces);
+  # Answers in bounded memory, as fast as the pieces are read. Graph's rules hold for it.
 }

@@ -1,5 +1,7 @@
 // status, node and signature: what a graph holds.
 #include "cli/context.h"
+#include "cli/indented_json.h"
+#include "cli/streamed_answer.h"
 
 namespace phasor::cli {
 namespace {
@@ -105,14 +107,11 @@ Exit Status(Context& context) {
 }
 
 Exit Node(Context& context) {
-  const json::object answer = context.Graph().Ask("node", {{"targets", context.Targets()}});
-  const json::object& nodes = answer.at("nodes").as_object();
-  context.Show(answer, [&](Console& out) {
-    for (const auto& node : nodes) {
-      if (!IsError(node.value())) PrintIndented(node.value(), out);
-    }
-  });
-  return context.ComplainOfErrors(nodes);
+  client::Graph graph = context.Graph();
+  return ShowStreamed(context, graph, {"node", "nodes", context.Targets()},
+                      [&](std::string_view /*node*/, client::AnswerReader& answer) {
+                        PrintIndented([&answer] { return answer.Read(); }, context.out());
+                      });
 }
 
 void PrintReplacements(const json::array& replacements, Console& out) {

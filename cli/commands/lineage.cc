@@ -1,14 +1,9 @@
 // inputs, sources, fingerprint and diff: where a tensor comes from, and what a change touches.
 #include "cli/context.h"
+#include "cli/streamed_answer.h"
 
 namespace phasor::cli {
 namespace {
-
-Exit ShowNames(Context& context, const json::object& answer, std::string_view key) {
-  return context.ShowEach(answer, key, [&context](const json::value& names) {
-    return names.as_array().empty() ? Dim("none") : Cyan(context.out().Join(Strings(names)));
-  });
-}
 
 /// Those typed, and with --outputs every output.
 json::array TargetsAndOutputs(const Context& context, client::Graph& graph) {
@@ -31,9 +26,9 @@ Exit Inputs(Context& context) {
   }
   client::Graph graph = context.Graph();
   if (!unused) {
-    const json::object params = {{"targets", TargetsAndOutputs(context, graph)},
-                                 {"precise", precise}};
-    return ShowNames(context, graph.Ask("inputs", params), "inputs");
+    return ShowNameLists(
+        context, graph,
+        {"inputs", "inputs", TargetsAndOutputs(context, graph), {{"precise", precise}}});
   }
   const json::object answer = graph.Ask("unused", {{"precise", precise}});
   return context.Show(answer, [&](Console& out) {
@@ -44,9 +39,10 @@ Exit Inputs(Context& context) {
 }
 
 Exit Sources(Context& context) {
-  const json::object params = {{"targets", context.Targets()},
-                               {"data_only", context.args().Has("data-only")}};
-  return ShowNames(context, context.Graph().Ask("sources", params), "sources");
+  StreamedQuestion question = {
+      "sources", "sources", context.Targets(), {{"data_only", context.args().Has("data-only")}}};
+  client::Graph graph = context.Graph();
+  return ShowNameLists(context, graph, std::move(question));
 }
 
 Exit Fingerprint(Context& context) {

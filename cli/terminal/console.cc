@@ -16,8 +16,6 @@
 namespace phasor::cli {
 namespace {
 
-/// One very long cell pushes only its own row out of line.
-constexpr std::size_t kMaxAlignedWidth = 100;
 constexpr std::size_t kMinClippedWidth = 16;
 
 bool ColourIsWanted() {

@@ -20,6 +20,7 @@ class Console {
   std::size_t columns() const;
   /// Lists are complete anyway when the output is not a terminal.
   void ShowEverything() { shorten_ = false; }
+  bool shortens() const { return shorten_; }
 
   void Line(const Text& text = {});
   /// Breaks prose between words, to fit the terminal.
@@ -40,7 +41,11 @@ class Console {
   Text Join(const Items& items, std::string_view separator = ", ") const {
     const std::size_t shown = Shown(items.size(), kMaxJoined);
     Text joined;
-    for (std::size_t i = 0; i < shown; ++i) joined += Text(i > 0 ? separator : "") + Text(items[i]);
+    const Text between = separator;
+    for (std::size_t i = 0; i < shown; ++i) {
+      if (i > 0) joined += between;
+      joined += items[i];
+    }
     if (shown < items.size()) joined += Dim(" and " + Grouped(items.size() - shown) + " more");
     return joined;
   }
@@ -57,8 +62,11 @@ class Console {
   /// Throws if the output could not be written.
   void Flush();
 
- private:
   static constexpr std::size_t kMaxRows = 20;
+  /// One very long cell pushes only its own row out of line.
+  static constexpr std::size_t kMaxAlignedWidth = 100;
+
+ private:
   static constexpr std::size_t kMaxJoined = 8;
 
   std::FILE* stream_;

@@ -2,14 +2,31 @@
 
 #include <unistd.h>
 
+#include <functional>
+
 #include "daemon/process/system.h"
 #include "daemon/rpc/graph_service.h"
+#include "daemon/rpc/long_questions.h"
 #include "daemon/rpc/transfer.h"
 
 namespace phasor {
 namespace {
 
 using Listing = Result<std::vector<storage::ListedGraph>>;
+
+AnswerSome AnswererOf(rpc::LongQuestion::Reader question) {
+  switch (question.which()) {
+    case rpc::LongQuestion::NODE:
+      return DescribeSomeNodes;
+    case rpc::LongQuestion::INPUTS:
+      return std::bind_front(ListSomeInputs, question.getInputs().getPrecise());
+    case rpc::LongQuestion::SOURCES:
+      return std::bind_front(ListSomeSources, question.getSources().getDataOnly());
+  }
+  return [](Engine&, std::span<const std::string>) -> JsonAnswers {
+    Refuse(ErrorKind::kUsage, "this daemon does not know that question; upgrade it");
+  };
+}
 
 class DaemonService final : public rpc::Daemon::Server {
  public:
@@ -93,6 +110,27 @@ class DaemonService final : public rpc::Daemon::Server {
   kj::Promise<void> upload(UploadContext context) override {
     context.getResults().setUpload(MakeUpload(*session_, context.getParams().getSizeHint()));
     return kj::READY_NOW;
+  }
+
+  kj::Promise<void> answerInPieces(AnswerInPiecesContext context) override {
+    const auto params = context.getParams();
+    auto stream =
+        std::make_shared<AnswerStream>(Copy(params.getTargets()), AnswererOf(params.getQuestion()));
+    const auto begin = [stream, cancel = session_->cancel_flag()](Workspace& graph, auto, auto) {
+      stream->Begin(graph.engine(), cancel.get());
+    };
+    const auto send = [stream, session = session_](auto results) {
+      Send(results.initAnswers(), stream, *session);
+    };
+    auto graph = kj::heap(params.getGraph());
+    auto found = session_->graphs.getLocalServer(*graph);
+    return found
+        .then([context, begin, send](kj::Maybe<rpc::Graph::Server&>&& server) {
+          auto& ours = KJ_REQUIRE_NONNULL(server, "`graph` is not one of this connection's");
+          const GraphAccess& access = static_cast<GraphService&>(ours).access();
+          return access.Serve(context, access.Question(), begin, send);
+        })
+        .attach(kj::mv(graph));
   }
 
   /// Whether stopping the daemon would disturb nobody but the caller.

@@ -12,6 +12,8 @@ class GraphService final : public rpc::Graph::Server {
  public:
   explicit GraphService(GraphAccess graph) : graph_(std::move(graph)) {}
 
+  const GraphAccess& access() const { return graph_; }
+
  private:
   // phases.cc
   kj::Promise<void> ready(ReadyContext context) override;

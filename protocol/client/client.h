@@ -53,6 +53,19 @@ class CutOff : public Failure {
   std::uint64_t answered;
 };
 
+/// The answers for a question's targets, in the order asked. Only a few pieces are in memory at
+/// once.
+class AnswerReader {
+ public:
+  virtual ~AnswerReader() = default;
+
+  virtual std::uint64_t revision() const = 0;
+  /// Moves to the first or next target, which must exist. Returns its error, if it has no answer.
+  virtual std::optional<Failure> NextTarget() = 0;
+  /// The next piece of that target's JSON, or nothing after the last. Valid until the next call.
+  virtual std::string_view Read() = 0;
+};
+
 class Graph {
  public:
   /// Calls a method of the schema's Graph, else of its Structure: Ask("ready", {{"targets", ...}}).
@@ -61,6 +74,9 @@ class Graph {
   json::object Download(const char* method, json::object params, const ByteSink& sink);
   /// The same, for a method whose result is a long list of `nodes`, without building its JSON.
   void List(const char* method, json::object params, const NameSink& sink);
+  /// Asks one of the schema's LongQuestions, such as "inputs", about each of `targets`.
+  std::unique_ptr<AnswerReader> AskInPieces(const char* question, json::array targets,
+                                            json::object params);
 
   /// `path` is a file, a pipe, "-", a SavedModel folder or a bundle folder.
   json::object Load(const std::string& path, const LoadOptions& options);

@@ -1,6 +1,8 @@
 // What a graph holds.
 
+#include <format>
 #include "daemon/rpc/graph_service.h"
+#include "daemon/rpc/long_questions.h"
 #include "engine/picture/outline.h"
 #include "engine/questions/describe.h"
 #include "engine/tensorflow/text_forms.h"
@@ -45,6 +47,22 @@ void RewriteAsJson(std::vector<Result<NodeDescription>>& nodes) {
       return NodeDescription{.id = node->id, .node_def = std::move(json)};
     });
   }
+}
+
+/// The node's JSON with its id, and with a space after each comma and colon as in other answers.
+std::string JsonWithId(const NodeDescription& node) {
+  const std::string_view members = std::string_view(node.node_def).substr(1);
+  std::string json = std::format(R"({{"id": {}{})", node.id, members == "}" ? "" : ", ");
+  json.reserve(json.size() + members.size() + members.size() / 4);
+  bool in_string = false;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const char c = members[i];
+    json += c;
+    if (c == '\\') json += members[++i];
+    if (c == '"') in_string = !in_string;
+    if (!in_string && (c == ',' || c == ':')) json += ' ';
+  }
+  return json;
 }
 
 void FillTypes(capnp::List<rpc::TextEntry>::Builder to, std::span<const picture::Port> ports) {
@@ -94,6 +112,19 @@ kj::Promise<void> GraphService::signature(SignatureContext context) {
   return graph_.Ask(context, [](Engine& engine, auto, auto results) {
     Fill(results.initSignature(), GetSignature(engine));
   });
+}
+
+// Takes about a chunk of nodes, since they turn into JSON much faster together.
+JsonAnswers DescribeSomeNodes(Engine& engine, std::span<const std::string> names) {
+  std::vector<Result<NodeDescription>> nodes;
+  for (std::size_t bytes = 0; nodes.size() < names.size() && bytes < rpc::CHUNK_BYTES;) {
+    const auto& node = nodes.emplace_back(DescribeNode(engine, names[nodes.size()]));
+    bytes += node ? node->node_def.size() : node.error().message.size();
+  }
+  RewriteAsJson(nodes);
+  JsonAnswers answers;
+  for (const auto& node : nodes) answers.push_back(node.transform(JsonWithId));
+  return answers;
 }
 
 kj::Promise<void> GraphService::node(NodeContext context) {

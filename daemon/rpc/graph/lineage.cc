@@ -1,8 +1,12 @@
 // Where tensors come from, and how two graphs differ.
 
 #include "engine/questions/lineage.h"
+#include <utility>
 #include "daemon/rpc/graph_service.h"
+#include "daemon/rpc/long_questions.h"
 #include "engine/diff/diff.h"
+#include "protocol/phasor.capnp.h"
+#include "text/json.h"
 
 namespace phasor {
 namespace {
@@ -35,6 +39,30 @@ void FillDiff(rpc::Graph::DiffResults::Builder to, Engine& before, Engine& after
   FillDifferences(to.initChangedAnalyzers(diff.changed_analyzers.size()), diff.changed_analyzers);
 }
 
+template <typename Names>
+JsonAnswers OneJsonList(const Result<Names>& list) {
+  JsonAnswers answers;
+  answers.push_back(list.transform([](const Names& names) {
+    std::string json = "[";
+    for (const char* separator = ""; const std::string_view name : names) {
+      AppendJsonString(name, json += std::exchange(separator, ", "));
+    }
+    json += ']';
+    return json;
+  }));
+  return answers;
+}
+
+/// Adds a list to the `bytes` of an answer, and refuses one that has outgrown a message.
+template <typename Names>
+Result<Names> CountedInto(std::uint64_t& bytes, Result<Names> list) {
+  if (!list) return list;
+  // A pointer, and the text with its terminator in whole words.
+  for (const std::string_view name : *list) bytes += (name.size() / 8 + 2) * 8;
+  if (bytes <= rpc::MAX_MESSAGE_BYTES) return list;
+  Refuse(ErrorKind::kTooLarge, "the answer passes 1 GiB; ask about fewer targets at a time");
+}
+
 Scheme ReadScheme(rpc::Scheme scheme) {
   switch (scheme) {
     case rpc::Scheme::SOUND:
@@ -47,11 +75,20 @@ Scheme ReadScheme(rpc::Scheme scheme) {
 
 }  // namespace
 
+JsonAnswers ListSomeInputs(bool precise, Engine& engine, std::span<const std::string> targets) {
+  return OneJsonList(GetInputs(engine, targets.front(), precise));
+}
+
+JsonAnswers ListSomeSources(bool data_only, Engine& engine, std::span<const std::string> nodes) {
+  return OneJsonList(GetSources(engine, nodes.front(), data_only));
+}
+
 kj::Promise<void> GraphService::inputs(InputsContext context) {
   return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
     const auto targets = params.getTargets();
+    std::uint64_t bytes = 0;
     AnswerEach(targets, results.initInputs(targets.size()), [&](std::string_view target) {
-      return GetInputs(engine, target, params.getPrecise());
+      return CountedInto(bytes, GetInputs(engine, target, params.getPrecise()));
     });
   });
 }
@@ -66,8 +103,9 @@ kj::Promise<void> GraphService::unused(UnusedContext context) {
 kj::Promise<void> GraphService::sources(SourcesContext context) {
   return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
     const auto nodes = params.getTargets();
+    std::uint64_t bytes = 0;
     AnswerEach(nodes, results.initSources(nodes.size()), [&](std::string_view node) {
-      return GetSources(engine, node, params.getDataOnly());
+      return CountedInto(bytes, GetSources(engine, node, params.getDataOnly()));
     });
   });
 }

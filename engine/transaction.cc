@@ -115,10 +115,8 @@ void Transaction::ApplyProgress(protozero::pbf_reader& edit) {
 
 Revision Transaction::Commit(const std::function<void(const Graph&)>& before_order) {
   Graph& graph = state_.graph;
-  graph.SortTouched();
   state_.signature.Finish();
   state_.nodes.Finish();
-  graph.SortTouched();
   if (before_order) before_order(graph);
   state_.order.Update();
   if (graph.changes().catalog) {

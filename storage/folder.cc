@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <format>
 #include <system_error>
@@ -125,11 +126,16 @@ TemporaryFile::~TemporaryFile() {
 }
 
 void TemporaryFile::StartWriteback() {
-  writeback_.Offer([this] { Checked(fdatasync(descriptor_)); });
+  if (writeback_.valid()) {
+    if (writeback_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) return;
+    writeback_.get();
+  }
+  const auto sync = [this] { Checked(fdatasync(descriptor_)); };
+  writeback_ = std::async(sync);
 }
 
 void TemporaryFile::Publish(std::string_view file) {
-  writeback_.Finish();
+  if (writeback_.valid()) writeback_.get();
   fs::rename(folder_.PathOf(name_), folder_.PathOf(file));
   // Closed later, this descriptor would release the lock that SQLite takes on the file.
   close(std::exchange(descriptor_, -1));

@@ -6,11 +6,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "engine/base/beside.h"
 
 namespace phasor::storage {
 
@@ -65,7 +64,7 @@ class TemporaryFile {
   const Folder& folder_;
   std::string name_;
   int descriptor_;
-  Chore writeback_;
+  std::future<void> writeback_;
 };
 
 }  // namespace phasor::storage

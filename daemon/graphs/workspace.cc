@@ -57,8 +57,7 @@ bool Workspace::Exists() const {
 }
 
 std::shared_ptr<storage::NewFile> Workspace::BeginFile(const Graph& graph) {
-  constexpr std::uint32_t kWorthAThread = 1 << 14;
-  if (lifetime_ != Lifetime::kDurable || graph.capacity() < kWorthAThread) return nullptr;
+  if (lifetime_ != Lifetime::kDurable) return nullptr;
   return OrRefuse(store_->Begin(name_, graph));
 }
 

@@ -46,7 +46,7 @@ class Workspace {
   void RequireWritable() const;
   /// Makes `engine` the graph, durably.
   void Create(Engine engine, std::shared_ptr<storage::NewFile> fresh = {});
-  /// Starts to store a graph that is being loaded, for Create(). Null if that would not pay.
+  /// Starts to store a graph that is being loaded, for Create(). Null unless it is durable.
   std::shared_ptr<storage::NewFile> BeginFile(const Graph& graph);
 
   /// The commit path: applies a batch, and adds it to the next group unless it changed nothing.

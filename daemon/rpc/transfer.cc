@@ -7,9 +7,7 @@
 #include <utility>
 
 #include "daemon/rpc/wire.h"
-#include "engine/base/beside.h"
 #include "engine/base/limits.h"
-#include "engine/base/memory.h"
 
 namespace phasor {
 namespace {
@@ -39,38 +37,19 @@ class UploadBuffer final : public ReceivedFile {
 
   void Free() override {
     if (data_ != nullptr) munmap(std::exchange(data_, nullptr), std::exchange(capacity_, 0));
-    services_.upload_bytes -= std::exchange(resident_, 0);
-    size_ = 0;
+    services_.upload_bytes -= std::exchange(size_, 0);
   }
 
  private:
   void Store(std::string_view chunk) {
     Reserve(size_ + chunk.size());
-    if (!TryToHold(size_ + chunk.size())) {
+    if (services_.upload_bytes + chunk.size() > services_.options.max_upload_bytes) {
       Refuse(ErrorKind::kTooLarge, "the uploads under way pass {} MiB; try again when fewer are",
              services_.options.max_upload_bytes >> 20);
     }
     chunk.copy(data_ + size_, chunk.size());
     size_ += chunk.size();
-    PrefaultAhead();
-  }
-
-  /// Counts the buffer's first `bytes` towards the limit that all uploads share.
-  bool TryToHold(std::size_t bytes) {
-    const std::size_t more = bytes - std::min(bytes, resident_);
-    if (services_.upload_bytes + more > services_.options.max_upload_bytes) return false;
-    services_.upload_bytes += more;
-    resident_ += more;
-    return true;
-  }
-
-  /// On a worker, while this thread reads the socket.
-  void PrefaultAhead() {
-    constexpr std::size_t kStepBytes = 4 << 20;
-    if (size_ < kStepBytes || size_ + kStepBytes < resident_) return;
-    const std::span next(data_ + resident_, std::min(kStepBytes, capacity_ - resident_));
-    if (next.empty() || !TryToHold(resident_ + next.size())) return;
-    services_.loop.Offload([next] { Prefault(std::as_bytes(next)); }, [] {});
+    services_.upload_bytes += chunk.size();
   }
 
   void Reserve(std::uint64_t size) {
@@ -94,7 +73,6 @@ class UploadBuffer final : public ReceivedFile {
   char* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
-  std::size_t resident_ = 0;
 };
 
 class UploadService final : public rpc::Upload::Server {
@@ -183,16 +161,6 @@ class MoreNamesService final : public rpc::MoreNames::Server {
   NamePieces names_;
 };
 
-void Join(std::span<const std::string_view> names, char* to) {
-  constexpr std::size_t kAhead = 16;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::string_view later = names[std::min(i + kAhead, names.size() - 1)];
-    PrefetchLine(later.data());
-    PrefetchLine(later.data() + later.size());
-    to += names[i].copy(to, names[i].size());
-  }
-}
-
 }  // namespace
 
 rpc::Upload::Client MakeUpload(Session& session, std::uint64_t size_hint) {
@@ -221,17 +189,12 @@ void Send(rpc::Bytes::Builder to, FilePieces pieces) {
 }
 
 NamePieces::NamePieces(std::span<const std::string_view> names) {
-  ReserveHuge(sizes_, names.size());
+  sizes_.reserve(names.size());
   for (const std::string_view name : names) sizes_.push_back(name.size());
-  const auto middle = sizes_.begin() + std::ssize(sizes_) / 2;
-  const std::size_t first_bytes = std::accumulate(sizes_.begin(), middle, std::size_t{0});
-  const std::size_t bytes = std::accumulate(middle, sizes_.end(), first_bytes);
-  text_ = std::make_unique_for_overwrite<char[]>(bytes);
-  PreferHugePages(text_.get(), bytes);
-  const std::size_t half = names.size() / 2;
-  auto second = Beside(half, [&] { Join(names.subspan(half), text_.get() + first_bytes); });
-  Join(names.first(half), text_.get());
-  second.get();
+  text_ = std::make_unique_for_overwrite<char[]>(
+      std::accumulate(sizes_.begin(), sizes_.end(), std::size_t{0}));
+  char* end = text_.get();
+  for (const std::string_view name : names) end += name.copy(end, name.size());
 }
 
 std::size_t NamePieces::CountNextPiece() const {

@@ -8,6 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/frozen_bytes.h"
+#include "engine/base/threshold.h"
 
 namespace phasor {
 
@@ -81,23 +82,15 @@ void Journal::Begin() {
 }
 
 void Journal::Remember(RawColumn& column, std::size_t offset, std::size_t size) {
-  // Saving one write costs about as much as copying this many bytes.
+  // Past this many writes, one copy of the whole column bounds the journal's size.
   constexpr std::size_t kBytesPerWrite = 128;
-  if (++column.overwrites_ > 1024 + column.guarded_ / kBytesPerWrite) {
+  if (++column.overwrites_ > Threshold(1024, 2) + column.guarded_ / kBytesPerWrite) {
     auto copy = std::make_unique<RawColumn>(nullptr);
     copy->ReserveBytes(column.guarded_);
     std::memcpy(copy->data_, column.data_, column.guarded_);
     copies_.emplace_back(&column, std::move(copy));
     column.guarded_ = 0;
     return;
-  }
-  // Growing by doubling would take several times the page faults.
-  constexpr std::size_t kManyWrites = 1 << 14;
-  if (overwrites_.size() == kManyWrites) {
-    std::size_t total = 0;
-    for (const RawColumn* each : columns_) total += each->size_before_;
-    ReserveHuge(overwrites_, total / kBytesPerWrite);
-    ReserveHuge(old_bytes_, total / 2);
   }
   old_bytes_.append(reinterpret_cast<const char*>(column.data_ + offset), size);
   overwrites_.push_back({&column, offset, size});

@@ -32,8 +32,6 @@ class RawColumn {
 
   std::size_t bytes() const { return size_; }
   std::span<const std::byte> contents() const { return {data_, size_}; }
-  /// The reserved memory that it will grow into next.
-  std::span<const std::byte> spare() const { return {data_ + size_, capacity_ - size_}; }
   void Clear();
   /// Growing to this size will not move it.
   void ReserveBytes(std::size_t size);

@@ -7,8 +7,6 @@
 #include <span>
 #include <vector>
 
-#include "engine/base/memory.h"
-
 namespace phasor {
 
 inline constexpr std::uint32_t kNoParent = std::numeric_limits<std::uint32_t>::max();
@@ -83,8 +81,8 @@ class ComponentSearch {
 class LocalGraph {
  public:
   void Reserve(std::size_t vertices) {
-    ReserveHuge(starts_, vertices + 1);
-    ReserveHuge(parents_, 3 * vertices);
+    starts_.reserve(vertices + 1);
+    parents_.reserve(3 * vertices);
   }
   void AddVertex() { starts_.push_back(starts_.back()); }
   void AddParent(std::uint32_t parent) {

@@ -25,9 +25,6 @@ void PrefetchStart(std::span<T> items) {
 /// For a large block from malloc: page faults are most of the cost of filling it.
 void PreferHugePages(void* data, std::size_t size);
 
-/// Takes the page faults of writing there, and changes no byte. The memory may be gone by now.
-void Prefault(std::span<const std::byte> bytes);
-
 template <typename Container>
 void ReserveHuge(Container& container, std::size_t count) {
   container.reserve(count);

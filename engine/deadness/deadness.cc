@@ -9,19 +9,6 @@ namespace {
 
 constexpr Section kFreshSize = {"memo/deadness.size", kVersion};
 
-// In a shuffled file, neighbours in the order lie far apart in memory.
-void FetchAhead(const Graph& graph, std::span<const VertexId> coming) {
-  constexpr std::size_t kAhead = 8;
-  if (coming.size() <= 2 * kAhead) return;
-  const VertexId far = coming[2 * kAhead];
-  const VertexId near = coming[kAhead];
-  if (static_cast<std::uint32_t>(std::max(far, near)) >= graph.capacity()) return;
-  PrefetchLine(&graph[far]);
-  PrefetchLine(&graph[far].edge_count);
-  PrefetchLine(graph.Edges(near).data());
-  PrefetchLine(graph.Name(near).data());
-}
-
 }  // namespace
 
 void Deadness::OnInvalidated(VertexId id) {
@@ -69,9 +56,8 @@ void Deadness::Survey() {
       stale_.push_back(id);
     }
   }
-  for (std::size_t i = 0; i < stale_.size(); ++i) {
-    FetchAhead(graph_, std::span(stale_).subspan(i));
-    const VertexId id = stale_[i];
+  for (std::size_t next = 0; next < stale_.size();) {
+    const VertexId id = stale_[next++];
     const bool is_node = graph_.Exists(id) && graph_.IsNode(id);
     if (is_node && !IsClean(id)) Demand(id);
     const Signal signal = is_node ? SignalOf(id) : Signal();

@@ -70,9 +70,7 @@ DefinitionId NodeEditor::Intern(const PreparedNode& node) {
 Link NodeEditor::LinkTo(const NodeMention& mention) {
   const auto [node, port] = mention.tensor;
   if (node.empty()) Refuse(malformed_, "'{}' names no node; write n, n:k or ^n", mention.text);
-  const VertexId source = mention.earlier != nullptr
-                              ? mention.earlier->id
-                              : graph_.Intern(VertexKind::kNode, node, mention.hash);
+  const VertexId source = graph_.Intern(VertexKind::kNode, node, mention.hash);
   return Link{source, port.value_or(0), port == kControlPort ? EdgeKind::kControl : EdgeKind::kData,
               static_cast<std::uint8_t>(port == 0)};
 }
@@ -95,7 +93,7 @@ NodeEditor::Written NodeEditor::Write(VertexId id, DefinitionId definition) {
 
 NodeEditor::Written NodeEditor::Put(std::string_view node_def) {
   prepared_.Read({&node_def, 1});
-  return Put(prepared_[0]);
+  return Put(prepared_.nodes().front());
 }
 
 NodeEditor::Written NodeEditor::Put(const PreparedNode& node) {
@@ -107,9 +105,8 @@ NodeEditor::Written NodeEditor::Put(const PreparedNode& node) {
            "'{}' cannot be a node's name, which must not begin with ^ or @, or end like :0", name);
   }
   if (node.definition.op.empty()) Refuse(malformed_, "node '{}' has no op; give it one", name);
-  const VertexId id = node.id = graph_.Intern(VertexKind::kNode, name, self.hash);
-  const DefinitionId definition = node.definition_id =
-      node.twin != nullptr ? node.twin->definition_id : Intern(node);
+  const VertexId id = graph_.Intern(VertexKind::kNode, name, self.hash);
+  const DefinitionId definition = Intern(node);
   links_.clear();
   for (const NodeMention& input : node.mentions.subspan(1)) {
     const Link link = LinkTo(input);
@@ -270,13 +267,10 @@ void NodeEditor::RefuseUndefined(VertexId node) const {
 
 void NodeEditor::Finish() {
   if (!deferred_.empty()) RefuseUnknown(deferred_.begin()->first, "the edit changes the inputs of");
+  // Erasing a vertex may add to the list.
   const std::vector<VertexId>& undefined = graph_.changes().undefined;
-  constexpr std::size_t kAhead = 8;
-  for (std::size_t i = 0; i < undefined.size(); ++i) {
-    if (i + kAhead < undefined.size() && !graph_[undefined[i + kAhead]].defined()) {
-      graph_.PrefetchSlot(Graph::HashOf(VertexKind::kNode, graph_.Name(undefined[i + kAhead])));
-    }
-    const VertexId id = undefined[i];
+  for (std::size_t next = 0; next < undefined.size();) {
+    const VertexId id = undefined[next++];
     if (!graph_.Exists(id) || graph_[id].defined()) continue;
     if (graph_[id].reader_count == 0) {
       graph_.Erase(id);

@@ -1,4 +1,4 @@
-// A NodeDef taken apart and hashed, so that what putting it will read can be fetched early.
+// NodeDefs that are parsed and hashed. That reads no graph, so any thread can do it.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,6 @@
 
 namespace phasor {
 
-struct PreparedNode;
-
 /// `n`, `n:k` or `^n`, with the hash that finds `n`.
 struct NodeMention {
   /// Throws a `too-large` Refusal for a port past kMaxPort.
@@ -27,20 +25,14 @@ struct NodeMention {
   std::string_view text;
   TensorName tensor;
   std::uint32_t hash;
-  /// The node that it names, if that is put shortly before.
-  const PreparedNode* earlier = nullptr;
 };
 
 struct PreparedNode {
   /// Its own name, then each input.
   std::span<const NodeMention> mentions;
+  std::string_view node_def;
   tf::Definition definition;
   std::uint64_t definition_hash = 0;
-  /// One with the same definition, if that is put shortly before.
-  const PreparedNode* twin = nullptr;
-  /// What putting it has found, which spares later nodes the search.
-  mutable VertexId id = VertexId::kNone;
-  mutable DefinitionId definition_id = DefinitionId::kNone;
 
   std::string_view name() const { return mentions.front().text; }
 };
@@ -48,14 +40,11 @@ struct PreparedNode {
 /// Flat, so that handing them to another core is cheap, and reusable without allocating.
 class PreparedNodes {
  public:
-  /// Replaces those that it has. Their views point into `node_defs`, and they must be put in
-  /// order. Throws a Refusal.
+  /// Replaces those that it has. Their views point into `node_defs`. Throws a Refusal.
   void Read(std::span<const std::string_view> node_defs);
-  const PreparedNode& operator[](std::size_t index) const { return nodes_[index]; }
+  std::span<const PreparedNode> nodes() const { return nodes_; }
 
  private:
-  void FindEarlier();
-
   std::vector<PreparedNode> nodes_;
   std::vector<NodeMention> mentions_;
   /// The details whose fields were not adjacent.

@@ -3,7 +3,6 @@
 #include "engine/base/sorted.h"
 #include "engine/graph/initializers.h"
 #include "engine/graph/names.h"
-#include "engine/graph/scan.h"
 
 namespace phasor {
 namespace {
@@ -272,14 +271,7 @@ void SignatureEditor::Finish() {
   for (const VertexId initializer : initializers) SyncInitializer(initializer);
   graph_.changes().signature |= !recast_.empty();
   SortUnique(recast_);
-  for (std::size_t i = 0; i < recast_.size(); ++i) {
-    if (i + kScanAhead < recast_.size()) {
-      graph_.PrefetchSlot(Graph::HashOf(VertexKind::kFeed, Endpoint{recast_[i + kScanAhead], 0}));
-      graph_.PrefetchVertex(recast_[i + kScanAhead]);
-      graph_.PrefetchParts(recast_[i + kScanAhead / 2]);
-    }
-    Recast(recast_[i]);
-  }
+  for (const VertexId node : recast_) Recast(node);
 
   // A stand-in's fingerprint reads its node's definition and digests, not only its value.
   owners.insert(owners.end(), recast_.begin(), recast_.end());

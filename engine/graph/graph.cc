@@ -5,7 +5,6 @@
 
 #include "engine/base/digest.h"
 #include "engine/base/limits.h"
-#include "engine/graph/scan.h"
 
 namespace phasor {
 namespace {
@@ -52,15 +51,33 @@ std::uint32_t Graph::HashOf(VertexKind kind, std::string_view name) {
   return Hash64(name, static_cast<std::uint64_t>(kind) - 1);
 }
 
+std::vector<VertexId> Graph::Prefetch(std::span<const std::uint32_t> hashes) const {
+  for (const std::uint32_t hash : hashes) index_.Prefetch(hash);
+  std::vector<VertexId> ids;
+  ids.reserve(hashes.size());
+  for (const std::uint32_t hash : hashes) {
+    const VertexId id = index_.Find(hash, [](VertexId) { return true; });
+    if (id != VertexId::kNone) Prefetch(ids.emplace_back(id));
+  }
+  for (const VertexId id : ids) {
+    const std::string_view name = Name(id);
+    PrefetchLine(name.data());
+    PrefetchLine(name.data() + name.size());
+    PrefetchLine(Edges(id).data());
+    PrefetchLine(&(*this)[vertices_[id].first_reader].previous);
+  }
+  return ids;
+}
+
 // Only the index is written to. The rest is address space, which spares moving what is there.
 void Graph::Reserve(std::size_t nodes) {
   index_.Reserve(nodes);
   vertices_.ReserveBytes(2 * nodes * sizeof(Vertex));
   edges_.items().ReserveBytes(3 * nodes * sizeof(Edge));
   names_.items().ReserveBytes(64 * nodes);
-  ReserveHuge(changes_.touched, 3 * nodes);
-  ReserveHuge(changes_.linked, 3 * nodes);
-  ReserveHuge(changes_.undefined, 2 * nodes);
+  changes_.touched.reserve(3 * nodes);
+  changes_.linked.reserve(3 * nodes);
+  changes_.undefined.reserve(2 * nodes);
 }
 
 VertexId Graph::Allocate(VertexKind kind, std::uint32_t hash) {
@@ -138,10 +155,7 @@ void Graph::MoveToEnd(VertexId id) {
 void Graph::Relist(std::span<const VertexId> nodes) {
   lists_.Edit(VertexKind::kNode) = {};
   lists_.Edit(VertexKind::kFree).serial -= nodes.size();
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (i + kScanAhead < nodes.size()) PrefetchVertex(nodes[i + kScanAhead]);
-    Enlist(nodes[i]);
-  }
+  for (const VertexId node : nodes) Enlist(node);
 }
 
 void Graph::Erase(VertexId id) {
@@ -218,15 +232,6 @@ void Graph::SetEnvelope(std::string_view encoded) {
 }
 
 void Graph::ReadCatalog() { catalog_ = tf::OpCatalog(envelope().OpList()); }
-
-void Graph::SortTouched() {
-  std::vector<VertexId>& touched = changes_.touched;
-  if (touched.size() < 1024 + capacity() / 64) return;
-  VertexSet distinct(*this);
-  for (const VertexId id : touched) distinct.Add(id);
-  touched.clear();
-  distinct.ForEach([&](VertexId id) { touched.push_back(id); });
-}
 
 void Graph::Sweep() {
   for (const VertexId id : changes_.erased) {

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -114,25 +113,13 @@ class Graph {
     return vertices_[source.vertex].Has(kHasStandIn) ? FindStandIn(source) : source.vertex;
   }
 
-  // Finding a vertex by name misses the cache three times in a row. These start each miss early.
   static std::uint32_t HashOf(VertexKind kind, std::string_view name);
-  static std::uint32_t HashOf(VertexKind kind, Endpoint anchor);
-  void PrefetchSlot(std::uint32_t hash) const { index_.Prefetch(hash); }
-  /// Probably the vertex with this hash. It reads only the slot.
-  VertexId Guess(std::uint32_t hash) const {
-    return index_.Find(hash, [](VertexId) { return true; });
-  }
-  void PrefetchVertex(VertexId id) const {
+  /// Starts to bring the vertices with these hashes into the cache, and returns their probable ids.
+  /// Finding one vertex misses the cache three times in a row; here the misses of many overlap.
+  std::vector<VertexId> Prefetch(std::span<const std::uint32_t> hashes) const;
+  void Prefetch(VertexId id) const {
     PrefetchLine(&vertices_[id]);
     PrefetchLine(&vertices_[id].next);
-  }
-  /// What the vertex points to: its name, its edges and the first edge from it.
-  void PrefetchParts(VertexId id) const {
-    const std::string_view name = Name(id);
-    PrefetchLine(name.data());
-    PrefetchLine(name.data() + name.size());
-    PrefetchLine(Edges(id).data());
-    PrefetchLine(&(*this)[vertices_[id].first_reader].previous);
   }
 
   /// The highest serial that a vertex has ever had.
@@ -182,17 +169,10 @@ class Graph {
   void SetEnvelope(std::string_view encoded);
   /// Makes room for this many nodes in all.
   void Reserve(std::size_t nodes);
-  /// Where the next vertices, edges and names will go.
-  std::array<std::span<const std::byte>, 3> Spare() const {
-    return {vertices_.spare(), edges_.items().spare(), names_.items().spare()};
-  }
   Settings& EditSettings() { return settings_.Edit(0); }
   DefinitionPool& definitions() { return definitions_; }
 
   Changes& changes() { return changes_; }
-  /// After a large batch, sorts the touched vertices and drops their repeats, so that all who go
-  /// through them read memory in order.
-  void SortTouched();
   /// Frees the slots and definitions that the batch left unused.
   void Sweep();
   void ClearChanges();
@@ -215,6 +195,7 @@ class Graph {
 
   VertexId Allocate(VertexKind kind, std::uint32_t hash);
   VertexId Find(VertexKind kind, std::string_view name, std::uint32_t hash) const;
+  static std::uint32_t HashOf(VertexKind kind, Endpoint anchor);
   std::uint32_t HashOf(VertexId id) const;
   void RebuildIndex();
   void Enlist(VertexId id);

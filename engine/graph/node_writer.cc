@@ -14,10 +14,10 @@ constexpr std::size_t kPieceBytes = 1 << 20;
 /// Following the list through the vertices would miss the cache at each step of a shuffled file.
 std::vector<VertexId> ListNodes(const Graph& graph) {
   std::vector<VertexId> next;
-  ReserveHuge(next, graph.capacity());
+  next.reserve(graph.capacity());
   for (std::uint32_t i = 0; i < graph.capacity(); ++i) next.push_back(graph[VertexId{i}].next);
   std::vector<VertexId> nodes;
-  ReserveHuge(nodes, graph.Count(VertexKind::kNode));
+  nodes.reserve(graph.Count(VertexKind::kNode));
   for (VertexId id = *graph.All(VertexKind::kNode); id != VertexId::kNone;
        id = next[static_cast<std::size_t>(id)]) {
     nodes.push_back(id);
@@ -47,13 +47,15 @@ std::string_view NodeWriter::Write(VertexId node) {
 
 void NodeWriter::WriteAll(const std::function<void(VertexId, std::string_view)>& visit) {
   const std::vector<VertexId> nodes = ListNodes(graph_);
+  // Files in a scattered order are written from all over memory.
+  constexpr std::size_t kAhead = 4;
   std::size_t next = 0;
   ForEachOf(graph_, nodes, [&](VertexId node) {
-    if (++next + kScanAhead / 2 < nodes.size()) {
-      const VertexId far = nodes[next + kScanAhead / 2];
-      for (const Edge& input : graph_.Edges(far)) graph_.PrefetchVertex(input.source);
+    if (++next + 2 * kAhead < nodes.size()) {
+      const VertexId far = nodes[next + 2 * kAhead];
+      for (const Edge& input : graph_.Edges(far)) graph_.Prefetch(input.source);
       PrefetchStart(std::span(graph_.Definition(far).details));
-      for (const Edge& input : graph_.Edges(nodes[next + kScanAhead / 4])) {
+      for (const Edge& input : graph_.Edges(nodes[next + kAhead])) {
         PrefetchLine(graph_.Name(input.source).data());
       }
     }

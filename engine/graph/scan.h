@@ -1,5 +1,4 @@
-// Loops over many vertices. A file's nodes may lie in any order, so these fetch memory some steps
-// before they need it.
+// Sets of vertices, and loops over many of them.
 #pragma once
 
 #include <bit>
@@ -10,8 +9,6 @@
 #include "engine/graph/graph.h"
 
 namespace phasor {
-
-inline constexpr std::size_t kScanAhead = 16;
 
 /// A bit for each vertex. Those that were added after it was made are not in it.
 class VertexSet {
@@ -45,37 +42,26 @@ class VertexSet {
   std::vector<std::uint64_t> words_;
 };
 
-/// Visits every slot from 1 on, free ones too, for work that reads their edges.
+/// Visits every node, in the order of their slots.
 template <typename Visit>
-void ForEachSlot(const Graph& graph, const Visit& visit) {
-  const std::uint32_t end = graph.capacity();
-  for (std::uint32_t slot = 1; slot < end; ++slot) {
-    if (slot + kScanAhead < end) {
-      PrefetchLine(graph.Edges(static_cast<VertexId>(slot + kScanAhead)).data());
-    }
-    visit(VertexId{slot});
+void ForEachNode(const Graph& graph, const Visit& visit) {
+  for (std::uint32_t slot = 1; slot < graph.capacity(); ++slot) {
+    if (graph.IsNode(VertexId{slot})) visit(VertexId{slot});
   }
 }
 
-/// The same for every node.
-template <typename Visit>
-void ForEachNode(const Graph& graph, const Visit& visit) {
-  ForEachSlot(graph, [&](VertexId id) {
-    if (graph.IsNode(id)) visit(id);
-  });
-}
-
-/// Visits these vertices, for work that reads their edges or names.
+/// Visits these vertices, and prefetches the names and edges of those to come.
 template <typename Visit>
 void ForEachOf(const Graph& graph, std::span<const VertexId> ids, const Visit& visit) {
-  const auto is_ahead = [&](std::size_t i) {
+  constexpr std::size_t kAhead = 16;
+  const auto is_in_graph = [&](std::size_t i) {
     return i < ids.size() && static_cast<std::uint32_t>(ids[i]) < graph.capacity();
   };
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (is_ahead(i + 2 * kScanAhead)) graph.PrefetchVertex(ids[i + 2 * kScanAhead]);
-    if (is_ahead(i + kScanAhead)) {
-      PrefetchLine(graph.Edges(ids[i + kScanAhead]).data());
-      PrefetchLine(graph.Name(ids[i + kScanAhead]).data());
+    if (is_in_graph(i + 2 * kAhead)) graph.Prefetch(ids[i + 2 * kAhead]);
+    if (is_in_graph(i + kAhead)) {
+      PrefetchLine(graph.Edges(ids[i + kAhead]).data());
+      PrefetchLine(graph.Name(ids[i + kAhead]).data());
     }
     visit(ids[i]);
   }

@@ -123,7 +123,7 @@ std::vector<End> FindEnds(const Graph& graph, std::span<const VertexId> nodes) {
   std::ranges::copy_if(nodes, std::back_inserter(at_ends),
                        [&](VertexId node) { return placeholders.Has(node) || !read.Has(node); });
   std::vector<End> ends;
-  ReserveHuge(ends, at_ends.size());
+  ends.reserve(at_ends.size());
   std::vector<std::optional<bool>> has_result(graph.definitions().capacity());
   ForEachOf(graph, at_ends, [&](VertexId node) {
     if (placeholders.Has(node)) ends.push_back({VertexKind::kInput, {node, 0}});

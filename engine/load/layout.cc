@@ -3,16 +3,12 @@
 
 #include <ranges>
 
-#include "engine/base/beside.h"
+#include "engine/base/threshold.h"
 #include "engine/edit/prepared_node.h"
 #include "engine/structure/depth_first.h"
 
 namespace phasor {
 namespace {
-
-/// Smaller graphs stay in the processor's caches.
-constexpr std::size_t kWorthwhileNodes = 1 << 16;
-constexpr std::size_t kSampledNodes = 1 << 12;
 
 /// The nodes of a file in one array, so that a step of the search misses the cache only once. A
 /// node's id is where its record begins: a label, a count, and that many inputs. These are hashes
@@ -20,9 +16,8 @@ constexpr std::size_t kSampledNodes = 1 << 12;
 class Sketch {
  public:
   explicit Sketch(std::span<const std::string_view> node_defs) {
-    // Room for the other half too.
-    ReserveHuge(words_, 12 * node_defs.size());
-    ReserveHuge(nodes_, 2 * node_defs.size());
+    words_.reserve(6 * node_defs.size());
+    nodes_.reserve(node_defs.size());
     words_.push_back(0);
     tf::NodeParts node;
     for (const std::string_view node_def : node_defs) {
@@ -34,38 +29,26 @@ class Sketch {
     }
   }
 
-  void Append(const Sketch& later) {
-    for (const VertexId node : later.nodes_) {
-      nodes_.push_back(static_cast<VertexId>(words_.size() + static_cast<std::size_t>(node)));
-    }
-    words_.insert(words_.end(), later.words_.begin(), later.words_.end());
-  }
-
   void Resolve() {
+    constexpr std::size_t kAhead = 16;
     HashIndex<VertexId> index;
     index.Reserve(nodes_.size());
     const auto find = [&](std::uint32_t hash) {
       return index.Find(hash, [](VertexId) { return true; });
     };
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      if (i + kScanAhead < nodes_.size()) index.Prefetch(Label(nodes_[i + kScanAhead]));
+      if (i + kAhead < nodes_.size()) index.Prefetch(Label(nodes_[i + kAhead]));
       const std::uint32_t hash = std::exchange(Label(nodes_[i]), i);
       // A file that repeats one name would otherwise make one long run of the table.
       if (find(hash) == VertexId::kNone) index.Insert(hash, nodes_[i]);
     }
-    const auto resolve = [&](std::span<const VertexId> some) {
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        if (i + kScanAhead < some.size()) {
-          for (const std::uint32_t hash : Inputs(some[i + kScanAhead])) index.Prefetch(hash);
-        }
-        for (std::uint32_t& input : Inputs(some[i]))
-          input = static_cast<std::uint32_t>(find(input));
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (i + kAhead < nodes_.size()) {
+        for (const std::uint32_t hash : Inputs(nodes_[i + kAhead])) index.Prefetch(hash);
       }
-    };
-    const std::size_t half = nodes_.size() / 2;
-    auto second = Beside(half, [&] { resolve(std::span(nodes_).subspan(half)); });
-    resolve(std::span(nodes_).first(half));
-    second.get();
+      for (std::uint32_t& input : Inputs(nodes_[i]))
+        input = static_cast<std::uint32_t>(find(input));
+    }
   }
 
   std::size_t capacity() const { return words_.size(); }
@@ -83,37 +66,29 @@ class Sketch {
 
 /// The first nodes of a file that is in any sensible order mostly read each other.
 bool IsScattered(std::span<const std::string_view> node_defs) {
-  Sketch sample(node_defs.first(kSampledNodes));
+  Sketch sample(node_defs.first(Threshold(4096, 4)));
   sample.Resolve();
   const auto strays = std::ranges::count_if(sample.nodes(), [&](VertexId node) {
     return std::ranges::count(sample.Inputs(node), 0U) > 0;
   });
-  return static_cast<std::size_t>(strays) > kSampledNodes / 3;
-}
-
-Sketch SketchAll(std::span<const std::string_view> node_defs) {
-  const std::size_t half = node_defs.size() / 2;
-  auto second = Beside(half, [=] { return Sketch(node_defs.subspan(half)); });
-  Sketch sketch(node_defs.first(half));
-  sketch.Append(second.get());
-  sketch.Resolve();
-  return sketch;
+  return static_cast<std::size_t>(strays) > sample.nodes().size() / 3;
 }
 
 }  // namespace
 
 std::vector<std::uint32_t> PlanLayout(std::span<const std::string_view> node_defs,
                                       const Meter& meter) {
-  if (node_defs.size() < kWorthwhileNodes || !IsScattered(node_defs)) return {};
-  Sketch sketch = SketchAll(node_defs);
+  // Smaller graphs stay in the processor's caches.
+  if (node_defs.size() < Threshold(65'536, 4) || !IsScattered(node_defs)) return {};
+  Sketch sketch(node_defs);
+  sketch.Resolve();
   VertexSet is_read(sketch.capacity());
   for (const VertexId node : sketch.nodes()) {
     for (const std::uint32_t input : sketch.Inputs(node)) is_read.Add(VertexId{input});
   }
   std::vector<std::uint32_t> places;
-  ReserveHuge(places, node_defs.size());
+  places.reserve(node_defs.size());
   DepthFirst search(sketch.capacity(), meter);
-  search.Reserve(node_defs.size());
   // A search from the middle of a chain would cut it in two, so the ends go first.
   for (const bool only_ends : {true, false}) {
     std::vector<VertexId> starts;

@@ -9,8 +9,7 @@
 #include "engine/load/layout.h"
 #include "engine/load/load_counts.h"
 #include "engine/load/load_signature.h"
-#include "engine/load/node_conveyor.h"
-#include "engine/prefetch.h"
+#include "engine/load/parse_ahead.h"
 #include "engine/progress.h"
 #include "engine/tensorflow/wire.h"
 #include "engine/transaction.h"
@@ -121,29 +120,27 @@ class Loader {
     return node_defs;
   }
 
-  void PutNode(const PreparedNode& node, std::string_view node_def) {
+  void PutNode(const PreparedNode& node) {
     const auto [id, outcome] = state_.nodes.Put(node);
     if (!MarkSeen(id)) {
       Refuse(ErrorKind::kBadFile, "the file has two nodes named '{}'; rename one", node.name());
     }
     nodes_.push_back(id);
-    prefaulter_.Step();
     if (outcome == NodeEditor::Outcome::kSame) return;
     ++(outcome == NodeEditor::Outcome::kAdded ? report_.added : report_.changed);
     if (outcome == NodeEditor::Outcome::kChanged) changed_.push_back(id);
-    Record(EditTag::kPut, node_def);
+    Record(EditTag::kPut, node.node_def);
   }
 
   void PutInTurn(std::span<const std::string_view> node_defs) {
-    NodeConveyor conveyor(graph_, node_defs);
-    for (const std::string_view node_def : node_defs) PutNode(conveyor.Next(), node_def);
+    ParseAhead(graph_, node_defs, [this](const PreparedNode& node) { PutNode(node); });
   }
 
   /// Leaves the nodes listed as the file has them.
   void PutLaidOut(std::span<const std::string_view> node_defs,
                   std::span<const std::uint32_t> places) {
     std::vector<std::string_view> laid_out;
-    ReserveHuge(laid_out, places.size());
+    laid_out.reserve(places.size());
     for (const std::uint32_t place : places) laid_out.push_back(node_defs[place]);
     PutInTurn(laid_out);
     const std::vector<VertexId> put = nodes_;
@@ -153,7 +150,7 @@ class Loader {
 
   void PutNodes(std::span<const std::string_view> node_defs) {
     graph_.Reserve(node_defs.size());
-    ReserveHuge(nodes_, node_defs.size());
+    nodes_.reserve(node_defs.size());
     // A log is replayed in its own order.
     const std::vector<std::uint32_t> places =
         logged_ ? std::vector<std::uint32_t>() : PlanLayout(node_defs, state_.meter);
@@ -200,7 +197,6 @@ class Loader {
   std::vector<bool> seen_;
   std::vector<VertexId> nodes_;
   std::vector<VertexId> changed_;
-  Prefaulter prefaulter_{graph_};
   LoadReport report_;
 };
 

@@ -3,6 +3,7 @@
 #include <deque>
 #include <queue>
 
+#include "engine/base/threshold.h"
 #include "engine/graph/names.h"
 #include "engine/order/loops.h"
 
@@ -169,7 +170,7 @@ void MemoBase::Propagate() {
   using Entry = std::pair<std::uint64_t, VertexId>;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
   while (!pending_.empty() || !queue.empty()) {
-    if (pending_.size() + queue.size() > graph_.capacity() / 16 + 64) return Sweep();
+    if (pending_.size() + queue.size() > graph_.capacity() / 16 + Threshold(64, 2)) return Sweep();
     for (const VertexId id : pending_) queue.emplace(order_.Label(id), id);
     pending_.clear();
     const VertexId id = queue.top().second;
@@ -187,19 +188,7 @@ void MemoBase::Sweep() {
   if (pending_.size() == graph_.capacity() - 1) {
     for (const VertexId id : pending_) states_.Edit(id) = State::kNew;
   }
-  // The order may be far from that of memory, so two scouts go ahead: for a vertex, then its edges.
-  constexpr int kGap = 8;
-  VertexId near = VertexId::kNone;
-  VertexId far = VertexId::kNone;
-  for (int i = 0; i < kGap; ++i) {
-    near = order_.Next(near);
-    far = order_.Next(order_.Next(far));
-  }
   for (VertexId id = order_.Next(VertexId::kNone); id != VertexId::kNone; id = order_.Next(id)) {
-    far = order_.Next(far);
-    near = order_.Next(near);
-    if (states_[far] != State::kClean) graph_.PrefetchVertex(far);
-    if (states_[near] != State::kClean) PrefetchLine(graph_.Edges(near).data());
     if (states_[id] != State::kClean) Refresh(order_.UnitOf(id));
   }
   ClearScratch(pending_);

@@ -1,5 +1,6 @@
 #include "engine/order/order.h"
 
+#include "engine/base/threshold.h"
 #include "engine/graph/names.h"
 #include "engine/graph/scan.h"
 #include "engine/order/loops.h"
@@ -10,20 +11,19 @@ namespace {
 constexpr Section kSequence = {"order", 1};
 constexpr Section kLoops = {"order.loops", 1};
 
-/// Mending is never worse than this much work, however small the graph.
-constexpr std::uint64_t kAlwaysMended = 1024;
+/// This much mending is always preferred to sorting afresh, however small the graph.
+std::uint64_t AlwaysMended() { return Threshold(1024, 0); }
 
 /// A copy that is small enough to stay in the cache, wherever a search leads.
 LocalGraph AllDependencies(const Graph& graph) {
   LocalGraph dependencies;
   dependencies.Reserve(graph.capacity());
-  dependencies.AddVertex();
-  ForEachSlot(graph, [&](VertexId id) {
+  for (std::uint32_t slot = 0; slot < graph.capacity(); ++slot) {
     dependencies.AddVertex();
-    for (const Edge& edge : graph.Edges(id)) {
+    for (const Edge& edge : graph.Edges(VertexId{slot})) {
       if (edge.IsDependency()) dependencies.AddParent(static_cast<std::uint32_t>(edge.parent));
     }
-  });
+  }
   return dependencies;
 }
 
@@ -38,7 +38,7 @@ void Order::Update() {
   changed_loops_.clear();
   const Changes& changes = graph_.changes();
   const std::size_t touched = changes.touched.size();
-  if (touched > changes.erased.size() + graph_.capacity() / 2 + kAlwaysMended) return Rebuild();
+  if (touched > changes.erased.size() + graph_.capacity() / 2 + AlwaysMended()) return Rebuild();
 
   marks_.GrowTo(graph_.capacity());
   if (has_had_loops_) {
@@ -60,7 +60,7 @@ void Order::Update() {
     if (edge.reader == VertexId::kNone || !edge.IsDependency()) continue;
     if (Label(edge.parent) < Label(edge.reader)) continue;
     Mend(edge);
-    if (work_ > std::uint64_t{4} * graph_.capacity() + kAlwaysMended) return Rebuild();
+    if (work_ > std::uint64_t{4} * graph_.capacity() + AlwaysMended()) return Rebuild();
   }
   if (!changed_loops_.empty()) SortChangedLoops();
 }
@@ -84,7 +84,7 @@ void Order::Rebuild() {
   const auto is_touched = [&](VertexId id) { return touched.Has(id); };
 
   std::vector<VertexId> sorted;
-  ReserveHuge(sorted, graph_.capacity());
+  sorted.reserve(graph_.capacity());
   const auto emit = [&](std::span<const std::uint32_t> component, bool cyclic) {
     const std::size_t start = sorted.size();
     for (const std::uint32_t id : component) sorted.push_back(VertexId{id});

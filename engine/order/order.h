@@ -43,8 +43,8 @@ class Order {
   /// The loop has no stand-in, initializer or function.
   bool HasOnlyNodes(VertexId loop) const { return loops_[loop].only_nodes != 0; }
 
-  /// False for none, and for a new slot of the open batch. It reads no slot.
-  bool Covers(VertexId id) const { return id != VertexId::kNone && loops_.Has(id); }
+  /// False for a slot that the open batch has added.
+  bool Covers(VertexId id) const { return loops_.Has(id); }
   void Prefetch(VertexId id) const {
     sequence_.Prefetch(id);
     if (has_had_loops_) loops_.Prefetch(id);

@@ -23,7 +23,7 @@ constexpr std::string_view kColocationPrefix = "loc:@";
 class Numbering {
  public:
   explicit Numbering(const Graph& graph) : graph_(graph), numbers_(nullptr, graph.capacity()) {
-    ReserveHuge(nodes_, graph.Count(VertexKind::kNode));
+    nodes_.reserve(graph.Count(VertexKind::kNode));
     bool in_order = true;
     // Until it has its number, a node's entry counts the inputs that have none.
     ForEachNode(graph, [&](VertexId node) {
@@ -86,7 +86,7 @@ class Numbering {
     using Ready = std::pair<std::uint64_t, VertexId>;
     std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready;
     std::vector<VertexId> order;
-    ReserveHuge(order, graph_.Count(VertexKind::kNode));
+    order.reserve(graph_.Count(VertexKind::kNode));
     const auto take = [&](VertexId node) {
       order.push_back(node);
       readers.ForEach(node, [&](VertexId reader) {

@@ -94,7 +94,7 @@ std::vector<std::string_view> GetOrder(const Engine& engine) {
   const Graph& graph = engine.state().graph;
   const Order& order = engine.state().order;
   std::vector<std::string_view> names;
-  ReserveHuge(names, graph.Count(VertexKind::kNode));
+  names.reserve(graph.Count(VertexKind::kNode));
   for (VertexId id = order.Next(VertexId::kNone); id != VertexId::kNone; id = order.Next(id)) {
     if (graph.IsNode(id)) names.push_back(graph.Name(id));
   }

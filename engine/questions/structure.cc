@@ -1,12 +1,10 @@
 #include "engine/questions/structure.h"
 
 #include <boost/container/small_vector.hpp>
-#include <boost/container/static_vector.hpp>
 #include <ranges>
 
 #include "engine/base/wording.h"
 #include "engine/graph/names.h"
-#include "engine/prefetch.h"
 #include "engine/questions/describe.h"
 #include "engine/state.h"
 #include "engine/structure/traversals.h"
@@ -64,26 +62,6 @@ std::vector<VertexId> MendOrder(const EngineState& state, EdgeFilter filter) {
             nodes.push_back(node);
           });
   return nodes;
-}
-
-/// For the first few of these. Each step's cache misses overlap.
-void PrefetchNeighbors(const Graph& graph, std::span<const std::string_view> names) {
-  boost::container::static_vector<std::uint32_t, kLookAhead> hashes;
-  boost::container::static_vector<VertexId, kLookAhead> nodes;
-  for (const std::string_view name : names.first(std::min<std::size_t>(names.size(), kLookAhead))) {
-    graph.PrefetchSlot(hashes.emplace_back(Graph::HashOf(VertexKind::kNode, name)));
-  }
-  for (const std::uint32_t hash : hashes)
-    graph.PrefetchVertex(nodes.emplace_back(graph.Guess(hash)));
-  for (const VertexId node : nodes) graph.PrefetchParts(node);
-  for (const VertexId node : nodes) {
-    for (const Edge& edge : graph.Edges(node) | std::views::take(4))
-      graph.PrefetchVertex(edge.source);
-    if (graph[node].reader_count == 0) continue;
-    const Edge& first = graph[graph[node].first_reader];
-    graph.PrefetchVertex(first.reader);
-    PrefetchLine(&graph[first.next]);
-  }
 }
 
 /// Empty if it is not a call.
@@ -164,9 +142,8 @@ void TopologyView::ForEach(std::span<const std::string_view> nodes,
                            const std::function<void(const Result<Neighbors>&)>& visit) const {
   const Graph& graph = sides_->graph;
   Result<Neighbors> found;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (i % kLookAhead == 0) PrefetchNeighbors(graph, nodes.subspan(i));
-    const Result<VertexId> id = Attempt([&] { return FindNode(graph, nodes[i]); });
+  for (const std::string_view node : nodes) {
+    const Result<VertexId> id = Attempt([&] { return FindNode(graph, node); });
     if (!id) {
       visit(std::unexpected(id.error()));
       continue;

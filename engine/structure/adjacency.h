@@ -43,7 +43,6 @@ class Adjacency {
     if (is_packed()) {
       const auto slot = static_cast<std::size_t>(node);
       for (std::uint32_t i = starts_[slot]; i < starts_[slot + 1]; ++i) {
-        PrefetchLine(&starts_[static_cast<std::size_t>(packed_[i])]);
         visit(packed_[i]);
       }
     } else if (direction_ == Direction::kForward) {
@@ -80,8 +79,6 @@ class Adjacency {
   std::vector<std::uint32_t> starts_;
   std::vector<VertexId> packed_;
   std::vector<VertexId> terminals_;
-  /// Sorting by slot is sorting by id, as it is until slots are reused or a file refers forward.
-  bool slots_follow_ids_ = false;
 };
 
 /// Ascending.

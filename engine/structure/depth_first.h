@@ -18,9 +18,6 @@ class DepthFirst {
   /// Ids are below `capacity`.
   DepthFirst(std::size_t capacity, const Meter& meter) : meter_(meter), visited_(capacity) {}
 
-  /// Spares a deep search the growing of its stack.
-  void Reserve(std::size_t depth) { expected_depth_ = depth; }
-
   /// Visits what the starts reach and earlier calls did not, trying the last start first.
   /// `neighbors(node, add)` calls `add` for each neighbour. `arrange(span)` may then reorder the
   /// unvisited ones, and again the last is tried first.
@@ -33,7 +30,6 @@ class DepthFirst {
       std::uint32_t base;
     };
     std::vector<Open> path;
-    ReserveHuge(path, expected_depth_);
     std::vector<VertexId> pending = std::move(starts);
     while (!pending.empty()) {
       const VertexId node = pending.back();
@@ -61,7 +57,6 @@ class DepthFirst {
  private:
   const Meter& meter_;
   VertexSet visited_;
-  std::size_t expected_depth_ = 0;
 };
 
 }  // namespace phasor

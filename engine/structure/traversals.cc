@@ -2,8 +2,6 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include "engine/base/beside.h"
-
 namespace phasor {
 namespace {
 
@@ -62,8 +60,7 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
     return {traversal, std::move(nodes), std::move(search).visited()};
   }
 
-  ReserveHuge(nodes, node_count);
-  search.Reserve(node_count);
+  nodes.reserve(node_count);
   pack();
   std::vector<VertexId> terminals = adjacency.terminals();
   sort(terminals);
@@ -80,32 +77,10 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
   return {traversal, std::move(nodes), std::move(search).visited()};
 }
 
-void Traversals::Remember(std::span<const VertexId> nodes) {
-  for (const VertexId node : nodes) wiring_.Edit(node) = HashWiring(node);
-}
-
-void Traversals::RememberAll() {
-  wiring_.GrowTo(graph_.capacity());
-  ForEachNode(graph_, [&](VertexId node) { Remember({&node, 1}); });
-}
-
-Traversals::Entry Traversals::SearchAndRemember(const Traversal& traversal) {
-  const auto is_whole = [](const Entry& kept) { return kept.traversal.starts.empty(); };
-  if (std::ranges::any_of(entries_, is_whole)) return Search(traversal);
-  if (traversal.starts.empty()) {
-    auto remembered = Beside(graph_.capacity(), [this] { RememberAll(); });
-    Entry entry = Search(traversal);
-    remembered.get();
-    return entry;
-  }
-  Entry entry = Search(traversal);
-  wiring_.GrowTo(graph_.capacity());
-  entry.nodes.size() * kWorthPacking > graph_.capacity() ? RememberAll() : Remember(entry.nodes);
-  return entry;
-}
-
 void Traversals::Keep(const Traversal& traversal) {
-  entries_.push_front(SearchAndRemember(traversal));
+  entries_.push_front(Search(traversal));
+  wiring_.GrowTo(graph_.capacity());
+  entries_.front().visited.ForEach([&](VertexId node) { wiring_.Edit(node) = HashWiring(node); });
   is_touched_.GrowTo(graph_.capacity());
 
   std::size_t room = kMostCopies * graph_.Count(VertexKind::kNode);

@@ -49,9 +49,6 @@ class Traversals final : public Analysis {
   };
 
   Entry Search(const Traversal& traversal) const;
-  Entry SearchAndRemember(const Traversal& traversal);
-  void Remember(std::span<const VertexId> nodes);
-  void RememberAll();
   void Keep(const Traversal& traversal);
   void DropAffected();
   bool Affects(VertexId touched, bool rewired, const Entry& entry) const;

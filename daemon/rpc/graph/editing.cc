@@ -5,7 +5,6 @@
 #include <array>
 #include <atomic>
 #include <charconv>
-#include <future>
 
 #include "daemon/rpc/edit_decoder.h"
 #include "daemon/rpc/graph_service.h"
@@ -61,12 +60,6 @@ void PrefetchFrom(const Engine& engine, std::span<const Result<std::string>> bat
   Prefetch(engine.state(), next);
 }
 
-/// The lines of one call, which another worker decodes while earlier calls are applied.
-struct DecodedAhead {
-  Lines lines;
-  std::future<Batches> batches;
-};
-
 class EditStreamService final : public rpc::EditStream::Server {
  public:
   EditStreamService(GraphAccess graph, bool keep_going, capnp::Text::Reader id)
@@ -78,49 +71,25 @@ class EditStreamService final : public rpc::EditStream::Server {
   kj::Promise<void> send(SendContext context) override {
     const auto params = context.getParams();
     auto results = context.getResults();
-    auto ahead = std::make_shared<DecodedAhead>();
-    kj::Promise<void> decoded = DecodeAhead(params, *ahead);
-    kj::Promise<void> applied =
-        graph_.Submit({.pace = Pace::kBrief,
-                       .work = [=, this](Workspace& graph) { Run(graph, params, *ahead, results); },
-                       .done =
-                           [=, this](const Result<void>& result) {
-                             --calls_;
-                             if (!failure_ && !result) {
-                               failure_ = result.error();
-                               failed_ = true;
-                             }
-                             if (failure_) RefuseCall(context, *failure_);
-                           }});
-    return kj::joinPromises(kj::arr(kj::mv(decoded), kj::mv(applied)));
+    return graph_.Submit({.pace = Pace::kBrief,
+                          .work = [=, this](Workspace& graph) { Run(graph, params, results); },
+                          .done =
+                              [=, this](const Result<void>& result) {
+                                if (!failure_ && !result) {
+                                  failure_ = result.error();
+                                  failed_ = true;
+                                }
+                                if (failure_) RefuseCall(context, *failure_);
+                              }});
   }
 
-  /// Leaves a short call, a malformed one and one far back in the queue to Run().
-  kj::Promise<void> DecodeAhead(SendParams::Reader params, DecodedAhead& ahead) {
-    constexpr capnp::uint kWorthAWorker = 256;
-    constexpr std::size_t kMostCallsAhead = 16;
-    if (++calls_ > kMostCallsAhead) return kj::READY_NOW;
-    kj::runCatchingExceptions([&] { ahead.lines = params.getLines(); });
-    if (ahead.lines.size() < kWorthAWorker) return kj::READY_NOW;
-    if (spare_decoders_.empty()) spare_decoders_.push_back(std::make_shared<EditDecoder>());
-    std::shared_ptr<EditDecoder> decoder = std::move(spare_decoders_.back());
-    spare_decoders_.pop_back();
-    auto job = std::make_shared<std::packaged_task<Batches()>>(
-        [decoder, lines = ahead.lines] { return DecodeLines(*decoder, lines); });
-    ahead.batches = job->get_future();
-    return graph_.session().services.loop.Offload([job] { (*job)(); }).then([this, decoder] {
-      spare_decoders_.push_back(decoder);
-    });
-  }
-
-  void Run(Workspace& graph, SendParams::Reader params, DecodedAhead& ahead,
-           SendResults::Builder results) {
+  void Run(Workspace& graph, SendParams::Reader params, SendResults::Builder results) {
     // `stopped_` stays set if this throws, since the next call may run before `done` has heard.
     if (failed_ || std::exchange(stopped_, true)) return;
     graph.RequireSameGraph(identity_);
     results.setRevisionBefore(graph.engine().revision());
-    const Lines lines = ahead.lines.size() > 0 ? ahead.lines : params.getLines();
-    Batches batches = ahead.batches.valid() ? ahead.batches.get() : DecodeLines(decoder_, lines);
+    const Lines lines = params.getLines();
+    Batches batches = DecodeLines(decoder_, lines);
     auto answers = results.initAnswers(lines.size());
     for (capnp::uint i = 0; i < lines.size(); ++i) {
       if (i % kLookAhead == 0 && lines.size() > 1)
@@ -156,8 +125,6 @@ class EditStreamService final : public rpc::EditStream::Server {
   /// The loop thread's. `failed_` tells the workers.
   std::optional<Error> failure_;
   std::atomic<bool> failed_ = false;
-  std::size_t calls_ = 0;
-  std::vector<std::shared_ptr<EditDecoder>> spare_decoders_;
   /// These belong to the task that holds the graph.
   bool stopped_ = false;
   EditDecoder decoder_;

@@ -1,10 +1,18 @@
 // Every incremental answer against the model's, under seeded random edits.
 #include <algorithm>
+#include <format>
+#include <optional>
+#include <random>
 
+#include "engine/base/threshold.h"
+#include "engine/graph/node_writer.h"
+#include "engine/load/layout.h"
 #include "engine/load/load.h"
+#include "engine/prefetch.h"
 #include "engine/questions/describe.h"
 #include "engine/questions/lineage.h"
 #include "engine/questions/watcher.h"
+#include "engine/state.h"
 #include "tests/engine/core/model.h"
 #include "tests/engine/support/random_editor.h"
 #include "tests/engine/support/scenario.h"
@@ -126,10 +134,61 @@ struct Tally {
   int accepted = 0;
   int cycles = 0;
   int with_results = 0;
+  int laid_out = 0;
 };
 
+/// Takes some nodes out and points their readers elsewhere, mostly upstream, as a rewrite does.
+/// Some of these batches leave a reader behind, or close a cycle.
+std::string RandomBypass(const Engine& engine, std::mt19937& random) {
+  const Graph& graph = engine.state().graph;
+  const std::vector<std::string_view> nodes = GetOrder(engine);
+  const auto any = [&] { return nodes[random() % nodes.size()]; };
+  std::string text;
+  for (std::size_t left = 1 + random() % 3; left > 0; --left) {
+    const VertexId node = graph.Find(VertexKind::kNode, any());
+    const std::span<const Edge> inputs = graph.DataInputs(node);
+    graph.ForEachConsumer(node, [&](const Edge& edge) {
+      if (edge.kind != EdgeKind::kData || random() % 20 == 0) return;
+      const bool upstream = !inputs.empty() && random() % 5 != 0;
+      text += std::format("connect {} {} {}; ", upstream ? graph.Name(inputs[0].source) : any(),
+                          graph.Name(edge.reader), graph.SlotOf(edge));
+    });
+    text += std::format("remove {}; ", graph.Name(node));
+  }
+  return text;
+}
+
+/// A first load of the same graph from a file in random order, where nothing is replaced.
+void CompareShuffledLoad(Scenario& s, const Model& model, std::mt19937& random, Tally& tally) {
+  const std::string exported = Exported(s.engine);
+  tf::ModelFile parts = tf::ReadModelFile(exported, {}).value();
+  std::ranges::shuffle(parts.nodes, random);
+  std::string file;
+  const ByteSink sink = [&](std::string_view piece) { file += piece; };
+  GraphDefWriter writer(sink);
+  for (const std::string_view node_def : parts.nodes) writer.AddNode(node_def);
+  writer.Finish(parts.functions, "");
+  tally.laid_out += PlanLayout(parts.nodes, Meter()).empty() ? 0 : 1;
+
+  Scenario loaded;
+  loaded.engine = LoadNew(file, {.signature = GetSignature(s.engine)}).value().engine;
+  OrRefuse(loaded.engine.CheckInvariants());
+  REQUIRE(Exported(loaded.engine) == file);
+  CompareOrder(loaded.engine, model);
+  ComparePlan(loaded.engine, model);
+  for (const auto& [name, node] : model.nodes) {
+    INFO("loaded node " << name);
+    REQUIRE(loaded.Ready(name) == model.Verdict(model.Walk(name), {}));
+    REQUIRE(AsSet(GetSources(loaded.engine, name, false).value()) == model.Sources(name, false));
+  }
+}
+
 void RunSeed(std::uint32_t seed, Tally& tally) {
+  // Half the seeds take the paths that otherwise only large graphs and batches do.
+  std::optional<LowThresholds> low_thresholds;
+  if (seed % 2 == 0) low_thresholds.emplace();
   RandomEditor editor(seed, 8 + seed % 24);
+  std::mt19937 random(seed);
   Scenario s;
   Model model;
   // As storage does: a snapshot, and the batches since that raised the revision.
@@ -138,11 +197,13 @@ void RunSeed(std::uint32_t seed, Tally& tally) {
   Follower followers[] = {Follower({}), Follower({"n0", "n1:0", "@out0"})};
   std::string history;
   for (int step = 0; step < 300; ++step) {
-    const std::string text = editor.NextBatch(s.engine);
+    const bool bypasses = model.nodes.size() >= 4 && random() % 15 == 0;
+    const std::string text = bypasses ? RandomBypass(s.engine, random) : editor.NextBatch(s.engine);
     INFO("seed " << seed << ", after\n" << history << "applying " << text);
     const std::string bytes = ToBatch(text).bytes();
     const std::string before = Exported(s.engine);
     const Revision revision = s.engine.revision();
+    Prefetch(s.engine.state(), {{bytes}});
     const Result<Revision> result = s.engine.Apply(bytes);
     INFO((result ? "accepted" : result.error().message));
     REQUIRE(result.has_value() == model.Apply(text));
@@ -174,6 +235,7 @@ void RunSeed(std::uint32_t seed, Tally& tally) {
     CompareOrder(s.engine, model);
     CompareReplacements(s, model);
     if (editor.OneIn(2)) ComparePlan(s.engine, model);
+    if (!model.nodes.empty() && random() % 10 == 0) CompareShuffledLoad(s, model, random, tally);
     Scenario fresh(model.Text());
     for (const auto& [name, node] : model.nodes) {
       if (editor.OneIn(3)) CompareNode(s, fresh, model, name);
@@ -187,6 +249,7 @@ TEST_CASE("random edits give the model's answers") {
   CHECK(tally.accepted > 3000);
   CHECK(tally.cycles > 300);
   CHECK(tally.with_results > 3000);
+  CHECK(tally.laid_out > 50);
 }
 
 TEST_CASE("replaying a load that only removes nodes frees the same slots") {
@@ -200,6 +263,8 @@ TEST_CASE("replaying a load that only removes nodes frees the same slots") {
 }
 
 TEST_CASE("loading one random graph over another makes them equal, as does replaying that load") {
+  std::optional<LowThresholds> low_thresholds;
+  if (GENERATE(false, true)) low_thresholds.emplace();
   for (std::uint32_t seed = 1; seed <= 40; ++seed) {
     INFO("seed " << seed);
     Scenario graphs[2];

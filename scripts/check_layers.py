@@ -19,7 +19,8 @@ class Part:
 
     # The other parts that it may include. They come earlier in PARTS.
     uses: tuple[str, ...]
-    # Its folders, lowest first. "." stands for the files directly in it.
+    # Its folders, lowest first. "." stands for the files directly in it. An installed header, which
+    # cannot move, may be a layer of its own.
     layers: tuple[str, ...] = (".",)
 
 
@@ -49,7 +50,14 @@ PARTS = {
         ),
     ),
     "storage": Part(uses=("text", "engine")),
-    "protocol": Part(uses=("text",), layers=(".", "client/json", "client")),
+    "protocol": Part(
+        uses=("text",),
+        layers=(".", "client/failure.h", "client/json", "client", "client/output"),
+    ),
+    "daemon": Part(
+        uses=("text", "engine", "storage", "protocol"),
+        layers=("process", "graphs", "loop", "rpc", "rpc/graph", "http", "."),
+    ),
     "cli": Part(uses=("text", "protocol"), layers=("terminal", ".", "output", "commands")),
     "python": Part(uses=("text", "protocol"), layers=("native",)),
 }
@@ -57,8 +65,8 @@ PARTS = {
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<quoted>[^"]+)"|<(?P<angled>[^>]+)>)')
 
 
-def allowed_folders() -> dict[Path, set[Path]]:
-    """Maps each folder to those that it may include, itself among them."""
+def allowed_layers() -> dict[Path, set[Path]]:
+    """Maps each layer to those that it may include, itself among them."""
     allowed: dict[Path, set[Path]] = {}
     for name, part in PARTS.items():
         below = {folder for folder in allowed if folder.parts[0] in part.uses}
@@ -66,6 +74,10 @@ def allowed_folders() -> dict[Path, set[Path]]:
             below = below | {Path(name, layer)}
             allowed[Path(name, layer)] = below
     return allowed
+
+
+def layer_of(file: Path, allowed: dict[Path, set[Path]]) -> Path:
+    return file if file in allowed else file.parent
 
 
 def project_includes(file: Path) -> Iterator[tuple[int, Path]]:
@@ -78,18 +90,19 @@ def project_includes(file: Path) -> Iterator[tuple[int, Path]]:
 
 
 def problems(root: Path) -> Iterator[str]:
-    allowed = allowed_folders()
+    allowed = allowed_layers()
     files = (file for name in PARTS for file in (root / name).rglob("*"))
     for file in sorted(file for file in files if file.suffix in {".h", ".cc"}):
         path = file.relative_to(root)
-        if path.parent not in allowed:
+        layer = layer_of(path, allowed)
+        if layer not in allowed:
             yield f"{path}: {path.parent}/ has no layer; give it one in scripts/check_layers.py"
             continue
         for number, header in project_includes(file):
-            if header.parent not in allowed[path.parent]:
+            if layer_of(header, allowed) not in allowed[layer]:
                 yield (
                     f"{path}:{number}: includes {header}, but {header.parent}/ is not below "
-                    f"{path.parent}/; move what both need to a lower folder"
+                    f"{layer}; move what both need to a lower folder"
                 )
 
 

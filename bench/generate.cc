@@ -22,6 +22,11 @@ void WriteGraph(const Generated& graph, std::ofstream& file) {
     file << field;
   };
   for (const std::string& node : graph.nodes) write(tf::GraphField::kNode, node);
+  std::string library;
+  for (const std::string& function : graph.functions) {
+    tf::wire::AppendBytesField(tf::LibraryField::kFunction, function, library);
+  }
+  if (!library.empty()) write(tf::GraphField::kLibrary, library);
   std::string versions;
   tf::wire::AppendVarintField(tf::VersionField::kProducer, 2000, versions);
   write(tf::GraphField::kVersions, versions);

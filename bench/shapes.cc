@@ -111,6 +111,63 @@ class Builder {
     for (const std::string& lane : lanes) Keep(lane);
   }
 
+  void Fan() {
+    const std::string hub = Input("hub");
+    Names readers;
+    while (!full()) readers.push_back("^" + Unary(format("reader_{}", count()), hub));
+    Add("all", "NoOp", readers, "");
+  }
+
+  void OneLoop() {
+    Keep(Loop("loop", Input("start"), [&](std::string x) {
+      while (!full()) x = Unary(format("loop/body_{}", count()), x);
+      return x;
+    }));
+  }
+
+  /// Each function calls the one before.
+  void Functions() {
+    const std::string x = Input("values");
+    std::string arg = Field(tf::ArgField::kName, "x");
+    tf::wire::AppendVarintField(tf::ArgField::kType, 1, arg);
+    const std::string call = Attr("Tin", types_) + Attr("Tout", types_);
+    const auto callee = [](std::size_t i) {
+      return Attr("f", Field(tf::AttrValueField::kFunction, Field(1, format("function_{}", i))));
+    };
+    for (std::size_t i = 0; !full(); ++i) {
+      const std::string body = i == 0 ? Node("y", "Identity", {"x"}, type_)
+                                      : Node("y", "PartitionedCall", {"x"}, call + callee(i - 1));
+      const std::string signature = Field(tf::OpField::kName, format("function_{}", i)) +
+                                    Field(tf::OpField::kInput, arg) +
+                                    Field(tf::OpField::kOutput, arg + Field(1, "result"));
+      result_.functions.push_back(
+          Field(tf::FunctionField::kSignature, signature) + Field(tf::FunctionField::kNode, body) +
+          Field(tf::FunctionField::kReturn, Field(1, "result") + Field(2, "y:output:0")));
+      Add(format("call_{}", i), "PartitionedCall", {x}, call + callee(i));
+    }
+  }
+
+  /// A megabyte of constants for every two nodes.
+  void Weights() {
+    std::string x = Input("values");
+    std::vector<std::uint32_t> numbers(1 << 18);
+    const std::int64_t size = std::ssize(numbers);
+    while (!full()) {
+      std::ranges::generate(numbers, std::ref(random_));
+      std::string tensor;
+      tf::wire::AppendVarintField(tf::TensorField::kType, 1, tensor);
+      tensor += Field(tf::TensorField::kShape, tf::MakeShape({&size, 1}));
+      tensor += Field(tf::TensorField::kContent,
+                      {reinterpret_cast<const char*>(numbers.data()), numbers.size() * 4});
+      const std::string weights = Add(format("weights_{}", count()), "Const", {},
+                                      dtype_ + Attr("value", tf::TensorAttr(tensor)));
+      x = Add(format("scaled_{}", count()), "Mul", {x, weights});
+    }
+  }
+
+  void Pipeline() { Features(false); }
+  void SharedPipeline() { Features(true); }
+
   /// The analyzers of each phase read the sum of the results of the phase before.
   void Phases() {
     constexpr int kAnalyzers = 50;
@@ -206,12 +263,52 @@ class Builder {
     return Merge(scope + "/join", arms);
   }
 
+  json::value& Declare(std::string_view key) {
+    const json::value empty = key == "replacements" ? json::value(json::array()) : json::object();
+    return result_.signature.emplace(key, empty).first->value();
+  }
+  std::string Feature(const std::string& name) {
+    Declare("inputs").as_object()[name] = json::array{name + ":0"};
+    return Input(name);
+  }
+  std::string Analyzed(const std::string& scope, std::string x) {
+    for (int i = 0; i < 6; ++i) x = Step(format("{}/op_{}", scope, i), x);
+    const std::string mean = Input(scope + "/mean");
+    Declare("replacements")
+        .as_array()
+        .push_back(json::object{
+            {"tensor", mean + ":0"}, {"needs", json::array{x + ":0"}}, {"analyzer", "mean"}});
+    return Add(scope + "/centred", "Sub", {x, mean});
+  }
+  /// If `shared`, every feature feeds one sum, which an analyzer and every output then read.
+  void Features(bool shared) {
+    Names results;
+    while (!full()) {
+      const std::string name = format("feature_{}", results.size());
+      std::string x = Feature(name);
+      for (std::size_t pass = 1 + Below(3); pass > 0; --pass) {
+        x = Analyzed(format("{}/pass_{}", name, pass), x);
+      }
+      results.push_back(x);
+    }
+    const std::string total =
+        shared ? Analyzed("total", Add("sum", "AddN", results,
+                                       type_ + Attr("N", tf::IntAttr(std::ssize(results)))))
+               : "";
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const std::string name = format("feature_{}_out", i);
+      shared ? Add(name, "Div", {results[i], total}) : Unary(name, results[i]);
+      Declare("outputs").as_object()[name] = json::array{name + ":0"};
+    }
+  }
+
   std::size_t size_;
   std::mt19937 random_;
   Generated result_;
   std::int64_t kept_ = 0;
   const std::string type_ = Attr("T", tf::TypeAttr(tf::DataType::kFloat));
   const std::string dtype_ = Attr("dtype", tf::TypeAttr(tf::DataType::kFloat));
+  const std::string types_ = tf::TypeListAttr(std::array{tf::DataType::kFloat});
   const std::string half_ =
       dtype_ +
       Attr("value", tf::TensorAttr(OrRefuse(tf::TensorFromJson(tf::DataType::kFloat, "0.5"))));
@@ -228,6 +325,12 @@ constexpr Maker kMakers[] = {
     {{"layered", "a training graph with variables"}, &Builder::Layered},
     {{"random", "mostly local edges, and a few hubs"}, &Builder::Random},
     {{"branchy", "nested v1 conds and loops"}, &Builder::Branchy},
+    {{"fan", "one node that all read, and one that waits for all"}, &Builder::Fan},
+    {{"loop", "one v1 loop"}, &Builder::OneLoop},
+    {{"functions", "a function for each node, each calling the last"}, &Builder::Functions},
+    {{"weights", "half a megabyte of constants a node"}, &Builder::Weights},
+    {{"pipeline", "features of 1 to 3 passes, 23 nodes each"}, &Builder::Pipeline},
+    {{"shared", "the same, all feeding one node"}, &Builder::SharedPipeline},
     {{"phases", "a chain of phases, each of 50 analyzers and a sum"}, &Builder::Phases},
 };
 

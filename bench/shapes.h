@@ -10,8 +10,9 @@
 namespace phasor::bench {
 
 struct Generated {
-  /// Serialized NodeDefs, each after its inputs.
+  /// Serialized NodeDefs, each after its inputs, and FunctionDefs.
   std::vector<std::string> nodes;
+  std::vector<std::string> functions;
   /// Empty if the derived one will do.
   boost::json::object signature;
 };

@@ -165,7 +165,8 @@ void Home::AwaitUnlockedOrServed() const {
 
 void Home::RecordHolder(int lock_fd) {
   // A full disk must not keep the daemon from starting, so failures are ignored.
-  if (ftruncate(lock_fd, 0) == 0) dprintf(lock_fd, "%d %s\n", getpid(), HostName().c_str());
+  if (ftruncate(lock_fd, 0) != 0 || lseek(lock_fd, 0, SEEK_SET) != 0) return;
+  dprintf(lock_fd, "%d %s\n", getpid(), HostName().c_str());
 }
 
 void Home::FailUnanswered() const {
@@ -176,8 +177,7 @@ void Home::FailUnanswered() const {
   throw std::runtime_error(std::format(
       "the lock {}{} is held, but no daemon answers on the socket; if that folder is on a shared "
       "file system, set PHASOR_HOME to a folder on this machine, and otherwise end the process "
-      "that "
-      "holds the lock",
+      "that holds the lock",
       lock().native(), last));
 }
 

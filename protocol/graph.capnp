@@ -12,7 +12,8 @@ using Common.keyed;
 
 struct LoadOptions {
   signature @0 :Common.Signature;
-  # Optional. Without it, one that was given or declared stays, and otherwise one is derived.
+  # Optional. Without it, one that was given stays, and otherwise one is derived. Declared entries
+  # lie over either.
 
   tags @1 :List(Text);
   # Chooses the meta graph. Empty: the one tagged `serve`, else the first.
@@ -25,7 +26,7 @@ struct LoadOptions {
 
   variablesDigest @4 :Text;
   assetsDigest @5 :Text;
-  # Of what lies beside a SavedModel, so that a retrained model is not called unchanged.
+  # Of the checkpoint and assets beside the model, so that a retrained model is not called unchanged.
 
   deriveSignature @6 :Bool;
   # Without `signature`: forget one that was given or declared, and derive one from now on.
@@ -132,10 +133,11 @@ interface Graph {
 
   load @12 (file :Common.File, options :LoadOptions) -> (
       refusal :Refusal, revision :UInt64, created :Bool, nodes :UInt32, added :UInt32,
-      changed :UInt32, removed :UInt32, skippedEdges :UInt32, pending :UInt32, stale :List(Text));
+      changed :UInt32, removed :UInt32, skippedEdges :UInt32, pending :UInt32, stale :List(Text),
+      renamed :UInt32);
   # Creates the graph from a GraphDef, MetaGraphDef or SavedModel, binary or text, or applies only
   # the difference, as one revision. No difference, no new revision, so it is safe to retry.
-  # `stale` has the tensors that were replaced before and are not now.
+  # `stale` has the tensors that were replaced before and are not now. Nodes are counted as by `diff`.
 
   edit @13 (keepGoing :Bool, streamId :Text) -> (stream :Edits.EditStream);
   # `streamId` is optional: any text without `@` that no other stream has used, for `landed`.
@@ -199,9 +201,11 @@ interface Graph {
       refusal :Refusal, revision :UInt64, revisionBefore :UInt64, added :List(Text),
       removed :List(Text), changed :List(Text), renamed :List(Answers.Rename) $keyed,
       keptOutputs :List(Text), keptAnalyzers :List(Text),
-      changedOutputs :List(Answers.Difference), changedAnalyzers :List(Answers.Difference));
+      changedOutputs :List(Answers.Difference), changedAnalyzers :List(Answers.Difference),
+      otherChanges :List(Text));
   # How this graph differs from `before`. `changed` has the nodes that differ in themselves or in
-  # their wiring, not merely in something upstream.
+  # their wiring, not merely in something upstream. `otherChanges` says in words what differs outside
+  # the nodes, such as a signature of the file or a function that no node calls.
 
   # Seeing it -----------------------------------------------------------------------------------
 

@@ -7,7 +7,7 @@ namespace {
 void PrintLoad(std::string_view name, const json::object& answer, Console& out) {
   const std::string nodes = Count(Number(answer, "nodes"), "node");
   std::vector<std::string> changes;
-  for (const char* key : {"added", "changed", "removed"}) {
+  for (const char* key : {"added", "changed", "removed", "renamed"}) {
     if (Number(answer, key) > 0) changes.push_back(Grouped(Number(answer, key)) + " " + key);
   }
   Text line = Bold(name) + ": ";
@@ -97,8 +97,10 @@ extern constexpr Command kLoad{
     .details =
         "PATH is a GraphDef, MetaGraphDef or SavedModel, binary or text; a SavedModel folder; a "
         "folder with graph.pb and signature.json; or - for standard input. Loading again says "
-        "which analyzers the change makes stale. A signature that was given or declared stays "
-        "until another is given, or until --derive-signature.",
+        "which analyzers the change makes stale. A signature that was given, and entries that were "
+        "declared, stay "
+        "until another is given, or until --derive-signature. A digest of an input's data follows "
+        "that input.",
     .examples =
         "phasor load census examples/census\n"
         "phasor load mine graph.pbtxt --signature signature.json --watch",

@@ -86,11 +86,20 @@ void PrintDiff(const json::object& diff, Console& out) {
     }
   }
   if (!renamed.empty()) counts.push_back(Grouped(renamed.size()) + " renamed");
-  out.Line(Bold("Nodes") + ": " + (counts.empty() ? Green("no difference") : out.Join(counts)));
+  const auto others = Strings(diff, "other_changes");
+  const bool same = others.empty() && diff.at("changed_outputs").as_array().empty() &&
+                    diff.at("changed_analyzers").as_array().empty();
+  const Text unchanged = same ? Green("no difference") : Text("none changed");
+  out.Line(Bold("Nodes") + ": " + (counts.empty() ? unchanged : out.Join(counts)));
   out.List(Strings(diff, "added"), Green("  + "));
   out.List(Strings(diff, "removed"), Red("  - "));
   out.List(Strings(diff, "changed"), Yellow("  ~ "));
   out.List(renamed, Cyan("  = "));
+  if (!others.empty()) {
+    out.Line();
+    out.Line(Bold("Besides the nodes") + ": " + Count(others.size(), "difference"));
+    out.List(others, Yellow("  ~ "));
+  }
   PrintSurvivors(diff, "outputs", out);
   PrintSurvivors(diff, "analyzers", out);
 }
@@ -160,7 +169,8 @@ extern constexpr Command kDiff{
     .summary = "Show what really differs between two graphs",
     .details =
         "Each is a name or a path. Renames are told apart from changes, and each output or "
-        "analyzer that loses its fingerprint comes with the first changed nodes behind it.",
+        "analyzer that loses its fingerprint comes with the first changed nodes behind it. "
+        "Weights, assets, signatures and every function count too.",
     .examples = "phasor diff ./model-v1 ./model-v2\nphasor diff census examples/census",
     .paths = Paths::kAsGraph,
     .run = Diff,

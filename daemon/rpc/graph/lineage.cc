@@ -37,6 +37,7 @@ void FillDiff(rpc::Graph::DiffResults::Builder to, Engine& before, Engine& after
   Fill(to.initKeptAnalyzers(diff.kept_analyzers.size()), diff.kept_analyzers);
   FillDifferences(to.initChangedOutputs(diff.changed_outputs.size()), diff.changed_outputs);
   FillDifferences(to.initChangedAnalyzers(diff.changed_analyzers.size()), diff.changed_analyzers);
+  Fill(to.initOtherChanges(diff.other_changes.size()), diff.other_changes);
 }
 
 template <typename Names>

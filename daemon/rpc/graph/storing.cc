@@ -63,6 +63,7 @@ kj::Promise<void> GraphService::load(LoadContext context) {
       results.setAdded(report.added);
       results.setChanged(report.changed);
       results.setRemoved(report.removed);
+      results.setRenamed(report.renamed);
       results.setSkippedEdges(report.skipped_edges);
       results.setPending(report.pending);
       Fill(results.initStale(report.stale.size()), report.stale);

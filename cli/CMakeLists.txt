@@ -1,4 +1,4 @@
-phasor_library(phasor_cli FOLDERS . commands output terminal)
+phasor_library(phasor_cli FOLDERS . commands terminal)
 target_link_libraries(phasor_cli PUBLIC phasor_client PRIVATE CLI11::CLI11)
 # CLI11 is slow to optimize, and runs once.
 set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O1)

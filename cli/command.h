@@ -66,9 +66,6 @@ std::vector<const Command*> AllCommands();
 /// Null if there is none of that name.
 const Command* FindCommand(std::string_view name);
 
-/// What the operand PASS may be.
-inline constexpr std::string_view kPassChoices = "prune|dead|identity|list-array|inline|branches";
-
 /// The flags that every command takes.
 std::span<const Flag> CommonFlags();
 /// The flags that say how to read a graph's file.

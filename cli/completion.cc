@@ -6,6 +6,7 @@
 #include "cli/answer.h"
 #include "cli/command.h"
 #include "protocol/client/client.h"
+#include "protocol/client/output/simplify.h"
 #include "text/words.h"
 
 namespace phasor::cli {
@@ -92,8 +93,9 @@ class Completer {
 
   void OfferValues(const Line& line, std::string_view pattern) {
     if (pattern.starts_with('[')) pattern = pattern.substr(1, pattern.size() - 2);
-    if (pattern == "PASS...") pattern = kPassChoices;
-    if (pattern.find('|') != std::string_view::npos) {
+    if (pattern == "PASS...") {
+      for (const client::PassInfo& pass : client::Passes()) Offer(pass.name, pass.summary);
+    } else if (pattern.find('|') != std::string_view::npos) {
       for (const std::string_view choice : Split(pattern, '|')) Offer(choice);
     } else if (pattern == "G" || pattern == "A" || pattern == "B") {
       const json::object answer = daemon_.Ask("graphs");

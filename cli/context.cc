@@ -92,13 +92,18 @@ Console& Context::out() {
   return out_;
 }
 
+client::Progress Context::ShowProgress() {
+  if (!progress_.enabled()) return {};
+  return [this](std::string_view activity, std::uint64_t done, std::uint64_t total) {
+    if (!activity_.empty()) progress_.Show(activity, done, total);
+  };
+}
+
 client::Client& Context::Client() {
   if (client_) return *client_;
   client::ClientOptions options{.start = !args_.Has("no-start")};
   if (progress_.enabled()) {
-    options.progress = [this](std::string_view activity, std::uint64_t done, std::uint64_t total) {
-      if (!activity_.empty()) progress_.Show(activity, done, total);
-    };
+    options.progress = ShowProgress();
     options.while_waiting = [this] {
       if (!activity_.empty()) progress_.Show(activity_, 0, 0);
       return !activity_.empty();

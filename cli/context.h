@@ -28,6 +28,8 @@ class Context {
   Console& out();
 
   client::Client& Client();
+  /// Draws the progress bar. Empty if there is none.
+  client::Progress ShowProgress();
   /// The graph that an operand names. A path is refused unless the command takes one as a graph.
   client::Graph Graph(std::size_t operand = 0);
   client::LoadOptions LoadOptions() const;

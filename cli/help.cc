@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "protocol/client/output/simplify.h"
 #include "text/words.h"
 
 namespace phasor::cli {
@@ -26,6 +27,15 @@ void PrintFlags(std::string_view title, std::span<const Flag> flags, Console& ou
     rows.push_back({Cyan(std::format("{}--{}", letter, flag.name)) + value, flag.help});
   }
   PrintHeading(title, out);
+  out.Table({}, rows, "  ");
+}
+
+void PrintPasses(Console& out) {
+  std::vector<Row> rows;
+  for (const client::PassInfo& pass : client::Passes()) {
+    rows.push_back({Cyan(pass.name), pass.summary});
+  }
+  PrintHeading("Passes", out);
   out.Table({}, rows, "  ");
 }
 
@@ -66,6 +76,7 @@ void PrintHelp(const Command& command, Console& out) {
                                          command.operands.empty() ? "" : " "));
   out.Line();
   out.Paragraph(std::format("{}. {}", command.summary, command.details));
+  if (command.operands.contains("PASS")) PrintPasses(out);
   PrintFlags("Flags", command.flags, out);
   if (command.paths != Paths::kNone) PrintFlags("Flags for reading a file", FileFlags(), out);
   PrintFlags("Flags of every command", CommonFlags(), out);

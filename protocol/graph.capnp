@@ -171,10 +171,10 @@ interface Graph {
   # The maintained topological order, back edges aside.
 
   export @19 (format :Format, container :Answers.Container, naming :Naming, bound :Bool)
-      -> (refusal :Refusal, revision :UInt64, file :Common.Bytes);
+      -> (refusal :Refusal, revision :UInt64, file :Common.Bytes, model :ExportedModel);
   # The graph, alone or inside what surrounded it in its file; a listing or a renamed graph is
   # always alone. `bound` writes replaced values in as constants, and is refused as `not-ready` if
-  # an output reaches a replacement that has no value.
+  # an output reaches a replacement that has no value. Only a SavedModel has `model`.
 
   structure @28 () -> (structure :Structure);
   # Traversals, neighbours, calls, deadness and rewrites.
@@ -232,4 +232,23 @@ interface Graph {
   verify @27 () -> (refusal :Refusal, revision :UInt64, nodes :UInt32);
   # Checks the stored file, and every memoized result against a computation from scratch. What is
   # wrong comes as a `storage` refusal.
+}
+
+struct ExportedModel {
+  # What must, and what may, lie beside an exported SavedModel.
+
+  needsVariables @0 :Bool;
+  # Loaders read a checkpoint in variables/.
+
+  assets @1 :List(Text);
+  # The files that they read in assets/.
+
+  hasObjectGraph @2 :Bool;
+  signatures @3 :List(Keys);
+
+  struct Keys {
+    key @0 :Text;
+    inputs @1 :List(Text);
+    outputs @2 :List(Text);
+  }
 }

@@ -133,23 +133,18 @@ struct MismatchEntry {
   }
 }
 
+annotation summary @0xb7f1c3a95e2d4a61 (enumerant) :Text;
+# What `phasor rewrite --help` and shell completion say of a pass.
+
 enum Pass {
-  prune @0;
-  # Keeps what the `keep` targets need.
+  # Users type `listArray` as `list-array`.
 
-  dead @1;
-  # Removes what neither an output nor a side effect needs.
-
-  identity @2;
-
-  listArray @3;
-  # Replaces _ListToArray and _ArrayToList by Identities.
-
-  inline @4;
-  # Instantiates function calls in place.
-
-  branches @5;
-  # Removes what is dead, given `assume`.
+  prune @0 $summary("Keep only what the outputs, or the --keep targets, need");
+  dead @1 $summary("As prune, but also keep the whole signature and all side effects");
+  identity @2 $summary("Remove Identities");
+  listArray @3 $summary("Replace _ListToArray and _ArrayToList by Identities");
+  inline @4 $summary("Replace function calls by their bodies");
+  branches @5 $summary("Remove what constants and --assume leave dead");
 }
 
 struct RewriteOptions {
@@ -176,6 +171,10 @@ struct RewriteOptions {
   reportLimit @7 :UInt32 = 1000;
   # How many names each list of the answer may have; `protected` stops at 50,000 in any case. The
   # counts are always whole.
+
+  keepNamedIdentities @8 :Bool;
+  # In a graph with no signature of its own and no `keep`, spare each Identity that its author named.
+  # The safe passes always do.
 
   struct Assumption {
     tensor @0 :Text;

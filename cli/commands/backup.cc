@@ -1,6 +1,7 @@
 // backup and restore: a graph and its state, to and from a file.
 #include "cli/context.h"
-#include "cli/output/download.h"
+#include "cli/files.h"
+#include "protocol/client/output/export.h"
 
 namespace phasor::cli {
 namespace {
@@ -9,9 +10,12 @@ Exit Backup(Context& context) {
   const auto& operands = context.args().operands;
   if ((operands.size() > 1) == context.args().Has("output")) context.RefuseUsage("name one FILE");
   const std::string path = operands.size() > 1 ? operands[1] : context.args().Value("output");
-  if (path == "-") CheckStandardOutput(context, "pb");
-  // As private as the database that it copies.
-  return SaveDownload(context, "backup", {}, path, 0600);
+  client::Graph graph = context.Graph();
+  if (IsStandardOutput(path)) {
+    return PrintFile(context, "pb", [&](const auto& sink) { graph.Download("backup", {}, sink); });
+  }
+  const json::object answer = client::SaveBackup(graph, path);
+  return context.Show(answer, [&](Console& out) { PrintWritten(answer, AtRevision(answer), out); });
 }
 
 Exit Restore(Context& context) {

@@ -1,52 +1,43 @@
 // export: a graph as a file.
+#include "protocol/client/output/export.h"
+
 #include "cli/context.h"
-#include "cli/output/download.h"
-#include "cli/output/picture.h"
+#include "cli/files.h"
 
 namespace phasor::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::string FormatOf(const Context& context, const fs::path& path) {
-  if (context.args().Has("format")) return context.args().Value("format");
-  if (path.extension() == ".svg") return "svg";
-  if (path.extension() == ".dot" || path.extension() == ".gv") return "dot";
-  if (path == "-" && HasPictureFlags(context.args())) return "dot";
-  if (path == "-") return context.wants_json() ? "json" : "pbtxt";
-  if (const auto format = FormatOfEnding(path)) return std::string(*format);
-  if (!path.has_extension()) return "pb";
-  context.RefuseUsage(
-      "the ending '" + path.extension().native() +
-      "' names no format; use .pb, .pbtxt, .json, .lst, .dot or .svg, or give --format");
-}
-
-const char* ContainerOf(const Context& context, const fs::path& path) {
-  std::string choice = context.args().Value("as");
-  if (choice.empty() && path.stem() == "saved_model") choice = "saved-model";
-  if (choice.empty() && path.extension() == ".meta") choice = "meta-graph";
-  if (choice == "saved-model") return "savedModel";
-  return choice == "meta-graph" ? "metaGraphDef" : "graphDef";
+client::ExportOptions ExportOptionsOf(const Arguments& args) {
+  const auto given = [&](const char* flag) {
+    return args.Has(flag) ? std::optional(args.Value(flag)) : std::nullopt;
+  };
+  const auto around = args.Values("around");
+  return {.format = args.Value("format"),
+          .container = args.Value("as"),
+          .bound = args.Has("bound"),
+          .canonical = args.Has("canonical"),
+          .pretty = args.Has("pretty"),
+          .around = {around.begin(), around.end()},
+          .depth = args.Number("depth"),
+          .why = given("why"),
+          .scope = given("scope")};
 }
 
 Exit Export(Context& context) {
-  const std::string path = context.args().Has("output") ? context.args().Value("output") : "-";
-  const std::string format = FormatOf(context, path);
-  if (path == "-") CheckStandardOutput(context, format);
-  if (format == "dot" || format == "svg") return SavePicture(context, format, path);
   const Arguments& args = context.args();
-  if (HasPictureFlags(args)) {
-    context.RefuseUsage("--around, --depth, --why and --scope need --format dot or svg");
+  const std::string path = args.Has("output") ? args.Value("output") : "-";
+  client::ExportOptions options = ExportOptionsOf(args);
+  client::Graph graph = context.Graph();
+  if (IsStandardOutput(path)) {
+    if (options.format.empty() && path != "-") options.format = "pb";
+    if (options.format.empty() && options.AsksForPicture()) options.format = "dot";
+    if (options.format.empty()) options.format = context.wants_json() ? "json" : "pbtxt";
+    return PrintFile(context, options.format,
+                     [&](const auto& sink) { client::Export(graph, options, sink); });
   }
-  const char* naming = args.Has("pretty")      ? "pretty"
-                       : args.Has("canonical") ? "canonical"
-                                               : "original";
-  return SaveDownload(context, "export",
-                      {{"format", format},
-                       {"container", ContainerOf(context, path)},
-                       {"naming", naming},
-                       {"bound", args.Has("bound")}},
-                      path, 0666);
+  const std::string in = client::IsPath(args.operands[0]) ? args.operands[0] : "";
+  const json::object answer = client::SaveExport(graph, options, path, in, context.ShowProgress());
+  return context.Show(answer, [&](Console& out) { PrintWritten(answer, AtRevision(answer), out); });
 }
 
 constexpr Flag kExportFlags[] = {
@@ -70,7 +61,9 @@ extern constexpr Command kExport{
     .summary = "Write a graph out, binary or as text",
     .details =
         "The file appears whole or not at all. It holds a GraphDef, unless --as says otherwise or "
-        "it is named saved_model.* or *.meta. A listing has one line a node, to read or compare. "
+        "it is named saved_model.* or *.meta. A saved_model.pb gets what it needs to load: a "
+        "signature, an init op, and from a path the variables and assets. A listing has one line a "
+        "node, to read or compare. "
         "--canonical is TensorFlow's ToGraphDef, but loses neither nodes nor functions. "
         "dot and svg draw the phases, or else every node, with their readiness; svg needs "
         "Graphviz.",

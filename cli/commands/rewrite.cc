@@ -1,55 +1,23 @@
 // rewrite and simplify: the passes that make a graph smaller.
-#include <algorithm>
-#include <limits>
-
 #include "cli/context.h"
-#include "cli/output/model.h"
-#include "text/words.h"
+#include "cli/files.h"
+#include "protocol/client/output/simplify.h"
 
 namespace phasor::cli {
 namespace {
 
-json::array Passes(const Context& context) {
-  const std::vector<std::string_view> known = Split(kPassChoices, '|');
-  json::array passes;
-  for (const std::string& pass : std::span(context.args().operands).subspan(1)) {
-    if (std::ranges::count(known, pass) == 0) {
-      client::Fail(client::kUsage, "there is no pass '{}'{}", pass,
-                   DidYouMean(pass, known, std::format("; choose from {}", kPassChoices)));
-    }
-    passes.emplace_back(pass);
-  }
-  return passes;
-}
-
-json::array Assumptions(const Context& context) {
-  json::array assumptions;
-  for (const std::string& word : context.args().Values("assume")) {
-    const std::size_t equals = word.rfind('=');
-    const std::string value = equals == std::string::npos ? "" : word.substr(equals + 1);
-    const bool is_true = value == "true" || value == "True";
-    if (equals == 0 || (!is_true && value != "false" && value != "False")) {
-      client::Fail(client::kUsage, "--assume takes TENSOR=true or TENSOR=false, not '{}'", word);
-    }
-    assumptions.push_back(json::object{{"tensor", word.substr(0, equals)}, {"value", is_true}});
-  }
-  return assumptions;
-}
-
-json::object RewriteOptions(const Context& context) {
+client::RewriteRequest RewriteRequestOf(const Context& context) {
   const Arguments& args = context.args();
+  const auto assumed = args.Values("assume");
   const auto dropped = args.Values("drop-signature");
-  json::object options = {{"passes", Passes(context)},
-                          {"keep", context.FlagTargets("keep")},
-                          {"cut", context.FlagTargets("cut")},
-                          {"assume", Assumptions(context)},
-                          {"drop_signatures", json::array(dropped.begin(), dropped.end())},
-                          {"protect", !args.Has("no-protect")},
-                          {"dry_run", args.Has("dry-run")}};
-  if (args.Has("dry-run") || args.Has("full")) {
-    options["report_limit"] = std::numeric_limits<std::int32_t>::max();
-  }
-  return options;
+  return {.passes = {args.operands.begin() + 1, args.operands.end()},
+          .keep = context.FlagTargets("keep"),
+          .cut = context.FlagTargets("cut"),
+          .assume = {assumed.begin(), assumed.end()},
+          .drop_signatures = {dropped.begin(), dropped.end()},
+          .protect = !args.Has("no-protect"),
+          .dry_run = args.Has("dry-run"),
+          .full = args.Has("full")};
 }
 
 Text Summary(const json::object& report, const Console& out) {
@@ -103,7 +71,7 @@ Exit Rewrite(Context& context) {
                  "PASS... -o OUT` rewrites a file",
                  name);
   }
-  json::object options = RewriteOptions(context);
+  json::object options = client::RewriteParams(RewriteRequestOf(context));
   const json::object report = context.Graph().Ask("rewrite", std::move(options));
   if (dry_run) return ShowDryRun(context, report);
   return context.Show(report, [&](Console& out) {
@@ -114,31 +82,20 @@ Exit Rewrite(Context& context) {
 
 Exit Simplify(Context& context) {
   const Arguments& args = context.args();
-  const std::string& in = args.operands[0];
-  const std::string path = args.Value("output");
-  json::object options = RewriteOptions(context);
-  context.NoteUnreadSignature(in);
-  if (args.Has("dry-run")) {
-    client::Graph graph = context.Client().FromPath(in, context.LoadOptions());
-    return ShowDryRun(context, graph.Ask("rewrite", std::move(options)));
+  const client::SimplifyRequest request = {.in = args.operands[0],
+                                           .out = args.Value("output"),
+                                           .load = context.LoadOptions(),
+                                           .rewrite = RewriteRequestOf(context),
+                                           .force = args.Has("force")};
+  if (!request.rewrite.dry_run && (request.out.empty() || request.out == "-")) {
+    context.RefuseUsage("name the file or folder to write with -o");
   }
-  if (path.empty() || path == "-") context.RefuseUsage("name the file or folder to write with -o");
-
-  const ModelOutput output(in, args.Value("signature"), path, args.Has("force"));
-  client::Graph graph = context.Client().Temporary();
-  graph.Load(in, context.LoadOptions());
-  json::object report = graph.Ask("rewrite", std::move(options));
-  const WrittenModel written = output.Write(graph);
-  report["file"] = written.graph_file.native();
-  report["bytes"] = written.bytes;
-  report["left_behind"] = json::array(written.left_behind.begin(), written.left_behind.end());
+  context.NoteUnreadSignature(request.in);
+  const json::object report = client::Simplify(context.Client(), request, context.ShowProgress());
+  if (request.rewrite.dry_run) return ShowDryRun(context, report);
   return context.Show(report, [&](Console& out) {
-    out.Line(Bold(in) + ": " + Summary(report, out));
-    out.Line("Wrote " + Bold(written.graph_file.native()) + ", " + ByteSize(written.bytes));
-    if (!written.left_behind.empty()) {
-      out.Line(Yellow("Not copied: " + out.Join(written.left_behind)) +
-               Dim(" (name a folder as OUT to take everything along)"));
-    }
+    out.Line(Bold(request.in) + ": " + Summary(report, out));
+    PrintWritten(report, {}, out);
     PrintDetails(context, report, out);
   });
 }
@@ -163,10 +120,7 @@ extern constexpr Command kRewrite{
     .operands = "G PASS...",
     .summary = "Simplify a graph in place",
     .details =
-        "The passes run left to right, as one revision. prune keeps only what the outputs need; "
-        "dead also keeps the whole signature and side effects; identity removes Identities; "
-        "list-array removes _ListToArray and _ArrayToList; inline instantiates function calls; "
-        "branches removes what constants and --assume leave dead. Whatever the rest needs to run "
+        "The passes run left to right, as one revision. Whatever the rest needs to run "
         "and compute the same is protected. In a plain GraphDef every unread node is an output, so "
         "name what you want with `prune --keep`. A TensorFlow 2 model has its branches inside "
         "functions: reach them with `inline branches inline branches`.",

@@ -36,25 +36,24 @@ std::vector<VertexId> LiveFrontier(Draft& draft, const Verdicts& verdicts, Verte
     /// How many loops deeper its results are.
     std::int32_t depth;
   };
-  std::vector<Step> steps;
+  Walk<Step> steps;
   for (const Edge& input : draft.Inputs(node)) {
-    if (verdicts.IsDead(input.source)) steps.push_back({input.source, 0});
+    if (verdicts.IsDead(input.source)) steps.Add({input.source, 0});
   }
   std::vector<VertexId> frontier;
   TensorSet seen;
-  for (std::size_t next = 0; next < steps.size(); ++next) {
-    const Step step = steps[next];
+  steps.Run([&](Step step) {
     const OpClass op_class = draft.TraitsOf(step.node).op_class;
-    if (op_class == OpClass::kNextIteration || !seen.insert(ControlOf(step.node)).second) continue;
+    if (op_class == OpClass::kNextIteration || !seen.insert(ControlOf(step.node)).second) return;
     if (step.depth == 0 && !verdicts.IsDead(step.node)) {
       frontier.push_back(step.node);
-      continue;
+      return;
     }
     std::int32_t depth = step.depth;
     if (op_class == OpClass::kExit) ++depth;
-    if (op_class == OpClass::kEnter && --depth < 0) continue;
-    for (const Edge& input : draft.Inputs(step.node)) steps.push_back({input.source, depth});
-  }
+    if (op_class == OpClass::kEnter && --depth < 0) return;
+    for (const Edge& input : draft.Inputs(step.node)) steps.Add({input.source, depth});
+  });
   return frontier;
 }
 
@@ -242,7 +241,7 @@ class Folder {
 };
 
 /// Removes what only the removed nodes read, such as the predicate and the dead side's constants.
-void RemoveOrphans(Job& job, std::vector<VertexId> candidates) {
+void RemoveOrphans(Job& job, std::span<const VertexId> loosened) {
   Draft& draft = job.draft;
   std::vector<std::uint32_t> readers(draft.capacity());
   draft.ForEachNode([&](VertexId node) {
@@ -254,19 +253,19 @@ void RemoveOrphans(Job& job, std::vector<VertexId> candidates) {
              !(claim.is_input && job.overridden.contains(claim.tensor));
     });
   };
-  while (!candidates.empty()) {
-    const VertexId node = candidates.back();
-    candidates.pop_back();
-    if (!draft.Has(node) || readers[Index(node)] != 0 || is_named(node)) continue;
+  Walk<VertexId> candidates;
+  for (const VertexId node : loosened) candidates.Add(node);
+  candidates.Run([&](VertexId node) {
+    if (!draft.Has(node) || readers[Index(node)] != 0 || is_named(node)) return;
     const Traits traits = draft.TraitsOf(node);
     const bool stays = traits.effect != Effect::kNone || traits.op_class == OpClass::kExit ||
                        traits.op_class == OpClass::kPlaceholder;
-    if (stays) continue;
+    if (stays) return;
     for (const Edge& input : draft.Inputs(node)) {
-      if (--readers[Index(input.source)] == 0) candidates.push_back(input.source);
+      if (--readers[Index(input.source)] == 0) candidates.Add(input.source);
     }
     draft.Remove(node);
-  }
+  });
 }
 
 void ForgetLostColocations(Draft& draft) {
@@ -280,9 +279,7 @@ void ForgetLostColocations(Draft& draft) {
   });
 }
 
-}  // namespace
-
-void FoldBranches(Job& job) {
+void FoldAndTidy(Job& job) {
   Draft& draft = job.draft;
   bool chooses = false;
   draft.ForEachNode([&](VertexId node) {
@@ -295,6 +292,24 @@ void FoldBranches(Job& job) {
   if (job.loosened.empty()) return;
   RemoveOrphans(job, std::exchange(job.loosened, {}));
   ForgetLostColocations(draft);
+}
+
+}  // namespace
+
+void FoldBranches(Job& job) {
+  const auto has_target = [&] {
+    return std::ranges::any_of(job.claims.all(), [&](const Claim& claim) {
+      return claim.strength == Claim::Strength::kTarget && !job.IsGone(claim.tensor);
+    });
+  };
+  const bool keeps = !job.options.keep.empty() && has_target();
+  FoldAndTidy(job);
+  if (!keeps || has_target()) return;
+  // A result with none of the --keep targets cannot be what was asked for.
+  Refuse(ErrorKind::kUsage, "cannot keep '{}': {} in a branch that is never taken; {}",
+         Join(job.options.keep, "', '"), job.options.keep.size() == 1 ? "it is" : "each is",
+         job.options.assume.empty() ? "keep another target"
+                                    : "keep another target, or change --assume");
 }
 
 }  // namespace phasor::rewrite

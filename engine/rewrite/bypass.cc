@@ -41,7 +41,18 @@ bool IsBypassable(Draft& draft, VertexId identity) {
 /// What an Identity may do beyond handing its input on.
 class PurposeFinder {
  public:
-  explicit PurposeFinder(Job& job) : job_(job), draft_(job.draft) {}
+  explicit PurposeFinder(Job& job) : job_(job), draft_(job.draft), awaited_(draft_.capacity()) {
+    if (!job.claims.HasNodesNamedByAuthor()) return;
+    draft_.ForEachNode([&](VertexId node) {
+      for (const Edge& input : draft_.Inputs(node)) {
+        if (input.port == kControlPort) awaited_.AddOnce(input.source);
+      }
+    });
+    awaited_.Run([&](VertexId node) {
+      if (draft_.ClassOf(node) != OpClass::kIdentity) return;
+      for (const Edge& input : draft_.DataInputs(node)) awaited_.AddOnce(input.source);
+    });
+  }
 
   Reason operator()(VertexId identity) {
     const VertexId source = draft_.Inputs(identity).front().source;
@@ -52,7 +63,9 @@ class PurposeFinder {
     if (traits.op_class == OpClass::kEnter || traits.op_class == OpClass::kNextIteration) {
       return {"a Merge would take it for part of a loop if it read '{}'", draft_.Name(source)};
     }
-    if (traits.op_class != OpClass::kPlaceholder && job_.claims.IsFed(source)) {
+    // A control edge from a node that is fed would still run it, and all that it reads.
+    if ((traits.op_class != OpClass::kPlaceholder && job_.claims.IsFed(source)) ||
+        (job_.claims.IsNamedByAuthor(source) && awaited_.Reached(identity))) {
       return {"it reads '{}', which can be fed", draft_.Name(source)};
     }
     if (draft_.DefinitionNumber(identity) != definition_) Read(identity);
@@ -78,6 +91,8 @@ class PurposeFinder {
 
   Job& job_;
   Draft& draft_;
+  /// The Identities that a control edge comes from, directly or through other Identities.
+  Walk<VertexId> awaited_;
   // Of the last definition read; neighbours tend to share one.
   std::uint32_t definition_ = 0;
   std::string_view device_;

@@ -1,4 +1,5 @@
 #include "engine/rewrite/callees.h"
+#include "engine/rewrite/walk.h"
 
 #include <algorithm>
 
@@ -58,7 +59,7 @@ void Callees::MeasureLibrary() {
   };
   const Graph& graph = draft_.graph();
   std::map<VertexId, Tally> tallies;
-  std::vector<VertexId> done;
+  Walk<VertexId> done;
   for (const VertexId function : graph.All(VertexKind::kFunction)) {
     const tf::Function& parsed = library_.Parsed(function);
     Tally& tally = tallies[function];
@@ -71,17 +72,16 @@ void Callees::MeasureLibrary() {
       tallies[callee].callers.push_back(function);
       ++tally.calls_left;
     }
-    if (tally.calls_left == 0) done.push_back(function);
+    if (tally.calls_left == 0) done.Add(function);
   }
-  while (!done.empty()) {
-    const Tally& tally = tallies[done.back()];
-    bulks_[done.back()] = tally.bulk;
-    done.pop_back();
+  done.Run([&](VertexId function) {
+    const Tally& tally = tallies[function];
+    bulks_[function] = tally.bulk;
     for (const VertexId caller : tally.callers) {
       tallies[caller].bulk.Add(tally.bulk);
-      if (--tallies[caller].calls_left == 0) done.push_back(caller);
+      if (--tallies[caller].calls_left == 0) done.Add(caller);
     }
-  }
+  });
 }
 
 const Callee* Callees::Of(VertexId node) {
@@ -122,22 +122,15 @@ Callee Callees::Prepare(tf::Definition call, const tf::FunctionRef& function) {
 
 void Callees::FindWhatMustRun(Callee& callee) {
   const tf::Instance& body = callee.body;
-  std::vector<bool> runs(body.nodes.size());
-  std::vector<std::uint32_t> stack;
+  Walk<std::uint32_t> runs(body.nodes.size());
   const auto reach = [&](const std::vector<tf::Instance::Source>& sources) {
     for (const tf::Instance::Source source : sources) {
-      if (source.index >= runs.size() || runs[source.index]) continue;
-      runs[source.index] = true;
-      stack.push_back(source.index);
+      if (source.index < body.nodes.size()) runs.AddOnce(source.index);
     }
   };
   reach(body.results);
   reach(body.control_results);
-  while (!stack.empty()) {
-    const std::uint32_t node = stack.back();
-    stack.pop_back();
-    reach(body.nodes[node].inputs);
-  }
+  runs.Run([&](std::uint32_t node) { reach(body.nodes[node].inputs); });
 
   callee.must_run = body.control_results;
   const bool branches = std::ranges::any_of(body.nodes, [](const tf::Instance::Node& node) {
@@ -148,7 +141,7 @@ void Callees::FindWhatMustRun(Callee& callee) {
     if (library_.EffectOf(node.definition(), library_.FactsOf(node.op)) != Effect::kWrites)
       continue;
     callee.writes = true;
-    if (runs[i]) continue;
+    if (runs.Reached(i)) continue;
     // Waiting for a node in a branch or a loop would kill the call's results.
     if (branches) {
       callee.obstacle =

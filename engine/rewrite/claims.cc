@@ -1,9 +1,11 @@
 #include "engine/rewrite/claims.h"
 
 #include <algorithm>
+#include <array>
 #include <format>
 
 #include "engine/graph/names.h"
+#include "engine/tensorflow/model_edits.h"
 #include "engine/tensorflow/signature_def.h"
 #include "text/format.h"
 
@@ -19,6 +21,20 @@ constexpr std::string_view kInitOp = "init-op";
 constexpr std::string_view kAssets = "assets";
 
 VertexId NodeOfClaim(const Claim& claim) { return claim.tensor.vertex; }
+
+/// False for the names that TensorFlow and its tools give to the Identities that they add.
+bool IsAuthorsName(std::string_view name) {
+  constexpr auto kAutomatic =
+      std::to_array<std::string_view>({"Identity", "ReadVariableOp", "control_dependency", "Switch",
+                                       "Merge", "PartitionedCall", "StatefulPartitionedCall"});
+  constexpr auto kAutomaticInScope =
+      std::to_array<std::string_view>({"read", "switch_t", "switch_f", "pred_id"});
+  if (name.starts_with("Func/")) return false;
+  std::string_view stem = name.substr(name.rfind('/') + 1);
+  stem = stem.substr(0, stem.find_last_not_of("_0123456789") + 1);
+  return !std::ranges::contains(kAutomatic, stem) &&
+         !(name.contains('/') && std::ranges::contains(kAutomaticInScope, stem));
+}
 
 Reason ReasonFor(const tf::Mention& mention) {
   switch (mention.role) {
@@ -59,6 +75,13 @@ Claims::Claims(const Graph& graph, const RewriteOptions& options)
            droppable.empty() ? "the graph came from a file without any"
                              : std::format("give one of: {}", Join(droppable, ", ")));
   }
+  const bool changes_model = !options.keep.empty() || !options.cut.empty() ||
+                             !options.assume.empty() || !options.drop_signatures.empty();
+  if (std::string& meta_graph = envelope_.meta_graph_rest;
+      changes_model && tf::HasObjectGraph(meta_graph) && tf::HasServingSignature(meta_graph)) {
+    meta_graph = tf::WithoutObjectGraph(meta_graph);
+    envelope_.saved_nodes = 0;
+  }
   for (const std::string& target : options.keep) {
     for (const Endpoint tensor : FindTarget(graph, target)) {
       claims_.push_back({tensor, {"--keep names it"}, Strength::kTarget});
@@ -70,6 +93,7 @@ Claims::Claims(const Graph& graph, const RewriteOptions& options)
     ClaimMention(mention);
     return true;
   });
+  ClaimNamedIdentities();
   std::ranges::stable_sort(claims_, {}, NodeOfClaim);
   for (const Claim& claim : claims_) named_[Index(claim.tensor.vertex)] = true;
 }
@@ -91,7 +115,8 @@ bool Claims::Drops(std::string_view name) const {
 
 bool Claims::IsDropped(const tf::Mention& mention) const {
   if (mention.role == Role::kSaver) return Drops(kSaver);
-  if (mention.role == Role::kInitOp) return Drops(kInitOp) || Drops(mention.owner);
+  if (mention.role == Role::kInitOp) return Drops(kInitOp) || Drops(tf::kInitOpSignature);
+  if (mention.role == Role::kAsset) return Drops(kAssets);
   return mention.role <= Role::kOutput && Drops(mention.owner);
 }
 
@@ -167,14 +192,31 @@ void Claims::ClaimSignature() {
   }
 }
 
+void Claims::ClaimNamedIdentities() {
+  const bool wanted = options_.passes.empty() || options_.keep_named_identities;
+  const bool ends_are_known = !options_.keep.empty() || graph_.settings().signature_pinned != 0 ||
+                              tf::HasServingSignature(envelope_.meta_graph_rest);
+  if (!wanted || !options_.protect || ends_are_known) return;
+  for (const VertexId node : graph_.All(VertexKind::kNode)) {
+    if (graph_[node].op_class != tf::OpClass::kIdentity || !IsAuthorsName(graph_.Name(node))) {
+      continue;
+    }
+    claims_.push_back({{node, 0}, {"its author named it, so it may be fed or fetched"}});
+    named_by_author_.resize(graph_.capacity());
+    named_by_author_[Index(node)] = true;
+  }
+}
+
 void Claims::ClaimMention(const tf::Mention& mention) {
-  if (IsDropped(mention)) return;
+  // An object graph finds its assets by their number, so none of them can go.
+  const bool is_indexed =
+      mention.role == Role::kAsset && tf::HasObjectGraph(envelope_.meta_graph_rest);
+  if (IsDropped(mention) && !is_indexed) return;
   const bool reshapes = !options_.keep.empty() || !options_.cut.empty();
   Strength strength = Strength::kRunsAlone;
   if (mention.role >= Role::kVariable) {
     strength = reshapes || !options_.drop_signatures.empty() ? Strength::kNamed : Strength::kKept;
-  } else if ((mention.role <= Role::kOutput && mention.owner == own_signature_ && reshapes) ||
-             (mention.role == Role::kAsset && Drops(kAssets))) {
+  } else if (mention.role <= Role::kOutput && mention.owner == own_signature_ && reshapes) {
     strength = Strength::kNamed;
   } else if (mention.role == Role::kInput) {
     strength = Strength::kKept;

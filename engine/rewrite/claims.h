@@ -60,8 +60,14 @@ class Claims {
   bool IsFetched(Endpoint tensor) const;
   /// True if a caller may give one of its results another value.
   bool IsFed(VertexId node) const { return Index(node) < fed_.size() && fed_[Index(node)]; }
+  /// True for an Identity that is kept because someone may feed or fetch it by its name.
+  bool IsNamedByAuthor(VertexId node) const {
+    return Index(node) < named_by_author_.size() && named_by_author_[Index(node)];
+  }
+  bool HasNodesNamedByAuthor() const { return !named_by_author_.empty(); }
   const std::vector<Tie>& ties() const { return ties_; }
 
+  /// The graph's, but without an object graph if the rewrite changes what the model computes.
   const tf::Envelope& envelope() const { return envelope_; }
   /// The key of the file's signature that the graph's own mirrors, or empty.
   const std::string& own_signature() const { return own_signature_; }
@@ -73,6 +79,7 @@ class Claims {
  private:
   void FindOwnSignature();
   void ClaimSignature();
+  void ClaimNamedIdentities();
   void ClaimMention(const tf::Mention& mention);
   bool Drops(std::string_view name) const;
 
@@ -84,6 +91,7 @@ class Claims {
   std::vector<Tie> ties_;
   std::vector<bool> named_;
   std::vector<bool> fed_;
+  std::vector<bool> named_by_author_;
 };
 
 }  // namespace phasor::rewrite

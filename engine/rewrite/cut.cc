@@ -50,15 +50,16 @@ bool CanTakeItsPlace(Job& job, Endpoint tensor) {
 
 void RefuseIfRunAlone(Job& job) {
   Draft& draft = job.draft;
-  std::vector<bool> seen(draft.capacity());
+
   std::vector<bool> is_new_input(draft.capacity());
   for (const Job::Cut& cut : job.cuts) {
     is_new_input[Index(cut.placeholder)] = !job.claims.IsFed(cut.placeholder);
   }
-  std::vector<VertexId> stack;
+  Walk<VertexId> walk(draft.capacity());
   for (const Claim& claim : job.claims.all()) {
     if (claim.strength != Claim::Strength::kRunsAlone || !draft.Has(claim.tensor.vertex)) continue;
-    MarkUpstream(draft, claim.tensor.vertex, seen, stack, [&](VertexId node) {
+    walk.AddOnce(claim.tensor.vertex);
+    WalkUpstream(draft, walk, [&](VertexId node) {
       if (!is_new_input[Index(node)]) return;
       const Job::Cut& cut = *std::ranges::find(job.cuts, node, &Job::Cut::placeholder);
       Refuse(
@@ -71,7 +72,7 @@ void RefuseIfRunAlone(Job& job) {
 }
 
 void RefuseIfMisread(Draft& draft, const Job::Cut& cut) {
-  const std::vector<bool> after = Downstream(draft, {cut.placeholder});
+  const std::vector<bool> after = Downstream(draft, {&cut.placeholder, 1});
   draft.ForEachNode([&](VertexId node) {
     if (!after[Index(node)]) return;
     const Traits traits = draft.TraitsOf(node);

@@ -6,6 +6,7 @@
 #include "engine/graph/node_writer.h"
 #include "engine/questions/phases.h"
 #include "engine/rewrite/constants.h"
+#include "engine/rewrite/walk.h"
 #include "engine/state.h"
 #include "engine/tensorflow/constant.h"
 #include "engine/tensorflow/node_details.h"
@@ -19,18 +20,10 @@ using Values = boost::unordered_flat_map<VertexId, std::string>;
 
 /// Follows dependencies, so that it passes from a table to its initializer and stops at inputs.
 void RequireValues(const Graph& graph, const Values& values) {
-  std::vector<bool> seen(graph.capacity());
-  std::vector<VertexId> stack;
-  const auto reach = [&](VertexId id) {
-    if (seen[Index(id)]) return;
-    seen[Index(id)] = true;
-    stack.push_back(id);
-  };
+  Walk<VertexId> walk(graph.capacity());
   for (const VertexId output : graph.All(VertexKind::kOutput)) {
-    for (const Edge& edge : graph.Edges(output)) reach(graph.Resolve(edge.endpoint()));
-    while (!stack.empty()) {
-      const VertexId id = stack.back();
-      stack.pop_back();
+    for (const Edge& edge : graph.Edges(output)) walk.AddOnce(graph.Resolve(edge.endpoint()));
+    walk.Run([&](VertexId id) {
       const VertexKind kind = graph.Kind(id);
       if (kind == VertexKind::kReplacement && !values.contains(id)) {
         Refuse(ErrorKind::kNotReady,
@@ -38,11 +31,11 @@ void RequireValues(const Graph& graph, const Values& values) {
                "G {1} --value JSON`",
                graph.Name(output), NameOf(graph, id));
       }
-      if (kind == VertexKind::kReplacement || kind == VertexKind::kFeed) continue;
+      if (kind == VertexKind::kReplacement || kind == VertexKind::kFeed) return;
       for (const Edge& edge : graph.Edges(id)) {
-        if (edge.IsDependency() && !edge.IsFunction()) reach(edge.parent);
+        if (edge.IsDependency() && !edge.IsFunction()) walk.AddOnce(edge.parent);
       }
-    }
+    });
   }
 }
 

@@ -51,21 +51,15 @@ Readers::Readers(const Draft& draft) : starts_(draft.capacity() + 1) {
   });
 }
 
-std::vector<bool> Downstream(const Draft& draft, std::vector<VertexId> starts) {
-  std::vector<bool> marks(draft.capacity());
-  if (starts.empty()) return marks;
+std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> starts) {
+  Walk<VertexId> walk(draft.capacity());
+  if (starts.empty()) return walk.TakeReached();
   const Readers readers(draft);
-  for (const VertexId node : starts) marks[Index(node)] = true;
-  while (!starts.empty()) {
-    const VertexId node = starts.back();
-    starts.pop_back();
-    for (const Readers::Use& use : readers.Of(node)) {
-      if (marks[Index(use.reader)]) continue;
-      marks[Index(use.reader)] = true;
-      starts.push_back(use.reader);
-    }
-  }
-  return marks;
+  for (const VertexId node : starts) walk.AddOnce(node);
+  walk.Run([&](VertexId node) {
+    for (const Readers::Use use : readers.Of(node)) walk.AddOnce(use.reader);
+  });
+  return walk.TakeReached();
 }
 
 std::vector<bool> WorthWaitingFor(Draft& draft) {
@@ -81,26 +75,24 @@ std::vector<Enclosure> FindEnclosures(Draft& draft) {
            draft.TraitsOf(reader).op_class == tf::OpClass::kMerge;
   };
   std::vector<std::uint32_t> waiting(draft.capacity());
-  std::vector<VertexId> ready;
+  Walk<VertexId> ready;
   draft.ForEachNode([&](VertexId node) {
     waiting[Index(node)] = std::ranges::count_if(
         draft.Inputs(node), [&](const Edge& input) { return !goes_back(input.source, node); });
-    if (waiting[Index(node)] == 0) ready.push_back(node);
+    if (waiting[Index(node)] == 0) ready.Add(node);
   });
   const Readers readers(draft);
   std::vector<Depth> depths(draft.capacity());
   std::vector<Enclosure> enclosures(draft.capacity());
-  while (!ready.empty()) {
-    const VertexId node = ready.back();
-    ready.pop_back();
+  ready.Run([&](VertexId node) {
     const Depth depth = depths[Index(node)] = DepthOf(draft, node, depths);
     if (depth.branches > 0) enclosures[Index(node)] = Enclosure::kBranch;
     if (depth.loops > 0) enclosures[Index(node)] = Enclosure::kLoop;
     for (const Readers::Use use : readers.Of(node)) {
       if (goes_back(node, use.reader)) continue;
-      if (--waiting[Index(use.reader)] == 0) ready.push_back(use.reader);
+      if (--waiting[Index(use.reader)] == 0) ready.Add(use.reader);
     }
-  }
+  });
   return enclosures;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/rewrite/draft.h"
+#include "engine/rewrite/walk.h"
 
 namespace phasor::rewrite {
 
@@ -30,26 +31,17 @@ class Readers {
   std::vector<Use> uses_;
 };
 
-/// Marks `start` and all that it depends on, stopping at what is marked, and visits each.
+/// Runs `walk` against the edges, and visits each node that it had not reached before.
 template <typename Visit>
-void MarkUpstream(const Draft& draft, VertexId start, std::vector<bool>& marks,
-                  std::vector<VertexId>& stack, const Visit& visit) {
-  const auto reach = [&](VertexId node) {
-    if (marks[Index(node)]) return;
-    marks[Index(node)] = true;
-    stack.push_back(node);
-  };
-  reach(start);
-  while (!stack.empty()) {
-    const VertexId node = stack.back();
-    stack.pop_back();
+void WalkUpstream(const Draft& draft, Walk<VertexId>& walk, const Visit& visit) {
+  walk.Run([&](VertexId node) {
     visit(node);
-    for (const Edge& input : draft.Inputs(node)) reach(input.source);
-  }
+    for (const Edge& input : draft.Inputs(node)) walk.AddOnce(input.source);
+  });
 }
 
 /// By node: true for `starts` and for whatever depends on them.
-std::vector<bool> Downstream(const Draft& draft, std::vector<VertexId> starts);
+std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> starts);
 
 /// By node: true if waiting for it means more than getting its values, because it may be dead, be
 /// in a loop, or follow a write.

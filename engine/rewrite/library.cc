@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/graph/function_uses.h"
+#include "engine/rewrite/walk.h"
 
 namespace phasor::rewrite {
 namespace {
@@ -74,8 +75,21 @@ Effect Library::EffectOf(tf::Definition node, const tf::OpFacts* facts) {
   return effect;
 }
 
+std::vector<const tf::Function*> Library::CalledBy(std::span<const tf::Definition> nodes) {
+  std::vector<const tf::Function*> called;
+  Walk<VertexId> walk(graph_.Count(VertexKind::kFunction) != 0 ? graph_.capacity() : 0);
+  const auto reach = [&](const std::vector<FunctionUse>& uses) {
+    for (const FunctionUse& use : uses) {
+      if (const VertexId id = Find(use.name); id != VertexId::kNone) walk.AddOnce(id);
+    }
+  };
+  for (const tf::Definition node : nodes) reach(FunctionsNamed(node));
+  walk.Run([&](VertexId id) { reach(FunctionsNamed(*called.emplace_back(&Parsed(id)))); });
+  return called;
+}
+
 void Library::FindEffects() {
-  std::vector<VertexId> risen;
+  Walk<VertexId> risen;
   for (const VertexId function : graph_.All(VertexKind::kFunction)) {
     const tf::Function& parsed = Parsed(function);
     Effect effect = parsed.signature.stateful ? Effect::kReads : Effect::kNone;
@@ -88,18 +102,16 @@ void Library::FindEffects() {
       if (!known) effect = Effect::kWrites;
     }
     effects_[function] = effect;
-    risen.push_back(function);
+    risen.Add(function);
   }
-  while (!risen.empty()) {
-    const VertexId callee = risen.back();
-    risen.pop_back();
+  risen.Run([&](VertexId callee) {
     graph_.ForEachChild(callee, [&](const Edge& edge) {
       const auto caller = effects_.find(edge.reader);
       if (caller == effects_.end() || caller->second >= effects_[callee]) return;
       caller->second = effects_[callee];
-      risen.push_back(edge.reader);
+      risen.Add(edge.reader);
     });
-  }
+  });
 }
 
 }  // namespace phasor::rewrite

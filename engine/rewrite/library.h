@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "engine/graph/graph.h"
 #include "engine/tensorflow/function_def.h"
@@ -29,6 +31,8 @@ class Library {
   const tf::Function& Parsed(VertexId function);
   /// Of an op or a function. Null for an unknown op.
   const tf::OpFacts* FactsOf(std::string_view op);
+  /// The functions that these nodes run, at any depth.
+  std::vector<const tf::Function*> CalledBy(std::span<const tf::Definition> nodes);
 
   /// A node has a side effect if it is stateful, takes a ref, or calls a function that has one.
   /// Unknown ops and missing functions are taken to write.

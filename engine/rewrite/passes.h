@@ -1,4 +1,6 @@
-// One rewrite in progress, and the steps that work on it. Each step may throw a Refusal.
+// One rewrite in progress, and the steps around its passes. Each may throw a Refusal.
+//
+// A pass is a `void(Job&)` in a file of its own, with a row in the table in rewrite.cc.
 #pragma once
 
 #include <utility>
@@ -46,15 +48,14 @@ void CheckCuts(Job& job);
 /// Turns each `--assume` tensor into a Const.
 void FixAssumptions(Job& job);
 
-/// False if there is nothing to keep, and then it does nothing.
-[[nodiscard]] bool Prune(Job& job);
-void RemoveDead(Job& job);
-void RemoveIdentities(Job& job);
-void RemoveConverters(Job& job);
-void InlineCalls(Job& job);
-void FoldBranches(Job& job);
+/// Refuses to drop a saver, an init op or assets that what remains needs.
+void CheckDrops(Job& job);
+/// The sum that tf::Envelope::saved_nodes is compared with.
+std::uint64_t DigestNodes(Draft& draft);
+/// Refuses a model that only its object graph made usable. `meta_graph` is without that.
+void CheckRunsWithoutObjectGraph(Draft& draft, std::string_view meta_graph);
 
-/// What table handles and variables need besides their inputs: their initializers.
+/// What variables, tables and other resources need besides their inputs: their initializers.
 std::vector<Tie> FindInitializerTies(Job& job);
 /// By node, one that is placed with it, or none. Empty if no node is placed with another.
 std::vector<VertexId> FindColocations(Draft& draft);

@@ -4,60 +4,51 @@
 
 #include "engine/rewrite/passes.h"
 #include "engine/state.h"
-#include "text/format.h"
 
 namespace phasor {
 namespace rewrite {
+
+void FoldBranches(Job& job), Prune(Job& job), RemoveConverters(Job& job),
+    RemoveIdentities(Job& job), RemoveDead(Job& job), InlineCalls(Job& job);
+
 namespace {
 
+struct Pass {
+  /// As users type it. `Pass` in protocol/structure.capnp has an entry of the same name.
+  std::string_view name;
+  void (*run)(Job&);
+  /// `simplify` repeats the safe passes, in the order of this table.
+  bool safe = false;
+};
+
+constexpr Pass kPasses[] = {
+    {.name = "branches", .run = FoldBranches, .safe = true},
+    {.name = "prune", .run = Prune, .safe = true},
+    {.name = "list-array", .run = RemoveConverters, .safe = true},
+    {.name = "identity", .run = RemoveIdentities, .safe = true},
+    {.name = "dead", .run = RemoveDead},
+    {.name = "inline", .run = InlineCalls},
+};
+
+const Pass& PassNamed(std::string_view name) {
+  const Pass* pass = std::ranges::find(kPasses, name, &Pass::name);
+  if (pass == std::end(kPasses)) Refuse(ErrorKind::kUsage, "there is no pass '{}'", name);
+  return *pass;
+}
+
 void CheckFlags(const RewriteOptions& options) {
-  const auto runs = [&](Pass pass) {
-    return options.passes.empty() || std::ranges::count(options.passes, pass) != 0;
+  const auto runs = [&](std::string_view pass) {
+    return options.passes.empty() || std::ranges::contains(options.passes, pass);
   };
-  if (!options.cut.empty() && !runs(Pass::kPrune)) {
+  if (!options.cut.empty() && !runs("prune")) {
     Refuse(ErrorKind::kUsage, "--cut belongs to the pass `prune`; add that pass");
   }
-  if (!options.assume.empty() && !runs(Pass::kBranches)) {
+  if (!options.assume.empty() && !runs("branches")) {
     Refuse(ErrorKind::kUsage, "--assume belongs to the pass `branches`; add that pass");
   }
 }
 
-/// A result with none of the --keep targets cannot be what was asked for.
-void FoldUnlessNothingIsKept(Job& job) {
-  const auto has_target = [&] {
-    return std::ranges::any_of(job.claims.all(), [&](const Claim& claim) {
-      return claim.strength == Claim::Strength::kTarget && !job.IsGone(claim.tensor);
-    });
-  };
-  const bool keeps = !job.options.keep.empty() && has_target();
-  FoldBranches(job);
-  if (!keeps || has_target()) return;
-  Refuse(ErrorKind::kUsage, "cannot keep '{}': {} in a branch that is never taken; {}",
-         Join(job.options.keep, "', '"), job.options.keep.size() == 1 ? "it is" : "each is",
-         job.options.assume.empty() ? "keep another target"
-                                    : "keep another target, or change --assume");
-}
-
-void Run(Job& job, Pass pass) {
-  switch (pass) {
-    case Pass::kPrune:
-      if (Prune(job)) return;
-      Refuse(ErrorKind::kUsage,
-             "`prune` would keep nothing: no output or target is left; name one with --keep");
-    case Pass::kDead:
-      return RemoveDead(job);
-    case Pass::kIdentity:
-      return RemoveIdentities(job);
-    case Pass::kListArray:
-      return RemoveConverters(job);
-    case Pass::kInline:
-      return InlineCalls(job);
-    case Pass::kBranches:
-      return FoldUnlessNothingIsKept(job);
-  }
-}
-
-void Simplify(Job& job, const Meter& meter) {
+void RunSafePasses(Job& job, const Meter& meter) {
   // A round seldom leaves work for more than one other, but a graph could be built to.
   constexpr int kMostRounds = 16;
   for (int round = 0; round < kMostRounds; ++round) {
@@ -65,11 +56,9 @@ void Simplify(Job& job, const Meter& meter) {
     const std::uint64_t version = job.draft.version();
     // Only the last round's reasons describe the result.
     job.protections.clear();
-    FoldUnlessNothingIsKept(job);
-    // With no outputs, every node may be one.
-    std::ignore = Prune(job);
-    RemoveConverters(job);
-    RemoveIdentities(job);
+    for (const Pass& pass : kPasses) {
+      if (pass.safe) pass.run(job);
+    }
     if (job.draft.version() == version) return;
   }
 }
@@ -84,12 +73,13 @@ Result<Rewrite> PlanRewrite(Engine& engine, const RewriteOptions& options) {
     rewrite::Job job(state.graph, options);
     rewrite::MakeCuts(job);
     rewrite::FixAssumptions(job);
-    if (options.passes.empty()) rewrite::Simplify(job, state.meter);
-    for (const Pass pass : options.passes) {
+    if (options.passes.empty()) rewrite::RunSafePasses(job, state.meter);
+    for (const std::string& pass : options.passes) {
       state.meter.Poll();
-      rewrite::Run(job, pass);
+      rewrite::PassNamed(pass).run(job);
     }
     rewrite::CheckCuts(job);
+    rewrite::CheckDrops(job);
     return rewrite::Conclude(job);
   });
 }

@@ -8,10 +8,9 @@
 #include "engine/edit/batch.h"
 #include "engine/engine.h"
 #include "engine/questions/describe.h"
+#include "engine/tensorflow/model_file.h"
 
 namespace phasor {
-
-enum class Pass : std::uint8_t { kPrune, kDead, kIdentity, kListArray, kInline, kBranches };
 
 struct Assumption {
   std::string tensor;
@@ -19,8 +18,8 @@ struct Assumption {
 };
 
 struct RewriteOptions {
-  /// Run left to right. Empty: the safe passes of `simplify`, until nothing more changes.
-  std::vector<Pass> passes;
+  /// By name, run left to right. Empty: the safe passes of `simplify`, until nothing more changes.
+  std::vector<std::string> passes;
   /// Targets. Empty: the signature's outputs.
   std::vector<std::string> keep;
   /// Tensors that become inputs.
@@ -32,6 +31,9 @@ struct RewriteOptions {
   bool protect = true;
   /// How many names each list of the report may have. The counts are always whole.
   std::uint32_t report_limit = 1000;
+  /// Where neither a signature nor `keep` says what is fed and fetched, an Identity that its author
+  /// named may be. The safe passes always keep it; this makes named passes do so too.
+  bool keep_named_identities = false;
 };
 
 struct Protection {
@@ -70,5 +72,20 @@ Result<Rewrite> PlanRewrite(Engine& engine, const RewriteOptions& options);
 /// As ExportGraphDef(), with each replaced value written in as a constant. Fails as `not-ready`,
 /// before writing anything, if an output reaches a replacement that has no value.
 Result<void> ExportBound(Engine& engine, const ByteSink& sink);
+
+struct ExportedModel {
+  /// The binary SavedModel.
+  std::string bytes;
+  /// What a loader looks for beside the file: a checkpoint in variables/, and these in assets/.
+  bool needs_variables = false;
+  std::vector<std::string> assets;
+  bool has_object_graph = false;
+  std::vector<tf::ServingSignature> signatures;
+};
+
+/// Wraps `graph_def`, which is the engine's graph, exported with bound values if `bound`. A graph
+/// that did not come from a SavedModel gets the tag, signature and init op that loaders need.
+/// Refuses a model that could not be loaded.
+Result<ExportedModel> ExportSavedModel(Engine& engine, std::string graph_def, bool bound);
 
 }  // namespace phasor

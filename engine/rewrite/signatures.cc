@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "engine/graph/names.h"
+#include "engine/rewrite/flow.h"
 #include "engine/rewrite/passes.h"
 
 namespace phasor::rewrite {
@@ -66,8 +67,8 @@ class Additions {
     (input ? entries_.inputs : entries_.outputs).push_back({key, {name}});
     if (job_.claims.own_signature().empty()) return;
     const tf::DataType type = draft.TypeOf(tensor).value_or(tf::DataType::kInvalid);
-    meta_graph_ = tf::AddToSignature(meta_graph_, {role, job_.claims.own_signature(), key},
-                                     {name, type, draft.ShapeOf(tensor)});
+    const tf::SignatureEntry entry = {role, key, {name, type, draft.ShapeOf(tensor)}};
+    meta_graph_ = tf::AddToSignature(meta_graph_, job_.claims.own_signature(), {&entry, 1});
   }
 
  private:
@@ -93,6 +94,23 @@ void ServeKeptTargets(Job& job, Additions& additions) {
     }
     if (served.insert(tensor).second) additions.Add(Role::kOutput, tensor);
   }
+  if (job.claims.own_signature().empty()) return;
+  // A target may lie in another signature, and then needs that one's inputs.
+  Walk<VertexId> walk(job.draft.capacity());
+  for (const Endpoint tensor : served) walk.AddOnce(tensor.vertex);
+  walk.Run([&](VertexId node) {
+    const bool is_cut = std::ranges::contains(job.cuts, node, &Job::Cut::placeholder);
+    const auto is = [&](VertexKind kind) {
+      return !job.draft.IsAdded(node) &&
+             job.draft.graph().Find(kind, Endpoint{node, 0}) != VertexId::kNone;
+    };
+    if (is_cut || is(VertexKind::kFeed)) return;
+    if (job.draft.ClassOf(node) == tf::OpClass::kPlaceholder && !is(VertexKind::kCapture) &&
+        !is(VertexKind::kReplacement)) {
+      additions.Add(Role::kInput, {node, 0});
+    }
+    for (const Edge& input : job.draft.Inputs(node)) walk.AddOnce(input.source);
+  });
 }
 
 std::string Describe(const tf::Mention& mention) {
@@ -160,11 +178,25 @@ void EditSignatures(Job& job, Rewrite& rewrite) {
     rewrite.edit.PinSignature(graph.settings().signature_pinned != 0);
   }
 
+  const tf::Envelope original = graph.envelope();
   const std::size_t before = retracted.size();
   envelope.meta_graph_rest = Trim(job, envelope.meta_graph_rest, retracted);
-  if ((retracted.size() != before || !additions.empty()) && envelope != job.claims.envelope()) {
-    rewrite.edit.SetEnvelope(envelope);
+  bool changed = retracted.size() != before || !additions.empty();
+  if (tf::HasObjectGraph(envelope.meta_graph_rest)) {
+    // Protected passes compute what the nodes did before. If this is skipped, or the nodes had been
+    // edited already, an export finds that they differ and leaves the object graph out.
+    if (job.options.protect && !changed && job.draft.version() != 0) {
+      Draft unchanged(graph);
+      changed = envelope.saved_nodes == DigestNodes(unchanged);
+      if (changed) envelope.saved_nodes = DigestNodes(job.draft);
+    }
+  } else if (tf::HasObjectGraph(original.meta_graph_rest)) {
+    if (job.options.protect) CheckRunsWithoutObjectGraph(job.draft, envelope.meta_graph_rest);
+    retracted.insert(retracted.begin(),
+                     "the object graph: Python attributes other than signatures");
+    changed = true;
   }
+  if (changed && envelope != original) rewrite.edit.SetEnvelope(envelope);
   if (retracted.size() > job.options.report_limit) retracted.resize(job.options.report_limit);
 }
 

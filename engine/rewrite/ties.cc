@@ -1,43 +1,18 @@
 // What nodes need of each other without an edge between them.
 #include <algorithm>
+#include <format>
 #include <map>
+#include <ranges>
 
 #include "engine/graph/initializers.h"
+#include "engine/rewrite/flow.h"
 #include "engine/rewrite/passes.h"
+#include "engine/rewrite/resources.h"
+#include "engine/tensorflow/model_edits.h"
 #include "engine/tensorflow/node_details.h"
 
 namespace phasor::rewrite {
 namespace {
-
-/// The node that made the handle, which may have been passed along since.
-VertexId OriginOf(Draft& draft, VertexId handle) {
-  using enum tf::OpClass;
-  while (true) {
-    const tf::OpClass op_class = draft.TraitsOf(handle).op_class;
-    const bool passes = op_class == kIdentity || op_class == kSwitch || op_class == kEnter;
-    if (!passes || draft.DataInputs(handle).empty()) return handle;
-    handle = draft.DataInputs(handle).front().source;
-  }
-}
-
-/// Handles with the same container and shared name stand for one resource. Empty for no name.
-std::string ResourceName(tf::Definition handle) {
-  const auto text = [&](std::string_view attr) {
-    return handle.Find(attr).value_or(tf::AttrValue()).String().value_or("");
-  };
-  const std::string_view name = text("shared_name");
-  return name.empty() ? "" : std::format("{}\n{}", text("container"), name);
-}
-
-/// TensorFlow's Python API calls the initializer of the variable `v` `v/Assign`.
-bool InitializesVariable(Draft& draft, VertexId node) {
-  constexpr std::string_view kSuffix = "/Assign";
-  const std::string_view op = draft.Definition(node).op;
-  if ((op != "Assign" && op != "AssignVariableOp") || draft.DataInputs(node).empty()) return false;
-  const std::string_view name = draft.Name(node);
-  return name.ends_with(kSuffix) && name.substr(0, name.size() - kSuffix.size()) ==
-                                        draft.Name(draft.DataInputs(node).front().source);
-}
 
 /// An op without which a resource, other than a table or a variable, cannot be used.
 struct Starter {
@@ -55,54 +30,173 @@ constexpr Starter kStarters[] = {
     {"BoostedTreesCreateQuantileStreamResource", 0, "it creates the resource '{}'"},
 };
 
+const Starter* FindStarter(std::string_view op) {
+  const Starter* starter = std::ranges::find(kStarters, op, &Starter::op);
+  return starter == std::end(kStarters) ? nullptr : starter;
+}
+
+bool OverwritesVariable(std::string_view op) { return op == "Assign" || op == "AssignVariableOp"; }
+
+bool SetsResource(const tf::BodyNode& node) {
+  const std::string_view op = node.definition.op;
+  return OverwritesVariable(op) || op.starts_with("LookupTableInsert") ||
+         tf::ClassOf(op) == tf::OpClass::kTableInitializer || FindStarter(op) != nullptr;
+}
+
+/// True if the op's results come from outside the graph: a feed, a data set or a checkpoint.
+bool BringsData(std::string_view op) {
+  return op == "Placeholder" || op == "PlaceholderV2" || op.starts_with("Restore") ||
+         op.starts_with("IteratorGetNext") || op.starts_with("QueueDequeue");
+}
+
+/// Ties each resource to the nodes that give it its first value.
+///
+/// Some ops exist only for that. An op such as Assign may be an update instead, and is taken for an
+/// initializer if its value depends neither on the resource nor on data from outside the graph.
+/// Where that finds none and the file has no saver, writers of outside data count too.
+class InitializerFinder {
+ public:
+  explicit InitializerFinder(Job& job)
+      : draft_(job.draft), has_saver_(tf::HasSaver(job.claims.envelope().meta_graph_rest)) {}
+
+  std::vector<Tie> Run() {
+    for (const VertexId entry : draft_.graph().All(VertexKind::kInitializer)) {
+      const Endpoint listed = draft_.graph().Anchor(entry);
+      if (draft_.Has(listed.vertex)) TieTable(listed.vertex, listed.port != kControlPort);
+    }
+    draft_.ForEachNode([&](VertexId node) {
+      if (draft_.TraitsOf(node).effect == Effect::kWrites) Classify(node);
+    });
+    ChooseAmongWriters();
+    TieSharedHandles();
+    return std::move(ties_);
+  }
+
+ private:
+  struct Write {
+    VertexId writer;
+    VertexId resource;
+  };
+
+  std::string KeyOf(VertexId handle) const {
+    return ResourceKey(draft_.Definition(handle), draft_.Name(handle));
+  }
+
+  void Add(VertexId initializer, VertexId handle, const char* reason) {
+    const VertexId origin = OriginOf(draft_, handle);
+    ties_.push_back({origin, initializer, {reason, draft_.Name(origin)}});
+    by_resource_.emplace(KeyOf(origin), ties_.back());
+  }
+
+  void Add(Write write) {
+    Add(write.writer, write.resource,
+        IsVariable(draft_.Definition(write.resource).op) ? "it initializes the variable '{}'"
+                                                         : "it initializes the resource '{}'");
+  }
+
+  void TieTable(VertexId initializer, bool every_input) {
+    const std::span<const Edge> inputs = draft_.DataInputs(initializer);
+    const std::uint32_t handle = HandleSlot(draft_.Definition(initializer));
+    for (std::uint32_t slot = 0; slot < inputs.size(); ++slot) {
+      if (slot != handle && !every_input) continue;
+      Add(initializer, inputs[slot].source, "it fills the table '{}'");
+    }
+  }
+
+  void Classify(VertexId node) {
+    const Traits traits = draft_.TraitsOf(node);
+    const tf::Definition definition = draft_.Definition(node);
+    const std::span<const Edge> inputs = draft_.DataInputs(node);
+    if (inputs.empty()) return;
+    if (traits.op_class == tf::OpClass::kTableInitializer) return TieTable(node, false);
+    if (const Starter* starter = FindStarter(definition.op)) {
+      if (starter->handle_slot >= inputs.size()) return;
+      return Add(node, inputs[starter->handle_slot].source, starter->reason);
+    }
+    if (OverwritesVariable(definition.op)) {
+      const Write write = {node, OriginOf(draft_, inputs.front().source)};
+      // TensorFlow's name for an initializer settles the matter, even for one that is fed.
+      const bool named = draft_.Name(node) == std::format("{}/Assign", draft_.Name(write.resource));
+      return named ? Add(write) : writes_.push_back(write);
+    }
+    for (const Edge& input : inputs) {
+      const VertexId origin = OriginOf(draft_, input.source);
+      if (MakesHandle(draft_, origin) && MaySet(node, origin)) writes_.push_back({node, origin});
+    }
+  }
+
+  /// For a writer that is not one of the ops known above.
+  bool MaySet(VertexId writer, VertexId resource) {
+    if (draft_.TraitsOf(writer).facts == nullptr) return true;
+    const tf::Definition definition = draft_.Definition(writer);
+    const std::vector<const tf::Function*> called = draft_.library().CalledBy({&definition, 1});
+    if (!called.empty()) {
+      // In a file with a saver, a call that sets a variable is the saver or a signature.
+      return !has_saver_ && std::ranges::any_of(called, [](const tf::Function* function) {
+        return std::ranges::any_of(function->nodes, SetsResource);
+      });
+    }
+    // Any other op on a variable builds on the value that it has. A queue is fed, not initialized.
+    const std::string_view kind = draft_.Definition(resource).op;
+    return !IsVariable(kind) && !kind.contains("Queue") && draft_.OutputCount(writer) == 0;
+  }
+
+  /// True if the writer's other inputs are computed from the resource.
+  bool BuildsOnOldValue(Write write) {
+    const std::string key = KeyOf(write.resource);
+    Walk<VertexId> walk(draft_.capacity());
+    bool is_handle = true;
+    for (const Edge& input : draft_.DataInputs(write.writer)) {
+      const bool is_resource = OriginOf(draft_, input.source) == write.resource;
+      if (!is_resource || !std::exchange(is_handle, false)) walk.AddOnce(input.source);
+    }
+    bool found = false;
+    walk.Run([&](VertexId node) {
+      found = found || (MakesHandle(draft_, node) && KeyOf(node) == key);
+      if (found) return;
+      for (const Edge& input : draft_.DataInputs(node)) walk.AddOnce(input.source);
+    });
+    return found;
+  }
+
+  void ChooseAmongWriters() {
+    if (writes_.empty()) return;
+    const std::vector<bool> follows_data = Downstream(draft_, draft_.Select([&](VertexId node) {
+      return BringsData(draft_.Definition(node).op);
+    }));
+    for (const Write write : writes_) {
+      if (!follows_data[Index(write.writer)] && !BuildsOnOldValue(write)) Add(write);
+    }
+    if (has_saver_) return;
+    std::erase_if(writes_, [&](Write write) {
+      return by_resource_.contains(KeyOf(write.resource)) || BuildsOnOldValue(write);
+    });
+    for (const Write write : writes_) Add(write);
+  }
+
+  /// Several nodes may stand for one resource.
+  void TieSharedHandles() {
+    if (by_resource_.empty()) return;
+    draft_.ForEachNode([&](VertexId node) {
+      if (!MakesHandle(draft_, node)) return;
+      const auto [first, last] = by_resource_.equal_range(KeyOf(node));
+      for (const auto& [key, tie] : std::ranges::subrange(first, last)) {
+        if (tie.node != node) ties_.push_back({node, tie.needed, tie.reason});
+      }
+    });
+  }
+
+  Draft& draft_;
+  bool has_saver_;
+  std::vector<Tie> ties_;
+  std::multimap<std::string, Tie> by_resource_;
+  /// Those that may be either initializers or updates.
+  std::vector<Write> writes_;
+};
+
 }  // namespace
 
-std::vector<Tie> FindInitializerTies(Job& job) {
-  Draft& draft = job.draft;
-  std::vector<Tie> ties;
-  std::multimap<std::string, Tie> by_resource;
-  const auto tie = [&](VertexId initializer, const Edge& handle, const char* format) {
-    const VertexId origin = OriginOf(draft, handle.source);
-    ties.push_back({origin, initializer, {format, draft.Name(origin)}});
-    std::string resource = ResourceName(draft.Definition(origin));
-    if (!resource.empty()) by_resource.emplace(std::move(resource), ties.back());
-  };
-  const auto tie_table = [&](VertexId initializer, bool every_input) {
-    const std::span<const Edge> inputs = draft.DataInputs(initializer);
-    const std::uint32_t handle = HandleSlot(draft.Definition(initializer));
-    for (std::uint32_t slot = 0; slot < inputs.size(); ++slot) {
-      if (slot == handle || every_input) tie(initializer, inputs[slot], "it fills the table '{}'");
-    }
-  };
-  for (const VertexId entry : draft.graph().All(VertexKind::kInitializer)) {
-    const Endpoint listed = draft.graph().Anchor(entry);
-    if (draft.Has(listed.vertex)) tie_table(listed.vertex, listed.port != kControlPort);
-  }
-  std::vector<VertexId> handles;
-  draft.ForEachNode([&](VertexId node) {
-    const Traits traits = draft.TraitsOf(node);
-    if (traits.effect == Effect::kNone) return;
-    const std::span<const Edge> inputs = draft.DataInputs(node);
-    if (traits.effect == Effect::kReads) handles.push_back(node);
-    if (traits.effect != Effect::kWrites) return;
-    const Starter* starter = std::ranges::find(kStarters, draft.Definition(node).op, &Starter::op);
-    if (traits.op_class == tf::OpClass::kTableInitializer) {
-      tie_table(node, false);
-    } else if (InitializesVariable(draft, node)) {
-      tie(node, inputs.front(), "it initializes the variable '{}'");
-    } else if (starter != std::end(kStarters) && starter->handle_slot < inputs.size()) {
-      tie(node, inputs[starter->handle_slot], starter->reason);
-    }
-  });
-  if (by_resource.empty()) return ties;
-  for (const VertexId handle : handles) {
-    const auto [first, last] = by_resource.equal_range(ResourceName(draft.Definition(handle)));
-    for (auto same = first; same != last; ++same) {
-      ties.push_back({handle, same->second.needed, same->second.reason});
-    }
-  }
-  return ties;
-}
+std::vector<Tie> FindInitializerTies(Job& job) { return InitializerFinder(job).Run(); }
 
 std::vector<VertexId> FindColocations(Draft& draft) {
   std::vector<VertexId> followers;
@@ -110,7 +204,9 @@ std::vector<VertexId> FindColocations(Draft& draft) {
     if (!draft.TraitsOf(node).colocated) return;
     followers.resize(draft.capacity());
     for (const std::string_view name : tf::ColocatedWith(draft.Definition(node))) {
-      if (name != draft.Name(node)) followers[Index(draft.Find(name))] = node;
+      if (name == draft.Name(node)) continue;
+      VertexId& follower = followers[Index(draft.Find(name))];
+      if (follower == VertexId::kNone || draft.Name(node) < draft.Name(follower)) follower = node;
     }
   });
   return followers;

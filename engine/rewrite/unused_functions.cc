@@ -3,6 +3,7 @@
 
 #include "engine/graph/function_uses.h"
 #include "engine/rewrite/passes.h"
+#include "engine/rewrite/walk.h"
 
 namespace phasor::rewrite {
 namespace {
@@ -12,12 +13,10 @@ class Uses {
  public:
   explicit Uses(Draft& draft) : library_(draft.library()), used_(draft.graph().capacity()) {}
 
-  bool Has(VertexId function) const { return used_[Index(function)]; }
+  bool Has(VertexId function) const { return used_.Reached(function); }
 
   void Add(VertexId function) {
-    if (function == VertexId::kNone || Has(function)) return;
-    used_[Index(function)] = true;
-    pending_.push_back(function);
+    if (function != VertexId::kNone) used_.AddOnce(function);
   }
 
   void AddNamedBy(tf::Definition node) {
@@ -26,15 +25,14 @@ class Uses {
   }
 
   void Close() {
-    while (!pending_.empty()) {
-      const tf::Function& function = library_.Parsed(pending_.back());
-      pending_.pop_back();
+    used_.Run([&](VertexId id) {
+      const tf::Function& function = library_.Parsed(id);
       AddNamedBy(function.attrs);
       for (const tf::BodyNode& node : function.nodes) AddNamedBy(node.definition);
       for (const tf::AttrFacts& attr : function.signature.attrs) {
         if (attr.default_value) AddNamedBy({{attr.name, *attr.default_value}});
       }
-    }
+    });
   }
 
  private:
@@ -47,8 +45,7 @@ class Uses {
   }
 
   Library& library_;
-  std::vector<bool> used_;
-  std::vector<VertexId> pending_;
+  Walk<VertexId> used_;
 };
 
 }  // namespace

@@ -18,20 +18,17 @@ Verdicts::Verdicts(Draft& draft, const Claims& claims, const Readers& readers)
     if (draft.Definition(node).op == "Const") Wake(node);
   });
   // In order of waking, so that a node with many inputs is not looked at once for each.
-  for (std::size_t next = 0; next < to_evaluate_.size();) {
-    const VertexId node = to_evaluate_[next++];
+  to_evaluate_.Run([&](VertexId node) {
     awake_[Index(node)] = false;
     if (!IsDead(node)) Evaluate(node);
-    while (!killed_.empty()) {
-      const VertexId dead = killed_.back();
-      killed_.pop_back();
+    killed_.Run([&](VertexId dead) {
       const std::optional<std::int32_t> taken = TakenBy(dead);
       for (const Readers::Use use : readers_.Of(dead)) {
         // The readers of a decided Switch's other outputs have been told already.
         if (!taken || use.port == *taken || use.port == kControlPort) KillReader(dead, use);
       }
-    }
-  }
+    });
+  });
 }
 
 bool Verdicts::IsDead(Endpoint tensor) const {
@@ -54,7 +51,7 @@ std::optional<std::int64_t> Verdicts::ValueOf(Endpoint tensor) const {
 void Verdicts::Wake(VertexId node) {
   if (awake_[Index(node)]) return;
   awake_[Index(node)] = true;
-  to_evaluate_.push_back(node);
+  to_evaluate_.Add(node);
 }
 
 std::optional<std::int64_t> Verdicts::Compute(VertexId node) {
@@ -95,6 +92,12 @@ void Verdicts::Evaluate(VertexId node) {
   // An assumption is a Const that has taken the place of what was fed.
   const bool is_assumed = draft_.HasNewDefinition(node) && draft_.Definition(node).op == "Const";
   if (facts.free || (claims_.IsFed(node) && !is_assumed)) return;
+  facts.assumed =
+      is_assumed || std::ranges::any_of(draft_.DataInputs(node), [&](const Edge& input) {
+        return facts_[Index(input.source)].assumed;
+      });
+  // Someone may feed it another value, unless the user has ruled that out.
+  if (claims_.IsNamedByAuthor(node) && !facts.assumed) return;
   const bool had_value = facts.value.has_value();
   if (!had_value) facts.value = Compute(node);
   if (!facts.value) return;
@@ -119,7 +122,7 @@ void Verdicts::Decide(VertexId node) {
 }
 
 void Verdicts::Kill(VertexId node) {
-  if (!std::exchange(facts_[Index(node)].dead, true)) killed_.push_back(node);
+  if (!std::exchange(facts_[Index(node)].dead, true)) killed_.Add(node);
 }
 
 void Verdicts::KillReader(VertexId source, Readers::Use use) {

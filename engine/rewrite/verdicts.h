@@ -34,6 +34,8 @@ class Verdicts {
     std::uint32_t dead_inputs = 0;
     bool dead = false;
     bool free = false;
+    /// Its value follows from an assumption.
+    bool assumed = false;
   };
 
   void Evaluate(VertexId node);
@@ -47,9 +49,9 @@ class Verdicts {
   const Claims& claims_;
   const Readers& readers_;
   std::vector<Facts> facts_;
-  std::vector<VertexId> to_evaluate_;
+  Walk<VertexId> to_evaluate_;
   std::vector<bool> awake_;
-  std::vector<VertexId> killed_;
+  Walk<VertexId> killed_;
 };
 
 }  // namespace phasor::rewrite

@@ -14,6 +14,7 @@ enum Stored : std::uint32_t {
   kMetaGraphRest = 3,
   kSavedModelRest = 4,
   kMetaGraphIndex = 5,
+  kSavedNodes = 6,
 };
 
 /// `message` with `value` added as field `number`, after `skip` fields of that number.
@@ -43,6 +44,7 @@ std::string Envelope::Encode() const {
   if (!meta_graph_rest.empty()) wire::AppendBytesField(kMetaGraphRest, meta_graph_rest, out);
   if (!saved_model_rest.empty()) wire::AppendBytesField(kSavedModelRest, saved_model_rest, out);
   if (meta_graph_index != 0) wire::AppendVarintField(kMetaGraphIndex, meta_graph_index, out);
+  if (saved_nodes != 0) wire::AppendVarintField(kSavedNodes, saved_nodes, out);
   return out;
 }
 
@@ -51,7 +53,8 @@ Envelope Envelope::Decode(std::string_view bytes) {
           std::string(wire::BytesOf(bytes, kGraphRest)),
           std::string(wire::BytesOf(bytes, kMetaGraphRest)),
           std::string(wire::BytesOf(bytes, kSavedModelRest)),
-          static_cast<std::uint32_t>(wire::FindVarint(bytes, kMetaGraphIndex).value_or(0))};
+          static_cast<std::uint32_t>(wire::FindVarint(bytes, kMetaGraphIndex).value_or(0)),
+          wire::FindVarint(bytes, kSavedNodes).value_or(0)};
 }
 
 std::string_view Envelope::OpList() const {

@@ -131,27 +131,29 @@ std::string FilterMentions(std::string_view meta_graph, const Keep& keep) {
   return kept;
 }
 
-std::string AddToSignature(std::string_view meta_graph, const Mention& where,
-                           const TensorInfo& tensor) {
-  std::string info;
-  wire::AppendBytesField(TensorInfoField::kName, tensor.name, info);
-  wire::AppendVarintField(TensorInfoField::kType, static_cast<std::uint64_t>(tensor.type), info);
-  const std::string shape = tensor.shape ? ShapeAttr(*tensor.shape) : UnknownShapeAttr();
-  wire::AppendBytesField(TensorInfoField::kShape, wire::BytesOf(shape, AttrValueField::kShape),
-                         info);
+std::string AddToSignature(std::string_view meta_graph, std::string_view owner,
+                           std::span<const SignatureEntry> entries) {
+  std::string added;
+  for (const auto& [role, key, tensor] : entries) {
+    std::string info;
+    wire::AppendBytesField(TensorInfoField::kName, tensor.name, info);
+    wire::AppendVarintField(TensorInfoField::kType, static_cast<std::uint64_t>(tensor.type), info);
+    const std::string shape = tensor.shape ? ShapeAttr(*tensor.shape) : UnknownShapeAttr();
+    wire::AppendBytesField(TensorInfoField::kShape, wire::BytesOf(shape, AttrValueField::kShape),
+                           info);
+    wire::AppendBytesField(role == Role::kInput ? SignatureField::kInput : SignatureField::kOutput,
+                           wire::MapEntry(key, info), added);
+  }
 
   std::string edited;
   for (const wire::Field& field : wire::Fields(meta_graph)) {
     if (!field.IsBytes(MetaGraphField::kSignature) ||
-        wire::BytesOf(field.bytes, wire::kMapKey) != where.owner) {
+        wire::BytesOf(field.bytes, wire::kMapKey) != owner) {
       edited.append(field.raw);
       continue;
     }
-    std::string signature(wire::BytesOf(field.bytes, wire::kMapValue));
-    wire::AppendBytesField(
-        where.role == Role::kInput ? SignatureField::kInput : SignatureField::kOutput,
-        wire::MapEntry(where.key, info), signature);
-    wire::AppendBytesField(field.number, wire::MapEntry(where.owner, signature), edited);
+    const std::string signature = std::string(wire::BytesOf(field.bytes, wire::kMapValue)) + added;
+    wire::AppendBytesField(field.number, wire::MapEntry(owner, signature), edited);
   }
   return Canonical(Message::kMetaGraphDef, edited);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,9 +51,16 @@ struct TensorInfo {
   std::optional<std::vector<std::int64_t>> shape;
 };
 
-/// Adds an input or output to the signature `where.owner`, under `where.key`.
-std::string AddToSignature(std::string_view meta_graph, const Mention& where,
-                           const TensorInfo& tensor);
+struct SignatureEntry {
+  /// kInput or kOutput.
+  Mention::Role role;
+  std::string key;
+  TensorInfo tensor;
+};
+
+/// Adds inputs and outputs to the signature with the key `owner`.
+std::string AddToSignature(std::string_view meta_graph, std::string_view owner,
+                           std::span<const SignatureEntry> entries);
 
 /// True for a TensorFlow 2 SavedModel, whose loader builds every function of the library.
 bool HasObjectGraph(std::string_view meta_graph);

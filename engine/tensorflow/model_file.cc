@@ -10,6 +10,8 @@
 #include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/detect.h"
 #include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/mentions.h"
+#include "engine/tensorflow/model_edits.h"
 #include "engine/tensorflow/signature_def.h"
 #include "engine/tensorflow/text_reader.h"
 #include "text/format.h"
@@ -141,6 +143,9 @@ ModelFile ReadMessage(Message type, std::string_view bytes, const ModelChoice& c
     ReadGraph({bytes}, file);
   }
   file.signature = ChooseSignature(file.envelope.meta_graph_rest, choice.signature_key);
+  if (HasObjectGraph(file.envelope.meta_graph_rest)) {
+    for (const std::string_view node : file.nodes) file.envelope.saved_nodes += DigestNode(node);
+  }
   return file;
 }
 

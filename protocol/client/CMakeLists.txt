@@ -1,4 +1,4 @@
-phasor_library(phasor_client FOLDERS . json)
+phasor_library(phasor_client FOLDERS . json output)
 target_link_libraries(phasor_client PUBLIC phasor_text phasor_schema PRIVATE ${xxHash_LIBRARY})
 
 # Python's extension, a shared library, links these.

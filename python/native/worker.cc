@@ -14,6 +14,9 @@
 #include <utility>
 
 #include "protocol/client/client.h"
+#include "protocol/client/output/export.h"
+#include "protocol/client/output/simplify.h"
+#include "protocol/client/output/view.h"
 #include "text/json.h"
 
 namespace phasor::python {
@@ -26,14 +29,45 @@ std::string TextAt(const json::object& object, std::string_view key) {
   return value != nullptr ? std::string(value->as_string()) : std::string();
 }
 
+std::vector<std::string> TextsAt(const json::object& object, std::string_view key) {
+  std::vector<std::string> texts;
+  for (const json::value& text : object.at(key).as_array()) texts.emplace_back(text.as_string());
+  return texts;
+}
+
 client::LoadOptions LoadOptionsOf(const json::object& source) {
-  client::LoadOptions options{.signature_path = TextAt(source, "signature"),
-                              .signature_key = TextAt(source, "signature_key"),
-                              .skip_invalid_edges = source.at("skip_invalid_edges").as_bool(),
-                              .derive_signature = source.at("derive_signature").as_bool()};
-  for (const json::value& tag : source.at("tags").as_array()) {
-    options.tags.emplace_back(tag.as_string());
-  }
+  return {.signature_path = TextAt(source, "signature"),
+          .tags = TextsAt(source, "tags"),
+          .signature_key = TextAt(source, "signature_key"),
+          .skip_invalid_edges = source.at("skip_invalid_edges").as_bool(),
+          .derive_signature = source.at("derive_signature").as_bool()};
+}
+
+client::SimplifyRequest SimplifyRequestOf(const json::object& request) {
+  return {.in = TextAt(request, "path"),
+          .out = TextAt(request, "output"),
+          .load = LoadOptionsOf(request),
+          .rewrite = {.passes = TextsAt(request, "passes"),
+                      .keep = request.at("keep").as_array(),
+                      .cut = request.at("cut").as_array(),
+                      .assume = TextsAt(request, "assume"),
+                      .drop_signatures = TextsAt(request, "drop_signature"),
+                      .protect = !request.at("no_protect").as_bool(),
+                      .dry_run = request.at("dry_run").as_bool(),
+                      .full = request.at("full").as_bool()},
+          .force = request.at("force").as_bool()};
+}
+
+client::ExportOptions ExportOptionsOf(const json::object& request) {
+  client::ExportOptions options = {.format = TextAt(request, "format"),
+                                   .container = TextAt(request, "as"),
+                                   .bound = request.at("bound").as_bool(),
+                                   .canonical = request.at("canonical").as_bool(),
+                                   .pretty = request.at("pretty").as_bool(),
+                                   .around = TextsAt(request, "around")};
+  if (request.contains("depth")) options.depth = request.at("depth").to_number<double>();
+  if (request.contains("why")) options.why = TextAt(request, "why");
+  if (request.contains("scope")) options.scope = TextAt(request, "scope");
   return options;
 }
 
@@ -149,15 +183,16 @@ class Worker::Runner {
       queue_.Silence();
       if (current_.lets_others_pass && !current_.call->IsCancelled()) RunQueued(false);
       // Last, since a call that passed may have silenced the ring of this one's cancellation.
-      if (current_.call->IsCancelled()) client::Fail(client::kUsage, "the call was cancelled");
+      StopIfCancelled();
       return false;
     };
+    options_.progress = [this](auto...) { StopIfCancelled(); };
   }
 
   void RunQueued(bool wait) {
     while (const std::shared_ptr<Call> call = queue_.Pop(wait)) {
       const Current outer = std::exchange(current_, {.call = call.get()});
-      if (!call->IsCancelled()) Run(*call);
+      Run(*call);
       current_ = outer;
     }
   }
@@ -168,9 +203,14 @@ class Worker::Runner {
     bool lets_others_pass = false;
   };
 
+  void StopIfCancelled() const {
+    if (current_.call->IsCancelled()) client::Fail(client::kUsage, "the call was cancelled");
+  }
+
   void Run(Call& call) {
     json::object failure;
     try {
+      StopIfCancelled();
       if (!client_) client_.emplace(options_);
       // A path need not be UTF-8.
       json::parse_options leniently;
@@ -196,6 +236,9 @@ class Worker::Runner {
     if (action == "daemon") return client_->Ask(TextAt(request, "method").c_str());
     if (action == "daemon_status") return client_->DaemonStatus();
     if (action == "daemon_stop") return {{"pid", client_->StopDaemon().value_or(0)}};
+    if (action == "simplify") {
+      return client::Simplify(*client_, SimplifyRequestOf(request), options_.progress);
+    }
     if (action == "release") {
       temporaries_.erase(TextAt(request, "id"));
       watchers_.erase(TextAt(request, "id"));
@@ -221,6 +264,14 @@ class Worker::Runner {
           path, LoadOptionsOf(request),
           [&call](const json::object& answer) { call.Emit(TextOf(answer)); },
           [&call](const client::Failure& failure) { call.Emit(TextOf(Describe(failure))); });
+    }
+    if (action == "save") {
+      const std::string in = TextAt(request.at("graph").as_object(), "path");
+      return client::SaveExport(graph, ExportOptionsOf(request), path, in, options_.progress);
+    }
+    if (action == "backup") return client::SaveBackup(graph, path);
+    if (action == "view") {
+      return client::View(graph, TextAt(request, "word"), request.at("open_browser").as_bool());
     }
     if (action == "restore") return graph.Restore(path);
     if (action == "diff") {

@@ -33,7 +33,8 @@ class Call {
 
   /// Waits for something new, and returns it. May return nothing, as it does after a signal.
   Progress Take();
-  /// The worker gives the call up at its next wait. What was already sent may still take effect.
+  /// The worker gives the call up at its next wait, or next piece of a file. What was already sent
+  /// may still take effect.
   void Cancel();
 
   bool IsCancelled();

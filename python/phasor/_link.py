@@ -3,16 +3,16 @@
 import contextlib
 import json
 import os
-import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from phasor import _native, _programs
-from phasor.errors import NoDaemonError, error_of, is_refusal
+from phasor.errors import error_of
 
 Json = dict[str, Any]
 
 _MAX_IDLE_WORKERS = 4
+_WRITES_FILES = {"simplify", "save", "backup"}
 
 
 def decode(text: bytes) -> Any:
@@ -33,6 +33,9 @@ def stream(worker: _native.Worker, request: Json) -> Iterator[bytes]:
             yield from pieces
     except BaseException:
         call.cancel()
+        # The process may end next, so the worker must first remove what it has half written.
+        while outcome is None and request["action"] in _WRITES_FILES:
+            _, outcome, _ = call.take()
         raise
     if failed:
         raise error_of(decode(outcome))
@@ -99,26 +102,3 @@ class Link:
         with self.worker(required) as worker:
             (answer,) = stream(worker, request)
         return decode(answer)
-
-    def command(self, *words: str, flags: Mapping[str, object]) -> Json:
-        """Runs the `phasor` program, for the commands whose work is on files or the desktop."""
-        line = [_programs.path_of("phasor"), words[0], "--json"]
-        for name, given in {**flags, "no_start": not self._start}.items():
-            flag = "--" + name.replace("_", "-")
-            for value in given if isinstance(given, list | tuple) else [given]:
-                if value is not None and value is not False:
-                    line.append(flag if value is True else f"{flag}={value}")
-        home = {"PHASOR_HOME": self._home} if self._home else {}
-        done = subprocess.run(
-            [*line, "--", *words[1:]],
-            env=os.environ | home,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
-        if not done.stdout:
-            raise NoDaemonError(f"phasor ended with {done.returncode}: {done.stderr.decode()}")
-        answer = decode(done.stdout)
-        if is_refusal(answer):
-            raise error_of(answer)
-        return answer

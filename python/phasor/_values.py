@@ -131,3 +131,12 @@ def load_request(
         elif signature is not None:
             request["signature"] = os.path.abspath(signature)
         yield request
+
+
+def take_flags(flags: dict[str, Any], switches: list[str], lists: list[str]) -> Json:
+    """Moves these out of `flags`. One that is absent or None is off, or empty."""
+    taken: Json = {name: bool(flags.pop(name, False)) for name in switches}
+    for name in lists:
+        value = flags.pop(name, None)
+        taken[name] = [] if value is None else names_of(value)
+    return taken

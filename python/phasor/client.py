@@ -6,7 +6,7 @@ from typing import Any
 
 from phasor import answers
 from phasor._link import Json, Link
-from phasor._values import Path, Signature, Source, Targets, load_request, names_of
+from phasor._values import Path, Signature, Source, Targets, load_request, names_of, take_flags
 from phasor.errors import UsageError
 from phasor.live_graph import Graph, Pass
 
@@ -102,7 +102,7 @@ class Client:
         keep: Targets = (),
         cut: Targets = (),
         assume: Mapping[str, bool] | Iterable[str] = (),
-        **flags: object,
+        **flags: Any,
     ) -> Json:
         """The safe passes, or those named, from file to file.
 
@@ -110,13 +110,24 @@ class Client:
         """
         if isinstance(assume, Mapping):
             assume = [f"{tensor}={bool(value)}" for tensor, value in assume.items()]
-        given = {
-            "output": os.path.abspath(output),
+        request = take_flags(
+            flags, switches=["force", "dry_run", "no_protect", "full"], lists=["drop_signature"]
+        ) | {
+            "action": "simplify",
+            # A final slash asks for a folder.
+            "output": os.path.join(os.getcwd(), output),
+            "passes": passes,
             "keep": names_of(keep),
             "cut": names_of(cut),
             "assume": names_of(assume),
         }
-        return self._link.command("simplify", os.path.abspath(source), *passes, flags=given | flags)
+        for name in flags.keys() - {"signature", "tags", "signature_key", "skip_invalid_edges"}:
+            raise UsageError(f"simplify takes no flag {name!r}")
+        given = {name: value for name, value in flags.items() if value is not None}
+        if isinstance(given.get("tags"), str):
+            given["tags"] = given["tags"].split(",")
+        with load_request(source, **given) as load:
+            return self._link.call(request | load)
 
     def start_daemon(self) -> Json:
         """Returns its status."""

@@ -20,6 +20,7 @@ from phasor._values import (
     load_request,
     name_of,
     names_of,
+    take_flags,
 )
 from phasor.batch import Batch
 from phasor.errors import PhasorError, UsageError, error_of, is_refusal
@@ -27,7 +28,8 @@ from phasor.plan import Plan
 
 Edit = Mapping[str, Any]
 Edges = Iterable[tuple[Target, Target]]
-Pass = Literal["prune", "dead", "identity", "list-array", "inline", "branches"]
+Pass = str
+"""A name that `phasor rewrite --help` lists."""
 
 
 def _edge_choice(skip: list[str], extra: Edges, skipped: Edges) -> Json:
@@ -88,18 +90,9 @@ class Graph:
     def _call(self, action: str, **rest: object) -> Any:
         return self._link.call(self._request(action, **rest), self._worker)
 
-    def _stream(self, action: str, **rest: object) -> Generator[bytes, None, None]:
+    def _stream(self, action: str, **rest: object) -> Generator[bytes]:
         with self._link.worker(self._worker) as worker:
             yield from _link.stream(worker, self._request(action, **rest))
-
-    def _command(self, command: str, **flags: object) -> Json:
-        if self._worker is not None:
-            raise UsageError(f"`{command}` cannot reach a temporary graph; give it a name")
-        options = dict(self._reference)
-        word = options.pop("name", None) or options.pop("path")
-        return self._link.command(
-            command, word, flags={k: v or None for k, v in options.items()} | flags
-        )
 
     def ask(self, method: str, **params: object) -> Any:
         """Calls any method of the schema's Graph or Structure, and returns its whole answer."""
@@ -132,7 +125,7 @@ class Graph:
 
     def load_at_each_save(
         self, path: Path, **options: Any
-    ) -> Generator[answers.Loaded | PhasorError, None, None]:
+    ) -> Generator[answers.Loaded | PhasorError]:
         """Loads now and at each save, with `load`'s options. A refused save yields its error."""
         with (
             load_request(path, **options) as request,
@@ -167,9 +160,16 @@ class Graph:
         *pieces, _ = self._stream("download", method="export", params=params)
         return b"".join(pieces)
 
-    def save(self, path: Path, **flags: object) -> Json:
+    def save(self, path: Path, **flags: Any) -> Json:
         """As `phasor export -o`, with its flags: the format follows the ending, .svg included."""
-        return self._command("export", output=os.path.abspath(path), **flags)
+        request = take_flags(flags, switches=["bound", "canonical", "pretty"], lists=["around"])
+        for name in ("format", "as", "why", "scope", "depth"):
+            if (value := flags.pop(name, None)) is not None:
+                request[name] = float(value) if name == "depth" else name_of(value)
+        if flags:
+            raise UsageError(f"save takes no flag {next(iter(flags))!r}")
+        answer: Json = self._call("save", path=os.path.abspath(path), **request)
+        return answer
 
     def diff(self, before: "Graph") -> answers.Diff:
         """How this graph differs from `before`."""
@@ -180,12 +180,15 @@ class Graph:
 
     def view(self, *, open_browser: bool = True) -> str:
         """The address of a live page about the graph."""
-        if self.name and not open_browser:
-            return self.ask("view", name=self.name)["url"]
-        return self._command("view", no_open=not open_browser)["url"]
+        word = self.name or self._reference.get("path")
+        if word is None:
+            raise UsageError("a temporary graph has no page; give it a name")
+        url: str = self._call("view", word=word, open_browser=bool(open_browser))["url"]
+        return url
 
     def backup(self, path: Path) -> Json:
-        return self._command("backup", output=os.path.abspath(path))
+        answer: Json = self._call("backup", path=os.path.abspath(path))
+        return answer
 
     def restore(self, path: Path) -> Json:
         return self._call("restore", path=os.path.abspath(path))
@@ -244,7 +247,7 @@ class Graph:
         answer = self._call("wait", targets=names_of(target, *more), timeout=timeout)
         return all(_values_of(answer["ready"]).values())
 
-    def watch(self, *targets: Targets) -> Generator[answers.Event, None, None]:
+    def watch(self, *targets: Targets) -> Generator[answers.Event]:
         """Yields the whole state, then what entered each list. Changes merge while you are busy."""
         identity = uuid.uuid4().hex
         request = {"id": identity, "targets": names_of(*targets)}

@@ -307,7 +307,9 @@ def test_simplify_keeps_a_bundle_and_its_signature(loaded, bundle):
 
 def test_simplify_to_a_file_says_what_stays_behind(phasor, model):
     answer = phasor("simplify", "model", "prune", "-o", "alone.pbtxt")
-    assert answer["left_behind"] == ["model/variables", "model/assets"]
+    assert answer["left_behind"] == [
+        f"model/{name}" for name in ("assets", "assets.extra", "fingerprint.pb", "variables")
+    ]
     assert (phasor.folder / "alone.pbtxt").read_text().count("signature_def {") == 2
     assert nodes_of(phasor, "alone.pbtxt") == ["copy", "other", "x", "y"]
     assert phasor("simplify", "alone.pbtxt", "--dry-run")["removed"] == ["copy"]

@@ -77,7 +77,7 @@ void Examine(Engine& engine) {
 
   // A rewrite may be refused, but one that is planned must apply.
   for (const RewriteOptions& options :
-       {RewriteOptions{.passes = {Pass::kInline, Pass::kBranches}}, RewriteOptions()}) {
+       {RewriteOptions{.passes = {"inline", "branches"}}, RewriteOptions()}) {
     if (const auto plan = PlanRewrite(engine, options)) OrRefuse(engine.Apply(plan->edit.bytes()));
   }
   Diff(copy, engine);

@@ -104,6 +104,37 @@ def test_files(tmp_path):
     assert sorted(phasor.graph(tmp_path / "small.pb").order()) == ["centered", "mean", "x"]
 
 
+def test_files_are_written_in_process(graph, tmp_path, monkeypatch):
+    monkeypatch.delattr(subprocess, "Popen")
+    graph.save(tmp_path / "g.dot", around="centered", depth=1)
+    assert "centered" in (tmp_path / "g.dot").read_text()
+    assert graph.backup(tmp_path / "g.db")["bytes"] == (tmp_path / "g.db").stat().st_size
+    graph.save(tmp_path / "g.pb")
+    signature = {"outputs": {"c": ["centered:0"]}}
+    report = phasor.simplify(tmp_path / "g.pb", tmp_path / "no", signature=signature, dry_run=True)
+    assert report["removed"] == ["scale", "z"]
+    with pytest.raises(phasor.UsageError, match="did you mean 'prune'"):
+        phasor.simplify(tmp_path / "g.pb", tmp_path / "no", "prnue")
+    with pytest.raises(phasor.UsageError, match="no flag 'forse'"):
+        phasor.simplify(tmp_path / "g.pb", tmp_path / "no", forse=True)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_simplify_leaves_nothing(root, tmp_path, child_env, number):
+    (tmp_path / "in").mkdir()
+    phasor.graph(root / "examples/classifier/frozen.pbtxt").save(tmp_path / "in/saved_model.pb")
+    for i in range(2000):
+        (tmp_path / "in" / str(i)).write_bytes(b"weights")
+    code = "import signal, phasor; signal.signal(2, signal.default_int_handler)\n"
+    code += "phasor.simplify('in', 'out')"
+    with subprocess.Popen([sys.executable, "-c", code], env=child_env, cwd=tmp_path) as child:
+        while child.poll() is None and not list(tmp_path.glob(".phasor-*")):
+            time.sleep(0.001)
+        child.send_signal(number)
+        assert child.wait(PATIENCE) == -number
+    assert list(tmp_path.glob(".phasor-*")) == []
+
+
 def test_simplify_takes_what_rewrite_does(root, tmp_path):
     frozen = root / "examples/classifier/frozen.pbtxt"
     assume = {"is_training": False}

@@ -1,5 +1,7 @@
 // A graph as a file, in each of its forms.
 
+#include <ranges>
+
 #include "daemon/rpc/graph_service.h"
 #include "engine/load/load.h"
 #include "engine/questions/canonical_export.h"
@@ -56,7 +58,24 @@ void WriteGraphDef(Engine& engine, ExportParams params, const ByteSink& sink) {
   ExportCanonical(OrRefuse(LoadNew(bound, {.signature = Signature()})).engine, pretty, sink);
 }
 
-FilePieces Export(Engine& engine, ExportParams params) {
+void DescribeModel(const ExportedModel& model, rpc::ExportedModel::Builder to) {
+  const auto keys = [](const std::vector<tf::NamedTensors>& entries) {
+    return entries | std::views::transform(&tf::NamedTensors::name) |
+           std::ranges::to<std::vector>();
+  };
+  to.setNeedsVariables(model.needs_variables);
+  Fill(to.initAssets(model.assets.size()), model.assets);
+  to.setHasObjectGraph(model.has_object_graph);
+  auto signatures = to.initSignatures(model.signatures.size());
+  for (capnp::uint i = 0; i < signatures.size(); ++i) {
+    const tf::ServingSignature& signature = model.signatures[i];
+    signatures[i].setKey(AsText(signature.key));
+    Fill(signatures[i].initInputs(signature.inputs.size()), keys(signature.inputs));
+    Fill(signatures[i].initOutputs(signature.outputs.size()), keys(signature.outputs));
+  }
+}
+
+FilePieces Export(Engine& engine, ExportParams params, rpc::Graph::ExportResults::Builder results) {
   const rpc::Format format = params.getFormat();
   const tf::Message message = MessageOf(params.getContainer());
   const bool wrapped = message != tf::Message::kGraphDef;
@@ -80,8 +99,12 @@ FilePieces Export(Engine& engine, ExportParams params) {
   }
   std::string whole;
   WriteGraphDef(engine, params, [&](std::string_view piece) { whole += piece; });
-  if (wrapped) {
-    whole = tf::Wrap(whole, GetEnvelope(engine), static_cast<tf::Container>(params.getContainer()));
+  if (message == tf::Message::kSavedModel) {
+    ExportedModel model = OrRefuse(ExportSavedModel(engine, std::move(whole), params.getBound()));
+    DescribeModel(model, results.initModel());
+    whole = std::move(model.bytes);
+  } else if (wrapped) {
+    whole = tf::Wrap(whole, GetEnvelope(engine), tf::Container::kMetaGraphDef);
   }
   pieces.push_back(Convert(std::move(whole), message, format));
   return pieces;
@@ -90,8 +113,13 @@ FilePieces Export(Engine& engine, ExportParams params) {
 }  // namespace
 
 kj::Promise<void> GraphService::export_(ExportContext context) {
-  return graph_.AskForFile(
-      context, [](Workspace& graph, auto params) { return Export(graph.engine(), params); });
+  auto pieces = std::make_shared<FilePieces>();
+  return graph_.Serve(
+      context, graph_.Question(),
+      [=](Workspace& graph, auto params, auto results) {
+        *pieces = Export(graph.engine(), params, results);
+      },
+      [=](auto results) { Send(results.initFile(), std::move(*pieces)); });
 }
 
 }  // namespace phasor

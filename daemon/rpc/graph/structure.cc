@@ -1,9 +1,13 @@
 // The Structure interface of protocol/structure.capnp.
 
 #include "engine/questions/structure.h"
+
+#include <capnp/schema.h>
+
 #include "daemon/rpc/graph_service.h"
 #include "engine/questions/deadness.h"
 #include "engine/rewrite/rewrite.h"
+#include "text/words.h"
 
 namespace phasor {
 namespace {
@@ -15,7 +19,7 @@ template <typename Value, typename Choice>
 Value Chosen(Choice choice, std::initializer_list<Value> values) {
   const auto index = static_cast<std::size_t>(choice);
   if (index < values.size()) return values.begin()[index];
-  Refuse(ErrorKind::kUsage, "this daemon does not know that order or pass; upgrade it");
+  Refuse(ErrorKind::kUsage, "this daemon does not know that order; upgrade it");
 }
 
 std::vector<NamedEdge> ReadPairs(capnp::List<rpc::EdgeChoice::Pair>::Reader pairs) {
@@ -50,10 +54,15 @@ RewriteOptions ReadRewriteOptions(rpc::RewriteOptions::Reader from) {
                          .cut = Copy(from.getCut()),
                          .drop_signatures = Copy(from.getDropSignatures()),
                          .protect = from.getProtect(),
-                         .report_limit = from.getReportLimit()};
+                         .report_limit = from.getReportLimit(),
+                         .keep_named_identities = from.getKeepNamedIdentities()};
+  const auto known = capnp::Schema::from<rpc::Pass>().getEnumerants();
   for (const rpc::Pass pass : from.getPasses()) {
-    options.passes.push_back(Chosen(pass, {Pass::kPrune, Pass::kDead, Pass::kIdentity,
-                                           Pass::kListArray, Pass::kInline, Pass::kBranches}));
+    const auto index = static_cast<capnp::uint>(pass);
+    if (index >= known.size()) {
+      Refuse(ErrorKind::kUsage, "this daemon does not know that pass; upgrade it");
+    }
+    options.passes.push_back(SeparateWords(View(known[index].getProto().getName()), '-'));
   }
   for (const auto assumption : from.getAssume()) {
     options.assume.push_back({Copy(assumption.getTensor()), assumption.getValue()});

@@ -2,6 +2,7 @@
 
 import pytest
 import tensorflow as tf
+from loaders import in_python, in_session
 from runtime import assert_same, control_flow, session, v1
 
 FEEDS = {"word": ["b", "z"], "x": [1.0, 2.0], "training": False, "spare": 0, "hidden": [4.0, 5.0]}
@@ -70,30 +71,6 @@ def new_model(tmp_path_factory, vocabulary):
     return folder
 
 
-def serve_in_session(folder):
-    """Each signature's answers, from the top-level graph, as TensorFlow Serving gets them."""
-    with session(tf.Graph()) as running:
-        meta_graph = v1.saved_model.load(running, ["serve"], str(folder))
-        return {
-            key: running.run(
-                {name: info.name for name, info in signature.outputs.items()},
-                {info.name: FEEDS[name] for name, info in signature.inputs.items()},
-            )
-            for key, signature in meta_graph.signature_def.items()
-            if not key.startswith("__")
-        }
-
-
-def serve_as_object(folder):
-    model = tf.saved_model.load(str(folder))
-    return {
-        key: function(
-            **{name: tf.constant(FEEDS[name]) for name in function.structured_input_signature[1]}
-        )
-        for key, function in model.signatures.items()
-    }
-
-
 @pytest.mark.parametrize("fixture", ["old_model", "new_model"])
 @pytest.mark.parametrize("passes", [[], ["inline", "dead", "identity", "prune"]])
 def test_every_signature_serves_as_before(phasor, request, fixture, passes):
@@ -105,21 +82,21 @@ def test_every_signature_serves_as_before(phasor, request, fixture, passes):
         assert report["protected"]["noted"] == "the collection 'notes' names it"
     elif passes:
         assert report["added_count"] > 0
-    assert_same(serve_in_session(out), serve_in_session(model))
-    assert_same(serve_as_object(out), serve_as_object(model))
+    assert_same(in_session(out, FEEDS), in_session(model, FEEDS))
+    assert_same(in_python(out, FEEDS), in_python(model, FEEDS))
 
 
 def test_what_is_given_up_leaves_nothing_dangling(phasor, old_model):
     flags = ["--drop-signature=other", "--assume=training=false", "--keep=@y"]
     report = phasor("simplify", old_model, "-o", "out", *flags)
     assert {"noted", "training", "spare", "cond/mul"} <= set(report["removed"])
-    wanted = serve_in_session(old_model)["serving_default"]
-    assert_same(serve_in_session(phasor.folder / "out"), {"serving_default": wanted})
+    wanted = in_session(old_model, FEEDS)["serving_default"]
+    assert_same(in_session(phasor.folder / "out", FEEDS), {"serving_default": wanted})
 
 
 def test_a_kept_tensor_is_served_when_no_output_is_left(phasor, old_model):
     phasor("simplify", old_model, "-o", "out", "--keep=hidden", "--drop-signature=other")
-    answers = serve_in_session(phasor.folder / "out")
+    answers = in_session(phasor.folder / "out", FEEDS)
     assert answers["serving_default"]["hidden"].tolist() == [3.0, 6.0]
 
 
@@ -128,4 +105,4 @@ def test_a_cut_becomes_an_input_unless_another_signature_needs_it(phasor, old_mo
     assert kind == "in-use"
     assert "signature 'other'" in message
     phasor("simplify", old_model, "-o", "out", "--cut=hidden", "--drop-signature=other")
-    assert serve_in_session(phasor.folder / "out")["serving_default"]["y"].tolist() == [37.0, 43.0]
+    assert in_session(phasor.folder / "out", FEEDS)["serving_default"]["y"].tolist() == [37.0, 43.0]

@@ -18,7 +18,8 @@
 
 namespace phasor::testing {
 
-using enum Pass;
+inline const std::string kPrune = "prune", kDead = "dead", kIdentity = "identity",
+                         kListArray = "list-array", kInline = "inline", kBranches = "branches";
 
 /// "b=Add(a,s:1,^c)" for each node of a GraphDef, in name order.
 inline std::string Listing(std::string_view graph_def) {

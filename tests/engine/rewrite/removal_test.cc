@@ -34,14 +34,14 @@ TEST_CASE("prune protects what is needed without an edge") {
   Rewriting s(R"(
     t = HashTableV2 shared_name="v"; same = HashTableV2 shared_name="v"; other = HashTableV2
     k = Const; h = Identity(same); fill = InitializeTableV2(h, k, k); no = InitializeTableV2(other, k, k)
-    v = VariableV2; one = Const; v/Assign = Assign(v, one); update = Assign(v, k)
+    v = VariableV2; one = Const; v/Assign = Assign(v, one); sum = Add(v, k); update = Assign(v, sum)
     x = Placeholder; part = Placeholder; input sparse x part
     m = Placeholder; seen = Neg(x); replacement m:0 seen:0
     anchor = Const; y = LookupTableFindV2(t, x, v, m))");
   s.Colocate("y", "anchor");
   SECTION("by default") {
     s.Run({{kPrune}, {"y"}});
-    CHECK(Spaced(s.report.removed) == "no other update");
+    CHECK(Spaced(s.report.removed) == "no other sum update");
     CHECK(s.WhyKept("fill") == "it fills the table 'same'");
     CHECK(s.WhyKept("v/Assign") == "it initializes the variable 'v'");
     CHECK(s.WhyKept("part") == "it is part of the input 'sparse'");
@@ -53,6 +53,35 @@ TEST_CASE("prune protects what is needed without an edge") {
           "m=Placeholder t=HashTableV2 v=VariableV2 x=Placeholder y=LookupTableFindV2(t,x,v,m)");
     CHECK(Spaced(s.report.retracted) == "input 'sparse' replacement 'm:0'");
   }
+}
+
+TEST_CASE("an initializer is known by what it does") {
+  Rewriting s(R"(
+    x = Placeholder; c = Const; v = VariableV2; w = VariableV2; fed = VariableV2
+    set = Assign(v, c); learn = Assign(v, x); step = AssignAdd(v, c)
+    copy = Assign(w, v); twice = Add(w, w); double = Assign(w, twice); feed = Assign(fed, x)
+    t = MutableHashTableV2; insert = LookupTableInsertV2(t, c, c); note = LookupTableInsertV2(t, x, c)
+    y = LookupTableFindV2(t, v, w, fed))");
+  s.Run({{kPrune}, {"y"}});
+  CHECK(Spaced(s.report.removed) == "double learn note step twice");
+  CHECK(s.WhyKept("insert") == "it initializes the resource 't'");
+}
+
+TEST_CASE("simplify spares the Identities that an author named, unless told what is used") {
+  Rewriting s(R"(
+    x = Placeholder; a = Neg(x); in = Identity(a); Identity = Identity(in); w/read = Identity(Identity)
+    Identity_2 = Identity(in); y = Neg(w/read, ^Identity_2))");
+  OrRefuse(s.engine.Apply([] {
+    Batch batch;
+    batch.PinSignature(false);
+    return std::move(batch).bytes();
+  }()));
+  SECTION("by default") {
+    CHECK(s.Run({}) ==
+          "Identity_2=Identity(in) a=Neg(x) in=Identity(a) x=Placeholder y=Neg(in,^Identity_2)");
+    CHECK(Has(s.WhyKept("in"), "its author named it"));
+  }
+  SECTION("with --keep") { CHECK(s.Run({.keep = {"y"}}) == "a=Neg(x) x=Placeholder y=Neg(a,^a)"); }
 }
 
 TEST_CASE("prune keeps what starts a kept iterator") {
@@ -191,12 +220,12 @@ TEST_CASE("every rewrite of a random graph applies, and by default keeps the out
     Rewriting original;
     for (int step = 0; step < 80; ++step) original.Try(editor.NextBatch(original.engine));
     const std::size_t outputs = GetSignature(original.engine).outputs.size();
-    for (const std::vector<Pass>& passes : {{},
-                                            {kPrune},
-                                            {kDead},
-                                            {kIdentity},
-                                            {kInline, kListArray, kIdentity},
-                                            std::vector{kBranches}}) {
+    for (const std::vector<std::string>& passes : {{},
+                                                   {kPrune},
+                                                   {kDead},
+                                                   {kIdentity},
+                                                   {kInline, kListArray, kIdentity},
+                                                   std::vector{kBranches}}) {
       for (const bool protect : {true, false}) {
         CAPTURE(seed, passes, protect);
         Rewriting s;

@@ -191,7 +191,7 @@ TEST_CASE("a ControlTrigger goes with its dead loop, unless something live waits
 
 TEST_CASE("a rewrite that leaves every kept target dead is refused") {
   Rewriting s(kCond);
-  for (const std::vector<Pass>& passes :
+  for (const std::vector<std::string>& passes :
        {{}, {kBranches}, {kBranches, kPrune}, std::vector{kPrune, kBranches}}) {
     CHECK(Has(s.Run({.passes = passes, .keep = {"yes"}, .assume = {{"p", false}}}),
               "usage: cannot keep 'yes'"));

@@ -1,22 +1,15 @@
 // Writes a graph in the form in which its model came: a file, a SavedModel folder or a bundle.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
 
 #include "protocol/client/client.h"
 #include "protocol/client/model_source.h"
+#include "protocol/client/output/companions.h"
 
-namespace phasor::cli {
-
-struct WrittenModel {
-  std::filesystem::path graph_file;
-  std::uint64_t bytes = 0;
-  /// What belongs with the graph, but has no place beside a lone file.
-  std::vector<std::string> left_behind;
-};
+namespace phasor::client {
 
 /// The output appears whole or not at all, and the input is never touched. An existing folder is
 /// replaced only if nothing but its graph and signature would be lost, or with `force` if it holds
@@ -25,25 +18,27 @@ class ModelOutput {
  public:
   /// Refuses an `out` that overlaps `in` or `signature`, which may be empty.
   ModelOutput(const std::filesystem::path& in, const std::filesystem::path& signature,
-              const std::filesystem::path& out, bool force);
+              const std::filesystem::path& out, bool force, Progress progress);
 
-  /// `graph` was loaded from `in`.
-  WrittenModel Write(client::Graph& graph) const;
+  /// `graph` was loaded from `in`; if `reshaped`, its signatures may have changed since. The answer
+  /// has `file`, `bytes`, `left_behind` and `why_left_behind`.
+  json::object Write(Graph& graph, bool reshaped) const;
 
  private:
   void CheckApart(const std::filesystem::path& part) const;
-  WrittenModel WriteFile(client::Graph& graph, std::string_view container) const;
-  WrittenModel WriteFolder(client::Graph& graph, std::string_view container) const;
-  /// What lies beside a SavedModel's graph, and belongs to it.
-  std::vector<std::filesystem::path> Companions() const;
+  json::object WriteFile(Graph& graph, std::string_view container) const;
+  json::object WriteFolder(Graph& graph, std::string_view container, bool reshaped) const;
+  CopyPlan PlanCopies(const json::object& model) const;
   void CheckReplaceable(const std::filesystem::path& draft) const;
 
   std::filesystem::path in_;
-  client::ModelSource source_;
+  ModelSource source_;
+  std::vector<std::filesystem::path> companions_;
   std::filesystem::path out_;
   /// `out_` without links.
   std::filesystem::path target_;
   bool force_;
+  Progress progress_;
 };
 
-}  // namespace phasor::cli
+}  // namespace phasor::client

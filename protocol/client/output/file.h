@@ -1,37 +1,40 @@
 // A file that appears whole or not at all.
 #pragma once
 
+#include <kj/io.h>
 #include <sys/types.h>
 
-#include <cstdio>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string_view>
 
-namespace phasor::cli {
+#include "protocol/client/output/scratch.h"
+
+namespace phasor::client {
 
 /// Writes beside the file, and takes its place on Commit(). A device or pipe is written directly.
-/// Every failure is `bad-file`.
+/// Methods throw filesystem_error.
 class OutputFile {
  public:
   /// A new file gets `mode`, less the umask. One that is replaced keeps its own.
   explicit OutputFile(std::filesystem::path path, mode_t mode = 0666)
       : path_(std::move(path)), mode_(mode) {}
-  ~OutputFile();
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
 
   void Write(std::string_view bytes);
-  void Commit();
+  /// Calls `first`, if given, just before the file appears. No signal comes between the two.
+  void Commit(const std::function<void()>& first = {});
 
  private:
   void Open();
-  void Check(bool succeeded) const;
 
   std::filesystem::path path_;
   mode_t mode_;
-  /// Empty unless there is a draft to rename or remove.
-  std::string draft_;
-  std::FILE* stream_ = nullptr;
+  std::optional<Scratch> scratch_;
+  kj::AutoCloseFd file_;
 };
 
-}  // namespace phasor::cli
+/// The format of an export that a file's ending names, such as "pbtxt".
+std::optional<std::string_view> FormatOfEnding(const std::filesystem::path& path);
+
+}  // namespace phasor::client

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace phasor::cli {
+namespace phasor::client {
 
 struct ProgramResult {
   bool succeeded = false;
@@ -21,4 +21,4 @@ ProgramResult RunProgram(std::vector<std::string> words, std::string_view input)
 /// Leaves it running, tied to neither this process's terminal nor its pipes.
 void LaunchProgram(std::vector<std::string> words);
 
-}  // namespace phasor::cli
+}  // namespace phasor::client

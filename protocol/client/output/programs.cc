@@ -1,4 +1,4 @@
-#include "cli/programs.h"
+#include "protocol/client/output/programs.h"
 
 #include <fcntl.h>
 #include <kj/io.h>
@@ -9,9 +9,11 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
+#include <thread>
 
-namespace phasor::cli {
+namespace phasor::client {
 namespace {
 
 kj::AutoCloseFd Checked(int fd) {
@@ -30,7 +32,14 @@ pid_t Spawn(std::vector<std::string>& words, std::array<int, 3> streams, short f
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, flags);
+  // The calling thread may block signals, and its program may ignore SIGPIPE, as Python does.
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigaddset(&signals, SIGPIPE);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(
+      &attributes, static_cast<short>(flags | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
 
   pid_t child = 0;
   const int error =
@@ -65,7 +74,9 @@ ProgramResult RunProgram(std::vector<std::string> words, std::string_view input)
 
 void LaunchProgram(std::vector<std::string> words) {
   const kj::AutoCloseFd nothing = Checked(open("/dev/null", O_RDWR | O_CLOEXEC));
-  Spawn(words, {nothing, nothing, nothing}, POSIX_SPAWN_SETSID);
+  const pid_t child = Spawn(words, {nothing, nothing, nothing}, POSIX_SPAWN_SETSID);
+  // A caller that lives on would otherwise keep a zombie.
+  std::thread([child] { waitpid(child, nullptr, 0); }).detach();
 }
 
-}  // namespace phasor::cli
+}  // namespace phasor::client

@@ -1,0 +1,22 @@
+// What commands that write a file share: standard output as the file, and the report of one.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "cli/context.h"
+
+namespace phasor::cli {
+
+bool IsStandardOutput(std::string_view path);
+
+/// Writes what `produce` gives its sink. Refuses a format that standard output cannot take: "pb"
+/// on a terminal, or any but "json" with --json.
+Exit PrintFile(Context& context, std::string_view format,
+               const std::function<void(const client::ByteSink&)>& produce);
+
+/// "Wrote FILE, SIZE" and `suffix`, then what was left behind and why.
+void PrintWritten(const json::object& answer, const Text& suffix, Console& out);
+
+}  // namespace phasor::cli

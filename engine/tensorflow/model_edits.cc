@@ -1,0 +1,115 @@
+#include "engine/tensorflow/model_edits.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/base/digest.h"
+#include "engine/tensorflow/canonical.h"
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/node_def.h"
+#include "engine/tensorflow/signature_def.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor::tf {
+namespace {
+
+constexpr std::string_view kMainOpKey = "saved_model_main_op";
+constexpr std::uint32_t kMethodNameField = 3;
+
+std::string AsField(std::uint32_t number, std::string_view bytes) {
+  std::string field;
+  wire::AppendBytesField(number, bytes, field);
+  return field;
+}
+
+template <typename Test>
+std::string WithoutFields(std::string_view message, const Test& goes) {
+  std::string kept;
+  for (const wire::Field& field : wire::Fields(message)) {
+    if (!goes(field)) kept.append(field.raw);
+  }
+  return kept;
+}
+
+/// Takes the place of an entry with the same key.
+std::string WithEntry(std::string_view meta_graph, std::uint32_t map, std::string_view key,
+                      std::string_view value) {
+  const std::string rest = WithoutFields(meta_graph, [&](const wire::Field& field) {
+    return field.IsBytes(map) && wire::BytesOf(field.bytes, wire::kMapKey) == key;
+  });
+  return Canonical(Message::kMetaGraphDef, rest + AsField(map, wire::MapEntry(key, value)));
+}
+
+}  // namespace
+
+bool HasSaver(std::string_view meta_graph) {
+  return wire::FindBytes(meta_graph, MetaGraphField::kSaver).has_value();
+}
+
+bool HasInitOp(std::string_view meta_graph) {
+  return wire::FindInMap(meta_graph, MetaGraphField::kSignature, kInitOpSignature) ||
+         wire::FindInMap(meta_graph, MetaGraphField::kCollection, kMainOpKey) ||
+         wire::FindInMap(meta_graph, MetaGraphField::kCollection, "legacy_init_op");
+}
+
+bool HasServingSignature(std::string_view meta_graph) {
+  return std::ranges::any_of(SignatureKeys(meta_graph),
+                             [](const std::string& key) { return !key.starts_with("__"); });
+}
+
+std::string WithDefaultTag(std::string_view meta_graph) {
+  if (!Tags(meta_graph).empty()) return std::string(meta_graph);
+  const std::string info = std::string(wire::BytesOf(meta_graph, MetaGraphField::kInfo)) +
+                           AsField(MetaInfoField::kTag, "serve");
+  const std::string rest = WithoutFields(
+      meta_graph, [](const wire::Field& field) { return field.IsBytes(MetaGraphField::kInfo); });
+  return Canonical(Message::kMetaGraphDef, AsField(MetaGraphField::kInfo, info) + rest);
+}
+
+std::string WithEmptySignature(std::string_view meta_graph, std::string_view key) {
+  return WithEntry(meta_graph, MetaGraphField::kSignature, key,
+                   AsField(kMethodNameField, "tensorflow/serving/predict"));
+}
+
+std::string WithInitOp(std::string_view meta_graph, std::string_view node) {
+  return WithEntry(meta_graph, MetaGraphField::kCollection, kMainOpKey,
+                   AsField(CollectionField::kNodeList, AsField(CollectionListField::kValue, node)));
+}
+
+std::string WithoutObjectGraph(std::string_view meta_graph) {
+  // tf.saved_model.load would offer the init op's signature as one to call, so the collection that
+  // older models use names the op instead.
+  const std::string plain = WithoutFields(meta_graph, [](const wire::Field& field) {
+    return field.IsBytes(MetaGraphField::kObjects) ||
+           (field.IsBytes(MetaGraphField::kSignature) &&
+            wire::BytesOf(field.bytes, wire::kMapKey) == kInitOpSignature);
+  });
+  const std::string_view signature =
+      wire::FindInMap(meta_graph, MetaGraphField::kSignature, kInitOpSignature).value_or("");
+  const auto init_op = wire::FindInMap(signature, SignatureField::kOutput, kInitOpSignature);
+  return init_op ? WithInitOp(plain, wire::BytesOf(*init_op, TensorInfoField::kName)) : plain;
+}
+
+std::uint64_t DigestNode(std::string_view node_def) {
+  const auto digest = [&] {
+    NodeParts node;
+    std::string scratch;
+    SplitNode(node_def, node);
+    Hasher hasher;
+    hasher.Text(node.name).Text(node.definition.op);
+    hasher.Text(CanonicalDetails(node.definition.details, scratch));
+    std::set<std::string_view> controls;
+    for (const std::string_view input : node.inputs) {
+      if (input.starts_with('^')) {
+        controls.insert(input);
+      } else {
+        hasher.Text(input.ends_with(":0") ? input.substr(0, input.size() - 2) : input);
+      }
+    }
+    for (const std::string_view control : controls) hasher.Text(control);
+    return hasher.Finish().low;
+  };
+  return Attempt(digest).value_or(0);
+}
+
+}  // namespace phasor::tf

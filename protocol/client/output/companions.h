@@ -1,0 +1,55 @@
+// The files that come with a model's graph, and which of them go with a copy of it.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/client/options.h"
+
+namespace phasor::client {
+
+/// True for the two names under which TensorFlow's loaders look for a graph.
+bool IsSavedModelName(const std::filesystem::path& file);
+
+/// What lies beside `graph`, in name order, and belongs to its model: the rest of its folder, or a
+/// .meta file's checkpoint. `in` is what the user named, which is that file or its folder.
+std::vector<std::filesystem::path> CompanionsOf(const std::filesystem::path& in,
+                                                const std::filesystem::path& graph);
+
+bool HaveSameBytes(const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// Sorts companions into those to copy and those that stay behind. Throws filesystem_error.
+class CopyPlan {
+ public:
+  struct Item {
+    std::filesystem::path source;
+    /// Its place inside the new folder.
+    std::filesystem::path name;
+  };
+
+  /// Takes a file, or a folder with all in it. A link becomes what it points to.
+  void Take(const std::filesystem::path& source, const std::filesystem::path& name);
+  /// Undoes Take() for one file.
+  void Skip(const std::filesystem::path& name);
+  /// An empty folder is no loss, and is not reported.
+  void Leave(const std::filesystem::path& source, std::string reason);
+
+  /// Each folder comes before its contents.
+  std::span<const Item> items() const { return items_; }
+  void CopyInto(const std::filesystem::path& folder, const Progress& progress) const;
+
+  /// Adds `left_behind`, a list of paths, and `why_left_behind`, a reason for each.
+  void Report(boost::json::object& answer) const;
+
+ private:
+  std::vector<Item> items_;
+  std::map<std::string, std::string> left_;
+  /// The folders that Take() is inside of, without links.
+  std::vector<std::filesystem::path> open_folders_;
+};
+
+}  // namespace phasor::client

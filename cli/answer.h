@@ -1,30 +1,36 @@
-// Reads the JSON of an answer, to show it as text.
+// What the text of many answers has in common.
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
 #include "cli/terminal/console.h"
+#include "protocol/client/typed.h"
 
 namespace phasor::cli {
 
 namespace json = boost::json;
+namespace typed = client::typed;
+using client::ViewOf;
 
-/// Empty if there is no such member.
-std::string_view String(const json::object& object, std::string_view key);
-std::uint64_t Number(const json::object& object, std::string_view key);
-std::vector<std::string_view> Strings(const json::value& list);
-std::vector<std::string_view> Strings(const json::object& object, std::string_view key);
+/// A method is named by its request: `&GraphCall::planRequest`.
+using GraphCall = rpc::Graph::Client;
+using StructureCall = rpc::Structure::Client;
+using DaemonCall = rpc::Daemon::Client;
 
-/// Whether this is the error object that stands in for a target's value.
-bool IsError(const json::value& value);
+std::vector<std::string_view> Strings(capnp::List<capnp::Text>::Reader list);
 
 /// " (revision 7)", dimmed.
-Text AtRevision(const json::object& answer);
+Text AtRevision(std::uint64_t revision);
 
 /// A blank line, a title, and a list under it. Nothing if the list is empty.
-void PrintSection(const Text& title, const std::vector<std::string_view>& items, Console& out);
+template <typename Items>
+void PrintSection(const Text& title, const Items& items, Console& out) {
+  if (items.empty()) return;
+  out.Line();
+  out.Line(title);
+  out.List(items, "  ");
+}
 
 }  // namespace phasor::cli

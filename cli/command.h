@@ -55,13 +55,15 @@ struct Command {
   Exit (*run)(Context& context);
 };
 
+using Commands = std::span<const Command>;
+
 struct CommandGroup {
   std::string_view title;
-  std::span<const Command* const> commands;
+  std::vector<Commands> tables;
 };
 
 /// Every command, as `phasor --help` lists them.
-std::span<const CommandGroup> CommandTable();
+std::vector<CommandGroup> CommandTable();
 std::vector<const Command*> AllCommands();
 /// Null if there is none of that name.
 const Command* FindCommand(std::string_view name);

@@ -1,33 +1,16 @@
-#include <array>
+#include <ranges>
 
 #include "cli/command.h"
 
 namespace phasor::cli {
 
-// Each is defined in cli/commands/, beside its function.
-extern const Command kLoad, kCreate, kDrop, kGraphs, kStatus, kNode, kSignature, kExport, kView;
-extern const Command kPlan, kReady, kWhy, kReplace, kValue, kAdvance, kReset, kWait, kWatch;
-extern const Command kInputs, kSources, kFingerprint, kDiff;
-extern const Command kEdit, kLanded;
-extern const Command kOrder, kNeighbors, kCalls, kDeadness, kRewrite, kSimplify;
-extern const Command kDaemon, kBackup, kRestore, kVerify;
+// Each file of cli/commands/ ends with one table of its commands.
+extern const Commands kGraphCommands, kContentCommands, kExportCommands, kViewCommands,
+    kPhaseCommands, kWhyCommands, kReplacementCommands, kWatchCommands, kLineageCommands,
+    kEditCommands, kOrderCommands, kDeadnessCommands, kRewriteCommands, kServiceCommands,
+    kBackupCommands;
 
 namespace {
-
-constexpr std::array kGraphCommands = {&kLoad, &kCreate,    &kDrop,   &kGraphs, &kStatus,
-                                       &kNode, &kSignature, &kExport, &kView};
-constexpr std::array kPhaseCommands = {&kPlan,    &kReady, &kWhy,  &kReplace, &kValue,
-                                       &kAdvance, &kReset, &kWait, &kWatch};
-constexpr std::array kLineageCommands = {&kInputs, &kSources, &kFingerprint, &kDiff};
-constexpr std::array kEditCommands = {&kEdit, &kLanded};
-constexpr std::array kStructureCommands = {&kOrder,    &kNeighbors, &kCalls,
-                                           &kDeadness, &kRewrite,   &kSimplify};
-constexpr std::array kServiceCommands = {&kDaemon, &kBackup, &kRestore, &kVerify};
-
-constexpr CommandGroup kGroups[] = {
-    {"Graphs", kGraphCommands}, {"Phases", kPhaseCommands},        {"Lineage", kLineageCommands},
-    {"Edits", kEditCommands},   {"Structure", kStructureCommands}, {"Service", kServiceCommands},
-};
 
 constexpr Flag kCommonFlags[] = {
     {"json", "", "Answer in JSON"},
@@ -46,14 +29,24 @@ constexpr Flag kFileFlags[] = {
 
 }  // namespace
 
-std::span<const CommandGroup> CommandTable() { return kGroups; }
+std::vector<CommandGroup> CommandTable() {
+  return {
+      {"Graphs", {kGraphCommands, kContentCommands, kExportCommands, kViewCommands}},
+      {"Phases", {kPhaseCommands, kWhyCommands, kReplacementCommands, kWatchCommands}},
+      {"Lineage", {kLineageCommands}},
+      {"Edits", {kEditCommands}},
+      {"Structure", {kOrderCommands, kDeadnessCommands, kRewriteCommands}},
+      {"Service", {kServiceCommands, kBackupCommands}},
+  };
+}
+
 std::span<const Flag> CommonFlags() { return kCommonFlags; }
 std::span<const Flag> FileFlags() { return kFileFlags; }
 
 std::vector<const Command*> AllCommands() {
   std::vector<const Command*> commands;
-  for (const CommandGroup& group : kGroups) {
-    commands.insert(commands.end(), group.commands.begin(), group.commands.end());
+  for (const CommandGroup& group : CommandTable()) {
+    for (const Command& command : std::views::join(group.tables)) commands.push_back(&command);
   }
   return commands;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "cli/answer.h"
 #include "cli/command.h"
@@ -98,26 +99,28 @@ class Completer {
     } else if (pattern.find('|') != std::string_view::npos) {
       for (const std::string_view choice : Split(pattern, '|')) Offer(choice);
     } else if (pattern == "G" || pattern == "A" || pattern == "B") {
-      const json::object answer = daemon_.Ask("graphs");
-      for (const json::value& graph : answer.at("graphs").as_array()) {
-        Offer(String(graph.as_object(), "name"));
-      }
+      const auto answer = typed::Ask(daemon_, &DaemonCall::graphsRequest);
+      for (const auto graph : answer.getGraphs()) Offer(ViewOf(graph.getName()));
     } else if ((pattern == "T" || pattern == "T...") && !line.operands.empty()) {
       OfferTargets(std::string(line.operands[0]));
     }
   }
 
   void OfferTargets(const std::string& graph) {
-    const json::object answer = daemon_.Named(graph).Ask("signature");
-    const json::object& signature = answer.at("signature").as_object();
-    const json::object& outputs = signature.at("outputs").as_object();
-    for (const auto& output : outputs) Offer("@" + std::string(output.key()), "output");
-    for (const auto& input : signature.at("inputs").as_object()) {
-      if (!outputs.contains(input.key())) Offer("@" + std::string(input.key()), "input");
-    }
-    for (const json::value& entry : signature.at("replacements").as_array()) {
+    const auto answer = typed::Ask(daemon_.Named(graph), &GraphCall::signatureRequest);
+    const rpc::Signature::Reader signature = answer.getSignature();
+    std::set<std::string_view> offered;
+    const auto offer_each = [&](auto entries, std::string_view description) {
+      for (const auto entry : entries) {
+        const std::string_view name = ViewOf(entry.getName());
+        if (offered.insert(name).second) Offer(std::format("@{}", name), description);
+      }
+    };
+    offer_each(signature.getOutputs(), "output");
+    offer_each(signature.getInputs(), "input");
+    for (const auto entry : signature.getReplacements()) {
       // A node answers as its first tensor, and shells take a colon for the end of a word.
-      const std::string_view tensor = String(entry.as_object(), "tensor");
+      const std::string_view tensor = ViewOf(entry.getTensor());
       if (tensor.ends_with(":0")) Offer(tensor.substr(0, tensor.size() - 2), "replacement");
     }
   }

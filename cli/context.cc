@@ -1,6 +1,7 @@
 #include "cli/context.h"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "cli/completion.h"
 #include "cli/help.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr std::size_t kMaxTargetListBytes = std::size_t{512} << 20;
 
-void AppendTargetsFromInput(json::array& targets) {
+void AppendTargetsFromInput(std::vector<std::string>& targets) {
   const std::string text = client::InputFile("-").ReadAll(kMaxTargetListBytes);
   if (text.find('\0') != std::string::npos) {
     client::Fail(client::kUsage, "standard input is UTF-16 or binary; give targets as UTF-8 lines");
@@ -24,8 +25,8 @@ void AppendTargetsFromInput(json::array& targets) {
   }
 }
 
-json::array ReadTargets(std::span<const std::string> words) {
-  json::array targets;
+std::vector<std::string> ReadTargets(std::span<const std::string> words) {
+  std::vector<std::string> targets;
   for (const std::string& word : words) {
     if (word == "-") {
       AppendTargetsFromInput(targets);
@@ -161,10 +162,12 @@ client::LoadOptions Context::LoadOptions() const {
   return options;
 }
 
-json::array Context::Targets() const { return ReadTargets(std::span(args_.operands).subspan(1)); }
+std::vector<std::string> Context::Targets() const {
+  return ReadTargets(std::span(args_.operands).subspan(1));
+}
 
-json::array Context::FlagTargets(std::string_view flag) const {
-  json::array targets = ReadTargets(args_.Values(flag));
+std::vector<std::string> Context::FlagTargets(std::string_view flag) const {
+  std::vector<std::string> targets = ReadTargets(args_.Values(flag));
   if (targets.empty() && args_.Has(flag)) {
     client::Fail(client::kUsage, "--{} reads standard input, which names nothing", flag);
   }
@@ -175,7 +178,11 @@ void Context::RefuseUsage(std::string_view problem) const {
   cli::RefuseUsage(*args_.command, problem);
 }
 
-Exit Context::Show(const json::object& answer, const std::function<void(Console&)>& print_text) {
+Exit Context::Show(const client::AnyAnswer& answer, const PrintText& print_text) {
+  return Show(wants_json_ ? answer.ToJson() : json::object(), print_text);
+}
+
+Exit Context::Show(const json::object& answer, const PrintText& print_text) {
   if (wants_json_) {
     PrintJson(answer);
   } else {
@@ -184,29 +191,9 @@ Exit Context::Show(const json::object& answer, const std::function<void(Console&
   return Exit::kDone;
 }
 
-Exit Context::ShowEach(const json::object& answer, std::string_view key,
-                       const std::function<Text(const json::value&)>& cell) {
-  const json::object& entries = answer.at(key).as_object();
-  Show(answer, [&](Console& out) {
-    std::vector<Row> rows;
-    for (const auto& entry : entries) {
-      if (!IsError(entry.value())) rows.push_back({entry.key(), cell(entry.value())});
-    }
-    out.Table({}, rows);
-  });
-  return ComplainOfErrors(entries);
-}
-
-Exit Context::ComplainOfErrors(const json::object& entries) {
-  Exit status = Exit::kDone;
-  for (const auto& entry : entries) {
-    if (!IsError(entry.value())) continue;
-    const std::string_view message = String(entry.value().get_object(), "message");
-    const bool names_it = message.find("'" + std::string(entry.key()) + "'") != std::string::npos;
-    Complain(names_it ? Text(message) : Bold(entry.key()) + ": " + message);
-    status = Exit::kRefused;
-  }
-  return status;
+void Context::ComplainOf(std::string_view target, std::string_view message) {
+  const bool names_it = message.contains(std::format("'{}'", target));
+  Complain(names_it ? Text(message) : Bold(target) + ": " + message);
 }
 
 void Context::PrintJson(const json::object& object) {
@@ -236,6 +223,15 @@ void Context::Complain(const Text& message) {
   progress_.Clear();
   std::fflush(stdout);
   Console(stderr).Line(Bold(Red("error: ")) + message);
+}
+
+std::vector<std::string> Distinct(const std::vector<std::string>& targets) {
+  boost::unordered_flat_set<std::string_view, std::hash<std::string_view>> seen(targets.size());
+  std::vector<std::string> distinct;
+  for (const std::string& target : targets) {
+    if (seen.insert(std::string_view(target)).second) distinct.push_back(target);
+  }
+  return distinct;
 }
 
 }  // namespace phasor::cli

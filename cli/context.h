@@ -5,9 +5,11 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/answer.h"
 #include "cli/arguments.h"
+#include "cli/batches.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/progress_bar.h"
 #include "protocol/client/client.h"
@@ -36,21 +38,50 @@ class Context {
   /// Warns a person who names a bundle's graph file, and so leaves its signature out.
   void NoteUnreadSignature(const std::filesystem::path& path);
   /// The operands after the graph, with the lines of standard input in place of "-".
-  json::array Targets() const;
+  std::vector<std::string> Targets() const;
   /// The same for a flag's values. Refuses a flag that was given, but names nothing.
-  json::array FlagTargets(std::string_view flag) const;
+  std::vector<std::string> FlagTargets(std::string_view flag) const;
   [[noreturn]] void RefuseUsage(std::string_view problem) const;
 
   /// What the spinner says during a long wait. Empty for no spinner and no bar.
   void SetActivity(std::string activity) { activity_ = std::move(activity); }
 
+  using PrintText = std::function<void(Console&)>;
   /// Prints the answer as JSON if that was asked for, and otherwise calls `print_text`.
-  Exit Show(const json::object& answer, const std::function<void(Console&)>& print_text);
-  /// For an answer whose member `key` has a value for each target: a row each, with `cell` for the
+  Exit Show(const client::AnyAnswer& answer, const PrintText& print_text);
+  Exit Show(const json::object& answer, const PrintText& print_text);
+  template <typename Results>
+  Exit Show(const Batches<Results>& answer, const PrintText& print_text) {
+    return Show(wants_json_ ? MergedJson(answer) : json::object(), print_text);
+  }
+
+  /// For an answer with one of `entries` for each target: a row each, with `cell(entry)` as its
   /// value. Targets with an error go to standard error, and make the result kRefused.
-  Exit ShowEach(const json::object& answer, std::string_view key,
-                const std::function<Text(const json::value&)>& cell);
-  Exit ComplainOfErrors(const json::object& entries);
+  template <typename Answer, typename Entries, typename Cell>
+  Exit ShowEach(const Answer& answer, const Entries& entries, const Cell& cell) {
+    Show(answer, [&](Console& out) {
+      std::vector<Row> rows;
+      for (const auto entry : entries) {
+        if (!entry.hasRefusal()) rows.push_back({ViewOf(entry.getTarget()), cell(entry)});
+      }
+      out.Table({}, rows);
+    });
+    return ComplainOfErrors(entries);
+  }
+
+  template <typename Entries>
+  Exit ComplainOfErrors(const Entries& entries) {
+    Exit status = Exit::kDone;
+    for (const auto entry : entries) {
+      if (!entry.hasRefusal()) continue;
+      ComplainOf(ViewOf(entry.getTarget()), ViewOf(entry.getRefusal().getMessage()));
+      status = Exit::kRefused;
+    }
+    return status;
+  }
+
+  /// Complain(), with the target's name unless the message has it.
+  void ComplainOf(std::string_view target, std::string_view message);
   void PrintJson(const json::object& object);
   /// An error object with --json, with `details` added; otherwise a line on standard error.
   Exit Report(const client::Failure& failure, json::object details = {});
@@ -67,5 +98,8 @@ class Context {
   std::string activity_ = "Working";
   std::optional<client::Client> client_;
 };
+
+/// The first of each, for a question whose answer has one entry for each target.
+std::vector<std::string> Distinct(const std::vector<std::string>& targets);
 
 }  // namespace phasor::cli

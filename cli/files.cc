@@ -24,8 +24,8 @@ Exit PrintFile(Context& context, std::string_view format,
 }
 
 void PrintWritten(const json::object& answer, const Text& suffix, Console& out) {
-  out.Line("Wrote " + Bold(String(answer, "file")) + ", " + ByteSize(Number(answer, "bytes")) +
-           suffix);
+  out.Line("Wrote " + Bold(answer.at("file").as_string()) + ", " +
+           ByteSize(answer.at("bytes").to_number<std::uint64_t>()) + suffix);
   const json::value* reasons = answer.if_contains("why_left_behind");
   if (reasons == nullptr || reasons->as_object().empty()) return;
   std::vector<Row> rows;
@@ -35,6 +35,11 @@ void PrintWritten(const json::object& answer, const Text& suffix, Console& out) 
   out.Line();
   out.Line(Yellow("Not copied"));
   out.Table({}, rows, "  ");
+}
+
+Exit ShowWritten(Context& context, const json::object& answer) {
+  const Text revision = AtRevision(answer.at("revision").to_number<std::uint64_t>());
+  return context.Show(answer, [&](Console& out) { PrintWritten(answer, revision, out); });
 }
 
 }  // namespace phasor::cli

@@ -19,4 +19,7 @@ Exit PrintFile(Context& context, std::string_view format,
 /// "Wrote FILE, SIZE" and `suffix`, then what was left behind and why.
 void PrintWritten(const json::object& answer, const Text& suffix, Console& out);
 
+/// The whole output of a command that saves one revision of a graph.
+Exit ShowWritten(Context& context, const json::object& answer);
+
 }  // namespace phasor::cli

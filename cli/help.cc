@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include <format>
+#include <ranges>
 
 #include "protocol/client/output/simplify.h"
 #include "text/words.h"
@@ -55,8 +56,8 @@ void PrintOverview(Console& out) {
   out.Line(Bold("Usage: ") + "phasor COMMAND [ARGUMENTS] [FLAGS]");
   for (const CommandGroup& group : CommandTable()) {
     std::vector<Row> rows;
-    for (const Command* command : group.commands) {
-      rows.push_back({Cyan(std::format("{:<11}", command->name)), command->summary});
+    for (const Command& command : std::views::join(group.tables)) {
+      rows.push_back({Cyan(std::format("{:<11}", command.name)), command.summary});
     }
     PrintHeading(group.title, out);
     out.Table({}, rows, "  ");

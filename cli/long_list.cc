@@ -45,22 +45,22 @@ bool TryJoinPlain(Names names, std::string_view before, std::string_view after, 
   return true;
 }
 
-Exit PrintJson(Context& context, client::Graph& graph, const char* method, json::object params) {
+Exit PrintJson(Context& context, const NodeList& answer) {
   bool begun = false;
   std::string text;
-  const auto print = [&](std::uint64_t revision, Names names) {
+  const auto print = [&](Names names) {
     if (!TryJoinPlain(names, ", \"", "\"", text)) {
       for (const std::string_view name : names) AppendJsonString(name, text += ", ");
       text = PrintableJson(std::move(text));
     }
     if (!std::exchange(begun, true)) {
       // In place of the first comma.
-      text.replace(0, 2, std::format(R"({{"revision": {}, "nodes": [)", revision));
+      text.replace(0, 2, std::format(R"({{"revision": {}, "nodes": [)", answer.getRevision()));
     }
     Write(context, text);
   };
   try {
-    graph.List(method, std::move(params), print);
+    answer.Read(answer.getNodes(), print);
   } catch (const client::Failure& failure) {
     if (!begun || failure.kind() != client::kNoDaemon) throw;
     return EndJsonWithError(context, ']', failure);
@@ -69,9 +69,9 @@ Exit PrintJson(Context& context, client::Graph& graph, const char* method, json:
   return Exit::kDone;
 }
 
-void PrintLines(Context& context, client::Graph& graph, const char* method, json::object params) {
+void PrintLines(Context& context, const NodeList& answer) {
   std::string text;
-  graph.List(method, std::move(params), [&](std::uint64_t /*revision*/, Names names) {
+  answer.Read(answer.getNodes(), [&](Names names) {
     if (!TryJoinPlain(names, "", "\n", text)) {
       for (const std::string_view name : names) text.append(Text(name).Render(false)).append("\n");
     }
@@ -79,11 +79,10 @@ void PrintLines(Context& context, client::Graph& graph, const char* method, json
   });
 }
 
-void PrintShortened(Context& context, client::Graph& graph, const char* method,
-                    json::object params) {
+void PrintShortened(Context& context, const NodeList& answer) {
   std::vector<std::string> first;
   std::size_t count = 0;
-  graph.List(method, std::move(params), [&](std::uint64_t /*revision*/, Names names) {
+  answer.Read(answer.getNodes(), [&](Names names) {
     count += names.size();
     const Names kept = names.first(std::min(names.size(), kScreenful + 1 - first.size()));
     first.insert(first.end(), kept.begin(), kept.end());
@@ -96,10 +95,9 @@ void PrintShortened(Context& context, client::Graph& graph, const char* method,
 
 }  // namespace
 
-Exit ShowNodes(Context& context, client::Graph& graph, const char* method, json::object params) {
-  if (context.wants_json()) return PrintJson(context, graph, method, std::move(params));
-  (context.out().shortens() ? PrintShortened : PrintLines)(context, graph, method,
-                                                           std::move(params));
+Exit ShowNodes(Context& context, const NodeList& answer) {
+  if (context.wants_json()) return PrintJson(context, answer);
+  (context.out().shortens() ? PrintShortened : PrintLines)(context, answer);
   return Exit::kDone;
 }
 

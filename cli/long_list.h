@@ -5,8 +5,9 @@
 
 namespace phasor::cli {
 
-/// Asks a question whose answer is a revision and a list of `nodes`, and prints it: as JSON, or
-/// one name a line.
-Exit ShowNodes(Context& context, client::Graph& graph, const char* method, json::object params);
+using NodeList = client::Answer<rpc::Structure::TraverseResults>;
+
+/// As JSON, or one name a line.
+Exit ShowNodes(Context& context, const NodeList& answer);
 
 }  // namespace phasor::cli

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <format>
 #include <string>
 #include <utility>
@@ -19,16 +18,6 @@ constexpr std::size_t kMostHeldBytes = 4 << 20;
 
 json::object ErrorObject(const client::Failure& failure) {
   return {{"error", failure.kind()}, {"message", failure.what()}};
-}
-
-/// Each is a key of the output, so it may appear only once.
-json::array WithoutRepeats(const json::array& targets) {
-  boost::unordered_flat_set<std::string_view, std::hash<std::string_view>> seen(targets.size());
-  json::array distinct;
-  for (const json::value& target : targets) {
-    if (seen.insert(std::string_view(target.as_string())).second) distinct.push_back(target);
-  }
-  return distinct;
 }
 
 void WriteAndClear(std::string& json, Console& out) {
@@ -49,8 +38,8 @@ Exit PrintStreamedJson(Context& context, const StreamedQuestion& question,
   std::size_t whole_bytes = text.size();
   bool entry_partly_written = false;
   try {
-    for (const char* separator = ""; const json::value& target : question.targets) {
-      AppendJsonString(target.as_string(), text += std::exchange(separator, ", "));
+    for (const char* separator = ""; const std::string& target : question.targets) {
+      AppendJsonString(target, text += std::exchange(separator, ", "));
       text += ": ";
       if (const auto failure = answers.NextTarget()) {
         AppendJson(ErrorObject(*failure), text);
@@ -93,31 +82,36 @@ json::value ParseWhole(client::AnswerReader& answer, json::storage_ptr memory) {
 
 Text ReadNameList(client::AnswerReader& answer, const Console& out) {
   json::monotonic_resource memory;
-  const json::value names = ParseWhole(answer, &memory);
-  return names.as_array().empty() ? Dim("none") : Cyan(out.Join(Strings(names)));
+  const json::value list = ParseWhole(answer, &memory);
+  std::vector<std::string_view> names;
+  for (const json::value& name : list.as_array()) names.push_back(name.as_string());
+  return names.empty() ? Dim("none") : Cyan(out.Join(names));
 }
 
 }  // namespace
 
 Exit ShowStreamed(Context& context, client::Graph& graph, StreamedQuestion question,
                   const PrintAnswer& print_text) {
-  question.targets = WithoutRepeats(question.targets);
-  const auto answers =
-      graph.AskInPieces(question.name, question.targets, std::move(question.params));
+  question.targets = Distinct(question.targets);
+  const auto answers = typed::AskInPieces(graph, [&question](auto params) {
+    typed::SetTexts(params.initTargets(question.targets.size()), question.targets);
+    question.choose(params.initQuestion());
+  });
   // A spinner would be drawn into the output.
   if (context.out().is_terminal() && (context.wants_json() || !context.out().shortens())) {
     context.SetActivity("");
   }
   if (context.wants_json()) return PrintStreamedJson(context, question, *answers);
-  json::object errors;
-  for (const json::value& target : question.targets) {
+  std::vector<std::pair<std::string_view, std::string>> errors;
+  for (const std::string& target : question.targets) {
     if (const auto failure = answers->NextTarget()) {
-      errors[target.as_string()] = ErrorObject(*failure);
+      errors.emplace_back(target, failure->what());
     } else {
-      print_text(target.as_string(), *answers);
+      print_text(target, *answers);
     }
   }
-  return context.ComplainOfErrors(errors);
+  for (const auto& [target, message] : errors) context.ComplainOf(target, message);
+  return errors.empty() ? Exit::kDone : Exit::kRefused;
 }
 
 Exit ShowNameLists(Context& context, client::Graph& graph, StreamedQuestion question) {
@@ -125,7 +119,7 @@ Exit ShowNameLists(Context& context, client::Graph& graph, StreamedQuestion ques
   const std::size_t shown = context.out().Shown(count, Console::kMaxRows);
   std::size_t width = 0;
   for (std::size_t i = 0; i < shown; ++i) {
-    const std::size_t own = Text(question.targets[i].as_string()).width();
+    const std::size_t own = Text(question.targets[i]).width();
     if (own <= Console::kMaxAlignedWidth) width = std::max(width, own);
   }
   std::size_t rows = 0;

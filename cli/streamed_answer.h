@@ -3,20 +3,20 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "cli/context.h"
 
 namespace phasor::cli {
 
 struct StreamedQuestion {
-  /// One of the schema's LongQuestions.
-  const char* name;
   /// The member of the JSON output that holds the answers.
   std::string_view key;
-  json::array targets;
-  /// The other parameters.
-  json::object params;
+  std::vector<std::string> targets;
+  /// Chooses the question, and sets its other parameters.
+  typed::Fill<rpc::LongQuestion> choose;
 };
 
 using PrintAnswer = std::function<void(std::string_view target, client::AnswerReader& answer)>;

@@ -6,34 +6,36 @@
 namespace phasor::cli {
 namespace {
 
-Text DescribeFile(const json::object& status) {
-  const std::string_view container = String(status, "container");
-  Text text = container == "saved_model"      ? "SavedModel"
-              : container == "meta_graph_def" ? "MetaGraphDef"
-                                              : "GraphDef";
-  if (const auto version = String(status, "tensorflow_version"); !version.empty()) {
+using StatusReader = rpc::Graph::StatusResults::Reader;
+
+Text DescribeFile(StatusReader status) {
+  const rpc::Container container = status.getContainer();
+  Text text = container == rpc::Container::SAVED_MODEL      ? "SavedModel"
+              : container == rpc::Container::META_GRAPH_DEF ? "MetaGraphDef"
+                                                            : "GraphDef";
+  if (const auto version = ViewOf(status.getTensorflowVersion()); !version.empty()) {
     text += Text(", from TensorFlow ") + version;
-  } else if (const auto producer = status.at("producer").as_int64(); producer > 0) {
+  } else if (const auto producer = status.getProducer(); producer > 0) {
     text += ", producer version " + std::to_string(producer);
   }
   return text;
 }
 
 /// The counts that are not zero, such as "3 inputs, 1 output".
-Text Counts(const json::object& status,
-            std::initializer_list<std::pair<const char*, const char*>> nouns, const Console& out) {
+Text Counts(std::initializer_list<std::pair<std::uint64_t, const char*>> nouns,
+            const Console& out) {
   std::vector<std::string> counts;
-  for (const auto& [key, noun] : nouns) {
-    if (Number(status, key) > 0) counts.push_back(Count(Number(status, key), noun));
+  for (const auto& [count, noun] : nouns) {
+    if (count > 0) counts.push_back(Count(count, noun));
   }
   return counts.empty() ? Dim("empty") : out.Join(counts);
 }
 
 /// Those that begin with __ are TensorFlow's own, and cannot be called.
-Text SignatureKeys(const json::object& status, const Console& out) {
+Text SignatureKeys(StatusReader status, const Console& out) {
   std::vector<Text> keys;
-  for (const std::string_view key : Strings(status, "signature_keys")) {
-    if (key == String(status, "signature_key")) {
+  for (const std::string_view key : Strings(status.getSignatureKeys())) {
+    if (key == ViewOf(status.getSignatureKey())) {
       keys.insert(keys.begin(), key + Dim(" (in force)"));
     } else if (!key.starts_with("__")) {
       keys.emplace_back(key);
@@ -43,10 +45,13 @@ Text SignatureKeys(const json::object& status, const Console& out) {
 }
 
 /// `types` has the first of `count` inputs or outputs.
-void PrintTypes(const char* title, const json::object& types, std::size_t count, Console& out) {
-  if (types.empty()) return;
+void PrintTypes(const char* title, capnp::List<rpc::TextEntry>::Reader types, std::size_t count,
+                Console& out) {
+  if (types.size() == 0) return;
   std::vector<Row> rows;
-  for (const auto& [name, type] : types) rows.push_back({Cyan(name), type.as_string()});
+  for (const auto type : types) {
+    rows.push_back({Cyan(ViewOf(type.getTarget())), ViewOf(type.getValue())});
+  }
   rows.resize(out.Shown(rows.size(), 6));
   out.Line();
   out.Table({title, "TYPE"}, rows, "  ");
@@ -56,79 +61,81 @@ void PrintTypes(const char* title, const json::object& types, std::size_t count,
                       count > types.size() ? "`phasor signature` names all" : "--full shows all")));
 }
 
-void PrintOps(const json::object& ops, Console& out) {
-  if (ops.empty()) return;
+void PrintOps(capnp::List<rpc::OpCount>::Reader ops, Console& out) {
+  if (ops.size() == 0) return;
   std::vector<Row> rows;
-  for (const auto& op : ops) rows.push_back({op.key(), Grouped(op.value().as_uint64())});
+  for (const auto op : ops) rows.push_back({ViewOf(op.getOp()), Grouped(op.getNodes())});
   rows.resize(out.Shown(rows.size(), 8));
   out.Line();
   out.Table({"OP", "NODES"}, rows, "  ");
   out.NoteOmitted(ops.size() - rows.size(), "  ");
 }
 
-void PrintStatus(std::string_view name, const json::object& status, Console& out) {
+void PrintStatus(std::string_view name, StatusReader status, Console& out) {
   std::vector<Row> rows;
   const auto add = [&rows](const char* label, const Text& value) {
     if (!value.empty()) rows.push_back({Dim(label), value});
   };
   add("Format", DescribeFile(status));
-  add("Tags", out.Join(Strings(status, "tags")));
+  add("Tags", out.Join(Strings(status.getTags())));
   add("Signatures", SignatureKeys(status, out));
-  add("Graph",
-      Counts(status,
-             {{"nodes", "node"}, {"edges", "edge"}, {"functions", "function"}, {"loops", "loop"}},
-             out));
-  add("Signature",
-      Counts(
-          status,
-          {{"inputs", "input"}, {"outputs", "output"}, {"table_initializers", "table initializer"}},
-          out) +
-          Dim(status.at("signature_pinned").as_bool() ? "" : " (derived)"));
-  if (const std::uint64_t all = Number(status, "replacements")) {
-    const std::uint64_t pending = Number(status, "pending");
+  add("Graph", Counts({{status.getNodes(), "node"},
+                       {status.getEdges(), "edge"},
+                       {status.getFunctions(), "function"},
+                       {status.getLoops(), "loop"}},
+                      out));
+  const Text roles = Counts({{status.getInputs(), "input"},
+                             {status.getOutputs(), "output"},
+                             {status.getTableInitializers(), "table initializer"}},
+                            out);
+  add("Signature", roles + Dim(status.getSignaturePinned() ? "" : " (derived)"));
+  if (const std::uint64_t all = status.getReplacements()) {
+    const std::uint64_t pending = status.getPending();
     add("Replacements", Grouped(all - pending) + " of " + Grouped(all) + " replaced" +
                             (pending > 0 ? ", " + Yellow(Grouped(pending) + " pending") : Text()));
   }
-  if (const auto unknown = Strings(status, "unknown_ops"); !unknown.empty()) {
+  if (const auto unknown = Strings(status.getUnknownOps()); !unknown.empty()) {
     add("Unknown ops", Yellow(out.Join(unknown)));
   }
-  add("Memory", ByteSize(Number(status, "memory_bytes")));
-  out.Line(Bold(name) + AtRevision(status));
+  add("Memory", ByteSize(status.getMemoryBytes()));
+  out.Line(Bold(name) + AtRevision(status.getRevision()));
   out.Table({}, rows, "  ");
-  PrintTypes("INPUT", status.at("input_types").as_object(), Number(status, "inputs"), out);
-  PrintTypes("OUTPUT", status.at("output_types").as_object(), Number(status, "outputs"), out);
-  PrintOps(status.at("ops").as_object(), out);
+  PrintTypes("INPUT", status.getInputTypes(), status.getInputs(), out);
+  PrintTypes("OUTPUT", status.getOutputTypes(), status.getOutputs(), out);
+  PrintOps(status.getOps(), out);
 }
 
 Exit Status(Context& context) {
-  const json::object answer = context.Graph().Ask("status");
+  const auto answer = typed::Ask(context.Graph(), &GraphCall::statusRequest);
   return context.Show(answer,
                       [&](Console& out) { PrintStatus(context.args().operands[0], answer, out); });
 }
 
 Exit Node(Context& context) {
   client::Graph graph = context.Graph();
-  return ShowStreamed(context, graph, {"node", "nodes", context.Targets()},
+  const auto choose = [](auto question) { question.initNode(); };
+  return ShowStreamed(context, graph, {"nodes", context.Targets(), choose},
                       [&](std::string_view /*node*/, client::AnswerReader& answer) {
                         PrintIndented([&answer] { return answer.Read(); }, context.out());
                       });
 }
 
-void PrintReplacements(const json::array& replacements, Console& out) {
+void PrintReplacements(capnp::List<rpc::Signature::Replacement>::Reader replacements,
+                       Console& out) {
   const std::size_t shown = out.Shown(replacements.size(), 8);
   for (std::size_t i = 0; i < shown; ++i) {
-    const json::object& entry = replacements[i].as_object();
-    out.Line("  " + Cyan(String(entry, "tensor")));
-    if (const std::string_view analyzer = String(entry, "analyzer"); !analyzer.empty()) {
+    const auto entry = replacements[i];
+    out.Line("  " + Cyan(ViewOf(entry.getTensor())));
+    if (const std::string_view analyzer = ViewOf(entry.getAnalyzer()); !analyzer.empty()) {
       const Text label = Dim("    analyzer  ");
       out.Line(label + out.Clip(analyzer, label.width()));
     }
-    out.List(Strings(entry, "needs"), Dim("    needs     "));
+    out.List(Strings(entry.getNeeds()), Dim("    needs     "));
   }
   out.NoteOmitted(replacements.size() - shown, "  ");
 }
 
-void PrintSignature(const json::object& signature, Console& out) {
+void PrintSignature(rpc::Signature::Reader signature, Console& out) {
   bool first = true;
   const auto heading = [&](const char* title) {
     if (!std::exchange(first, false)) out.Line();
@@ -139,69 +146,75 @@ void PrintSignature(const json::object& signature, Console& out) {
     heading(title);
     out.Table({}, rows, "  ");
   };
-  const auto rows_of = [&](const char* key) {
+  const auto tensor_rows = [&](capnp::List<rpc::Signature::NamedTensors>::Reader entries) {
     std::vector<Row> rows;
-    if (const json::object* entries = signature.at(key).if_object()) {
-      for (const auto& [name, value] : *entries) {
-        rows.push_back(
-            {Cyan(name), value.is_array() ? out.Join(Strings(value)) : Text(value.as_string())});
-      }
-    } else {
-      for (const std::string_view name : Strings(signature, key)) rows.push_back({name});
+    for (const auto entry : entries) {
+      rows.push_back({Cyan(ViewOf(entry.getName())), out.Join(Strings(entry.getTensors()))});
     }
     return rows;
   };
-  section("Inputs", rows_of("inputs"));
-  section("Outputs", rows_of("outputs"));
-  if (const json::array& all = signature.at("replacements").as_array(); !all.empty()) {
+  const auto name_rows = [](capnp::List<capnp::Text>::Reader names) {
+    std::vector<Row> rows;
+    for (const capnp::Text::Reader name : names) rows.push_back({ViewOf(name)});
+    return rows;
+  };
+  section("Inputs", tensor_rows(signature.getInputs()));
+  section("Outputs", tensor_rows(signature.getOutputs()));
+  if (signature.getReplacements().size() > 0) {
     heading("Replacements");
-    PrintReplacements(all, out);
+    PrintReplacements(signature.getReplacements(), out);
   }
-  section("Table initializers", rows_of("table_initializers"));
-  section("Captures", rows_of("captures"));
-  section("Digests", rows_of("digests"));
+  section("Table initializers", name_rows(signature.getTableInitializers()));
+  section("Captures", name_rows(signature.getCaptures()));
+  std::vector<Row> digests;
+  for (const auto entry : signature.getDigests()) {
+    digests.push_back({Cyan(ViewOf(entry.getTensor())), ViewOf(entry.getDigest())});
+  }
+  section("Digests", digests);
   if (first) out.Line("The signature is empty.");
 }
 
 Exit Signature(Context& context) {
-  const json::object answer = context.Graph().Ask("signature");
-  return context.Show(
-      answer, [&](Console& out) { PrintSignature(answer.at("signature").as_object(), out); });
+  const auto answer = typed::Ask(context.Graph(), &GraphCall::signatureRequest);
+  return context.Show(answer, [&](Console& out) { PrintSignature(answer.getSignature(), out); });
 }
+
+constexpr Command kContentRows[] = {
+    {
+        .name = "status",
+        .operands = "G",
+        .summary = "Sum up a graph or a file",
+        .details = "Shows its format and size, the types of its inputs and outputs, its commonest "
+                   "ops, and "
+                   "what is still pending.",
+        .examples = "phasor status census\nphasor status ./saved_model",
+        .paths = Paths::kAsGraph,
+        .run = Status,
+    },
+    {
+        .name = "node",
+        .operands = "G NODE...",
+        .summary = "Show the definitions of nodes",
+        .details = "Each is a NodeDef in protobuf's JSON form, with the node's id.",
+        .examples =
+            "phasor node census gain/capped\nphasor order census | head -3 | phasor node census -",
+        .paths = Paths::kAsGraph,
+        .run = Node,
+    },
+    {
+        .name = "signature",
+        .operands = "G",
+        .summary = "Show the inputs, outputs and analyzers in force",
+        .details = "The JSON can be edited, and given to `phasor load --signature`.",
+        .examples =
+            "phasor signature census\nphasor signature ./saved_model --json > signature.json",
+        .paths = Paths::kAsGraph,
+        .run = Signature,
+    },
+};
 
 }  // namespace
 
-extern constexpr Command kStatus{
-    .name = "status",
-    .operands = "G",
-    .summary = "Sum up a graph or a file",
-    .details =
-        "Shows its format and size, the types of its inputs and outputs, its commonest ops, and "
-        "what is still pending.",
-    .examples = "phasor status census\nphasor status ./saved_model",
-    .paths = Paths::kAsGraph,
-    .run = Status,
-};
-
-extern constexpr Command kNode{
-    .name = "node",
-    .operands = "G NODE...",
-    .summary = "Show the definitions of nodes",
-    .details = "Each is a NodeDef in protobuf's JSON form, with the node's id.",
-    .examples =
-        "phasor node census gain/capped\nphasor order census | head -3 | phasor node census -",
-    .paths = Paths::kAsGraph,
-    .run = Node,
-};
-
-extern constexpr Command kSignature{
-    .name = "signature",
-    .operands = "G",
-    .summary = "Show the inputs, outputs and analyzers in force",
-    .details = "The JSON can be edited, and given to `phasor load --signature`.",
-    .examples = "phasor signature census\nphasor signature ./saved_model --json > signature.json",
-    .paths = Paths::kAsGraph,
-    .run = Signature,
-};
+extern constexpr Commands kContentCommands = kContentRows;
 
 }  // namespace phasor::cli

@@ -33,7 +33,7 @@ class AnswerPrinter {
   Exit Finish() {
     if (summarize_ && (applied_ > 0 || status_ == Exit::kDone)) {
       context_.out().Line("Applied " + Bold(Count(applied_, "line")) +
-                          (applied_ > 0 ? AtRevision({{"revision", revision_}}) : Text()));
+                          (applied_ > 0 ? AtRevision(revision_) : Text()));
     }
     return status_;
   }
@@ -106,13 +106,14 @@ Exit Edit(Context& context) {
 }
 
 Exit Landed(Context& context) {
-  const json::object answer =
-      context.Graph().Ask("landed", {{"stream_id", context.args().operands[1]}});
+  const auto answer = typed::Ask(context.Graph(), &GraphCall::landedRequest, [&](auto params) {
+    params.setStreamId(context.args().operands[1]);
+  });
   return context.Show(answer, [&](Console& out) {
-    const std::uint64_t line = Number(answer, "line");
+    const std::uint64_t line = answer.getLine();
     out.Line((line == 0 ? "No line of that stream changed the graph"
                         : "The last line that landed is " + Bold(std::to_string(line))) +
-             AtRevision(answer));
+             AtRevision(answer.getRevision()));
   });
 }
 
@@ -121,32 +122,38 @@ constexpr Flag kEditFlags[] = {
     {"after", "LINE", "Skip the lines up to this one"},
 };
 
+constexpr Command kEditRows[] = {
+    {
+        .name = "edit",
+        .operands = "G [FILE]",
+        .summary = "Apply a stream of edits",
+        .details = "Reads JSON Lines, from standard input by default. A line is one edit or a list "
+                   "of them, "
+                   "applied whole or not at all, and answered once it is durable. The edits are "
+                   "put, remove, "
+                   "connect, disconnect, declare, retract, put_function, remove_function, replace, "
+                   "reset and "
+                   "expect_revision.",
+        .examples =
+            R"(echo '{"put": {"name": "b", "op": "Relu", "input": ["a"]}}' | phasor edit mine)"
+            "\nphasor edit mine edits.jsonl --keep-going",
+        .flags = kEditFlags,
+        .run = Edit,
+    },
+    {
+        .name = "landed",
+        .operands = "G STREAM",
+        .summary = "Show how far an edit stream got before it was cut off",
+        .details = "STREAM is in the error that ended `phasor edit`. The answer is the last line "
+                   "that changed "
+                   "the graph, and no later line left a trace. Only recent streams are remembered.",
+        .examples = "phasor landed mine 5f0c9a7e31d84b62a0c4e8f19b7d2c53@41",
+        .run = Landed,
+    },
+};
+
 }  // namespace
 
-extern constexpr Command kEdit{
-    .name = "edit",
-    .operands = "G [FILE]",
-    .summary = "Apply a stream of edits",
-    .details =
-        "Reads JSON Lines, from standard input by default. A line is one edit or a list of them, "
-        "applied whole or not at all, and answered once it is durable. The edits are put, remove, "
-        "connect, disconnect, declare, retract, put_function, remove_function, replace, reset and "
-        "expect_revision.",
-    .examples = R"(echo '{"put": {"name": "b", "op": "Relu", "input": ["a"]}}' | phasor edit mine)"
-                "\nphasor edit mine edits.jsonl --keep-going",
-    .flags = kEditFlags,
-    .run = Edit,
-};
-
-extern constexpr Command kLanded{
-    .name = "landed",
-    .operands = "G STREAM",
-    .summary = "Show how far an edit stream got before it was cut off",
-    .details =
-        "STREAM is in the error that ended `phasor edit`. The answer is the last line that changed "
-        "the graph, and no later line left a trace. Only recent streams are remembered.",
-    .examples = "phasor landed mine 5f0c9a7e31d84b62a0c4e8f19b7d2c53@41",
-    .run = Landed,
-};
+extern constexpr Commands kEditCommands = kEditRows;
 
 }  // namespace phasor::cli

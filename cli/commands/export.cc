@@ -37,7 +37,7 @@ Exit Export(Context& context) {
   }
   const std::string in = client::IsPath(args.operands[0]) ? args.operands[0] : "";
   const json::object answer = client::SaveExport(graph, options, path, in, context.ShowProgress());
-  return context.Show(answer, [&](Console& out) { PrintWritten(answer, AtRevision(answer), out); });
+  return ShowWritten(context, answer);
 }
 
 constexpr Flag kExportFlags[] = {
@@ -53,30 +53,35 @@ constexpr Flag kExportFlags[] = {
     {"scope", "PREFIX", "Draw what is in this name scope; / is the top"},
 };
 
+constexpr Command kExportRows[] = {
+    {
+        .name = "export",
+        .operands = "G",
+        .summary = "Write a graph out, binary or as text",
+        .details =
+            "The file appears whole or not at all. It holds a GraphDef, unless --as says otherwise "
+            "or "
+            "it is named saved_model.* or *.meta. A saved_model.pb gets what it needs to load: a "
+            "signature, an init op, and from a path the variables and assets. A listing has one "
+            "line a "
+            "node, to read or compare. "
+            "--canonical is TensorFlow's ToGraphDef, but loses neither nodes nor functions. "
+            "dot and svg draw the phases, or else every node, with their readiness; svg needs "
+            "Graphviz.",
+        .examples = "phasor export census -o census.pb\n"
+                    "phasor export ./frozen.pb --format listing | less\n"
+                    "phasor export census -o plan.svg\n"
+                    "phasor export census --why @effort -o why.svg\n"
+                    "phasor export census --bound -o serving.pb\n"
+                    "phasor export ./frozen.pb --canonical --pretty -o canonical.pbtxt",
+        .flags = kExportFlags,
+        .paths = Paths::kAsGraph,
+        .run = Export,
+    },
+};
+
 }  // namespace
 
-extern constexpr Command kExport{
-    .name = "export",
-    .operands = "G",
-    .summary = "Write a graph out, binary or as text",
-    .details =
-        "The file appears whole or not at all. It holds a GraphDef, unless --as says otherwise or "
-        "it is named saved_model.* or *.meta. A saved_model.pb gets what it needs to load: a "
-        "signature, an init op, and from a path the variables and assets. A listing has one line a "
-        "node, to read or compare. "
-        "--canonical is TensorFlow's ToGraphDef, but loses neither nodes nor functions. "
-        "dot and svg draw the phases, or else every node, with their readiness; svg needs "
-        "Graphviz.",
-    .examples =
-        "phasor export census -o census.pb\n"
-        "phasor export ./frozen.pb --format listing | less\n"
-        "phasor export census -o plan.svg\n"
-        "phasor export census --why @effort -o why.svg\n"
-        "phasor export census --bound -o serving.pb\n"
-        "phasor export ./frozen.pb --canonical --pretty -o canonical.pbtxt",
-    .flags = kExportFlags,
-    .paths = Paths::kAsGraph,
-    .run = Export,
-};
+extern constexpr Commands kExportCommands = kExportRows;
 
 }  // namespace phasor::cli

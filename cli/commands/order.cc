@@ -8,18 +8,28 @@
 namespace phasor::cli {
 namespace {
 
-json::array Pairs(std::span<const std::string> ends) {
-  json::array pairs;
-  for (std::size_t i = 0; i + 1 < ends.size(); i += 2) {
-    pairs.push_back(json::object{{"from", ends[i]}, {"to", ends[i + 1]}});
+/// `ends` has two names for each of `pairs`.
+void SetPairs(capnp::List<rpc::EdgeChoice::Pair>::Builder pairs, typed::Texts ends) {
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    pairs[i].setFrom(ends[2 * i]);
+    pairs[i].setTo(ends[2 * i + 1]);
   }
-  return pairs;
 }
 
-json::object EdgeChoice(const Arguments& args) {
-  return {{"extra", Pairs(args.Values("extra-edge"))},
-          {"skipped", Pairs(args.Values("skip-edge"))},
-          {"drop_invalid", args.Has("skip-invalid-edges")}};
+void SetEdgeFlags(rpc::EdgeChoice::Builder edges, const Arguments& args) {
+  const auto extra = args.Values("extra-edge");
+  const auto skipped = args.Values("skip-edge");
+  SetPairs(edges.initExtra(extra.size() / 2), extra);
+  SetPairs(edges.initSkipped(skipped.size() / 2), skipped);
+  edges.setDropInvalid(args.Has("skip-invalid-edges"));
+}
+
+rpc::OrderKind KindOfOrder(const Arguments& args) {
+  if (args.Value("kind") == "pre") return rpc::OrderKind::PRE;
+  if (args.Value("kind") == "post") return rpc::OrderKind::POST;
+  const bool searches =
+      args.Has("kind") || args.Has("backward") || args.Has("from") || args.Has("by");
+  return searches ? rpc::OrderKind::REVERSE_POST : rpc::OrderKind::MAINTAINED;
 }
 
 /// --skip-invalid-edges is otherwise only for a path, but here it covers the edges typed too.
@@ -40,52 +50,56 @@ Exit Order(Context& context) {
   const auto skips = [&](std::string_view what) {
     return std::ranges::count(args.Values("skip"), what) > 0;
   };
-  const bool searches = args.Has("backward") || args.Has("from") || args.Has("by");
-  json::object edges = EdgeChoice(args);
-  edges["skip_control"] = skips("control");
-  // Unless a kind is named, the order is topological.
-  edges["skip_back"] = skips("back") || !args.Has("kind");
-  json::object params = {{"kind", searches ? "reverse-post" : "maintained"},
-                         {"backward", args.Has("backward")},
-                         {"from", context.FlagTargets("from")},
-                         {"edges", std::move(edges)}};
-  for (const char* flag : {"kind", "by"}) {
-    if (args.Has(flag)) params[flag] = args.Value(flag);
-  }
-  client::Graph graph = GraphWithEdges(context);
-  return ShowNodes(context, graph, "traverse", std::move(params));
+  const std::vector<std::string> from = context.FlagTargets("from");
+  const auto fill = [&](rpc::Structure::TraverseParams::Builder params) {
+    params.setKind(KindOfOrder(args));
+    params.setBackward(args.Has("backward"));
+    typed::SetTexts(params.initFrom(from.size()), from);
+    if (args.Value("by") == "id") params.setBy(rpc::SortKey::ID);
+    auto edges = params.initEdges();
+    SetEdgeFlags(edges, args);
+    edges.setSkipControl(skips("control"));
+    // Unless a kind is named, the order is topological.
+    edges.setSkipBack(skips("back") || !args.Has("kind"));
+  };
+  return ShowNodes(context,
+                   typed::Ask(GraphWithEdges(context), &StructureCall::traverseRequest, fill));
 }
 
 Exit Neighbors(Context& context) {
-  json::object edges = EdgeChoice(context.args());
-  edges["skip_control"] = context.args().Has("data-only");
-  const json::array targets = context.Targets();
-  client::Graph graph = GraphWithEdges(context);
-  const json::object answer =
-      AskInBatches(graph, "neighbors", {{"edges", std::move(edges)}}, targets, "neighbors");
-  const json::object& entries = answer.at("neighbors").as_object();
+  const std::vector<std::string> targets = Distinct(context.Targets());
+  const auto fill = [&](rpc::Structure::NeighborsParams::Builder params) {
+    SetEdgeFlags(params.initEdges(), context.args());
+    params.getEdges().setSkipControl(context.args().Has("data-only"));
+  };
+  const auto answer =
+      AskInBatches(GraphWithEdges(context), &StructureCall::neighborsRequest, targets, fill);
+  const auto entries = AllEntries(answer, &rpc::Structure::NeighborsResults::Reader::getNeighbors);
   context.Show(answer, [&](Console& out) {
-    for (const auto& [node, sides] : entries) {
-      if (IsError(sides)) continue;
-      out.Line(Bold(node));
-      for (const auto& [key, label] : {std::pair{"fanin", "  in   "}, {"fanout", "  out  "}}) {
-        const auto names = Strings(sides.get_object(), key);
-        out.Line(Dim(label) + (names.empty() ? Dim("none") : Cyan(out.Join(names))));
-      }
+    const auto print_side = [&](const char* label, rpc::Names::Reader side) {
+      const std::vector<std::string> names = answer.front().Read(side);
+      out.Line(Dim(label) + (names.empty() ? Dim("none") : Cyan(out.Join(names))));
+    };
+    for (const auto entry : entries) {
+      if (entry.hasRefusal()) continue;
+      out.Line(Bold(ViewOf(entry.getTarget())));
+      print_side("  in   ", entry.getValue().getFanin());
+      print_side("  out  ", entry.getValue().getFanout());
     }
   });
   return context.ComplainOfErrors(entries);
 }
 
 Exit Calls(Context& context) {
-  const json::object answer = context.Graph().Ask("calls");
-  if (answer.at("calls").as_object().empty()) {
-    return context.Show(answer, [](Console& out) {
-      if (out.is_terminal()) out.Line("No node calls a function.");
-    });
-  }
-  return context.ShowEach(answer, "calls",
-                          [](const json::value& function) { return Cyan(function.as_string()); });
+  const auto answer = typed::Ask(context.Graph(), &StructureCall::callsRequest);
+  return context.Show(answer, [&](Console& out) {
+    const std::vector<std::string> names = answer.Read(answer.getCalls());
+    if (names.empty() && out.is_terminal()) out.Line("No node calls a function.");
+    std::vector<Row> rows;
+    for (std::size_t i = 0; i + 1 < names.size(); i += 2)
+      rows.push_back({names[i], Cyan(names[i + 1])});
+    out.Table({}, rows);
+  });
 }
 
 constexpr Flag kExtraEdge = {"extra-edge", "A B", "Add an edge, for this question only", true};
@@ -104,50 +118,51 @@ constexpr Flag kOrderFlags[] = {
 constexpr Flag kNeighborsFlags[] = {
     {"data-only", "", "Ignore control edges"}, kExtraEdge, kSkipEdge};
 
+constexpr Command kOrderRows[] = {
+    {
+        .name = "order",
+        .operands = "G",
+        .summary = "List the nodes in topological or depth-first order",
+        .details = "Each node comes after its inputs, the back edges of loops aside. That order is "
+                   "kept as "
+                   "the graph is edited, so it depends on the edits. --kind gives TensorFlow's "
+                   "name-stable "
+                   "searches, which do not; without it, --backward, --from and --by mean '--kind "
+                   "reverse-post --skip back'.",
+        .examples = "phasor order census | head\n"
+                    "phasor order ./frozen.pb --by name\n"
+                    "phasor order ./frozen.pb --kind post --backward --from logits --skip control\n"
+                    "phasor order ./frozen.pb --extra-edge init logits",
+        .flags = kOrderFlags,
+        .paths = Paths::kAsGraph,
+        .run = Order,
+    },
+    {
+        .name = "neighbors",
+        .operands = "G NODE...",
+        .summary = "Show what nodes read, and what reads them",
+        .details = "Each neighbour appears once, however many edges lead to it.",
+        .examples = "phasor neighbors ./frozen.pb logits --data-only\n"
+                    "phasor order census | phasor neighbors census - --json",
+        .flags = kNeighborsFlags,
+        .paths = Paths::kAsGraph,
+        .run = Neighbors,
+    },
+    {
+        .name = "calls",
+        .operands = "G",
+        .summary = "Show the function that each call node calls",
+        .details =
+            "A call is a PartitionedCall, a StatefulPartitionedCall, a SymbolicGradient, or a node "
+            "whose op is a function of the library. If, While and Case are not calls.",
+        .examples = "phasor calls ./saved_model",
+        .paths = Paths::kAsGraph,
+        .run = Calls,
+    },
+};
+
 }  // namespace
 
-extern constexpr Command kOrder{
-    .name = "order",
-    .operands = "G",
-    .summary = "List the nodes in topological or depth-first order",
-    .details =
-        "Each node comes after its inputs, the back edges of loops aside. That order is kept as "
-        "the graph is edited, so it depends on the edits. --kind gives TensorFlow's name-stable "
-        "searches, which do not; without it, --backward, --from and --by mean '--kind "
-        "reverse-post --skip back'.",
-    .examples =
-        "phasor order census | head\n"
-        "phasor order ./frozen.pb --by name\n"
-        "phasor order ./frozen.pb --kind post --backward --from logits --skip control\n"
-        "phasor order ./frozen.pb --extra-edge init logits",
-    .flags = kOrderFlags,
-    .paths = Paths::kAsGraph,
-    .run = Order,
-};
-
-extern constexpr Command kNeighbors{
-    .name = "neighbors",
-    .operands = "G NODE...",
-    .summary = "Show what nodes read, and what reads them",
-    .details = "Each neighbour appears once, however many edges lead to it.",
-    .examples =
-        "phasor neighbors ./frozen.pb logits --data-only\n"
-        "phasor order census | phasor neighbors census - --json",
-    .flags = kNeighborsFlags,
-    .paths = Paths::kAsGraph,
-    .run = Neighbors,
-};
-
-extern constexpr Command kCalls{
-    .name = "calls",
-    .operands = "G",
-    .summary = "Show the function that each call node calls",
-    .details =
-        "A call is a PartitionedCall, a StatefulPartitionedCall, a SymbolicGradient, or a node "
-        "whose op is a function of the library. If, While and Case are not calls.",
-    .examples = "phasor calls ./saved_model",
-    .paths = Paths::kAsGraph,
-    .run = Calls,
-};
+extern constexpr Commands kOrderCommands = kOrderRows;
 
 }  // namespace phasor::cli

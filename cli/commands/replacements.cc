@@ -20,38 +20,47 @@ std::string ValueFlag(const Arguments& args) {
 }
 
 /// The one target by name, or else how many there are.
-Text Describe(const json::array& targets) {
-  return Bold(targets.size() == 1 ? Text(targets[0].as_string()) : Count(targets.size(), "target"));
+Text Describe(typed::Texts targets) {
+  return Bold(targets.size() == 1 ? Text(targets[0]) : Count(targets.size(), "target"));
 }
 
 Exit Replace(Context& context) {
   const Arguments& args = context.args();
   // An unset shell variable must not switch the check off.
   if (args.Has("key") && args.Value("key").empty()) context.RefuseUsage("--key is empty");
-  const json::array targets = context.Targets();
-  const json::object params = {{"targets", targets},
-                               {"value", ValueFlag(args)},
-                               {"key", args.Value("key")},
-                               {"force", args.Has("force")}};
-  const json::object answer = context.Graph().Ask("replace", params);
+  const std::vector<std::string> targets = context.Targets();
+  const std::string value = ValueFlag(args);
+  const auto answer = typed::Ask(context.Graph(), &GraphCall::replaceRequest, [&](auto params) {
+    typed::SetTexts(params.initTargets(targets.size()), targets);
+    params.setValue(value);
+    params.setKey(args.Value("key"));
+    params.setForce(args.Has("force"));
+  });
   return context.Show(answer, [&](Console& out) {
-    out.Line("Replaced " + Describe(targets) + AtRevision(answer));
+    out.Line("Replaced " + Describe(targets) + AtRevision(answer.getRevision()));
   });
 }
 
 Exit Value(Context& context) {
-  const json::object answer = context.Graph().Ask("value", {{"targets", context.Targets()}});
-  return context.ShowEach(answer, "values", [&context](const json::value& value) {
+  const client::Graph graph = context.Graph();
+  const std::vector<std::string> targets = Distinct(context.Targets());
+  const auto answer = typed::Ask(graph, &GraphCall::valueRequest, typed::WithTargets(targets));
+  return context.ShowEach(answer, answer.getValues(), [&context](auto entry) {
+    json::value value;
+    if (entry.hasValue()) {
+      value = client::OrFail(JsonParser().Parse(ViewOf(entry.getValue())), client::kStorage);
+    }
     return value.is_null() ? Dim("no value") : context.out().Clip(JsonText(value), 0);
   });
 }
 
 Exit Advance(Context& context) {
-  const json::object answer = context.Graph().Ask("advance");
+  const auto answer = typed::Ask(context.Graph(), &GraphCall::advanceRequest);
   return context.Show(answer, [&](Console& out) {
-    const auto replaced = Strings(answer, "replaced");
-    if (replaced.empty()) return out.Line("Nothing can run now" + AtRevision(answer));
-    out.Line("Replaced " + Bold(Count(replaced.size(), "tensor")) + AtRevision(answer));
+    const auto replaced = Strings(answer.getReplaced());
+    if (replaced.empty()) return out.Line("Nothing can run now" + AtRevision(answer.getRevision()));
+    out.Line("Replaced " + Bold(Count(replaced.size(), "tensor")) +
+             AtRevision(answer.getRevision()));
     out.List(replaced, "  ");
   });
 }
@@ -61,11 +70,14 @@ Exit Reset(Context& context) {
   if (all == (context.args().operands.size() > 1)) {
     context.RefuseUsage("give either targets or --all");
   }
-  const json::array targets = context.Targets();
-  const json::object answer = context.Graph().Ask("reset", {{"targets", targets}, {"all", all}});
+  const std::vector<std::string> targets = context.Targets();
+  const auto answer = typed::Ask(context.Graph(), &GraphCall::resetRequest, [&](auto params) {
+    typed::SetTexts(params.initTargets(targets.size()), targets);
+    params.setAll(all);
+  });
   return context.Show(answer, [&](Console& out) {
     const Text what = all ? "every replacement" : Describe(targets) + " and all downstream";
-    out.Line("Reset " + what + AtRevision(answer));
+    out.Line("Reset " + what + AtRevision(answer.getRevision()));
   });
 }
 
@@ -77,49 +89,49 @@ constexpr Flag kReplaceFlags[] = {
 
 constexpr Flag kResetFlags[] = {{"all", "", "Forget every replacement"}};
 
+constexpr Command kReplacementRows[] = {
+    {
+        .name = "replace",
+        .operands = "G T...",
+        .summary = "Record that analyzers have run",
+        .details =
+            "All are replaced in one revision. Another value than before makes the replacements "
+            "downstream stale.",
+        .examples = "phasor replace mine mean:0 --value 38.6\n"
+                    "phasor replace mine vocabulary:0 --value '[\"a\", \"b\"]' --key \"$KEY\"",
+        .flags = kReplaceFlags,
+        .run = Replace,
+    },
+    {
+        .name = "value",
+        .operands = "G T...",
+        .summary = "Show what tensors were replaced with",
+        .details = "One that is not replaced, or was replaced without a value, has none.",
+        .examples = "phasor value mine mean:0",
+        .paths = Paths::kAsGraph,
+        .run = Value,
+    },
+    {
+        .name = "advance",
+        .operands = "G",
+        .summary = "Replace everything that can run now",
+        .details = "This steps through one phase, in one revision, and records no values.",
+        .examples = "phasor advance census",
+        .run = Advance,
+    },
+    {
+        .name = "reset",
+        .operands = "G [T...]",
+        .summary = "Forget replacements, and those downstream",
+        .details = "They will have to run again.",
+        .examples = "phasor reset mine mean:0\nphasor reset census --all",
+        .flags = kResetFlags,
+        .run = Reset,
+    },
+};
+
 }  // namespace
 
-extern constexpr Command kReplace{
-    .name = "replace",
-    .operands = "G T...",
-    .summary = "Record that analyzers have run",
-    .details =
-        "All are replaced in one revision. Another value than before makes the replacements "
-        "downstream stale.",
-    .examples =
-        "phasor replace mine mean:0 --value 38.6\n"
-        "phasor replace mine vocabulary:0 --value '[\"a\", \"b\"]' --key \"$KEY\"",
-    .flags = kReplaceFlags,
-    .run = Replace,
-};
-
-extern constexpr Command kValue{
-    .name = "value",
-    .operands = "G T...",
-    .summary = "Show what tensors were replaced with",
-    .details = "One that is not replaced, or was replaced without a value, has none.",
-    .examples = "phasor value mine mean:0",
-    .paths = Paths::kAsGraph,
-    .run = Value,
-};
-
-extern constexpr Command kAdvance{
-    .name = "advance",
-    .operands = "G",
-    .summary = "Replace everything that can run now",
-    .details = "This steps through one phase, in one revision, and records no values.",
-    .examples = "phasor advance census",
-    .run = Advance,
-};
-
-extern constexpr Command kReset{
-    .name = "reset",
-    .operands = "G [T...]",
-    .summary = "Forget replacements, and those downstream",
-    .details = "They will have to run again.",
-    .examples = "phasor reset mine mean:0\nphasor reset census --all",
-    .flags = kResetFlags,
-    .run = Reset,
-};
+extern constexpr Commands kReplacementCommands = kReplacementRows;
 
 }  // namespace phasor::cli

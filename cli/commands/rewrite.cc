@@ -6,6 +6,8 @@
 namespace phasor::cli {
 namespace {
 
+using RewriteAnswer = client::Answer<rpc::Structure::RewriteResults>;
+
 client::RewriteRequest RewriteRequestOf(const Context& context) {
   const Arguments& args = context.args();
   const auto assumed = args.Values("assume");
@@ -20,31 +22,33 @@ client::RewriteRequest RewriteRequestOf(const Context& context) {
           .full = args.Has("full")};
 }
 
-Text Summary(const json::object& report, const Console& out) {
-  const Text before = Count(Number(report, "nodes_before"), "node");
-  if (!report.at("changed").as_bool()) return "nothing to change in " + before;
+Text Summary(const RewriteAnswer& report, const Console& out) {
+  const Text before = Count(report.getNodesBefore(), "node");
+  if (!report.getChanged()) return "nothing to change in " + before;
   std::vector<std::string> counts;
-  for (const std::string what : {"removed", "added", "rewired", "protected"}) {
-    if (const std::uint64_t count = Number(report, what + "_count")) {
-      counts.push_back(Grouped(count) + " " + what);
-    }
-  }
-  if (const std::uint64_t count = Number(report, "removed_function_count")) {
+  const auto add = [&counts](std::uint64_t count, const char* what) {
+    if (count > 0) counts.push_back(Grouped(count) + " " + what);
+  };
+  add(report.getRemovedCount(), "removed");
+  add(report.getAddedCount(), "added");
+  add(report.getRewiredCount(), "rewired");
+  add(report.getProtectedCount(), "protected");
+  if (const std::uint64_t count = report.getRemovedFunctionCount()) {
     counts.push_back(Count(count, "function") + " removed");
   }
-  return before + " -> " + Green(Grouped(Number(report, "nodes_after"))) +
+  return before + " -> " + Green(Grouped(report.getNodesAfter())) +
          (counts.empty() ? Text() : "; " + out.Join(counts));
 }
 
 /// The names are for a dry run, or --full. What left the signature is always worth knowing.
-void PrintDetails(const Context& context, const json::object& report, Console& out) {
+void PrintDetails(const Context& context, const RewriteAnswer& report, Console& out) {
   if (context.args().Has("dry-run") || context.args().Has("full")) {
-    PrintSection(Bold("Removed"), Strings(report, "removed"), out);
-    PrintSection(Bold("Added"), Strings(report, "added"), out);
-    PrintSection(Bold("Removed functions"), Strings(report, "removed_functions"), out);
+    PrintSection(Bold("Removed"), report.Read(report.getRemoved()), out);
+    PrintSection(Bold("Added"), report.Read(report.getAdded()), out);
+    PrintSection(Bold("Removed functions"), report.Read(report.getRemovedFunctions()), out);
     std::vector<Row> rows;
-    for (const auto& [node, reason] : report.at("protected").as_object()) {
-      rows.push_back({node, Dim(reason.as_string())});
+    for (const auto entry : report.getProtected()) {
+      rows.push_back({ViewOf(entry.getNode()), Dim(ViewOf(entry.getReason()))});
     }
     if (!rows.empty()) {
       out.Line();
@@ -52,10 +56,10 @@ void PrintDetails(const Context& context, const json::object& report, Console& o
       out.Table({}, rows, "  ");
     }
   }
-  PrintSection(Yellow("Taken out of the signature"), Strings(report, "retracted"), out);
+  PrintSection(Yellow("Taken out of the signature"), Strings(report.getRetracted()), out);
 }
 
-Exit ShowDryRun(Context& context, const json::object& report) {
+Exit ShowDryRun(Context& context, const RewriteAnswer& report) {
   return context.Show(report, [&](Console& out) {
     out.Line(Bold(context.args().operands[0]) + ": " + Summary(report, out) + Dim(" (dry run)"));
     PrintDetails(context, report, out);
@@ -71,11 +75,11 @@ Exit Rewrite(Context& context) {
                  "PASS... -o OUT` rewrites a file",
                  name);
   }
-  json::object options = client::RewriteParams(RewriteRequestOf(context));
-  const json::object report = context.Graph().Ask("rewrite", std::move(options));
+  const auto options = client::RewriteParams(RewriteRequestOf(context));
+  const auto report = typed::Ask(context.Graph(), &StructureCall::rewriteRequest, options);
   if (dry_run) return ShowDryRun(context, report);
   return context.Show(report, [&](Console& out) {
-    out.Line(Bold(name) + ": " + Summary(report, out) + AtRevision(report));
+    out.Line(Bold(name) + ": " + Summary(report, out) + AtRevision(report.getRevision()));
     PrintDetails(context, report, out);
   });
 }
@@ -91,11 +95,12 @@ Exit Simplify(Context& context) {
     context.RefuseUsage("name the file or folder to write with -o");
   }
   context.NoteUnreadSignature(request.in);
-  const json::object report = client::Simplify(context.Client(), request, context.ShowProgress());
+  const auto result = client::Simplify(context.Client(), request, context.ShowProgress());
+  const RewriteAnswer& report = result.report;
   if (request.rewrite.dry_run) return ShowDryRun(context, report);
-  return context.Show(report, [&](Console& out) {
+  return context.Show(context.wants_json() ? result.ToJson() : json::object(), [&](Console& out) {
     out.Line(Bold(request.in) + ": " + Summary(report, out));
-    PrintWritten(report, {}, out);
+    PrintWritten(result.written, {}, out);
     PrintDetails(context, report, out);
   });
 }
@@ -113,43 +118,47 @@ constexpr Flag kSimplifyFlags[] = {
     {"no-protect", "", "Run TensorFlow's own passes, hazards included"},
 };
 
+constexpr Command kRewriteRows[] = {
+    {
+        .name = "rewrite",
+        .operands = "G PASS...",
+        .summary = "Simplify a graph in place",
+        .details =
+            "The passes run left to right, as one revision. Whatever the rest needs to run "
+            "and compute the same is protected. In a plain GraphDef every unread node is an "
+            "output, so "
+            "name what you want with `prune --keep`. A TensorFlow 2 model has its branches inside "
+            "functions: reach them with `inline branches inline branches`.",
+        .examples = "phasor rewrite model prune identity --dry-run\n"
+                    "phasor rewrite model prune --keep logits --cut embedding:0\n"
+                    "phasor rewrite model branches dead --assume is_training=false",
+        .flags = std::span(kSimplifyFlags).subspan(2),
+        .paths = Paths::kAsGraph,
+        .run = Rewrite,
+    },
+    {
+        .name = "simplify",
+        .operands = "IN [PASS...]",
+        .summary = "Simplify a model, from file to file",
+        .details =
+            "Runs the safe passes of `phasor rewrite`, or those named. The result comes out as it "
+            "went "
+            "in: a SavedModel as a folder with its variables and assets, and a bundle with its "
+            "signature. An OUT that ends like a graph file, such as .pb, gets that file alone. OUT "
+            "appears whole or not at all, and IN is never changed. For --assume to reach into the "
+            "functions of a TensorFlow 2 model, name the passes `inline branches inline branches "
+            "prune`.",
+        .examples =
+            "phasor simplify ./saved_model -o ./smaller\n"
+            "phasor simplify frozen.pb -o serving.pb --keep logits --assume is_training=false",
+        .flags = kSimplifyFlags,
+        .paths = Paths::kAsOperand,
+        .run = Simplify,
+    },
+};
+
 }  // namespace
 
-extern constexpr Command kRewrite{
-    .name = "rewrite",
-    .operands = "G PASS...",
-    .summary = "Simplify a graph in place",
-    .details =
-        "The passes run left to right, as one revision. Whatever the rest needs to run "
-        "and compute the same is protected. In a plain GraphDef every unread node is an output, so "
-        "name what you want with `prune --keep`. A TensorFlow 2 model has its branches inside "
-        "functions: reach them with `inline branches inline branches`.",
-    .examples =
-        "phasor rewrite model prune identity --dry-run\n"
-        "phasor rewrite model prune --keep logits --cut embedding:0\n"
-        "phasor rewrite model branches dead --assume is_training=false",
-    .flags = std::span(kSimplifyFlags).subspan(2),
-    .paths = Paths::kAsGraph,
-    .run = Rewrite,
-};
-
-extern constexpr Command kSimplify{
-    .name = "simplify",
-    .operands = "IN [PASS...]",
-    .summary = "Simplify a model, from file to file",
-    .details =
-        "Runs the safe passes of `phasor rewrite`, or those named. The result comes out as it went "
-        "in: a SavedModel as a folder with its variables and assets, and a bundle with its "
-        "signature. An OUT that ends like a graph file, such as .pb, gets that file alone. OUT "
-        "appears whole or not at all, and IN is never changed. For --assume to reach into the "
-        "functions of a TensorFlow 2 model, name the passes `inline branches inline branches "
-        "prune`.",
-    .examples =
-        "phasor simplify ./saved_model -o ./smaller\n"
-        "phasor simplify frozen.pb -o serving.pb --keep logits --assume is_training=false",
-    .flags = kSimplifyFlags,
-    .paths = Paths::kAsOperand,
-    .run = Simplify,
-};
+extern constexpr Commands kRewriteCommands = kRewriteRows;
 
 }  // namespace phasor::cli

@@ -1,4 +1,4 @@
-// daemon and verify: looking after the service.
+// daemon: looking after the service.
 #include "cli/context.h"
 
 namespace phasor::cli {
@@ -11,41 +11,41 @@ std::string Uptime(double seconds) {
   return whole < 48 * 3600 ? Count(whole / 3600, "hour") : Count(whole / (24 * 3600), "day");
 }
 
-Text Commits(const json::object& status) {
-  const std::uint64_t commits = Number(status, "commits");
-  Text text = Count(Number(status, "revisions"), "revision") + " in " + Count(commits, "commit");
+Text Commits(rpc::Metrics::Reader metrics) {
+  const std::uint64_t commits = metrics.getCommits();
+  Text text = Count(metrics.getRevisions(), "revision") + " in " + Count(commits, "commit");
   if (commits == 0) return text;
   return text + std::format(", {:.1f} ms on average and {:.1f} ms at most",
-                            1000 * status.at("commit_seconds").as_double() / commits,
-                            1000 * status.at("slowest_commit_seconds").as_double());
+                            1000 * metrics.getCommitSeconds() / commits,
+                            1000 * metrics.getSlowestCommitSeconds());
 }
 
-void PrintDaemon(const json::object& status, Console& out) {
-  out.Line(Bold(Text("phasord ") + String(status, "version")) + " is " + Green("running") +
-           std::format(" as process {}, for {}{}", Number(status, "pid"),
-                       Uptime(status.at("uptime_seconds").as_double()),
-                       status.at("on_demand").as_bool() ? " (started on demand)" : ""));
-  out.Table({}, {{Dim("Socket"), String(status, "socket")}, {Dim("Log"), String(status, "log")}},
+void PrintDaemon(rpc::Daemon::StatusResults::Reader status, Console& out) {
+  out.Line(Bold(Text("phasord ") + ViewOf(status.getVersion())) + " is " + Green("running") +
+           std::format(" as process {}, for {}{}", status.getPid(),
+                       Uptime(status.getUptimeSeconds()),
+                       status.getOnDemand() ? " (started on demand)" : ""));
+  out.Table({},
+            {{Dim("Socket"), ViewOf(status.getSocket())}, {Dim("Log"), ViewOf(status.getLog())}},
             "  ");
 }
 
-void PrintMetrics(const json::object& status, Console& out) {
-  const auto grouped = [&status](const char* key) { return Grouped(Number(status, key)); };
-  const auto size = [&status](const char* key) { return ByteSize(Number(status, key)); };
-  out.Table(
-      {},
-      {
-          {Dim("Graphs"), grouped("graphs") + " stored, " + grouped("open_graphs") +
-                              " in memory, copies of files included"},
-          {Dim("Memory"), size("resident_bytes") + " resident; graphs hold " +
-                              size("memory_bytes") + " of a " + size("memory_budget_bytes") +
-                              " budget"},
-          {Dim("Users"), Count(Number(status, "connections"), "connection") + ", " +
-                             Count(Number(status, "watchers"), "watcher")},
-          {Dim("Edits"), Commits(status)},
-          {Dim("Memos"), grouped("memo_hits") + " reused, " + grouped("recomputed") + " computed"},
-      },
-      "  ");
+void PrintMetrics(rpc::Metrics::Reader metrics, Console& out) {
+  out.Table({},
+            {
+                {Dim("Graphs"), Grouped(metrics.getGraphs()) + " stored, " +
+                                    Grouped(metrics.getOpenGraphs()) +
+                                    " in memory, copies of files included"},
+                {Dim("Memory"), ByteSize(metrics.getResidentBytes()) + " resident; graphs hold " +
+                                    ByteSize(metrics.getMemoryBytes()) + " of a " +
+                                    ByteSize(metrics.getMemoryBudgetBytes()) + " budget"},
+                {Dim("Users"), Count(metrics.getConnections(), "connection") + ", " +
+                                   Count(metrics.getWatchers(), "watcher")},
+                {Dim("Edits"), Commits(metrics)},
+                {Dim("Memos"), Grouped(metrics.getMemoHits()) + " reused, " +
+                                   Grouped(metrics.getRecomputed()) + " computed"},
+            },
+            "  ");
 }
 
 Exit Stop(Context& context) {
@@ -61,43 +61,29 @@ Exit Stop(Context& context) {
 Exit Daemon(Context& context) {
   const std::string& action = context.args().operands[0];
   if (action == "stop") return Stop(context);
-  const json::object status =
-      action == "start" ? context.Client().Ask("status") : context.Client().DaemonStatus();
+  const auto status = action == "start" ? typed::Ask(context.Client(), &DaemonCall::statusRequest)
+                                        : typed::DaemonStatus(context.Client());
   return context.Show(status, [&](Console& out) {
     PrintDaemon(status, out);
-    if (action == "status") PrintMetrics(status, out);
+    if (action == "status") PrintMetrics(status.getMetrics(), out);
   });
 }
 
-Exit Verify(Context& context) {
-  context.SetActivity("Verifying");
-  const json::object answer = context.Graph().Ask("verify");
-  return context.Show(answer, [&](Console& out) {
-    out.Line(Bold(context.args().operands[0]) + " is " + Green("sound") + ": checked " +
-             Count(Number(answer, "nodes"), "node") + AtRevision(answer));
-  });
-}
+constexpr Command kServiceRows[] = {
+    {
+        .name = "daemon",
+        .operands = "start|stop|status",
+        .summary = "Start, stop or look at the daemon",
+        .details = "Any command starts it when needed. `stop` returns when the process is gone, "
+                   "and `status` "
+                   "starts nothing. One daemon serves the state folder that PHASOR_HOME names.",
+        .examples = "phasor daemon status\nPHASOR_HOME=/tmp/trial phasor daemon stop",
+        .run = Daemon,
+    },
+};
 
 }  // namespace
 
-extern constexpr Command kDaemon{
-    .name = "daemon",
-    .operands = "start|stop|status",
-    .summary = "Start, stop or look at the daemon",
-    .details =
-        "Any command starts it when needed. `stop` returns when the process is gone, and `status` "
-        "starts nothing. One daemon serves the state folder that PHASOR_HOME names.",
-    .examples = "phasor daemon status\nPHASOR_HOME=/tmp/trial phasor daemon stop",
-    .run = Daemon,
-};
-
-extern constexpr Command kVerify{
-    .name = "verify",
-    .operands = "G",
-    .summary = "Check a graph's file and its stored results",
-    .details = "Every memoized result is compared with a computation from scratch.",
-    .examples = "phasor verify census",
-    .run = Verify,
-};
+extern constexpr Commands kServiceCommands = kServiceRows;
 
 }  // namespace phasor::cli

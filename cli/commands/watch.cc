@@ -1,31 +1,27 @@
-// watch: a line for each change of state.
+// wait and watch: following readiness as it changes.
 #include <poll.h>
 #include <unistd.h>
 
 #include <thread>
 
 #include "cli/context.h"
+#include "cli/readiness.h"
 
 namespace phasor::cli {
 namespace {
 
-struct State {
-  const char* key;
-  Text (*colour)(const Text&);
-};
-
-constexpr State kStates[] = {{"stale", Red},   {"replaced", Green}, {"runnable", Cyan},
-                             {"ready", Green}, {"blocked", Yellow}, {"gone", Dim}};
-
-void PrintLine(const json::object& line, Console& out) {
-  out.Line(Bold("Revision " + std::to_string(Number(line, "revision"))) +
-           Dim(line.at("snapshot").as_bool() ? ", the whole state" : ""));
-  for (const State& state : kStates) {
-    out.List(Strings(line, state.key), state.colour(std::format("  {:<10}", state.key)));
-  }
-  for (const json::value& value : line.at("errors").as_array()) {
-    const json::object& error = value.as_object();
-    out.Line(Red("  error     ") + String(error, "target") + ": " + String(error, "message"));
+void PrintLine(rpc::WatchLine::Reader line, Console& out) {
+  out.Line(Bold("Revision " + std::to_string(line.getRevision())) +
+           Dim(line.getSnapshot() ? ", the whole state" : ""));
+  out.List(Strings(line.getStale()), Red("  stale     "));
+  out.List(Strings(line.getReplaced()), Green("  replaced  "));
+  out.List(Strings(line.getRunnable()), Cyan("  runnable  "));
+  out.List(Strings(line.getReady()), Green("  ready     "));
+  out.List(Strings(line.getBlocked()), Yellow("  blocked   "));
+  out.List(Strings(line.getGone()), Dim("  gone      "));
+  for (const auto error : line.getErrors()) {
+    out.Line(Red("  error     ") + ViewOf(error.getTarget()) + ": " +
+             ViewOf(error.getRefusal().getMessage()));
   }
 }
 
@@ -41,26 +37,52 @@ void EndWithReader() {
 Exit Watch(Context& context) {
   EndWithReader();
   context.SetActivity("");
-  for (const auto next = context.Graph().Watch(context.Targets());;) {
-    const json::object line = next();
-    context.Show(line, [&](Console& out) { PrintLine(line, out); });
+  const client::Graph graph = context.Graph();
+  for (const auto next = typed::Watch(graph, context.Targets());;) {
+    const typed::Watched answer = next();
+    context.Show(answer, [&](Console& out) { PrintLine(answer.getLine(), out); });
     context.out().Flush();
   }
 }
 
+Exit Wait(Context& context) {
+  context.SetActivity("Waiting");
+  const std::optional<double> timeout = context.args().Number("timeout");
+  const client::Graph graph = context.Graph();
+  const auto answer = typed::Wait(graph, Distinct(context.Targets()), timeout);
+  return ShowReadiness(context, answer, answer.getReady());
+}
+
+constexpr Flag kWaitFlags[] = {{"timeout", "SECONDS", "Give up after this long, with status 1"}};
+
+constexpr Command kWatchRows[] = {
+    {
+        .name = "wait",
+        .operands = "G T...",
+        .summary = "Block until targets are ready",
+        .details = "A target's error ends the wait. A restart of the daemon does not.",
+        .examples = "phasor wait census @age --timeout 60",
+        .flags = kWaitFlags,
+        .paths = Paths::kAsGraph,
+        .run = Wait,
+    },
+    {
+        .name = "watch",
+        .operands = "G [T...]",
+        .summary = "Follow readiness as it changes",
+        .details =
+            "The first line has the whole state, and later lines what entered each list. Without "
+            "targets it follows the outputs, needs and initializers. After a restart of the daemon "
+            "it "
+            "begins again with the whole state.",
+        .examples = "phasor watch census\nphasor watch census @age --json",
+        .paths = Paths::kAsGraph,
+        .run = Watch,
+    },
+};
+
 }  // namespace
 
-extern constexpr Command kWatch{
-    .name = "watch",
-    .operands = "G [T...]",
-    .summary = "Follow readiness as it changes",
-    .details =
-        "The first line has the whole state, and later lines what entered each list. Without "
-        "targets it follows the outputs, needs and initializers. After a restart of the daemon it "
-        "begins again with the whole state.",
-    .examples = "phasor watch census\nphasor watch census @age --json",
-    .paths = Paths::kAsGraph,
-    .run = Watch,
-};
+extern constexpr Commands kWatchCommands = kWatchRows;
 
 }  // namespace phasor::cli

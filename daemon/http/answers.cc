@@ -114,14 +114,14 @@ json::object Summary(Engine& engine, const Query& /*query*/) {
 }
 
 json::object Scope(Engine& engine, const Query& query) {
-  return Json(OrRefuse(picture::DrawScope(engine, query.First("scope"))), "scope");
+  return Json(picture::DrawScope(engine, query.First("scope")), "scope");
 }
 
 json::object Overview(Engine& engine, const Query& query) {
   if (picture::HasAnalyzers(engine)) {
     const picture::PhasesRequest request = {query.Number("lane"), kPhaseBoxes, query.First("only"),
                                             query.First("about")};
-    return Json(OrRefuse(DrawPhases(engine, request)), "phases");
+    return Json(DrawPhases(engine, request), "phases");
   }
   const picture::Picture whole = picture::DrawWhole(engine, kWholeBoxes);
   return whole.complete ? Json(whole, "whole") : Scope(engine, query);
@@ -133,7 +133,7 @@ json::object Slice(Engine& engine, const Query& query) {
                                          .why = query.First("why"),
                                          .boxes = kSliceBoxes,
                                          .fan = kSliceFan};
-  return Json(OrRefuse(DrawSlice(engine, request)), "slice");
+  return Json(DrawSlice(engine, request), "slice");
 }
 
 json::object Search(Engine& engine, const Query& query) {
@@ -141,7 +141,7 @@ json::object Search(Engine& engine, const Query& query) {
 }
 
 json::object Details(Engine& engine, const Query& query) {
-  const picture::Details details = OrRefuse(picture::Inspect(engine, query.First("target")));
+  const picture::Details details = picture::Inspect(engine, query.First("target"));
   return With(Json(picture::Item(details)),
               {{"node", details.node},
                {"op", details.op},
@@ -159,17 +159,17 @@ json::object Details(Engine& engine, const Query& query) {
 // These three may each walk the whole graph, so the page does not wait for them.
 
 json::object Features(Engine& engine, const Query& query) {
-  const auto [names, only_fed] = OrRefuse(picture::FeaturesOf(engine, query.First("target")));
+  const auto [names, only_fed] = picture::FeaturesOf(engine, query.First("target"));
   return {{"names", Json(names, kMostListed)}, {"count", names.size()}, {"only_fed", only_fed}};
 }
 
 json::object Fingerprint(Engine& engine, const Query& query) {
-  const auto hex = OrRefuse(GetFingerprint(engine, query.First("target"), Scheme::kSound));
+  const auto hex = GetFingerprint(engine, query.First("target"), Scheme::kSound);
   return {{"fingerprint", hex.value_or("")}};
 }
 
 json::object Deadness(Engine& engine, const Query& query) {
-  return {{"predicate", OrRefuse(GetPredicate(engine, query.First("target")))}};
+  return {{"predicate", GetPredicate(engine, query.First("target"))}};
 }
 
 template <json::object (*kAnswer)(Engine&, const Query&)>

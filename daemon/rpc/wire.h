@@ -52,18 +52,31 @@ void Fill(rpc::NamesEntry::Builder to, const Strings& names) {
 void Fill(rpc::TextEntry::Builder to, const std::optional<std::string>& text);
 void Fill(rpc::JsonEntry::Builder to, const std::optional<std::string>& json);
 
-/// Gives each target an entry, with the value or the error of `answer(target)`.
+template <typename Entry, typename Value>
+void FillEntry(Entry entry, capnp::Text::Reader target, const Result<Value>& result) {
+  entry.setTarget(target);
+  if (result) {
+    Fill(entry, *result);
+  } else {
+    Fill(entry.initRefusal(), result.error());
+  }
+}
+
+/// Gives each target an entry, with `answer(target)` or its refusal. `check(result)` sees each
+/// first, and may refuse the whole call.
+template <typename Entries, typename Answer, typename Check>
+void AnswerEach(TextList::Reader targets, Entries entries, const Answer& answer,
+                const Check& check) {
+  for (capnp::uint i = 0; const capnp::Text::Reader target : targets) {
+    const auto result = Attempt([&] { return answer(View(target)); });
+    check(result);
+    FillEntry(entries[i++], target, result);
+  }
+}
+
 template <typename Entries, typename Answer>
 void AnswerEach(TextList::Reader targets, Entries entries, const Answer& answer) {
-  for (capnp::uint i = 0; const capnp::Text::Reader target : targets) {
-    auto entry = entries[i++];
-    entry.setTarget(target);
-    if (const auto result = answer(View(target))) {
-      Fill(entry, *result);
-    } else {
-      Fill(entry.initRefusal(), result.error());
-    }
-  }
+  AnswerEach(targets, entries, answer, [](const auto& /*result*/) {});
 }
 
 /// Replaces whatever a call's results hold with a refusal.

@@ -195,36 +195,32 @@ void Rebuild(EngineState& state, std::string_view message) {
 
 }  // namespace
 
-Result<std::string> WriteBackup(Engine& engine) {
-  return Attempt([&] {
-    std::string file(kHeading);
-    WriteGraph(engine, file);
-    WriteProgress(engine.state(), file);
-    if (file.size() + kChecksumBytes > kMaxFileBytes) {
-      Refuse(ErrorKind::kTooLarge,
-             "a backup may have 2 GiB; stop the daemon, and copy the graph's database instead");
-    }
-    file += Digest::Of(file).Hex();
-    return file;
-  });
+std::string WriteBackup(Engine& engine) {
+  std::string file(kHeading);
+  WriteGraph(engine, file);
+  WriteProgress(engine.state(), file);
+  if (file.size() + kChecksumBytes > kMaxFileBytes) {
+    Refuse(ErrorKind::kTooLarge,
+           "a backup may have 2 GiB; stop the daemon, and copy the graph's database instead");
+  }
+  file += Digest::Of(file).Hex();
+  return file;
 }
 
-Result<Engine> ReadBackup(std::string_view file) {
-  return Attempt([&] {
-    const std::string_view message = CheckedMessage(file);
-    const auto refuse = [](const std::exception& cause) {
-      Refuse(ErrorKind::kBadFile, "the backup holds no valid graph: {}", cause.what());
-    };
-    Engine engine;
-    try {
-      Rebuild(engine.state(), message);
-    } catch (const Refusal& refusal) {
-      refuse(refusal);
-    } catch (const protozero::exception& malformed) {
-      refuse(malformed);
-    }
-    return engine;
-  });
+Engine ReadBackup(std::string_view file) {
+  const std::string_view message = CheckedMessage(file);
+  const auto refuse = [](const std::exception& cause) {
+    Refuse(ErrorKind::kBadFile, "the backup holds no valid graph: {}", cause.what());
+  };
+  Engine engine;
+  try {
+    Rebuild(engine.state(), message);
+  } catch (const Refusal& refusal) {
+    refuse(refusal);
+  } catch (const protozero::exception& malformed) {
+    refuse(malformed);
+  }
+  return engine;
 }
 
 }  // namespace phasor

@@ -12,10 +12,10 @@
 namespace phasor {
 
 /// `too-large` if it would be longer than a file may be.
-Result<std::string> WriteBackup(Engine& engine);
+std::string WriteBackup(Engine& engine);
 
 /// The same revision, nodes, ids, signature and results. Memos are computed again, and the order
 /// may be another valid one. Anything but a whole backup is `bad-file`.
-Result<Engine> ReadBackup(std::string_view file);
+Engine ReadBackup(std::string_view file);
 
 }  // namespace phasor

@@ -200,22 +200,21 @@ class Loader {
   LoadReport report_;
 };
 
+/// Runs `work`, and says where in `file` any damage is.
 template <typename Work>
-Result<LoadReport> AttemptLoad(std::string_view file, const Work& work) {
-  return Attempt([&] {
-    try {
-      return work();
-    } catch (const tf::wire::Malformed& damage) {
-      Refuse(ErrorKind::kBadFile, "the file is damaged at byte {}: {}; copy or save it again",
-             damage.where() - file.data(), damage.problem());
-    }
-  });
+LoadReport LocatingDamage(std::string_view file, const Work& work) {
+  try {
+    return work();
+  } catch (const tf::wire::Malformed& damage) {
+    Refuse(ErrorKind::kBadFile, "the file is damaged at byte {}: {}; copy or save it again",
+           damage.where() - file.data(), damage.problem());
+  }
 }
 
 }  // namespace
 
-Result<LoadReport> Load(Engine& engine, std::string_view file, const LoadOptions& options) {
-  return AttemptLoad(file, [&] {
+LoadReport Load(Engine& engine, std::string_view file, const LoadOptions& options) {
+  return LocatingDamage(file, [&] {
     const CountByName by_name(engine.state().graph);
     if (auto report = Loader(engine, file, options, true).Run(&by_name)) return std::move(*report);
     Engine before = ScratchCopy(engine);
@@ -226,16 +225,15 @@ Result<LoadReport> Load(Engine& engine, std::string_view file, const LoadOptions
   });
 }
 
-Result<LoadReport> LoadInto(Engine& empty, std::string_view file, const LoadOptions& options) {
-  return AttemptLoad(file,
-                     [&] { return Loader(empty, file, options, false).Run(nullptr).value(); });
+LoadReport LoadInto(Engine& empty, std::string_view file, const LoadOptions& options) {
+  return LocatingDamage(file,
+                        [&] { return Loader(empty, file, options, false).Run(nullptr).value(); });
 }
 
-Result<LoadedGraph> LoadNew(std::string_view file, const LoadOptions& options) {
+LoadedGraph LoadNew(std::string_view file, const LoadOptions& options) {
   Engine engine;
-  return LoadInto(engine, file, options).transform([&](LoadReport&& report) {
-    return LoadedGraph{std::move(engine), std::move(report)};
-  });
+  LoadReport report = LoadInto(engine, file, options);
+  return {std::move(engine), std::move(report)};
 }
 
 }  // namespace phasor

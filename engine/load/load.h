@@ -47,8 +47,8 @@ struct LoadReport {
   std::string batch;
 };
 
-/// At most one revision. After an error the engine is as before.
-Result<LoadReport> Load(Engine& engine, std::string_view file, const LoadOptions& options);
+/// At most one revision. After a refusal the engine is as before.
+LoadReport Load(Engine& engine, std::string_view file, const LoadOptions& options);
 
 struct LoadedGraph {
   Engine engine;
@@ -56,8 +56,8 @@ struct LoadedGraph {
 };
 
 /// A new graph at revision 1. It makes no batch, to save a copy of the file: store a snapshot.
-Result<LoadedGraph> LoadNew(std::string_view file, const LoadOptions& options);
-/// The same, into a new engine of the caller's, which is of no use after an error.
-Result<LoadReport> LoadInto(Engine& empty, std::string_view file, const LoadOptions& options);
+LoadedGraph LoadNew(std::string_view file, const LoadOptions& options);
+/// The same, into a new engine of the caller's, which is of no use after a refusal.
+LoadReport LoadInto(Engine& empty, std::string_view file, const LoadOptions& options);
 
 }  // namespace phasor

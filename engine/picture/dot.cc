@@ -107,14 +107,14 @@ Picture Choose(Engine& engine, const DotRequest& request) {
   const bool is_slice = !request.around.empty() || !request.why.empty();
   if (!request.scope.empty()) {
     if (is_slice) Refuse(ErrorKind::kUsage, "--scope cannot go with --around or --why; give one");
-    return OrRefuse(DrawScope(engine, request.scope));
+    return DrawScope(engine, request.scope);
   }
   Picture picture;
   if (is_slice) {
-    picture = OrRefuse(DrawSlice(
-        engine, {request.around, request.depth, request.why, kMaxDotBoxes, kMaxDotBoxes}));
+    picture =
+        DrawSlice(engine, {request.around, request.depth, request.why, kMaxDotBoxes, kMaxDotBoxes});
   } else if (HasAnalyzers(engine)) {
-    picture = OrRefuse(DrawPhases(engine, {.boxes = kMaxDotBoxes + 1}));
+    picture = DrawPhases(engine, {.boxes = kMaxDotBoxes + 1});
   } else {
     picture = DrawWhole(engine, kMaxDotBoxes);
   }
@@ -131,8 +131,8 @@ Picture Choose(Engine& engine, const DotRequest& request) {
 
 }  // namespace
 
-Result<std::string> DrawDot(Engine& engine, const DotRequest& request) {
-  return Attempt([&] { return ToDot(Choose(engine, request)); });
+std::string DrawDot(Engine& engine, const DotRequest& request) {
+  return ToDot(Choose(engine, request));
 }
 
 }  // namespace phasor::picture

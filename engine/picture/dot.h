@@ -24,6 +24,6 @@ struct DotRequest {
 };
 
 /// Names appear only as the text of labels. A picture past the limits is `too-large`.
-Result<std::string> DrawDot(Engine& engine, const DotRequest& request);
+std::string DrawDot(Engine& engine, const DotRequest& request);
 
 }  // namespace phasor::picture

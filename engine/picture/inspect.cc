@@ -36,7 +36,7 @@ void DescribeDefinition(Engine& engine, VertexId node, Details& details) {
   details.node = graph.Name(node);
   details.op = graph.Definition(node).op;
   if (graph.Definition(node).details.size() > kMostDefinitionBytes) return;
-  const std::string node_def = OrRefuse(DescribeNode(engine, details.node)).node_def;
+  const std::string node_def = DescribeNode(engine, details.node).node_def;
   if (node_def.size() > kMostDefinitionBytes) return;
   details.definition = tf::ToText(tf::Message::kNodeDef, node_def).value_or("");
 }
@@ -73,57 +73,53 @@ std::vector<Hit> Search(Engine& engine, std::string_view text, std::size_t most)
   return hits;
 }
 
-Result<Details> Inspect(Engine& engine, std::string_view target) {
-  return Attempt([&] {
-    EngineState& state = engine.state();
-    const Graph& graph = state.graph;
-    Settle(state);
-    Wait wait = FindWait(state, target);
-    const Findings findings = FindingsOf(state, wait.starts);
-    NodeStates nodes(state);
-    Details details = {{std::string(target), nodes.Of(findings)}};
-    details.phase = findings.passes;
-    if (wait.replacement != VertexId::kNone) {
-      details = {ReplacementItem(state, wait.replacement)};
-      details.phase = state.readiness.Of(wait.replacement).passes;
-      details.analyzer = DescribeReplacement(graph, wait.replacement).analyzer;
-      details.value = OrRefuse(GetValue(engine, target)).value_or("");
-      if (details.value.size() > kMostValueBytes) {
-        details.value.replace(kMostValueBytes, std::string::npos, "…");
-      }
+Details Inspect(Engine& engine, std::string_view target) {
+  EngineState& state = engine.state();
+  const Graph& graph = state.graph;
+  Settle(state);
+  Wait wait = FindWait(state, target);
+  const Findings findings = FindingsOf(state, wait.starts);
+  NodeStates nodes(state);
+  Details details = {{std::string(target), nodes.Of(findings)}};
+  details.phase = findings.passes;
+  if (wait.replacement != VertexId::kNone) {
+    details = {ReplacementItem(state, wait.replacement)};
+    details.phase = state.readiness.Of(wait.replacement).passes;
+    details.analyzer = DescribeReplacement(graph, wait.replacement).analyzer;
+    details.value = GetValue(engine, target).value_or("");
+    if (details.value.size() > kMostValueBytes) {
+      details.value.replace(kMostValueBytes, std::string::npos, "…");
     }
-    if (const std::vector<Endpoint> parts = FindTarget(graph, target); !parts.empty()) {
-      DescribeDefinition(engine, parts[0].vertex, details);
-    }
+  }
+  if (const std::vector<Endpoint> parts = FindTarget(graph, target); !parts.empty()) {
+    DescribeDefinition(engine, parts[0].vertex, details);
+  }
 
-    for (const VertexId id : WaitedFor(state, wait.starts)) {
-      if (++details.waits_for_count > kMostWaitedFor) continue;
-      details.waits_for.push_back(ReplacementItem(state, id));
-    }
-    details.skipped = ShortenPath(wait.explanation.path, kMostListedSteps);
-    for (const std::string& name : wait.explanation.path) {
-      details.path.push_back(nodes.ItemOf(graph.Find(VertexKind::kNode, name)));
-    }
-    details.error = wait.explanation.error;
-    return details;
-  });
+  for (const VertexId id : WaitedFor(state, wait.starts)) {
+    if (++details.waits_for_count > kMostWaitedFor) continue;
+    details.waits_for.push_back(ReplacementItem(state, id));
+  }
+  details.skipped = ShortenPath(wait.explanation.path, kMostListedSteps);
+  for (const std::string& name : wait.explanation.path) {
+    details.path.push_back(nodes.ItemOf(graph.Find(VertexKind::kNode, name)));
+  }
+  details.error = wait.explanation.error;
+  return details;
 }
 
-Result<Features> FeaturesOf(Engine& engine, std::string_view target) {
-  return Attempt([&] {
-    const Graph& graph = engine.state().graph;
-    std::vector<VertexId> starts = ResolveTarget(graph, target);
-    const bool is_analyzer = IsOneReplacement(graph, starts);
-    if (is_analyzer) starts = NeedsOf(graph, starts[0]);
-    Features features = {SortedNames(graph, engine.state().Get<NeededInputs>().Members(starts))};
-    if (is_analyzer || graph.Count(VertexKind::kFunction) == 0) return features;
-    const std::size_t fed = features.names.size();
-    if (const auto precise = GetInputs(engine, target, /*precise=*/true)) {
-      features.names.assign(precise->begin(), precise->end());
-    }
-    features.only_fed = fed - features.names.size();
-    return features;
-  });
+Features FeaturesOf(Engine& engine, std::string_view target) {
+  const Graph& graph = engine.state().graph;
+  std::vector<VertexId> starts = ResolveTarget(graph, target);
+  const bool is_analyzer = IsOneReplacement(graph, starts);
+  if (is_analyzer) starts = NeedsOf(graph, starts[0]);
+  Features features = {SortedNames(graph, engine.state().Get<NeededInputs>().Members(starts))};
+  if (is_analyzer || graph.Count(VertexKind::kFunction) == 0) return features;
+  const std::size_t fed = features.names.size();
+  if (const auto precise = Attempt([&] { return GetInputs(engine, target, /*precise=*/true); })) {
+    features.names.assign(precise->begin(), precise->end());
+  }
+  features.only_fed = fed - features.names.size();
+  return features;
 }
 
 }  // namespace phasor::picture

@@ -42,7 +42,7 @@ struct Details : Item {
   std::optional<Error> error;
 };
 
-Result<Details> Inspect(Engine& engine, std::string_view target);
+Details Inspect(Engine& engine, std::string_view target);
 
 struct Features {
   /// The sorted inputs that can affect a target, or that a replacement's needs read.
@@ -51,6 +51,6 @@ struct Features {
   std::size_t only_fed = 0;
 };
 
-Result<Features> FeaturesOf(Engine& engine, std::string_view target);
+Features FeaturesOf(Engine& engine, std::string_view target);
 
 }  // namespace phasor::picture

@@ -347,18 +347,16 @@ bool HasAnalyzers(const Engine& engine) {
   return engine.state().graph.Count(VertexKind::kReplacement) > 0;
 }
 
-Result<Picture> DrawPhases(Engine& engine, const PhasesRequest& request) {
-  return Attempt([&] {
-    Settle(engine.state());
-    Picture picture = Pipeline(engine.state()).Draw(request);
-    const auto unused = GetUnusedInputs(engine, /*precise=*/false);
-    for (Box& box : picture.boxes) {
-      if (box.role == Role::kInput && unused && std::ranges::binary_search(*unused, box.title)) {
-        box.subtitle = "unused";
-      }
+Picture DrawPhases(Engine& engine, const PhasesRequest& request) {
+  Settle(engine.state());
+  Picture picture = Pipeline(engine.state()).Draw(request);
+  const auto unused = Attempt([&] { return GetUnusedInputs(engine, /*precise=*/false); });
+  for (Box& box : picture.boxes) {
+    if (box.role == Role::kInput && unused && std::ranges::binary_search(*unused, box.title)) {
+      box.subtitle = "unused";
     }
-    return picture;
-  });
+  }
+  return picture;
 }
 
 }  // namespace phasor::picture

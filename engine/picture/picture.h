@@ -111,7 +111,7 @@ struct PhasesRequest {
 /// Inputs, the analyzers of each phase, and outputs, with the critical chain marked. Replacements
 /// that are results of one analyzer share a box, and an arrow that others imply is left out.
 /// Costs the signature, once its memos are filled.
-Result<Picture> DrawPhases(Engine& engine, const PhasesRequest& request);
+Picture DrawPhases(Engine& engine, const PhasesRequest& request);
 
 struct SliceRequest {
   /// Targets to draw with what lies up to `depth` edges upstream or downstream.
@@ -125,7 +125,7 @@ struct SliceRequest {
 };
 
 /// Single nodes, nearest first. Costs the edges of those that it draws.
-Result<Picture> DrawSlice(Engine& engine, const SliceRequest& request);
+Picture DrawSlice(Engine& engine, const SliceRequest& request);
 
 /// Every node, unless there are more than `boxes`.
 Picture DrawWhole(Engine& engine, std::uint32_t boxes);
@@ -133,6 +133,6 @@ Picture DrawWhole(Engine& engine, std::uint32_t boxes);
 /// What lies directly in a name scope; "" is the top. If that is too much, names that differ only
 /// in their numbers share a box, `layer_*`, which is a scope too, and includes a bare `layer`.
 /// Costs one pass over the graph.
-Result<Picture> DrawScope(Engine& engine, std::string_view scope);
+Picture DrawScope(Engine& engine, std::string_view scope);
 
 }  // namespace phasor::picture

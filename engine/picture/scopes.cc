@@ -234,12 +234,10 @@ class ScopeMap {
 
 }  // namespace
 
-Result<Picture> DrawScope(Engine& engine, std::string_view scope) {
-  return Attempt([&] {
-    Settle(engine.state());
-    if (scope.ends_with('/')) scope.remove_suffix(1);
-    return ScopeMap(engine.state(), scope).Draw();
-  });
+Picture DrawScope(Engine& engine, std::string_view scope) {
+  Settle(engine.state());
+  if (scope.ends_with('/')) scope.remove_suffix(1);
+  return ScopeMap(engine.state(), scope).Draw();
 }
 
 }  // namespace phasor::picture

@@ -197,19 +197,17 @@ class Slice {
 
 }  // namespace
 
-Result<Picture> DrawSlice(Engine& engine, const SliceRequest& request) {
-  return Attempt([&] {
-    Settle(engine.state());
-    Slice slice(engine.state(), request.boxes);
-    if (!request.why.empty()) slice.AddWhy(request.why);
-    std::vector<VertexId> centres;
-    for (const std::string& target : request.around) {
-      const bool marked = request.why.empty() && centres.empty();
-      std::ranges::copy(slice.AddTarget(target, marked), std::back_inserter(centres));
-    }
-    slice.AddAround(centres, request.depth, request.fan);
-    return slice.Finish();
-  });
+Picture DrawSlice(Engine& engine, const SliceRequest& request) {
+  Settle(engine.state());
+  Slice slice(engine.state(), request.boxes);
+  if (!request.why.empty()) slice.AddWhy(request.why);
+  std::vector<VertexId> centres;
+  for (const std::string& target : request.around) {
+    const bool marked = request.why.empty() && centres.empty();
+    std::ranges::copy(slice.AddTarget(target, marked), std::back_inserter(centres));
+  }
+  slice.AddAround(centres, request.depth, request.fan);
+  return slice.Finish();
 }
 
 Picture DrawWhole(Engine& engine, std::uint32_t boxes) {

@@ -26,58 +26,50 @@ LiveInput DescribeInput(Deadness& analysis, const Edge& input) {
 
 }  // namespace
 
-Result<Mismatches> GetMismatches(Engine& engine) {
-  return Attempt([&] {
-    const Deadness::Findings& findings = Settled(engine).findings();
-    Mismatches mismatches = {.exact = findings.exact};
-    mismatches.nodes.reserve(findings.mismatched.size());
-    for (const VertexId node : findings.mismatched) {
-      mismatches.nodes.push_back(engine.state().graph.Name(node));
-    }
-    return mismatches;
-  });
+Mismatches GetMismatches(Engine& engine) {
+  const Deadness::Findings& findings = Settled(engine).findings();
+  Mismatches mismatches = {.exact = findings.exact};
+  mismatches.nodes.reserve(findings.mismatched.size());
+  for (const VertexId node : findings.mismatched) {
+    mismatches.nodes.push_back(engine.state().graph.Name(node));
+  }
+  return mismatches;
 }
 
-Result<MismatchDetail> ExplainMismatch(Engine& engine, std::string_view node) {
-  return Attempt([&] {
-    const Graph& graph = engine.state().graph;
-    const VertexId id = FindNode(graph, node);
-    Deadness& analysis = Settled(engine);
-    const std::optional<Deadness::Difference> difference = analysis.FindDifference(id);
-    if (!difference) {
-      Refuse(ErrorKind::kUsage, "'{}' has no mismatch to explain; choose a node that is listed",
-             node);
-    }
-    const Formula live = analysis.Predicate(difference->live->endpoint());
-    const Formula dead = analysis.Predicate(difference->dead->endpoint());
-    return MismatchDetail{DescribeInput(analysis, *difference->live),
-                          DescribeInput(analysis, *difference->dead),
-                          ExampleText(graph, analysis.formulas(),
-                                      analysis.formulas().Choose(dead, Formula::kFalse, live))};
-  });
+MismatchDetail ExplainMismatch(Engine& engine, std::string_view node) {
+  const Graph& graph = engine.state().graph;
+  const VertexId id = FindNode(graph, node);
+  Deadness& analysis = Settled(engine);
+  const std::optional<Deadness::Difference> difference = analysis.FindDifference(id);
+  if (!difference) {
+    Refuse(ErrorKind::kUsage, "'{}' has no mismatch to explain; choose a node that is listed",
+           node);
+  }
+  const Formula live = analysis.Predicate(difference->live->endpoint());
+  const Formula dead = analysis.Predicate(difference->dead->endpoint());
+  return MismatchDetail{DescribeInput(analysis, *difference->live),
+                        DescribeInput(analysis, *difference->dead),
+                        ExampleText(graph, analysis.formulas(),
+                                    analysis.formulas().Choose(dead, Formula::kFalse, live))};
 }
 
-Result<std::string> GetPredicate(Engine& engine, std::string_view target) {
-  return Attempt([&] {
-    const Graph& graph = engine.state().graph;
-    const std::vector<Endpoint> tensors = FindTarget(graph, target);
-    Deadness& analysis = Settled(engine);
-    std::vector<Formula> predicates;
-    predicates.reserve(tensors.size());
-    for (const Endpoint tensor : tensors) predicates.push_back(analysis.Predicate(tensor));
-    return FormulaText(graph, analysis.formulas(), analysis.formulas().All(predicates));
-  });
+std::string GetPredicate(Engine& engine, std::string_view target) {
+  const Graph& graph = engine.state().graph;
+  const std::vector<Endpoint> tensors = FindTarget(graph, target);
+  Deadness& analysis = Settled(engine);
+  std::vector<Formula> predicates;
+  predicates.reserve(tensors.size());
+  for (const Endpoint tensor : tensors) predicates.push_back(analysis.Predicate(tensor));
+  return FormulaText(graph, analysis.formulas(), analysis.formulas().All(predicates));
 }
 
-Result<ClusterVerdict> CheckCluster(Engine& engine, std::span<const std::string> nodes) {
-  return Attempt([&] {
-    std::vector<VertexId> members;
-    members.reserve(nodes.size());
-    for (const std::string& node : nodes) members.push_back(FindNode(engine.state().graph, node));
-    std::vector<std::string> reasons =
-        FindObstacles(Settled(engine), engine.state().context(), std::move(members));
-    return ClusterVerdict{reasons.empty(), std::move(reasons)};
-  });
+ClusterVerdict CheckCluster(Engine& engine, std::span<const std::string> nodes) {
+  std::vector<VertexId> members;
+  members.reserve(nodes.size());
+  for (const std::string& node : nodes) members.push_back(FindNode(engine.state().graph, node));
+  std::vector<std::string> reasons =
+      FindObstacles(Settled(engine), engine.state().context(), std::move(members));
+  return ClusterVerdict{reasons.empty(), std::move(reasons)};
 }
 
 }  // namespace phasor

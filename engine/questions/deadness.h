@@ -1,5 +1,5 @@
 // When tensors are dead: skipped at run time, because a Switch sent its data the other way.
-// Every question fails as `bad-control-flow` where TensorFlow's own analysis would fail.
+// Every question is refused as `bad-control-flow` where TensorFlow's own analysis would fail.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ struct Mismatches {
   bool exact = true;
 };
 
-Result<Mismatches> GetMismatches(Engine& engine);
+Mismatches GetMismatches(Engine& engine);
 
 struct LiveInput {
   /// `n:k` or `^n`.
@@ -36,10 +36,10 @@ struct MismatchDetail {
 };
 
 /// For one of GetMismatches()' nodes.
-Result<MismatchDetail> ExplainMismatch(Engine& engine, std::string_view node);
+MismatchDetail ExplainMismatch(Engine& engine, std::string_view node);
 
 /// A short readable formula for when the target is live, such as "p & !q".
-Result<std::string> GetPredicate(Engine& engine, std::string_view target);
+std::string GetPredicate(Engine& engine, std::string_view target);
 
 struct ClusterVerdict {
   bool safe = true;
@@ -47,6 +47,6 @@ struct ClusterVerdict {
 };
 
 /// Whether the nodes can be fused into one without killing a live output or making a cycle.
-Result<ClusterVerdict> CheckCluster(Engine& engine, std::span<const std::string> nodes);
+ClusterVerdict CheckCluster(Engine& engine, std::span<const std::string> nodes);
 
 }  // namespace phasor

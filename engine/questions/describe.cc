@@ -82,12 +82,10 @@ Signature GetSignature(const Engine& engine) {
   return signature;
 }
 
-Result<NodeDescription> DescribeNode(const Engine& engine, std::string_view node) {
-  return Attempt([&] {
-    const Graph& graph = engine.state().graph;
-    const VertexId id = FindNode(graph, node);
-    return NodeDescription{graph[id].serial, std::string(NodeWriter(graph).Write(id))};
-  });
+NodeDescription DescribeNode(const Engine& engine, std::string_view node) {
+  const Graph& graph = engine.state().graph;
+  const VertexId id = FindNode(graph, node);
+  return NodeDescription{graph[id].serial, std::string(NodeWriter(graph).Write(id))};
 }
 
 std::vector<std::string_view> GetOrder(const Engine& engine) {

@@ -50,7 +50,7 @@ struct NodeDescription {
   std::string node_def;
 };
 
-Result<NodeDescription> DescribeNode(const Engine& engine, std::string_view node);
+NodeDescription DescribeNode(const Engine& engine, std::string_view node);
 
 /// The maintained topological order, back edges aside.
 std::vector<std::string_view> GetOrder(const Engine& engine);

@@ -13,14 +13,13 @@ namespace phasor {
 
 /// The sorted names of the inputs that must be fed. `precise` follows each output through function
 /// bodies, and gives those that can affect it. They are valid until the next batch.
-Result<std::vector<std::string_view>> GetInputs(Engine& engine, std::string_view target,
-                                                bool precise);
+std::vector<std::string_view> GetInputs(Engine& engine, std::string_view target, bool precise);
 
 /// The sorted names of the inputs that no output or need reads.
-Result<std::vector<std::string>> GetUnusedInputs(Engine& engine, bool precise);
+std::vector<std::string> GetUnusedInputs(Engine& engine, bool precise);
 
 /// The sorted tensors of the Placeholders at or above a node, whatever the signature says.
-Result<std::vector<std::string>> GetSources(Engine& engine, std::string_view node, bool data_only);
+std::vector<std::string> GetSources(Engine& engine, std::string_view node, bool data_only);
 
 enum class Scheme : std::uint8_t {
   kSound,
@@ -29,7 +28,6 @@ enum class Scheme : std::uint8_t {
 };
 
 /// In hex. Only kTft may answer nothing, where tf.Transform has no key.
-Result<std::optional<std::string>> GetFingerprint(Engine& engine, std::string_view target,
-                                                  Scheme scheme);
+std::optional<std::string> GetFingerprint(Engine& engine, std::string_view target, Scheme scheme);
 
 }  // namespace phasor

@@ -63,9 +63,7 @@ Plan MakePlan(EngineState& state) {
 
 }  // namespace
 
-Result<Plan> GetPlan(Engine& engine) {
-  return Attempt([&] { return MakePlan(engine.state()); });
-}
+Plan GetPlan(Engine& engine) { return MakePlan(engine.state()); }
 
 Runnable GetRunnable(Engine& engine) {
   EngineState& state = engine.state();
@@ -89,14 +87,12 @@ Runnable GetRunnable(Engine& engine) {
   return runnable;
 }
 
-Result<bool> IsReady(Engine& engine, std::string_view target) {
-  return Attempt([&] {
-    EngineState& state = engine.state();
-    const std::vector<VertexId> starts = ResolveTarget(state.graph, target);
-    Settle(state);
-    RequireNoError(state, starts);
-    return FindingsOf(state, starts).ready();
-  });
+bool IsReady(Engine& engine, std::string_view target) {
+  EngineState& state = engine.state();
+  const std::vector<VertexId> starts = ResolveTarget(state.graph, target);
+  Settle(state);
+  RequireNoError(state, starts);
+  return FindingsOf(state, starts).ready();
 }
 
 std::optional<bool> PeekReady(Engine& engine, std::string_view target) {
@@ -108,38 +104,34 @@ std::optional<bool> PeekReady(Engine& engine, std::string_view target) {
   return findings.ready();
 }
 
-Result<Why> ExplainWait(Engine& engine, std::string_view target) {
-  return Attempt([&] {
-    EngineState& state = engine.state();
-    const std::vector<VertexId> starts = ResolveTarget(state.graph, target);
-    Settle(state);
-    Why why = {.ready = FindingsOf(state, starts).ready()};
-    if (why.ready) return why;
-    for (const VertexId id : WaitedFor(state, starts)) {
-      why.waits_for.push_back(NameOf(state.graph, id));
-      if (state.ledger.IsStale(id)) why.stale.push_back(why.waits_for.back());
-      if (IsRunnable(state, id)) why.runnable.push_back(why.waits_for.back());
-    }
-    Explanation explanation = Explain(state, starts);
-    why.path = std::move(explanation.path);
-    why.error = std::move(explanation.error);
-    return why;
-  });
+Why ExplainWait(Engine& engine, std::string_view target) {
+  EngineState& state = engine.state();
+  const std::vector<VertexId> starts = ResolveTarget(state.graph, target);
+  Settle(state);
+  Why why = {.ready = FindingsOf(state, starts).ready()};
+  if (why.ready) return why;
+  for (const VertexId id : WaitedFor(state, starts)) {
+    why.waits_for.push_back(NameOf(state.graph, id));
+    if (state.ledger.IsStale(id)) why.stale.push_back(why.waits_for.back());
+    if (IsRunnable(state, id)) why.runnable.push_back(why.waits_for.back());
+  }
+  Explanation explanation = Explain(state, starts);
+  why.path = std::move(explanation.path);
+  why.error = std::move(explanation.error);
+  return why;
 }
 
-Result<std::optional<std::string>> GetValue(Engine& engine, std::string_view target) {
-  return Attempt([&]() -> std::optional<std::string> {
-    EngineState& state = engine.state();
-    const std::vector<VertexId> ids = FindReplacements(state.graph, target, ErrorKind::kUsage);
-    if (ids.size() != 1) {
-      Refuse(ErrorKind::kUsage, "'{}' has {} components; ask for each tensor", target, ids.size());
-    }
-    Settle(state);
-    if (!state.ledger.IsReplaced(ids.front())) return std::nullopt;
-    const Ledger::Outcome* outcome = state.ledger.Find(state.fingerprints.KeyOf(ids.front()));
-    if (outcome == nullptr || outcome->value.empty()) return std::nullopt;
-    return outcome->value;
-  });
+std::optional<std::string> GetValue(Engine& engine, std::string_view target) {
+  EngineState& state = engine.state();
+  const std::vector<VertexId> ids = FindReplacements(state.graph, target, ErrorKind::kUsage);
+  if (ids.size() != 1) {
+    Refuse(ErrorKind::kUsage, "'{}' has {} components; ask for each tensor", target, ids.size());
+  }
+  Settle(state);
+  if (!state.ledger.IsReplaced(ids.front())) return std::nullopt;
+  const Ledger::Outcome* outcome = state.ledger.Find(state.fingerprints.KeyOf(ids.front()));
+  if (outcome == nullptr || outcome->value.empty()) return std::nullopt;
+  return outcome->value;
 }
 
 Advance PlanAdvance(Engine& engine) {

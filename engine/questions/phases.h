@@ -31,8 +31,8 @@ struct Plan {
 };
 
 /// Every phase from the start, whatever has been replaced.
-/// Fails if an initializer or the needs of a replacement have an error.
-Result<Plan> GetPlan(Engine& engine);
+/// Refused if an initializer or the needs of a replacement have an error.
+Plan GetPlan(Engine& engine);
 
 struct TargetError {
   std::string target;
@@ -52,11 +52,11 @@ struct Runnable {
 /// Costs the size of its answer, plus what has changed since the last call.
 Runnable GetRunnable(Engine& engine);
 
-/// Takes constant time on a settled engine, unless the answer is an error.
-Result<bool> IsReady(Engine& engine, std::string_view target);
+/// Takes constant time on a settled engine, unless it refuses.
+bool IsReady(Engine& engine, std::string_view target);
 
 /// IsReady(), but only where that is sure to be quick: nothing if the engine is not settled, the
-/// target is unknown, or its answer is an error.
+/// target is unknown, or IsReady() would refuse it.
 std::optional<bool> PeekReady(Engine& engine, std::string_view target);
 
 struct Why {
@@ -73,11 +73,11 @@ struct Why {
   std::optional<Error> error;
 };
 
-/// Fails only for a target that does not exist.
-Result<Why> ExplainWait(Engine& engine, std::string_view target);
+/// Refused only for a target that does not exist.
+Why ExplainWait(Engine& engine, std::string_view target);
 
 /// The JSON text that a replacement was given; nothing if it has none or is not replaced.
-Result<std::optional<std::string>> GetValue(Engine& engine, std::string_view target);
+std::optional<std::string> GetValue(Engine& engine, std::string_view target);
 
 struct Advance {
   std::vector<std::string> replaced;

@@ -78,31 +78,27 @@ std::string_view FunctionCalled(const Graph& graph, tf::Definition node) {
 
 }  // namespace
 
-Result<std::vector<std::string_view>> GetOrder(Engine& engine, const EdgeChoice& edges) {
-  return Attempt([&] {
-    const EngineState& state = engine.state();
-    EdgeFilter filter = EdgeFilter::From(state.graph, edges);
-    if (filter.extra.empty()) return GetOrder(engine);
-    return NameViews(state.graph, MendOrder(state, std::move(filter)));
-  });
+std::vector<std::string_view> GetOrder(Engine& engine, const EdgeChoice& edges) {
+  const EngineState& state = engine.state();
+  EdgeFilter filter = EdgeFilter::From(state.graph, edges);
+  if (filter.extra.empty()) return GetOrder(engine);
+  return NameViews(state.graph, MendOrder(state, std::move(filter)));
 }
 
-Result<std::vector<std::string_view>> Traverse(Engine& engine, const TraversalOptions& options) {
-  return Attempt([&] {
-    const Graph& graph = engine.state().graph;
-    Traversal traversal{.post = options.kind != OrderKind::kPre,
-                        .direction = options.direction,
-                        .by = options.by,
-                        .filter = EdgeFilter::From(graph, options.edges)};
-    for (const std::string& target : options.from) {
-      for (const Endpoint end : FindTarget(graph, target)) traversal.starts.push_back(end.vertex);
-    }
-    std::vector<std::string_view> names;
-    if (traversal.starts.empty() && !options.from.empty()) return names;
-    names = engine.state().Get<Traversals>().Names(traversal);
-    if (options.kind == OrderKind::kReversePost) std::ranges::reverse(names);
-    return names;
-  });
+std::vector<std::string_view> Traverse(Engine& engine, const TraversalOptions& options) {
+  const Graph& graph = engine.state().graph;
+  Traversal traversal{.post = options.kind != OrderKind::kPre,
+                      .direction = options.direction,
+                      .by = options.by,
+                      .filter = EdgeFilter::From(graph, options.edges)};
+  for (const std::string& target : options.from) {
+    for (const Endpoint end : FindTarget(graph, target)) traversal.starts.push_back(end.vertex);
+  }
+  std::vector<std::string_view> names;
+  if (traversal.starts.empty() && !options.from.empty()) return names;
+  names = engine.state().Get<Traversals>().Names(traversal);
+  if (options.kind == OrderKind::kReversePost) std::ranges::reverse(names);
+  return names;
 }
 
 struct TopologyView::Sides {
@@ -125,11 +121,9 @@ struct TopologyView::Sides {
   Adjacency readers;
 };
 
-Result<TopologyView> TopologyView::Make(const Engine& engine, const EdgeChoice& edges) {
-  return Attempt([&] {
-    const Graph& graph = engine.state().graph;
-    return TopologyView(std::make_shared<const Sides>(graph, EdgeFilter::From(graph, edges)));
-  });
+TopologyView TopologyView::Make(const Engine& engine, const EdgeChoice& edges) {
+  const Graph& graph = engine.state().graph;
+  return TopologyView(std::make_shared<const Sides>(graph, EdgeFilter::From(graph, edges)));
 }
 
 Result<Neighbors> TopologyView::NeighborsOf(std::string_view node) const {

@@ -18,7 +18,7 @@ namespace phasor {
 
 /// The maintained order, with nodes moved earlier where an extra edge demands it. Back edges are
 /// skipped in any case. Refused as `cycle` if the extra edges leave no topological order.
-Result<std::vector<std::string_view>> GetOrder(Engine& engine, const EdgeChoice& edges);
+std::vector<std::string_view> GetOrder(Engine& engine, const EdgeChoice& edges);
 
 enum class OrderKind : std::uint8_t { kPre, kPost, kReversePost };
 
@@ -35,7 +35,7 @@ struct TraversalOptions {
 
 /// A depth-first search, as TensorFlow's DFSFrom and ReverseDFSFrom. It costs what it reaches, and
 /// unless it has skipped or extra edges, is memoized until an edit changes that part's wiring.
-Result<std::vector<std::string_view>> Traverse(Engine& engine, const TraversalOptions& options);
+std::vector<std::string_view> Traverse(Engine& engine, const TraversalOptions& options);
 
 /// Each is sorted, and has a node once however many edges lead to it.
 struct Neighbors {
@@ -47,7 +47,7 @@ struct Neighbors {
 /// Valid until the next batch.
 class TopologyView {
  public:
-  static Result<TopologyView> Make(const Engine& engine, const EdgeChoice& edges);
+  static TopologyView Make(const Engine& engine, const EdgeChoice& edges);
 
   Result<Neighbors> NeighborsOf(std::string_view node) const;
   /// The same for each of these in turn, and quicker. What `visit` gets lasts for that call.

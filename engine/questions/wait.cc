@@ -13,7 +13,7 @@ bool TargetWait::Poll(Engine& engine) {
   const auto ask = [&](std::uint32_t index) {
     Result<bool>& answer = answers_[index];
     ready_count_ -= answer.value_or(false) ? 1 : 0;
-    answer = IsReady(engine, targets_[index]);
+    answer = Attempt([&] { return IsReady(engine, targets_[index]); });
     ready_count_ += answer.value_or(false) ? 1 : 0;
     failed |= !answer.has_value();
   };

@@ -70,7 +70,7 @@ void WriteBound(Engine& engine, const ByteSink& sink) {
   const Graph& graph = engine.state().graph;
   Values values;
   for (const VertexId id : graph.All(VertexKind::kReplacement)) {
-    if (auto value = OrRefuse(GetValue(engine, NameOf(graph, id)))) values[id] = std::move(*value);
+    if (auto value = GetValue(engine, NameOf(graph, id))) values[id] = std::move(*value);
   }
   RequireValues(graph, values);
 
@@ -95,8 +95,6 @@ void WriteBound(Engine& engine, const ByteSink& sink) {
 }  // namespace
 }  // namespace rewrite
 
-Result<void> ExportBound(Engine& engine, const ByteSink& sink) {
-  return Attempt([&] { rewrite::WriteBound(engine, sink); });
-}
+void ExportBound(Engine& engine, const ByteSink& sink) { rewrite::WriteBound(engine, sink); }
 
 }  // namespace phasor

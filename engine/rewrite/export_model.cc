@@ -160,42 +160,40 @@ void AddFilesOf(std::string_view meta_graph, ExportedModel& model) {
 }  // namespace
 }  // namespace rewrite
 
-Result<ExportedModel> ExportSavedModel(Engine& engine, std::string graph_def, bool bound) {
-  return Attempt([&] {
-    const Graph& graph = engine.state().graph;
-    const RewriteOptions options = {.passes = {"prune"}};
-    rewrite::Job job(graph, options);
-    tf::Envelope envelope = graph.envelope();
-    std::string& meta_graph = envelope.meta_graph_rest;
+ExportedModel ExportSavedModel(Engine& engine, std::string graph_def, bool bound) {
+  const Graph& graph = engine.state().graph;
+  const RewriteOptions options = {.passes = {"prune"}};
+  rewrite::Job job(graph, options);
+  tf::Envelope envelope = graph.envelope();
+  std::string& meta_graph = envelope.meta_graph_rest;
 
-    if (envelope.container != tf::Container::kSavedModel) {
-      meta_graph = tf::WithDefaultTag(meta_graph);
-      if (!tf::HasServingSignature(meta_graph) && graph.Count(VertexKind::kOutput) != 0) {
-        rewrite::ServingMaker(job, bound, meta_graph).Run(graph_def);
-      }
+  if (envelope.container != tf::Container::kSavedModel) {
+    meta_graph = tf::WithDefaultTag(meta_graph);
+    if (!tf::HasServingSignature(meta_graph) && graph.Count(VertexKind::kOutput) != 0) {
+      rewrite::ServingMaker(job, bound, meta_graph).Run(graph_def);
     }
-    if (tf::HasObjectGraph(meta_graph) && tf::HasServingSignature(meta_graph)) {
-      const bool edited =
-          envelope.saved_nodes != 0 && envelope.saved_nodes != rewrite::DigestNodes(job.draft);
-      if (edited || (bound && graph.Count(VertexKind::kReplacement) != 0)) {
-        meta_graph = tf::WithoutObjectGraph(meta_graph);
-        rewrite::CheckRunsWithoutObjectGraph(job.draft, meta_graph);
-      }
+  }
+  if (tf::HasObjectGraph(meta_graph) && tf::HasServingSignature(meta_graph)) {
+    const bool edited =
+        envelope.saved_nodes != 0 && envelope.saved_nodes != rewrite::DigestNodes(job.draft);
+    if (edited || (bound && graph.Count(VertexKind::kReplacement) != 0)) {
+      meta_graph = tf::WithoutObjectGraph(meta_graph);
+      rewrite::CheckRunsWithoutObjectGraph(job.draft, meta_graph);
     }
+  }
 
-    ExportedModel model = {.bytes = tf::Wrap(graph_def, envelope, tf::Container::kSavedModel),
-                           .has_object_graph = tf::HasObjectGraph(meta_graph)};
-    for (const std::string& key : tf::SignatureKeys(meta_graph)) {
-      if (key.empty()) continue;
-      model.signatures.push_back(*tf::ChooseSignature(meta_graph, key));
-      rewrite::RequireNodes(job.draft, model.signatures.back());
-    }
-    rewrite::AddFilesOf(meta_graph, model);
-    for (const tf::wire::Field& field : tf::wire::Fields(envelope.saved_model_rest)) {
-      if (field.IsBytes(tf::SavedModelField::kMetaGraph)) rewrite::AddFilesOf(field.bytes, model);
-    }
-    return model;
-  });
+  ExportedModel model = {.bytes = tf::Wrap(graph_def, envelope, tf::Container::kSavedModel),
+                         .has_object_graph = tf::HasObjectGraph(meta_graph)};
+  for (const std::string& key : tf::SignatureKeys(meta_graph)) {
+    if (key.empty()) continue;
+    model.signatures.push_back(*tf::ChooseSignature(meta_graph, key));
+    rewrite::RequireNodes(job.draft, model.signatures.back());
+  }
+  rewrite::AddFilesOf(meta_graph, model);
+  for (const tf::wire::Field& field : tf::wire::Fields(envelope.saved_model_rest)) {
+    if (field.IsBytes(tf::SavedModelField::kMetaGraph)) rewrite::AddFilesOf(field.bytes, model);
+  }
+  return model;
 }
 
 }  // namespace phasor

@@ -66,22 +66,20 @@ void RunSafePasses(Job& job, const Meter& meter) {
 }  // namespace
 }  // namespace rewrite
 
-Result<Rewrite> PlanRewrite(Engine& engine, const RewriteOptions& options) {
-  return Attempt([&] {
-    const EngineState& state = engine.state();
-    rewrite::CheckFlags(options);
-    rewrite::Job job(state.graph, options);
-    rewrite::MakeCuts(job);
-    rewrite::FixAssumptions(job);
-    if (options.passes.empty()) rewrite::RunSafePasses(job, state.meter);
-    for (const std::string& pass : options.passes) {
-      state.meter.Poll();
-      rewrite::PassNamed(pass).run(job);
-    }
-    rewrite::CheckCuts(job);
-    rewrite::CheckDrops(job);
-    return rewrite::Conclude(job);
-  });
+Rewrite PlanRewrite(Engine& engine, const RewriteOptions& options) {
+  const EngineState& state = engine.state();
+  rewrite::CheckFlags(options);
+  rewrite::Job job(state.graph, options);
+  rewrite::MakeCuts(job);
+  rewrite::FixAssumptions(job);
+  if (options.passes.empty()) rewrite::RunSafePasses(job, state.meter);
+  for (const std::string& pass : options.passes) {
+    state.meter.Poll();
+    rewrite::PassNamed(pass).run(job);
+  }
+  rewrite::CheckCuts(job);
+  rewrite::CheckDrops(job);
+  return rewrite::Conclude(job);
 }
 
 }  // namespace phasor

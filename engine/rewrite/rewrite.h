@@ -67,11 +67,11 @@ struct Rewrite {
 };
 
 /// Costs about one walk over the graph for each pass. docs/simplifying.md has the rules.
-Result<Rewrite> PlanRewrite(Engine& engine, const RewriteOptions& options);
+Rewrite PlanRewrite(Engine& engine, const RewriteOptions& options);
 
 /// As ExportGraphDef(), with each replaced value written in as a constant. Fails as `not-ready`,
 /// before writing anything, if an output reaches a replacement that has no value.
-Result<void> ExportBound(Engine& engine, const ByteSink& sink);
+void ExportBound(Engine& engine, const ByteSink& sink);
 
 struct ExportedModel {
   /// The binary SavedModel.
@@ -86,6 +86,6 @@ struct ExportedModel {
 /// Wraps `graph_def`, which is the engine's graph, exported with bound values if `bound`. A graph
 /// that did not come from a SavedModel gets the tag, signature and init op that loaders need.
 /// Refuses a model that could not be loaded.
-Result<ExportedModel> ExportSavedModel(Engine& engine, std::string graph_def, bool bound);
+ExportedModel ExportSavedModel(Engine& engine, std::string graph_def, bool bound);
 
 }  // namespace phasor

@@ -6,6 +6,7 @@
 #include "protocol/client/client.h"
 #include "protocol/client/graph_handle.h"
 #include "protocol/client/json/reflection.h"
+#include "protocol/client/typed.h"
 
 namespace phasor::client {
 namespace {
@@ -16,7 +17,7 @@ class PieceReader final : public AnswerReader {
   ~PieceReader() noexcept override = default;
   using First = capnp::Response<rpc::Daemon::AnswerInPiecesResults>;
 
-  PieceReader(std::shared_ptr<GraphHandle> graph, First first)
+  PieceReader(Graph graph, First first)
       : graph_(std::move(graph)),
         first_(std::move(first)),
         pieces_(first_.getAnswers().getPieces()) {}
@@ -58,15 +59,15 @@ class PieceReader final : public AnswerReader {
     auto rest = first_.getAnswers().getRest();
     while (reads_.size() < kReadsInFlight) reads_.push_back(rest.readRequest().send());
     // Sends them now, so that the daemon works while we do.
-    graph_->connection().Poll();
-    latest_ = graph_->connection().Await(std::move(reads_.front()));
+    graph_.handle().connection().Poll();
+    latest_ = graph_.handle().connection().Await(std::move(reads_.front()));
     reads_.pop_front();
     if (latest_->hasRefusal()) Raise(latest_->getRefusal());
     pieces_ = latest_->getPieces();
     next_ = 0;
   }
 
-  std::shared_ptr<GraphHandle> graph_;
+  Graph graph_;
   First first_;
   std::optional<capnp::Response<ReadResults>> latest_;
   std::deque<capnp::RemotePromise<ReadResults>> reads_;
@@ -80,19 +81,16 @@ class PieceReader final : public AnswerReader {
 
 }  // namespace
 
-std::unique_ptr<AnswerReader> Graph::AskInPieces(const char* question, json::array targets,
-                                                 json::object params) {
-  rpc::Graph::Client graph = handle_->LoadedCapability();
-  auto request = handle_->connection().Daemon().answerInPiecesRequest();
-  request.setGraph(std::move(graph));
-  json::value members = json::object();
-  members.as_object()["targets"] = std::move(targets);
-  members.as_object()["question"].emplace_object()[question] = std::move(params);
-  FromJson(Place(members, kUsage),
-           capnp::toDynamic(rpc::Daemon::AnswerInPiecesParams::Builder(request)));
-  auto first = handle_->connection().Await(request.send());
+std::unique_ptr<AnswerReader> typed::AskInPieces(
+    const Graph& graph, const Fill<rpc::Daemon::AnswerInPiecesParams>& fill) {
+  Connection& connection = graph.handle().connection();
+  rpc::Graph::Client capability = graph.handle().LoadedCapability();
+  auto request = connection.Daemon().answerInPiecesRequest();
+  request.setGraph(std::move(capability));
+  fill(request);
+  auto first = connection.Await(request.send());
   if (first.hasRefusal()) Raise(first.getRefusal());
-  return std::make_unique<PieceReader>(handle_, std::move(first));
+  return std::make_unique<PieceReader>(graph, std::move(first));
 }
 
 }  // namespace phasor::client

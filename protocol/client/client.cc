@@ -4,17 +4,15 @@
 #include "protocol/client/graph_handle.h"
 #include "protocol/client/json/reflection.h"
 #include "protocol/client/transfer.h"
+#include "protocol/client/typed.h"
 
 namespace phasor::client {
 namespace {
 
-json::object CallDaemon(Connection& connection, capnp::DynamicCapability::Client daemon,
-                        const char* method, const json::value& params) {
-  Request request = daemon.newRequest(method);
-  FromJson(Place(params, kUsage), request);
-  const Response response = connection.Await(request.send());
-  RaiseIfRefused(response);
-  return connection.ToJson(response);
+std::vector<std::string> TargetTexts(const json::array& targets) {
+  std::vector<std::string> texts;
+  for (const json::value& target : targets) texts.emplace_back(Place(target, kUsage).String());
+  return texts;
 }
 
 }  // namespace
@@ -40,32 +38,39 @@ void Graph::List(const char* method, json::object params, const NameSink& sink) 
             std::bind_front(std::cref(sink), revision));
 }
 
+std::unique_ptr<AnswerReader> Graph::AskInPieces(const char* question, json::array targets,
+                                                 json::object params) {
+  json::value members = json::object();
+  members.as_object()["targets"] = std::move(targets);
+  members.as_object()["question"].emplace_object()[question] = std::move(params);
+  return typed::AskInPieces(*this, [&members](auto request) {
+    FromJson(Place(members, kUsage), capnp::toDynamic(request));
+  });
+}
+
 json::object Graph::Load(const std::string& path, const LoadOptions& options) {
-  if (handle_->kind() == GraphHandle::Kind::kCached) {
-    Fail(kUsage, "a path is only read; load it under a name to change it");
-  }
-  return handle_->Load(ResolvePath(path, options), options);
+  return typed::Load(*this, path, options).ToJson();
 }
 
 json::object Graph::Restore(const std::string& backup_path) {
-  InputFile input(backup_path);
-  return handle_->connection().ToJson(handle_->Call("restore", [&](Request& request) {
-    Upload(handle_->connection(), input, request.init("file").as<rpc::File>());
-  }));
+  return typed::Restore(*this, backup_path).ToJson();
 }
 
-json::object Graph::DiffFrom(Graph& before) {
-  if (&handle_->connection() != &before.handle_->connection()) {
-    // The two must meet in one daemon, and the private one is of this client's version.
-    if (!handle_->connection().is_private()) {
-      return Graph(handle_->CopyToDaemonOf(*before.handle_)).DiffFrom(before);
-    }
-    Graph copy(before.handle_->CopyToDaemonOf(*handle_));
-    return DiffFrom(copy);
-  }
-  rpc::Graph::Client other = before.handle_->LoadedCapability();
-  return handle_->connection().ToJson(
-      handle_->Call("diff", [&other](Request& request) { request.set("before", kj::cp(other)); }));
+json::object Graph::DiffFrom(Graph& before) { return typed::Diff(before, *this).ToJson(); }
+
+json::object Graph::Wait(const json::array& targets, std::optional<double> timeout_seconds) {
+  return typed::Wait(*this, TargetTexts(targets), timeout_seconds).ToJson();
+}
+
+std::function<json::object()> Graph::Watch(const json::array& targets) {
+  return [next = typed::Watch(*this, TargetTexts(targets))] { return next().ToJson(); };
+}
+
+void Graph::LoadAtEachSave(const std::string& path, const LoadOptions& options,
+                           const std::function<void(const json::object&)>& on_load,
+                           const std::function<void(const Failure&)>& on_failure) {
+  const auto pass_on = [&on_load](const typed::Loaded& answer) { on_load(answer.ToJson()); };
+  typed::LoadAtEachSave(*this, path, options, pass_on, on_failure);
 }
 
 bool IsPath(std::string_view word) {
@@ -113,15 +118,16 @@ Graph Client::Temporary() {
 void Client::Connect() { connection_->Daemon(); }
 
 json::object Client::Ask(const char* method, json::object params) {
-  return CallDaemon(*connection_, connection_->Daemon(), method, std::move(params));
+  capnp::DynamicCapability::Client daemon = connection_->Daemon();
+  Request request = daemon.newRequest(method);
+  const json::value value = std::move(params);
+  FromJson(Place(value, kUsage), request);
+  const Response response = connection_->Await(request.send());
+  RaiseIfRefused(response);
+  return connection_->ToJson(response);
 }
 
-json::object Client::DaemonStatus() {
-  auto daemon = connection_->RunningDaemon();
-  if (!daemon) Fail(kNoDaemon, "no daemon is running; `phasor daemon start` starts one");
-  connection_->ForgetDeletedFiles();
-  return CallDaemon(*connection_, *daemon, "status", json::object());
-}
+json::object Client::DaemonStatus() { return typed::DaemonStatus(*this).ToJson(); }
 
 std::optional<std::uint32_t> Client::StopDaemon() {
   if (!connection_->RunningDaemon()) return std::nullopt;

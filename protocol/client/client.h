@@ -93,11 +93,14 @@ class Graph {
   json::object Wait(const json::array& targets, std::optional<double> timeout_seconds);
   /// Each call of the result waits for the next line. The first is a snapshot, and so is the first
   /// after a lost connection or an exception.
-  std::function<json::object()> Watch(json::array targets);
+  std::function<json::object()> Watch(const json::array& targets);
   /// Loads now and at each save. A save that is refused goes to `on_failure`, and is not the end.
   [[noreturn]] void LoadAtEachSave(const std::string& path, const LoadOptions& options,
                                    const std::function<void(const json::object&)>& on_load,
                                    const std::function<void(const Failure&)>& on_failure);
+
+  /// For typed.h.
+  GraphHandle& handle() const { return *handle_; }
 
  private:
   friend class Client;
@@ -133,6 +136,9 @@ class Client {
   json::object DaemonStatus();
   /// Returns once the process is gone, with its id; with nothing if none was running.
   std::optional<std::uint32_t> StopDaemon();
+
+  /// For typed.h.
+  Connection& connection() { return *connection_; }
 
  private:
   std::shared_ptr<Connection> ConnectionForFiles();

@@ -1,8 +1,7 @@
 // The calls that stay open, and so have to outlast the daemon: wait, watch and load --watch.
-#include "protocol/client/client.h"
-#include "protocol/client/graph_handle.h"
+#include "protocol/client/typed.h"
 
-namespace phasor::client {
+namespace phasor::client::typed {
 namespace {
 
 using Clock = Connection::Clock;
@@ -28,75 +27,75 @@ void AwaitReturn(GraphHandle& graph, Clock::time_point deadline = Clock::time_po
 }
 
 struct Watcher {
-  json::object Next() {
+  Watched Next() {
     // Put back only after a success: a cancelled call may have taken a line with it.
     auto open = std::exchange(subscription, std::nullopt);
     if (!open) {
-      open = graph->Call("watch", json::object{{"targets", targets}})
-                 .get("subscription")
-                 .as<rpc::Subscription>();
+      open = Ask(graph, &rpc::Graph::Client::watchRequest, WithTargets(targets)).getSubscription();
     }
-    const auto next = graph->connection().Await(open->nextRequest().send());
+    Connection& connection = graph.handle().connection();
+    auto next = connection.Await(open->nextRequest().send());
     if (next.hasRefusal()) Raise(next.getRefusal());
     subscription = std::move(open);
-    return graph->connection().ToJson(next.getLine());
+    return {std::move(next), connection};
   }
 
-  std::shared_ptr<GraphHandle> graph;
-  json::array targets;
+  Graph graph;
+  std::vector<std::string> targets;
   std::optional<rpc::Subscription::Client> subscription;
 };
 
 }  // namespace
 
-json::object Graph::Wait(const json::array& targets, std::optional<double> timeout_seconds) {
+Answer<rpc::Graph::WaitResults> Wait(const Graph& graph, Texts targets,
+                                     std::optional<double> timeout_seconds) {
   const Seconds timeout =
       std::min(timeout_seconds ? Seconds(*timeout_seconds) : kLongestWait, kLongestWait);
   const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(timeout);
   for (;;) {
-    json::object params = {{"targets", targets}};
-    if (timeout_seconds) {
-      params["timeout_seconds"] = std::max(0.0, Seconds(deadline - Clock::now()).count());
-    }
     try {
-      return Ask("wait", std::move(params));
+      return Ask(graph, &rpc::Graph::Client::waitRequest, [&](auto params) {
+        SetTexts(params.initTargets(targets.size()), targets);
+        if (!timeout_seconds) return;
+        params.setTimeoutSeconds(std::max(0.0, Seconds(deadline - Clock::now()).count()));
+      });
     } catch (const Disconnected&) {
-      AwaitReturn(*handle_, deadline);
+      AwaitReturn(graph.handle(), deadline);
     }
   }
 }
 
-std::function<json::object()> Graph::Watch(json::array targets) {
-  return [watcher = std::make_shared<Watcher>(Watcher{handle_, std::move(targets)})] {
+std::function<Watched()> Watch(const Graph& graph, Texts targets) {
+  return [watcher = std::make_shared<Watcher>(Watcher{graph, {targets.begin(), targets.end()}})] {
     for (;;) {
       try {
         return watcher->Next();
       } catch (const Disconnected&) {
-        AwaitReturn(*watcher->graph);
+        AwaitReturn(watcher->graph.handle());
       }
     }
   };
 }
 
-void Graph::LoadAtEachSave(const std::string& path, const LoadOptions& options,
-                           const std::function<void(const json::object&)>& on_load,
-                           const std::function<void(const Failure&)>& on_failure) {
+void LoadAtEachSave(const Graph& graph, const std::string& path, const LoadOptions& options,
+                    const std::function<void(const Loaded&)>& on_load,
+                    const std::function<void(const Failure&)>& on_failure) {
   if (!ResolvePath(path, options).CanBeReadAgain()) {
     Fail(kUsage, "only files and folders can be watched, not a pipe");
   }
-  Connection& connection = handle_->connection();
+  Connection& connection = graph.handle().connection();
   std::string loaded = StateOf(path, options);
-  on_load(Load(path, options));
+  on_load(Load(graph, path, options));
   for (std::string previous = loaded;;) {
     connection.Sleep(kSaveCheckInterval);
     const std::string state = StateOf(path, options);
     // A save is over once the files stay the same from one look to the next.
     if (state != std::exchange(previous, state) || state == loaded || state.empty()) continue;
-    std::optional<json::object> answer;
+    std::optional<Loaded> answer;
     try {
-      answer = Load(path, options);
+      answer = Load(graph, path, options);
     } catch (const Disconnected&) {
-      AwaitReturn(*handle_);
+      AwaitReturn(graph.handle());
       continue;
     } catch (const Failure& failure) {
       if (failure.kind() == kNoDaemon) throw;
@@ -107,4 +106,4 @@ void Graph::LoadAtEachSave(const std::string& path, const LoadOptions& options,
   }
 }
 
-}  // namespace phasor::client
+}  // namespace phasor::client::typed

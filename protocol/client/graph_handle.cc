@@ -110,7 +110,8 @@ Response GraphHandle::Call(const char* method, json::object params) {
   return Call(method, [&value](Request& request) { FromJson(Place(value, kUsage), request); });
 }
 
-json::object GraphHandle::Load(const ModelSource& source, const LoadOptions& options) {
+Answer<rpc::Graph::LoadResults> GraphHandle::Load(const ModelSource& source,
+                                                  const LoadOptions& options) {
   InputFile input(source.graph);
   // A path's copy must be filled through the capability that missed it.
   auto request = (kind_ == Kind::kCached ? *capability_ : Capability()).loadRequest();
@@ -125,13 +126,13 @@ json::object GraphHandle::Load(const ModelSource& source, const LoadOptions& opt
   wire.setAssetsDigest(DigestAssets(source, connection_->options().progress));
   Upload(*connection_, input, request.initFile());
 
-  const auto response = connection_->Await(request.send());
+  auto response = connection_->Await(request.send());
   if (response.hasRefusal()) {
     const rpc::Refusal::Reader refusal = response.getRefusal();
     Fail(ViewOf(refusal.getError()), "cannot load {}: {}", input.name(),
          ViewOf(refusal.getMessage()));
   }
-  return connection_->ToJson(rpc::Graph::LoadResults::Reader(response));
+  return {std::move(response), *connection_};
 }
 
 rpc::Graph::Client GraphHandle::LoadedCapability() {

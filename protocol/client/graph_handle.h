@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "protocol/client/answer.h"
 #include "protocol/client/connection.h"
 #include "protocol/client/model_source.h"
 
@@ -29,7 +30,7 @@ class GraphHandle {
   Response Call(const char* method, const std::function<void(Request&)>& fill);
   Response Call(const char* method, json::object params);
 
-  json::object Load(const ModelSource& source, const LoadOptions& options);
+  Answer<rpc::Graph::LoadResults> Load(const ModelSource& source, const LoadOptions& options);
   /// For a call that takes this graph as a parameter, and so cannot load it on a miss.
   rpc::Graph::Client LoadedCapability();
   /// A temporary copy of this graph, in the daemon of `other`.

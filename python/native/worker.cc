@@ -48,8 +48,8 @@ client::SimplifyRequest SimplifyRequestOf(const json::object& request) {
           .out = TextAt(request, "output"),
           .load = LoadOptionsOf(request),
           .rewrite = {.passes = TextsAt(request, "passes"),
-                      .keep = request.at("keep").as_array(),
-                      .cut = request.at("cut").as_array(),
+                      .keep = TextsAt(request, "keep"),
+                      .cut = TextsAt(request, "cut"),
                       .assume = TextsAt(request, "assume"),
                       .drop_signatures = TextsAt(request, "drop_signature"),
                       .protect = !request.at("no_protect").as_bool(),
@@ -237,7 +237,7 @@ class Worker::Runner {
     if (action == "daemon_status") return client_->DaemonStatus();
     if (action == "daemon_stop") return {{"pid", client_->StopDaemon().value_or(0)}};
     if (action == "simplify") {
-      return client::Simplify(*client_, SimplifyRequestOf(request), options_.progress);
+      return client::Simplify(*client_, SimplifyRequestOf(request), options_.progress).ToJson();
     }
     if (action == "release") {
       temporaries_.erase(TextAt(request, "id"));

@@ -80,7 +80,7 @@ TEST_CASE("a put gives the same node in parts as whole, however many attributes 
              "attr": {{"note": {}, "T": {{"type": "DT_FLOAT"}}}},
              "experimentalDebugInfo": {{"originalNodeNames": ["m"]}}}})",
         note);
-    REQUIRE((OrRefuse(DescribeNode(engine, "n")).node_def ==
+    REQUIRE((DescribeNode(engine, "n").node_def ==
              OrRefuse(tf::FromJson(tf::Message::kNodeDef, whole))));
   }
 

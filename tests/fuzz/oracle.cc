@@ -22,13 +22,14 @@ using testing::Exported;
 
 /// Any answer or refusal will do: CheckInvariants() then judges the memos that they leave.
 void AskAbout(Engine& engine, std::string_view node) {
-  std::ignore = DescribeNode(engine, node);
-  std::ignore = GetPredicate(engine, node);
-  std::ignore = ExplainWait(engine, node);
-  std::ignore = GetSources(engine, node, /*data_only=*/false);
-  for (const bool precise : {false, true}) std::ignore = GetInputs(engine, node, precise);
+  std::ignore = Attempt([&] { return DescribeNode(engine, node); });
+  std::ignore = Attempt([&] { return GetPredicate(engine, node); });
+  std::ignore = Attempt([&] { return ExplainWait(engine, node); });
+  std::ignore = Attempt([&] { return GetSources(engine, node, /*data_only=*/false); });
+  for (const bool precise : {false, true})
+    std::ignore = Attempt([&] { return GetInputs(engine, node, precise); });
   for (const Scheme scheme : {Scheme::kSound, Scheme::kTft}) {
-    std::ignore = GetFingerprint(engine, node, scheme);
+    std::ignore = Attempt([&] { return GetFingerprint(engine, node, scheme); });
   }
 }
 
@@ -36,10 +37,10 @@ void AskAboutAll(Engine& engine) {
   const auto discard = [](std::string_view) {};
   GetStatus(engine);
   GetCalls(engine);
-  std::ignore = GetPlan(engine);
-  std::ignore = GetMismatches(engine);
-  std::ignore = Traverse(engine, {});
-  std::ignore = ExportBound(engine, discard);
+  std::ignore = Attempt([&] { return GetPlan(engine); });
+  std::ignore = Attempt([&] { return GetMismatches(engine); });
+  std::ignore = Attempt([&] { return Traverse(engine, {}); });
+  std::ignore = Attempt([&] { return ExportBound(engine, discard); });
   std::ignore = Attempt([&] { ExportCanonical(engine, /*pretty=*/true, discard); });
 }
 
@@ -68,8 +69,7 @@ void Examine(Engine& engine) {
   const std::string file = Exported(engine);
   testing::MemorySnapshot snapshot(engine);
   Require(Exported(OrRefuse(Engine::Restore(snapshot))) == file, "a snapshot changed the graph");
-  Require(Exported(OrRefuse(WriteBackup(engine).and_then(ReadBackup))) == file,
-          "a backup changed the graph");
+  Require(Exported(ReadBackup(WriteBackup(engine))) == file, "a backup changed the graph");
   if (engine.node_count() == 0) return;
   std::ignore = tf::ToText(tf::Message::kGraphDef, file);
   Engine copy = testing::FreshCopy(engine);
@@ -78,7 +78,8 @@ void Examine(Engine& engine) {
   // A rewrite may be refused, but one that is planned must apply.
   for (const RewriteOptions& options :
        {RewriteOptions{.passes = {"inline", "branches"}}, RewriteOptions()}) {
-    if (const auto plan = PlanRewrite(engine, options)) OrRefuse(engine.Apply(plan->edit.bytes()));
+    if (const auto plan = Attempt([&] { return PlanRewrite(engine, options); }))
+      OrRefuse(engine.Apply(plan->edit.bytes()));
   }
   Diff(copy, engine);
   OrRefuse(engine.CheckInvariants());

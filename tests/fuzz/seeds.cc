@@ -34,7 +34,7 @@ std::vector<std::string> ReadAll(const std::filesystem::path& folder) {
 std::vector<std::string> ModelFileSeeds() {
   std::vector<std::string> seeds;
   for (const std::string& text : ReadAll(kModelFiles)) {
-    const Engine engine = OrRefuse(LoadNew(text, {})).engine;
+    const Engine engine = LoadNew(text, {}).engine;
     const std::string graph = testing::Exported(engine);
     const tf::Envelope envelope = GetEnvelope(engine);
     seeds.push_back(text);
@@ -79,11 +79,11 @@ std::vector<std::string> BackupSeeds() {
   std::vector<Engine> engines;
   for (const std::string& call : EditCallSeeds()) engines.push_back(ApplyCall(call));
   for (const std::string& text : ReadAll(kModelFiles)) {
-    engines.push_back(OrRefuse(LoadNew(text, {})).engine);
+    engines.push_back(LoadNew(text, {}).engine);
   }
   std::vector<std::string> seeds;
   for (Engine& engine : engines) {
-    const std::string file = OrRefuse(WriteBackup(engine));
+    const std::string file = WriteBackup(engine);
     seeds.push_back(file.substr(0, file.size() - Digest().Hex().size()));
   }
   return seeds;

@@ -40,14 +40,16 @@ Edits ReadLine(const json::value& line, capnp::Orphanage orphanage) {
 
 /// A GraphDef, MetaGraphDef or SavedModel, binary or text.
 bool RunModelFile(std::string_view input) {
-  Result<LoadedGraph> loaded = LoadNew(input, {.skip_invalid_edges = input.size() % 2 == 0});
+  Result<LoadedGraph> loaded =
+      Attempt([&] { return LoadNew(input, {.skip_invalid_edges = input.size() % 2 == 0}); });
   if (loaded) Examine(loaded->engine);
   return loaded.has_value();
 }
 
 /// A backup without its checksum, which no mutation would get right.
 bool RunBackup(std::string_view input) {
-  Result<Engine> engine = ReadBackup(std::string(input) + Digest::Of(input).Hex());
+  Result<Engine> engine =
+      Attempt([&] { return ReadBackup(std::string(input) + Digest::Of(input).Hex()); });
   if (engine) Examine(*engine);
   return engine.has_value();
 }

@@ -12,7 +12,7 @@ namespace {
 struct Stored : Fixture {
   Stored() {
     Create(20);
-    OrRefuse(IsReady(engine, "n19"));
+    IsReady(engine, "n19");
     OrRefuse(Snapshot());
     for (int i = 0; i < 3; ++i) OrRefuse(Commit(2, {{7, 9}}));
     file.reset();
@@ -121,7 +121,7 @@ TEST_CASE("damaged memos are rebuilt, once") {
 
   CHECK_FALSE(f.Reopen().empty());
   CHECK(f.IsAt(26));
-  CHECK(OrRefuse(IsReady(f.engine, "n19")));
+  CHECK(IsReady(f.engine, "n19"));
   OrRefuse(f.Commit(1));
   OrRefuse(f.file->Verify());
   CHECK(f.Reopen().empty());

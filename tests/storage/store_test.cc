@@ -173,11 +173,11 @@ TEST_CASE("restoring a snapshot recomputes nothing") {
   Fixture f;
   f.Create();
   OrRefuse(f.Commit(40));
-  CHECK(OrRefuse(IsReady(f.engine, "n19")));
+  CHECK(IsReady(f.engine, "n19"));
   CHECK(f.engine.recomputed() > 0);
   OrRefuse(f.Snapshot());
   f.Reopen();
-  CHECK(OrRefuse(IsReady(f.engine, "n19")));
+  CHECK(IsReady(f.engine, "n19"));
   CHECK(f.engine.recomputed() == 0);
 }
 

@@ -118,7 +118,8 @@ kj::Promise<void> GraphService::signature(SignatureContext context) {
 JsonAnswers DescribeSomeNodes(Engine& engine, std::span<const std::string> names) {
   std::vector<Result<NodeDescription>> nodes;
   for (std::size_t bytes = 0; nodes.size() < names.size() && bytes < rpc::CHUNK_BYTES;) {
-    const auto& node = nodes.emplace_back(DescribeNode(engine, names[nodes.size()]));
+    const auto& node =
+        nodes.emplace_back(Attempt([&] { return DescribeNode(engine, names[nodes.size()]); }));
     bytes += node ? node->node_def.size() : node.error().message.size();
   }
   RewriteAsJson(nodes);
@@ -133,14 +134,14 @@ kj::Promise<void> GraphService::node(NodeContext context) {
     const auto targets = params.getTargets();
     std::vector<Result<NodeDescription>> nodes;
     for (const capnp::Text::Reader name : targets)
-      nodes.push_back(DescribeNode(engine, View(name)));
+      nodes.push_back(Attempt([&] { return DescribeNode(engine, View(name)); }));
     if (!binary) RewriteAsJson(nodes);
-    auto next = nodes.begin();
-    AnswerEach(targets, results.initNodes(targets.size()), [&](std::string_view /*name*/) {
-      return std::move(*next++).transform([&](NodeDescription node) {
+    auto entries = results.initNodes(targets.size());
+    for (capnp::uint i = 0; i < targets.size(); ++i) {
+      FillEntry(entries[i], targets[i], std::move(nodes[i]).transform([&](NodeDescription node) {
         return WrittenNode{node.id, std::move(node.node_def), binary};
-      });
-    });
+      }));
+    }
   });
 }
 

@@ -49,13 +49,13 @@ void WriteGraphDef(Engine& engine, ExportParams params, const ByteSink& sink) {
     Refuse(ErrorKind::kUsage, "this daemon does not know that naming; upgrade it");
   }
   if (naming == rpc::Naming::ORIGINAL) {
-    return params.getBound() ? OrRefuse(ExportBound(engine, sink)) : ExportGraphDef(engine, sink);
+    return params.getBound() ? ExportBound(engine, sink) : ExportGraphDef(engine, sink);
   }
   const bool pretty = naming == rpc::Naming::PRETTY;
   if (!params.getBound()) return ExportCanonical(engine, pretty, sink);
   std::string bound;
-  OrRefuse(ExportBound(engine, [&](std::string_view piece) { bound += piece; }));
-  ExportCanonical(OrRefuse(LoadNew(bound, {.signature = Signature()})).engine, pretty, sink);
+  ExportBound(engine, [&](std::string_view piece) { bound += piece; });
+  ExportCanonical(LoadNew(bound, {.signature = Signature()}).engine, pretty, sink);
 }
 
 void DescribeModel(const ExportedModel& model, rpc::ExportedModel::Builder to) {
@@ -100,7 +100,7 @@ FilePieces Export(Engine& engine, ExportParams params, rpc::Graph::ExportResults
   std::string whole;
   WriteGraphDef(engine, params, [&](std::string_view piece) { whole += piece; });
   if (message == tf::Message::kSavedModel) {
-    ExportedModel model = OrRefuse(ExportSavedModel(engine, std::move(whole), params.getBound()));
+    ExportedModel model = ExportSavedModel(engine, std::move(whole), params.getBound());
     DescribeModel(model, results.initModel());
     whole = std::move(model.bytes);
   } else if (wrapped) {

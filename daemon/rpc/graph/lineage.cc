@@ -56,11 +56,11 @@ JsonAnswers OneJsonList(const Result<Names>& list) {
 
 /// Adds a list to the `bytes` of an answer, and refuses one that has outgrown a message.
 template <typename Names>
-Result<Names> CountedInto(std::uint64_t& bytes, Result<Names> list) {
-  if (!list) return list;
+void CountInto(std::uint64_t& bytes, const Result<Names>& list) {
+  if (!list) return;
   // A pointer, and the text with its terminator in whole words.
   for (const std::string_view name : *list) bytes += (name.size() / 8 + 2) * 8;
-  if (bytes <= rpc::MAX_MESSAGE_BYTES) return list;
+  if (bytes <= rpc::MAX_MESSAGE_BYTES) return;
   Refuse(ErrorKind::kTooLarge, "the answer passes 1 GiB; ask about fewer targets at a time");
 }
 
@@ -77,26 +77,27 @@ Scheme ReadScheme(rpc::Scheme scheme) {
 }  // namespace
 
 JsonAnswers ListSomeInputs(bool precise, Engine& engine, std::span<const std::string> targets) {
-  return OneJsonList(GetInputs(engine, targets.front(), precise));
+  return OneJsonList(Attempt([&] { return GetInputs(engine, targets.front(), precise); }));
 }
 
 JsonAnswers ListSomeSources(bool data_only, Engine& engine, std::span<const std::string> nodes) {
-  return OneJsonList(GetSources(engine, nodes.front(), data_only));
+  return OneJsonList(Attempt([&] { return GetSources(engine, nodes.front(), data_only); }));
 }
 
 kj::Promise<void> GraphService::inputs(InputsContext context) {
   return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
     const auto targets = params.getTargets();
     std::uint64_t bytes = 0;
-    AnswerEach(targets, results.initInputs(targets.size()), [&](std::string_view target) {
-      return CountedInto(bytes, GetInputs(engine, target, params.getPrecise()));
-    });
+    AnswerEach(
+        targets, results.initInputs(targets.size()),
+        [&](std::string_view target) { return GetInputs(engine, target, params.getPrecise()); },
+        [&](const auto& list) { CountInto(bytes, list); });
   });
 }
 
 kj::Promise<void> GraphService::unused(UnusedContext context) {
   return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
-    const std::vector<std::string> unused = OrRefuse(GetUnusedInputs(engine, params.getPrecise()));
+    const std::vector<std::string> unused = GetUnusedInputs(engine, params.getPrecise());
     Fill(results.initUnused(unused.size()), unused);
   });
 }
@@ -105,9 +106,10 @@ kj::Promise<void> GraphService::sources(SourcesContext context) {
   return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
     const auto nodes = params.getTargets();
     std::uint64_t bytes = 0;
-    AnswerEach(nodes, results.initSources(nodes.size()), [&](std::string_view node) {
-      return CountedInto(bytes, GetSources(engine, node, params.getDataOnly()));
-    });
+    AnswerEach(
+        nodes, results.initSources(nodes.size()),
+        [&](std::string_view node) { return GetSources(engine, node, params.getDataOnly()); },
+        [&](const auto& list) { CountInto(bytes, list); });
   });
 }
 

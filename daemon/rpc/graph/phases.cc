@@ -17,7 +17,7 @@ bool PeekAll(Engine& engine, TextList::Reader targets, rpc::Graph::ReadyResults:
   AnswerEach(targets, results.initReady(targets.size()), [&](std::string_view target) {
     const std::optional<bool> ready = PeekReady(engine, target);
     known = known && ready.has_value();
-    return Result<bool>(ready.value_or(false));
+    return ready.value_or(false);
   });
   results.setRevision(engine.revision());
   return known;
@@ -56,7 +56,7 @@ kj::Promise<void> GraphService::runnable(RunnableContext context) {
 
 kj::Promise<void> GraphService::plan(PlanContext context) {
   return graph_.Ask(context, [](Engine& engine, auto, auto results) {
-    const Plan plan = OrRefuse(GetPlan(engine));
+    const Plan plan = GetPlan(engine);
     auto phases = results.initPhases(plan.phases.size());
     for (capnp::uint i = 0; const Phase& phase : plan.phases) {
       auto out = phases[i++];
@@ -71,7 +71,7 @@ kj::Promise<void> GraphService::plan(PlanContext context) {
 
 kj::Promise<void> GraphService::why(WhyContext context) {
   return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
-    const Why why = OrRefuse(ExplainWait(engine, View(params.getTarget())));
+    const Why why = ExplainWait(engine, View(params.getTarget()));
     results.setReady(why.ready);
     Fill(results.initWaitsFor(why.waits_for.size()), why.waits_for);
     Fill(results.initStale(why.stale.size()), why.stale);

@@ -22,7 +22,7 @@ LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, LoadOptions options) 
   // After the engine, so that a failure stops the writer before what it reads is freed.
   std::shared_ptr<storage::NewFile> fresh;
   options.on_graph_whole = [&](const Graph& whole) { fresh = graph.BeginFile(whole); };
-  LoadReport report = OrRefuse(LoadInto(engine, file.bytes(), options));
+  LoadReport report = LoadInto(engine, file.bytes(), options);
   file.Free();
   graph.Create(std::move(engine), std::move(fresh));
   return report;
@@ -31,7 +31,7 @@ LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, LoadOptions options) 
 LoadReport LoadAgain(Workspace& graph, ReceivedFile& file, const LoadOptions& options) {
   // Two clients may both have missed a file's copy. The first fills it, and nothing changes it.
   if (graph.is_copy()) return {.nodes = graph.engine().node_count()};
-  LoadReport report = OrRefuse(Load(graph.engine(), file.bytes(), options));
+  LoadReport report = Load(graph.engine(), file.bytes(), options);
   if (!report.batch.empty()) graph.Record(std::move(report.batch));
   file.Free();
   return report;
@@ -75,7 +75,7 @@ kj::Promise<void> GraphService::load(LoadContext context) {
 kj::Promise<void> GraphService::backup(BackupContext context) {
   return graph_.AskForFile(context, [](Workspace& graph, auto) {
     FilePieces pieces;
-    pieces.push_back(OrRefuse(WriteBackup(graph.engine())));
+    pieces.push_back(WriteBackup(graph.engine()));
     return pieces;
   });
 }
@@ -84,7 +84,7 @@ kj::Promise<void> GraphService::restore(RestoreContext context) {
   const auto serve = [this, context](const std::shared_ptr<ReceivedFile>& file) {
     return graph_.Serve(context, {}, [file](Workspace& graph, auto, auto results) {
       graph.RequireWritable();
-      Engine engine = OrRefuse(ReadBackup(file->bytes()));
+      Engine engine = ReadBackup(file->bytes());
       file->Free();
       graph.Create(std::move(engine));
       results.setNodes(graph.engine().node_count());

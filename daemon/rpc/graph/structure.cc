@@ -42,11 +42,11 @@ std::vector<std::string_view> ListInOrder(Engine& engine,
       .by = Chosen(params.getBy(), {SortKey::kName, SortKey::kId}),
       .from = Copy(params.getFrom()),
       .edges = ReadEdgeChoice(params.getEdges())};
-  if (params.getKind() != rpc::OrderKind::MAINTAINED) return OrRefuse(Traverse(engine, options));
+  if (params.getKind() != rpc::OrderKind::MAINTAINED) return Traverse(engine, options);
   if (params.getBackward() || !options.from.empty() || options.by != SortKey::kName) {
     Refuse(ErrorKind::kUsage, "`backward`, `from` and `by` are for a search; give its `kind`");
   }
-  return OrRefuse(GetOrder(engine, options.edges));
+  return GetOrder(engine, options.edges);
 }
 
 RewriteOptions ReadRewriteOptions(rpc::RewriteOptions::Reader from) {
@@ -130,7 +130,7 @@ void FillMismatches(Engine& engine, const Names& nodes,
   for (capnp::uint i = 0; i < entries.size(); ++i) {
     const std::string node{std::string_view(nodes[i])};
     entries[i].setTarget(AsText(node));
-    const Result<MismatchDetail> detail = ExplainMismatch(engine, node);
+    const Result<MismatchDetail> detail = Attempt([&] { return ExplainMismatch(engine, node); });
     if (!detail) {
       Fill(entries[i].initRefusal(), detail.error());
       continue;
@@ -164,7 +164,7 @@ class StructureService final : public rpc::Structure::Server {
   kj::Promise<void> neighbors(NeighborsContext context) override {
     const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
       const TopologyView view =
-          OrRefuse(TopologyView::Make(graph.engine(), ReadEdgeChoice(params.getEdges())));
+          TopologyView::Make(graph.engine(), ReadEdgeChoice(params.getEdges()));
       const auto targets = params.getTargets();
       std::vector<std::string_view> nodes;
       for (const capnp::Text::Reader target : targets) nodes.push_back(View(target));
@@ -196,7 +196,7 @@ class StructureService final : public rpc::Structure::Server {
 
   kj::Promise<void> rewrite(RewriteContext context) override {
     const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
-      Rewrite plan = OrRefuse(PlanRewrite(graph.engine(), ReadRewriteOptions(params)));
+      Rewrite plan = PlanRewrite(graph.engine(), ReadRewriteOptions(params));
       FillReport(results, plan.report, lists);
       if (!params.getDryRun() && !plan.edit.empty()) {
         OrRefuse(graph.Apply(std::move(plan.edit).bytes()));
@@ -208,7 +208,7 @@ class StructureService final : public rpc::Structure::Server {
 
   kj::Promise<void> deadness(DeadnessContext context) override {
     const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
-      const Mismatches found = OrRefuse(GetMismatches(graph.engine()));
+      const Mismatches found = GetMismatches(graph.engine());
       lists.Add(results.initMismatched(), found.nodes);
       results.setExact(found.exact);
       const std::size_t explained = std::min<std::size_t>(found.nodes.size(), params.getExplain());
@@ -227,20 +227,18 @@ class StructureService final : public rpc::Structure::Server {
   kj::Promise<void> predicates(PredicatesContext context) override {
     return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
       const auto targets = params.getTargets();
-      AnswerEach(targets, results.initPredicates(targets.size()), [&](std::string_view target) {
-        Result<std::optional<std::string>> predicate = GetPredicate(engine, target);
+      const auto answer = [&](std::string_view target) { return GetPredicate(engine, target); };
+      AnswerEach(targets, results.initPredicates(targets.size()), answer, [](const auto& result) {
         // It is the graph's fault, and so the same for every target.
-        if (!predicate && predicate.error().kind == ErrorKind::kBadControlFlow) {
-          throw Refusal(predicate.error());
-        }
-        return predicate;
+        if (!result && result.error().kind == ErrorKind::kBadControlFlow)
+          throw Refusal(result.error());
       });
     });
   }
 
   kj::Promise<void> cluster(ClusterContext context) override {
     return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
-      const ClusterVerdict verdict = OrRefuse(CheckCluster(engine, Copy(params.getNodes())));
+      const ClusterVerdict verdict = CheckCluster(engine, Copy(params.getNodes()));
       results.setSafe(verdict.safe);
       Fill(results.initReasons(verdict.reasons.size()), verdict.reasons);
     });

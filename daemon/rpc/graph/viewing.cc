@@ -24,7 +24,7 @@ kj::Promise<void> GraphService::picture(PictureContext context) {
   return graph_.AskForFile(context, [](Workspace& graph, auto params) {
     const picture::DotRequest request = {Copy(params.getAround()), params.getDepth(),
                                          Copy(params.getWhy()), Copy(params.getScope())};
-    return FilePieces{OrRefuse(DrawDot(graph.engine(), request))};
+    return FilePieces{DrawDot(graph.engine(), request)};
   });
 }
 

@@ -91,9 +91,10 @@ class Waiter final : public Follower {
       if (const auto& error = refusal()) return RefuseCall(context, *error);
       auto results = context.getResults();
       results.setRevision(revision_);
-      auto next = wait_.answers().begin();
-      AnswerEach(context.getParams().getTargets(), results.initReady(wait_.answers().size()),
-                 [&](std::string_view) { return *next++; });
+      const auto targets = context.getParams().getTargets();
+      auto entries = results.initReady(targets.size());
+      for (capnp::uint i = 0; i < targets.size(); ++i)
+        FillEntry(entries[i], targets[i], wait_.answers()[i]);
     });
   }
 

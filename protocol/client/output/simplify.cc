@@ -14,26 +14,30 @@
 namespace phasor::client {
 namespace {
 
-void CheckPasses(const std::vector<std::string>& typed) {
+rpc::Pass ParsePass(const std::string& word) {
   const std::vector<PassInfo> passes = Passes();
   std::vector<std::string_view> known;
   known.reserve(passes.size());
   for (const PassInfo& pass : passes) known.push_back(pass.name);
-  for (const std::string& pass : typed) {
-    if (std::ranges::contains(known, pass)) continue;
-    Fail(kUsage, "there is no pass '{}'{}", pass,
-         DidYouMean(pass, known, "; choose from " + Join(known, "|")));
-  }
+  const auto found = std::ranges::find(known, word);
+  if (found != known.end()) return static_cast<rpc::Pass>(found - known.begin());
+  Fail(kUsage, "there is no pass '{}'{}", word,
+       DidYouMean(word, known, "; choose from " + Join(known, "|")));
 }
 
-json::object ParseAssumption(const std::string& word) {
+struct Assumption {
+  std::string tensor;
+  bool value = false;
+};
+
+Assumption ParseAssumption(const std::string& word) {
   const std::size_t equals = word.rfind('=');
   const std::string value = equals == std::string::npos ? "" : word.substr(equals + 1);
   const bool is_true = value == "true" || value == "True";
   if (equals == 0 || (!is_true && value != "false" && value != "False")) {
     Fail(kUsage, "--assume takes TENSOR=true or TENSOR=false, not '{}'", word);
   }
-  return {{"tensor", word.substr(0, equals)}, {"value", is_true}};
+  return {word.substr(0, equals), is_true};
 }
 
 }  // namespace
@@ -48,40 +52,53 @@ std::vector<PassInfo> Passes() {
   return passes;
 }
 
-json::object RewriteParams(const RewriteRequest& request) {
-  CheckPasses(request.passes);
-  json::array assumptions;
-  for (const std::string& word : request.assume) assumptions.push_back(ParseAssumption(word));
-  const auto list = [](const auto& words) { return json::array(words.begin(), words.end()); };
-  json::object params = {{"passes", list(request.passes)},
-                         {"keep", request.keep},
-                         {"cut", request.cut},
-                         {"assume", std::move(assumptions)},
-                         {"drop_signatures", list(request.drop_signatures)},
-                         {"protect", request.protect},
-                         {"dry_run", request.dry_run}};
-  if (request.dry_run || request.full) {
-    params["report_limit"] = std::numeric_limits<std::int32_t>::max();
-  }
-  return params;
+typed::Fill<rpc::RewriteOptions> RewriteParams(const RewriteRequest& request) {
+  std::vector<rpc::Pass> passes(request.passes.size());
+  std::ranges::transform(request.passes, passes.begin(), ParsePass);
+  std::vector<Assumption> assumed(request.assume.size());
+  std::ranges::transform(request.assume, assumed.begin(), ParseAssumption);
+  return [request, passes, assumed](rpc::RewriteOptions::Builder params) {
+    params.setPasses(kj::arrayPtr(passes.data(), passes.size()));
+    typed::SetTexts(params.initKeep(request.keep.size()), request.keep);
+    typed::SetTexts(params.initCut(request.cut.size()), request.cut);
+    auto assumptions = params.initAssume(assumed.size());
+    for (capnp::uint i = 0; i < assumptions.size(); ++i) {
+      assumptions[i].setTensor(assumed[i].tensor);
+      assumptions[i].setValue(assumed[i].value);
+    }
+    typed::SetTexts(params.initDropSignatures(request.drop_signatures.size()),
+                    request.drop_signatures);
+    params.setProtect(request.protect);
+    params.setDryRun(request.dry_run);
+    if (request.dry_run || request.full) {
+      params.setReportLimit(std::numeric_limits<std::int32_t>::max());
+    }
+  };
 }
 
-json::object Simplify(Client& client, const SimplifyRequest& request, const Progress& progress) {
+json::object Simplified::ToJson() const {
+  json::object both = report.ToJson();
+  for (const auto& member : written) both[member.key()] = member.value();
+  return both;
+}
+
+Simplified Simplify(Client& client, const SimplifyRequest& request, const Progress& progress) {
   const RewriteRequest& rewrite = request.rewrite;
-  json::object params = RewriteParams(rewrite);
-  params["keep_named_identities"] = true;
-  if (rewrite.dry_run) {
-    return client.FromPath(request.in, request.load).Ask("rewrite", std::move(params));
-  }
+  const auto run = [fill = RewriteParams(rewrite)](const Graph& graph) {
+    return typed::Ask(graph, &rpc::Structure::Client::rewriteRequest, [&fill](auto params) {
+      fill(params);
+      params.setKeepNamedIdentities(true);
+    });
+  };
+  if (rewrite.dry_run) return {run(client.FromPath(request.in, request.load)), {}};
   const ModelOutput output(request.in, request.load.signature_path, request.out, request.force,
                            progress);
   Graph graph = client.Temporary();
   graph.Load(request.in, request.load);
-  json::object report = graph.Ask("rewrite", std::move(params));
+  const auto report = run(graph);
   const bool reshaped = !rewrite.keep.empty() || !rewrite.cut.empty() || !rewrite.assume.empty() ||
-                        !report.at("retracted").as_array().empty();
-  for (auto& member : output.Write(graph, reshaped)) report[member.key()] = member.value();
-  return report;
+                        report.getRetracted().size() > 0;
+  return {report, output.Write(graph, reshaped)};
 }
 
 }  // namespace phasor::client

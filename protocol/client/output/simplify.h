@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/client/client.h"
+#include "protocol/client/typed.h"
 
 namespace phasor::client {
 
@@ -20,8 +20,8 @@ std::vector<PassInfo> Passes();
 struct RewriteRequest {
   /// Empty: the safe passes.
   std::vector<std::string> passes;
-  json::array keep;
-  json::array cut;
+  std::vector<std::string> keep;
+  std::vector<std::string> cut;
   /// Each is TENSOR=true or TENSOR=false.
   std::vector<std::string> assume;
   std::vector<std::string> drop_signatures;
@@ -32,7 +32,7 @@ struct RewriteRequest {
 };
 
 /// The parameters of the method `rewrite`. Refuses an unknown pass or a malformed assumption.
-json::object RewriteParams(const RewriteRequest& request);
+typed::Fill<rpc::RewriteOptions> RewriteParams(const RewriteRequest& request);
 
 struct SimplifyRequest {
   std::string in;
@@ -44,7 +44,15 @@ struct SimplifyRequest {
   bool force = false;
 };
 
-/// Returns the rewrite's report, with what ModelOutput::Write() says of the output.
-json::object Simplify(Client& client, const SimplifyRequest& request, const Progress& progress);
+struct Simplified {
+  /// The members of both.
+  json::object ToJson() const;
+
+  Answer<rpc::Structure::RewriteResults> report;
+  /// What ModelOutput::Write() says of the output. Empty for a dry run.
+  json::object written;
+};
+
+Simplified Simplify(Client& client, const SimplifyRequest& request, const Progress& progress);
 
 }  // namespace phasor::client

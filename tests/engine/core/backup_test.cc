@@ -18,13 +18,13 @@ std::string Observed(Scenario& s) {
   text += "stale " + Spaced(line.stale) + "\nready " + Spaced(line.ready) + "\n";
   for (const Job& job : line.jobs) text += job.tensor + " " + job.key + "\n";
   for (const std::string& tensor : line.replaced) {
-    text += GetValue(s.engine, tensor).value().value_or("none") + "\n";
+    text += GetValue(s.engine, tensor).value_or("none") + "\n";
   }
   return text + Exported(s.engine);
 }
 
 std::string RefusalOf(std::string_view file) {
-  const Result<Engine> engine = ReadBackup(file);
+  const Result<Engine> engine = Attempt([&] { return ReadBackup(file); });
   REQUIRE_FALSE(engine);
   CHECK(engine.error().kind == ErrorKind::kBadFile);
   return engine.error().message;
@@ -43,10 +43,10 @@ TEST_CASE("a restored backup answers as its graph does, and goes on alike") {
       REQUIRE(copy.Try(batch).empty() == original.Try(batch).empty());
       REQUIRE(Observed(copy) == Observed(original));
       if (!editor.OneIn(5)) continue;
-      copy.engine = OrRefuse(ReadBackup(OrRefuse(WriteBackup(original.engine))));
+      copy.engine = ReadBackup(WriteBackup(original.engine));
       REQUIRE(Observed(copy) == Observed(original));
       for (const std::string_view node : GetOrder(original.engine)) {
-        REQUIRE(DescribeNode(copy.engine, node)->id == DescribeNode(original.engine, node)->id);
+        REQUIRE(DescribeNode(copy.engine, node).id == DescribeNode(original.engine, node).id);
       }
     }
   }
@@ -54,17 +54,17 @@ TEST_CASE("a restored backup answers as its graph does, and goes on alike") {
 
 TEST_CASE("a restored graph does not reuse the id of a removed node") {
   Scenario s("a = Const(); b = Neg(a)");
-  const std::uint64_t removed = DescribeNode(s.engine, "b")->id;
+  const std::uint64_t removed = DescribeNode(s.engine, "b").id;
   s.Edit("remove b");
-  s.engine = OrRefuse(ReadBackup(OrRefuse(WriteBackup(s.engine))));
+  s.engine = ReadBackup(WriteBackup(s.engine));
   s.Edit("c = Neg(a)");
-  CHECK(DescribeNode(s.engine, "c")->id > removed);
+  CHECK(DescribeNode(s.engine, "c").id > removed);
 }
 
 TEST_CASE("what is not a whole backup is refused, whatever its checksum says") {
   using Catch::Matchers::StartsWith;
   Scenario s("first = Const(); other = Neg(first)");
-  const std::string file = OrRefuse(WriteBackup(s.engine));
+  const std::string file = WriteBackup(s.engine);
   CHECK_THAT(RefusalOf(""), StartsWith("the backup is empty"));
   CHECK_THAT(RefusalOf(Exported(s.engine)), StartsWith("this is not a file that"));
   for (std::size_t size = 16; size < file.size(); ++size) {

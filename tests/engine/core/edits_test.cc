@@ -9,7 +9,7 @@ namespace phasor::testing {
 namespace {
 
 std::string InputsOf(const Scenario& s, std::string_view node) {
-  const std::string node_def = DescribeNode(s.engine, node)->node_def;
+  const std::string node_def = DescribeNode(s.engine, node).node_def;
   tf::NodeParts parts;
   tf::SplitNode(node_def, parts);
   return Spaced({parts.inputs.begin(), parts.inputs.end()});
@@ -107,12 +107,12 @@ TEST_CASE("splicing into a loop leaves its other members alone") {
 
 TEST_CASE("ids are never reused, and survive an overwrite") {
   Scenario s("a = Const");
-  const std::uint64_t id = DescribeNode(s.engine, "a")->id;
+  const std::uint64_t id = DescribeNode(s.engine, "a").id;
   s.Edit("a = Const n=2");
-  CHECK(DescribeNode(s.engine, "a")->id == id);
+  CHECK(DescribeNode(s.engine, "a").id == id);
   s.Edit("remove a");
   s.Edit("a = Const");
-  CHECK(DescribeNode(s.engine, "a")->id > id);
+  CHECK(DescribeNode(s.engine, "a").id > id);
 }
 
 TEST_CASE("churn leaves memory flat") {
@@ -162,29 +162,29 @@ TEST_CASE("a deep chain needs no recursion") {
 }
 
 TEST_CASE("a load applies only the difference") {
-  Engine engine = LoadNew(ToGraphDef("x = Placeholder; a = Neg(x); b = Neg(a)"), {}).value().engine;
+  Engine engine = LoadNew(ToGraphDef("x = Placeholder; a = Neg(x); b = Neg(a)"), {}).engine;
   const std::string second = ToGraphDef("c = Abs(a); a = Exp(x); x = Placeholder");
-  const LoadReport report = Load(engine, second, {}).value();
+  const LoadReport report = Load(engine, second, {});
   CHECK(std::tie(report.added, report.changed, report.removed) == std::tuple(1U, 1U, 1U));
   CHECK(GetSignature(engine).outputs.at(0).name == "c");
-  CHECK(Load(engine, second, {})->batch.empty());
+  CHECK(Load(engine, second, {}).batch.empty());
   CHECK(engine.revision() == 2);
 }
 
 TEST_CASE("a derived signature has the file's order, whatever was loaded before") {
   const std::string second =
       "t = HashTableV2; i1 = InitializeTableV2(t); i2 = InitializeTableV2(t)";
-  Engine engine =
-      LoadNew(ToGraphDef("t = HashTableV2; i2 = InitializeTableV2(t)"), {}).value().engine;
-  REQUIRE(Load(engine, ToGraphDef(second), {}).has_value());
+  Engine engine = LoadNew(ToGraphDef("t = HashTableV2; i2 = InitializeTableV2(t)"), {}).engine;
+  REQUIRE_NOTHROW(Load(engine, ToGraphDef(second), {}));
   CHECK(Spaced(GetSignature(engine).table_initializers) == "i1 i2");
 }
 
 TEST_CASE("a declared signature outlives a load, and keeps its nodes") {
   Scenario s("x = Placeholder; a = Neg(x); input age x; output y a:0");
-  REQUIRE(Load(s.engine, ToGraphDef("x = Placeholder; a = Abs(x); b = Neg(a)"), {}).has_value());
+  REQUIRE_NOTHROW(Load(s.engine, ToGraphDef("x = Placeholder; a = Abs(x); b = Neg(a)"), {}));
   CHECK(s.Ready("@y") == "yes");
-  CHECK(Load(s.engine, ToGraphDef("x = Placeholder"), {}).error().kind == ErrorKind::kInUse);
+  CHECK(Attempt([&] { return Load(s.engine, ToGraphDef("x = Placeholder"), {}); }).error().kind ==
+        ErrorKind::kInUse);
 }
 
 TEST_CASE("a file of many blocks loads as its edits would, and is refused wherever it is bad") {
@@ -195,7 +195,7 @@ TEST_CASE("a file of many blocks loads as its edits would, and is refused wherev
                        : std::format("n{} = Placeholder;", i);
   }
   const std::string file = ToGraphDef(text);
-  Engine engine = LoadNew(file, {}).value().engine;
+  Engine engine = LoadNew(file, {}).engine;
   OrRefuse(engine.CheckInvariants());
   CHECK((Exported(engine) == Exported(Scenario(text).engine)));
   const std::vector<NamedTensors> inputs = GetSignature(engine).inputs;
@@ -204,26 +204,26 @@ TEST_CASE("a file of many blocks loads as its edits would, and is refused wherev
       inputs, {}, [](const NamedTensors& input) { return std::stoi(input.name.substr(1)); }));
   Engine logged;
   Engine replayed;
-  OrRefuse(replayed.Apply(Load(logged, file, {})->batch));
+  OrRefuse(replayed.Apply(Load(logged, file, {}).batch));
   CHECK((MemorySnapshot(replayed).sections.at({"vertices", 1}) ==
          MemorySnapshot(logged).sections.at({"vertices", 1})));
-  CHECK(Load(engine, file, {})->batch.empty());
+  CHECK(Load(engine, file, {}).batch.empty());
 
   const std::string added = ToGraphDef("z = Const");
   // A node whose name is cut short.
   const std::string bad = "\x0a\x02\x0a\x05";
   const std::array damages = {added + file + bad, added + bad + file, added + added + file};
   for (const std::string& damaged : damages) {
-    CHECK(Load(engine, damaged, {}).error().kind == ErrorKind::kBadFile);
+    CHECK(Attempt([&] { return Load(engine, damaged, {}); }).error().kind == ErrorKind::kBadFile);
   }
   CHECK(std::tuple(engine.revision(), engine.node_count()) == std::tuple(1U, 0U + nodes));
 }
 
 TEST_CASE("a file with a dangling input or a repeated name is refused") {
   const std::string dangling = ToGraphDef("a = Const; b = Add(a, lost)");
-  CHECK(LoadNew(dangling, {}).error().kind == ErrorKind::kUnknownNode);
-  CHECK(LoadNew(dangling, {.skip_invalid_edges = true})->report.skipped_edges == 1);
-  CHECK(LoadNew(ToGraphDef("a = Const; a = Const"), {}).error().message ==
+  CHECK(Attempt([&] { return LoadNew(dangling, {}); }).error().kind == ErrorKind::kUnknownNode);
+  CHECK(LoadNew(dangling, {.skip_invalid_edges = true}).report.skipped_edges == 1);
+  CHECK(Attempt([&] { return LoadNew(ToGraphDef("a = Const; a = Const"), {}); }).error().message ==
         "the file has two nodes named 'a'; rename one");
 }
 

@@ -53,9 +53,9 @@ std::string Canonical(const Engine& engine) {
 
 TEST_CASE("a scattered file is laid out by its edges, and still answers by its own order") {
   const std::string file = ShuffledFile();
-  Engine laid_out = LoadNew(file, {}).value().engine;
+  Engine laid_out = LoadNew(file, {}).engine;
   Engine as_filed;
-  REQUIRE(Load(as_filed, file, {}).has_value());
+  REQUIRE_NOTHROW(Load(as_filed, file, {}));
   CHECK(ShareOfNearEdges(laid_out.state().graph) > 0.9);
   CHECK(ShareOfNearEdges(as_filed.state().graph) < 0.5);
 
@@ -63,7 +63,7 @@ TEST_CASE("a scattered file is laid out by its edges, and still answers by its o
   CHECK((Exported(laid_out) == Exported(as_filed)));
   CHECK((Canonical(laid_out) == Canonical(as_filed)));
   const TraversalOptions by_id = {.by = SortKey::kId};
-  CHECK((Traverse(laid_out, by_id).value() == Traverse(as_filed, by_id).value()));
+  CHECK((Traverse(laid_out, by_id) == Traverse(as_filed, by_id)));
   const auto ids = [](const Engine& engine) {
     const Graph& graph = engine.state().graph;
     std::vector<std::pair<std::string_view, std::uint64_t>> found;
@@ -74,14 +74,15 @@ TEST_CASE("a scattered file is laid out by its edges, and still answers by its o
     return found;
   };
   CHECK((ids(laid_out) == ids(as_filed)));
-  CHECK(Load(laid_out, file, {})->batch.empty());
+  CHECK(Load(laid_out, file, {}).batch.empty());
 }
 
 TEST_CASE("a scattered file is refused as any other") {
   for (const char* fault : {"x7 = Const", "z = Neg(missing)", "z = Neg(z)"}) {
     const std::string file = ShuffledFile(fault);
     Engine as_filed;
-    CHECK(LoadNew(file, {}).error().message == Load(as_filed, file, {}).error().message);
+    CHECK(Attempt([&] { return LoadNew(file, {}); }).error().message ==
+          Attempt([&] { return Load(as_filed, file, {}); }).error().message);
   }
 }
 

@@ -33,13 +33,13 @@ TEST_CASE("phases follow the needs, whatever has been replaced") {
   CHECK(s.Try("replace scale:0") ==
         "not-ready: 'scale:0' is blocked: its needs wait for 'mean:0'; replace that first, or "
         "force it");
-  const Why why = ExplainWait(s.engine, "centred").value();
+  const Why why = ExplainWait(s.engine, "centred");
   CHECK(Spaced(why.waits_for) == "mean:0");
   CHECK(Spaced(why.path) == "mean centred");
   s.Edit("replace mean:0");
   CHECK(s.Runnable() == "scale:0 top:0");
   CHECK(s.Phases() == "mean:0 top:0 | scale:0");
-  const Plan plan = GetPlan(s.engine).value();
+  const Plan plan = GetPlan(s.engine);
   CHECK(Spaced(plan.critical_chain) == "mean:0 scale:0");
   CHECK(Spaced(plan.phases[0].inputs) == "x y");
   CHECK(Spaced(plan.phases[1].inputs) == "x");
@@ -49,11 +49,11 @@ TEST_CASE("an edit makes exactly the affected replacements stale, and undoing it
   Scenario s = FinishedPipeline();
   s.Edit("shifted = Sub(x, one)");
   CHECK(s.Replaced() == "top:0");
-  CHECK(Spaced(ExplainWait(s.engine, "@z")->stale) == "mean:0 scale:0");
+  CHECK(Spaced(ExplainWait(s.engine, "@z").stale) == "mean:0 scale:0");
   s.Restart();
   s.Edit("shifted = Add(x, one)");
   CHECK(s.Replaced() == "mean:0 scale:0 top:0");
-  CHECK(GetValue(s.engine, "scale:0").value() == "2");
+  CHECK(GetValue(s.engine, "scale:0") == "2");
 }
 
 TEST_CASE("another value makes those downstream stale; the same value, or none, changes nothing") {
@@ -66,7 +66,7 @@ TEST_CASE("another value makes those downstream stale; the same value, or none, 
   CHECK(s.Replaced() == "mean:0 scale:0 top:0");
   s.Edit("reset mean:0");
   CHECK(s.Replaced() == "top:0");
-  CHECK(ExplainWait(s.engine, "@z")->stale.empty());
+  CHECK(ExplainWait(s.engine, "@z").stale.empty());
 }
 
 TEST_CASE("a reset also forgets what was kept for undo") {
@@ -102,7 +102,7 @@ TEST_CASE("loading renamed nodes makes nothing stale") {
     g = Placeholder; top = Placeholder; h = Neg(b); input x a; input y b
     replacement g:0 f as max; replacement e:0 d as mean; replacement top:0 h as max)");
   const LoadReport report =
-      Load(s.engine, Exported(renamed.engine), {.signature = GetSignature(renamed.engine)}).value();
+      Load(s.engine, Exported(renamed.engine), {.signature = GetSignature(renamed.engine)});
   CHECK(Spaced(report.stale) == "top:0");
   CHECK(s.Replaced() == "g:0 e:0");
 }
@@ -202,18 +202,18 @@ TEST_CASE("errors name the culprit, its function and the path") {
     x = Placeholder; input x x; call = PartitionedCall(x) f=@outer; y = Neg(call)
     t = HashTableV2; init = InitializeTableV2(t, x); find = LookupTableFindV2(t, x))");
   CHECK(
-      IsReady(s.engine, "y").error().message ==
+      Attempt([&] { return IsReady(s.engine, "y"); }).error().message ==
       "nothing feeds the placeholder 'p' in function 'inner' (path: inner() -> outer() -> call -> "
       "y); make it an argument of the function");
-  CHECK(IsReady(s.engine, "find").error().message ==
+  CHECK(Attempt([&] { return IsReady(s.engine, "find"); }).error().message ==
         "nothing initializes the table 't' (path: t -> find); list its initializer in "
         "table_initializers");
   s.Edit("initializer init");
   CHECK(s.Phases() == "initializer-needs-placeholder");
-  CHECK(IsReady(s.engine, "find").error().message ==
+  CHECK(Attempt([&] { return IsReady(s.engine, "find"); }).error().message ==
         "the table initializer 'init' reads the placeholder 'x' (path: x -> init -> t -> find); "
         "compute what fills a table from constants and replacements only");
-  CHECK(IsReady(s.engine, "y:3").error().message ==
+  CHECK(Attempt([&] { return IsReady(s.engine, "y:3"); }).error().message ==
         "there is no tensor 'y:3': its Neg has 1 output; they are numbered from 0");
 }
 

@@ -46,15 +46,15 @@ void CompareNode(Scenario& s, Scenario& fresh, const Model& model, const std::st
   REQUIRE(s.Ready(node) == model.Verdict(reached, model.replaced()));
   REQUIRE(s.Fingerprint(node) == fresh.Fingerprint(node));
   for (const bool data_only : {false, true}) {
-    REQUIRE(AsSet(GetSources(s.engine, node, data_only).value()) == model.Sources(node, data_only));
+    REQUIRE(AsSet(GetSources(s.engine, node, data_only)) == model.Sources(node, data_only));
   }
   Names waiting = reached.replacements;
   std::erase_if(waiting, [&](const std::string& name) { return model.replaced().contains(name); });
-  const Why why = ExplainWait(s.engine, node).value();
+  const Why why = ExplainWait(s.engine, node);
   REQUIRE(AsSet(why.waits_for) == waiting);
   REQUIRE(why.error.has_value() == !reached.errors.empty());
   if (!why.ready) REQUIRE(why.path.back() == node);
-  if (!why.error) REQUIRE(AsSet(GetInputs(s.engine, node, false).value()) == reached.inputs);
+  if (!why.error) REQUIRE(AsSet(GetInputs(s.engine, node, false)) == reached.inputs);
 }
 
 /// Replaces whatever can run, again and again, as tf.Transform does.
@@ -62,7 +62,7 @@ void ComparePlan(Engine& engine, const Model& model) {
   bool sound = true;
   for (const auto& entry : model.replacements) sound &= model.WalkNeeds(entry).errors.empty();
   for (const auto& name : model.initializers) sound &= model.WalkInitializer(name).errors.empty();
-  const Result<Plan> plan = GetPlan(engine);
+  const Result<Plan> plan = Attempt([&] { return GetPlan(engine); });
   REQUIRE(plan.has_value() == sound);
   if (!sound) return;
   Names done;
@@ -92,7 +92,7 @@ void CompareReplacements(Scenario& s, const Model& model) {
     INFO("replacement " << entry.tensor);
     const bool replaced = model.replaced().contains(entry.tensor);
     REQUIRE(s.Ready(entry.tensor) == (replaced ? "yes" : "no"));
-    REQUIRE(GetValue(s.engine, entry.tensor)->value_or("") == model.ValueOf(entry.tensor));
+    REQUIRE(GetValue(s.engine, entry.tensor).value_or("") == model.ValueOf(entry.tensor));
     if (!replaced && model.Verdict(model.WalkNeeds(entry), model.replaced()) == "yes") {
       runnable.push_back(entry.tensor);
     }
@@ -171,7 +171,7 @@ void CompareShuffledLoad(Scenario& s, const Model& model, std::mt19937& random, 
   tally.laid_out += PlanLayout(parts.nodes, Meter()).empty() ? 0 : 1;
 
   Scenario loaded;
-  loaded.engine = LoadNew(file, {.signature = GetSignature(s.engine)}).value().engine;
+  loaded.engine = LoadNew(file, {.signature = GetSignature(s.engine)}).engine;
   OrRefuse(loaded.engine.CheckInvariants());
   REQUIRE(Exported(loaded.engine) == file);
   CompareOrder(loaded.engine, model);
@@ -179,7 +179,7 @@ void CompareShuffledLoad(Scenario& s, const Model& model, std::mt19937& random, 
   for (const auto& [name, node] : model.nodes) {
     INFO("loaded node " << name);
     REQUIRE(loaded.Ready(name) == model.Verdict(model.Walk(name), {}));
-    REQUIRE(AsSet(GetSources(loaded.engine, name, false).value()) == model.Sources(name, false));
+    REQUIRE(AsSet(GetSources(loaded.engine, name, false)) == model.Sources(name, false));
   }
 }
 
@@ -256,7 +256,7 @@ TEST_CASE("replaying a load that only removes nodes frees the same slots") {
   // The forward reference gives c a lower slot than b.
   Scenario s("a = Neg(c); b = Const; c = Const; kept = Const; output y kept:0");
   MemorySnapshot before(s.engine);
-  const LoadReport report = Load(s.engine, Exported(Scenario("kept = Const").engine), {}).value();
+  const LoadReport report = Load(s.engine, Exported(Scenario("kept = Const").engine), {});
   Engine replayed = Engine::Restore(before).value();
   REQUIRE(replayed.Apply(report.batch).value() == s.engine.revision());
   CHECK(AreLaidOutAlike(replayed, s.engine));
@@ -279,16 +279,15 @@ TEST_CASE("loading one random graph over another makes them equal, as does repla
     }
     MemorySnapshot snapshot(s.engine);
     const LoadOptions options = {.signature = GetSignature(wanted.engine)};
-    const LoadReport report = Load(s.engine, Exported(wanted.engine), options).value();
+    const LoadReport report = Load(s.engine, Exported(wanted.engine), options);
     OrRefuse(s.engine.CheckInvariants());
     REQUIRE(report.nodes == wanted.engine.node_count());
     REQUIRE(s.Phases() == wanted.Phases());
     for (const std::string_view node : GetOrder(wanted.engine)) {
-      REQUIRE(DescribeNode(s.engine, node)->node_def ==
-              DescribeNode(wanted.engine, node)->node_def);
+      REQUIRE(DescribeNode(s.engine, node).node_def == DescribeNode(wanted.engine, node).node_def);
       REQUIRE(s.Fingerprint(node) == wanted.Fingerprint(node));
     }
-    REQUIRE(Load(s.engine, Exported(wanted.engine), options)->batch.empty());
+    REQUIRE(Load(s.engine, Exported(wanted.engine), options).batch.empty());
 
     Engine replayed = Engine::Restore(snapshot).value();
     REQUIRE(replayed.Apply(report.batch).value() == s.engine.revision());

@@ -52,7 +52,7 @@ class PhaseChain {
     const auto look = [&] {
       for (Watcher& watcher : watchers) REQUIRE(watcher.Poll(s.engine).has_value());
       REQUIRE_FALSE(wait.Poll(s.engine));
-      REQUIRE(GetValue(s.engine, std::format("r{}_0", phases_)).value() == std::nullopt);
+      REQUIRE(GetValue(s.engine, std::format("r{}_0", phases_)) == std::nullopt);
       return GetRunnable(s.engine).jobs.at(0);
     };
     const auto done = [&] { return s.engine.recomputed() + s.engine.memo_hits(); };
@@ -238,7 +238,7 @@ int CompareJobs(Scenario& s, const Model& model) {
     const std::string verdict = model.Verdict(model.WalkNeeds(entry), model.replaced());
     const bool replaced = model.replaced().contains(entry.tensor);
     REQUIRE(s.Ready(entry.tensor) == (replaced ? "yes" : "no"));
-    REQUIRE(GetValue(s.engine, entry.tensor)->value_or("") == model.ValueOf(entry.tensor));
+    REQUIRE(GetValue(s.engine, entry.tensor).value_or("") == model.ValueOf(entry.tensor));
     forced += replaced && verdict == "no" ? 1 : 0;
     if (!replaced && verdict != "no") (verdict == "yes" ? jobs : broken).push_back(entry.tensor);
   }

@@ -15,17 +15,17 @@ inline std::string Refused(const Error& error) {
 }
 
 inline std::string Mismatched(Engine& engine) {
-  const Result<Mismatches> found = GetMismatches(engine);
+  const Result<Mismatches> found = Attempt([&] { return GetMismatches(engine); });
   return found ? Spaced({found->nodes.begin(), found->nodes.end()}) : Refused(found.error());
 }
 
 inline std::string Predicate(Engine& engine, std::string_view target) {
-  const Result<std::string> predicate = GetPredicate(engine, target);
+  const Result<std::string> predicate = Attempt([&] { return GetPredicate(engine, target); });
   return predicate ? *predicate : Refused(predicate.error());
 }
 
 inline std::string Explained(Engine& engine, std::string_view node) {
-  const Result<MismatchDetail> detail = ExplainMismatch(engine, node);
+  const Result<MismatchDetail> detail = Attempt([&] { return ExplainMismatch(engine, node); });
   if (!detail) return Refused(detail.error());
   return std::format("{} [{}] without {} [{}] when {}", detail->live.input, detail->live.predicate,
                      detail->dead.input, detail->dead.predicate, detail->when);
@@ -33,7 +33,7 @@ inline std::string Explained(Engine& engine, std::string_view node) {
 
 /// "safe", or the reasons, one a line.
 inline std::string Verdict(Engine& engine, const std::vector<std::string>& nodes) {
-  const Result<ClusterVerdict> verdict = CheckCluster(engine, nodes);
+  const Result<ClusterVerdict> verdict = Attempt([&] { return CheckCluster(engine, nodes); });
   if (!verdict) return Refused(verdict.error());
   std::string text = verdict->safe ? "safe" : "";
   for (const std::string& reason : verdict->reasons) text += (text.empty() ? "" : "\n") + reason;

@@ -17,13 +17,13 @@ std::string Text(const std::vector<std::string>& lines) {
 }
 
 Names Reported(Engine& engine) {
-  const Mismatches found = OrRefuse(GetMismatches(engine));
+  const Mismatches found = GetMismatches(engine);
   return {found.nodes.begin(), found.nodes.end()};
 }
 
 std::string EveryAnswer(Engine& engine) {
   std::string answers = Mismatched(engine);
-  if (!GetMismatches(engine)) return answers;
+  if (!Attempt([&] { return GetMismatches(engine); })) return answers;
   const std::vector<std::string_view> order = GetOrder(engine);
   std::vector<std::string> cluster;
   for (const std::string& node : Names(order.begin(), order.end())) {
@@ -95,7 +95,7 @@ TEST_CASE("rewiring control flow gives the answers of a fresh engine") {
       s.Try(edit);
       if (random() % 5 == 0) s.Restart();
       CompareWithFreshEngine(s);
-      if (!GetMismatches(s.engine)) s.Edit(lines[reader]);
+      if (!Attempt([&] { return GetMismatches(s.engine); })) s.Edit(lines[reader]);
     }
   }
 }
@@ -185,7 +185,7 @@ TEST_CASE("past the budget nothing is missed, and predicates stay short") {
   const Names reported = Reported(s.engine);
   CHECK(reported.contains("real"));
   CHECK(!reported.contains("same"));
-  CHECK(!OrRefuse(GetMismatches(s.engine)).exact);
+  CHECK(!GetMismatches(s.engine).exact);
   CHECK(Predicate(s.engine, "any").size() < 300);
   Engine fresh = FreshCopy(s.engine);
   CHECK(Explained(s.engine, "real") == Explained(fresh, "real"));

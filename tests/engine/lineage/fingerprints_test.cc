@@ -14,7 +14,7 @@ const std::string kX = "x = Placeholder; input x x:0;";
 const std::string kXAndR = kX + "r = Placeholder; replacement r:0 x:0;";
 
 std::string Sound(Engine& engine, std::string_view target) {
-  return GetFingerprint(engine, target, Scheme::kSound).value().value();
+  return GetFingerprint(engine, target, Scheme::kSound).value();
 }
 
 /// Of the node y, in a graph that also has the input x and these functions.
@@ -216,8 +216,8 @@ TEST_CASE("tf.Transform's colliding keys have different fingerprints") {
         "q = ParallelMapDatasetV2(x) f=@f deterministic=\"false\"");
   }
   CHECK(s.Fingerprint("p") != s.Fingerprint("q"));
-  CHECK(GetFingerprint(s.engine, "p", Scheme::kTft).value().value() ==
-        GetFingerprint(s.engine, "q", Scheme::kTft).value().value());
+  CHECK(GetFingerprint(s.engine, "p", Scheme::kTft).value() ==
+        GetFingerprint(s.engine, "q", Scheme::kTft).value());
 }
 
 TEST_CASE("what differs from one trace to the next makes no difference") {
@@ -236,7 +236,7 @@ TEST_CASE("what differs from one trace to the next makes no difference") {
 TEST_CASE("tf.Transform's faults of readiness have the right answers") {
   Scenario s(kXAndR);
   const auto inputs = [&](std::string_view target) {
-    const std::vector<std::string_view> names = GetInputs(s.engine, target, false).value();
+    const std::vector<std::string_view> names = GetInputs(s.engine, target, false);
     return Spaced(std::vector<std::string>(names.begin(), names.end()));
   };
   const std::string table = "t = HashTableV2; k = Const; y = LookupTableFindV2(t, x);";

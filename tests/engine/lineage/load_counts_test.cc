@@ -23,11 +23,11 @@ TEST_CASE("a load counts nodes as a diff does, and fills no memo to do so") {
       "a = Const n=1; b = Const n=2; y = Add(a, b); z = Neg(x); w = Exp(z)",
       "a = Const n=1; b = Const n=2; y = Add(a, b); z = Neg(x:0)", "a = Const n=1; z = Neg(x)");
   CAPTURE(padding, second);
-  Engine engine = LoadNew(ToGraphDef(first), {}).value().engine;
-  Engine before = LoadNew(ToGraphDef(first), {}).value().engine;
-  Engine after = LoadNew(ToGraphDef(common + second), {}).value().engine;
+  Engine engine = LoadNew(ToGraphDef(first), {}).engine;
+  Engine before = LoadNew(ToGraphDef(first), {}).engine;
+  Engine after = LoadNew(ToGraphDef(common + second), {}).engine;
   const GraphDiff diff = Diff(before, after);
-  const LoadReport report = Load(engine, ToGraphDef(common + second), {}).value();
+  const LoadReport report = Load(engine, ToGraphDef(common + second), {});
   CHECK(report.added == diff.added.size());
   CHECK(report.changed == diff.changed.size());
   CHECK(report.removed == diff.removed.size());

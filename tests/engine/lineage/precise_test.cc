@@ -17,7 +17,7 @@ constexpr std::string_view kInputs =
     "v = VarHandleOp";
 
 std::string Precise(Engine& engine, std::string_view target) {
-  const auto inputs = GetInputs(engine, target, true);
+  const auto inputs = Attempt([&] { return GetInputs(engine, target, true); });
   return inputs ? Spaced(std::vector<std::string>(inputs->begin(), inputs->end()))
                 : std::string(KindName(inputs.error().kind));
 }
@@ -108,7 +108,7 @@ TEST_CASE("precise inputs equal a brute-force model's under random edits") {
         const Names& names = expected[ref.op][ref.port];
         CAPTURE(seed, step, tensor);
         REQUIRE(Precise(s.engine, tensor) == Spaced({names.begin(), names.end()}));
-        narrower += GetInputs(s.engine, tensor, false)->size() > names.size() ? 1 : 0;
+        narrower += GetInputs(s.engine, tensor, false).size() > names.size() ? 1 : 0;
       }
       const int body = program.Below(program.bodies.size());
       program.Redraw(body);
@@ -136,11 +136,11 @@ TEST_CASE("with loops and tables, precise inputs and tft keys equal a fresh engi
       for (const std::string_view node : GetOrder(fresh)) {
         CAPTURE(node);
         REQUIRE(Precise(s.engine, node) == Precise(fresh, node));
-        const auto precise = GetInputs(s.engine, node, true);
+        const auto precise = Attempt([&] { return GetInputs(s.engine, node, true); });
         if (!precise) continue;
-        REQUIRE(std::ranges::includes(GetInputs(s.engine, node, false).value(), *precise));
-        REQUIRE(GetFingerprint(s.engine, node, Scheme::kTft).value() ==
-                GetFingerprint(fresh, node, Scheme::kTft).value());
+        REQUIRE(std::ranges::includes(GetInputs(s.engine, node, false), *precise));
+        REQUIRE(GetFingerprint(s.engine, node, Scheme::kTft) ==
+                GetFingerprint(fresh, node, Scheme::kTft));
       }
     }
   }
@@ -154,8 +154,8 @@ TEST_CASE("a control edge from a call reaches only the function's control_ret") 
   CHECK(Precise(s.engine, "after") == "a c");
   CHECK(Precise(s.engine, "call") == "a b c");
   s.Edit("output out after:0");
-  CHECK(Spaced(GetUnusedInputs(s.engine, true).value()) == "b");
-  CHECK(GetUnusedInputs(s.engine, false)->empty());
+  CHECK(Spaced(GetUnusedInputs(s.engine, true)) == "b");
+  CHECK(GetUnusedInputs(s.engine, false).empty());
 }
 
 TEST_CASE("precise inputs follow what is written to a resource") {
@@ -246,7 +246,7 @@ TEST_CASE("functions that each call the last one twice are analyzed once each") 
   }
   s.Edit(std::format("top = PartitionedCall(a, b) f=@f{}", kDepth));
   CHECK(Precise(s.engine, "top:0") == "a");
-  CHECK(GetFingerprint(s.engine, "top:0", Scheme::kTft).value().has_value());
+  CHECK(GetFingerprint(s.engine, "top:0", Scheme::kTft).has_value());
   CHECK(s.Fingerprint("top:0") != s.Fingerprint("top:1"));
 }
 

@@ -25,7 +25,7 @@ std::string Hex(const std::string& key) {
 }
 
 std::string Key(Engine& engine, std::string_view target) {
-  return GetFingerprint(engine, target, Scheme::kTft).value().value_or("null");
+  return GetFingerprint(engine, target, Scheme::kTft).value_or("null");
 }
 
 std::string Output0(const std::string& op) { return Sha1("0" + Sha1(op)); }

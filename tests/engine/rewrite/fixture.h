@@ -41,7 +41,7 @@ class Rewriting : public Scenario {
 
   /// Plans and applies. Gives the nodes, or else "kind: message".
   std::string Run(const RewriteOptions& options) {
-    const Result<Rewrite> rewrite = PlanRewrite(engine, options);
+    const Result<Rewrite> rewrite = Attempt([&] { return PlanRewrite(engine, options); });
     if (!rewrite) {
       return std::format("{}: {}", KindName(rewrite.error().kind), rewrite.error().message);
     }
@@ -62,7 +62,7 @@ class Rewriting : public Scenario {
 
   /// Valid until the next call.
   tf::Definition DefinitionOf(std::string_view node) {
-    node_def_ = OrRefuse(DescribeNode(engine, node)).node_def;
+    node_def_ = DescribeNode(engine, node).node_def;
     tf::SplitNode(node_def_, parts_);
     return parts_.definition;
   }

@@ -35,7 +35,7 @@ TEST_CASE("an inlined body waits for what the call did, and its readers for its 
 
 TEST_CASE("inline substitutes attributes and spells out lists") {
   Rewriting s;
-  s.engine = OrRefuse(LoadNew(R"(
+  s.engine = LoadNew(R"(
     node { name: "x" op: "Placeholder" }
     node { name: "c" op: "f" input: ["x", "x"] device: "/cpu:1"
            attr { key: "N" value { i: 2 } } attr { key: "T" value { type: DT_INT64 } } }
@@ -51,7 +51,7 @@ TEST_CASE("inline substitutes attributes and spells out lists") {
       node_def { name: "parts" op: "Unpack" input: ["pack:output:0", "^list"]
                  attr { key: "num" value { placeholder: "N" } } }
       ret { key: "out" value: "parts:output" } } })",
-                              {}))
+                     {})
                  .engine;
   CHECK(s.Run({{kInline, kIdentity}}) ==
         "c=IdentityN(c/parts,c/parts:1) c/argument_0=Identity(x) c/argument_1=Identity(x) "
@@ -219,7 +219,8 @@ TEST_CASE("only a bool can be assumed, and only one way") {
 
 std::string Bound(Engine& engine) {
   std::string file;
-  const Result<void> done = ExportBound(engine, [&](std::string_view piece) { file += piece; });
+  const Result<void> done =
+      Attempt([&] { return ExportBound(engine, [&](std::string_view piece) { file += piece; }); });
   if (done) return Listing(file);
   CHECK(file.empty());
   return std::format("{}: {}", KindName(done.error().kind), done.error().message);

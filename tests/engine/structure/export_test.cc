@@ -14,7 +14,7 @@ std::string Canonical(const Engine& engine, bool pretty = false) {
   return graph_def;
 }
 
-Engine Loaded(std::string_view file) { return OrRefuse(LoadNew(file, {})).engine; }
+Engine Loaded(std::string_view file) { return LoadNew(file, {}).engine; }
 
 TEST_CASE("a canonical export numbers as import does, and takes the last input first") {
   const Scenario s(

@@ -17,13 +17,13 @@ std::string Shown(const Result<std::vector<std::string_view>>& names) {
 }
 
 std::string Listed(Scenario& s, const TraversalOptions& options) {
-  return Shown(Traverse(s.engine, options));
+  return Shown(Attempt([&] { return Traverse(s.engine, options); }));
 }
 
 /// Whether answering took a search.
 bool Searches(Scenario& s, const TraversalOptions& options) {
   const std::uint64_t before = s.engine.recomputed();
-  REQUIRE(Traverse(s.engine, options));
+  REQUIRE_NOTHROW(Traverse(s.engine, options));
   return s.engine.recomputed() > before;
 }
 
@@ -63,9 +63,9 @@ TEST_CASE("many names sort bytewise, and a long chain needs no deep stack") {
   }
   Engine engine;
   REQUIRE(engine.Apply(batch.bytes()));
-  CHECK(Traverse(engine, {.direction = Direction::kBackward})->back() == "hub");
+  CHECK(Traverse(engine, {.direction = Direction::kBackward}).back() == "hub");
   std::ranges::sort(fan);
-  const bool sorted = Owned(TopologyView::Make(engine, {})->NeighborsOf("hub")->fanout) == fan;
+  const bool sorted = Owned(TopologyView::Make(engine, {}).NeighborsOf("hub")->fanout) == fan;
   CHECK(sorted);
 }
 
@@ -126,23 +126,29 @@ TEST_CASE("only the last few searches are kept") {
 
 TEST_CASE("extra edges mend the maintained order, or name their cycle") {
   Scenario s("a = Const(); b = Neg(a); c = Neg(b); d = Const()");
-  CHECK(Shown(GetOrder(s.engine, {.extra = {{"a", "c"}}})) == Shown(GetOrder(s.engine)));
-  CHECK(Shown(GetOrder(s.engine, {.extra = {{"d", "a"}}})) == "d a b c");
-  CHECK(Shown(GetOrder(s.engine, {.extra = {{"c", "d"}}})) == "a b c d");
-  CHECK(Shown(GetOrder(s.engine, {.extra = {{"c", "a"}}})) ==
+  CHECK(Shown(Attempt([&] { return GetOrder(s.engine, {.extra = {{"a", "c"}}}); })) ==
+        Shown(GetOrder(s.engine)));
+  CHECK(Shown(Attempt([&] { return GetOrder(s.engine, {.extra = {{"d", "a"}}}); })) == "d a b c");
+  CHECK(Shown(Attempt([&] { return GetOrder(s.engine, {.extra = {{"c", "d"}}}); })) == "a b c d");
+  CHECK(Shown(Attempt([&] { return GetOrder(s.engine, {.extra = {{"c", "a"}}}); })) ==
         "cycle: there is no topological order, since the extra edges close the cycle "
         "a -> b -> c -> a; leave one out, or skip another of its edges");
-  CHECK(Shown(GetOrder(s.engine, {.extra = {{"d", "d"}}})).find("d -> d;") != std::string::npos);
-  CHECK(Shown(GetOrder(s.engine, {.skipped = {{"a", "b"}}, .extra = {{"c", "d"}, {"d", "a"}}})) ==
-        "b c d a");
-  CHECK(Shown(GetOrder(s.engine, {.extra = {{"a", "zebra"}}})).starts_with("unknown-node"));
-  CHECK(GetOrder(s.engine, {.extra = {{"a", "zebra"}}, .drop_invalid = true}));
+  CHECK(Shown(Attempt([&] {
+          return GetOrder(s.engine, {.extra = {{"d", "d"}}});
+        })).find("d -> d;") != std::string::npos);
+  CHECK(Shown(Attempt([&] {
+          return GetOrder(s.engine, {.skipped = {{"a", "b"}}, .extra = {{"c", "d"}, {"d", "a"}}});
+        })) == "b c d a");
+  CHECK(Shown(Attempt([&] {
+          return GetOrder(s.engine, {.extra = {{"a", "zebra"}}});
+        })).starts_with("unknown-node"));
+  CHECK_NOTHROW(GetOrder(s.engine, {.extra = {{"a", "zebra"}}, .drop_invalid = true}));
 }
 
 TEST_CASE("neighbours collapse slots, and keep extra edges in a data-only view") {
   Scenario s("a = Const(); b = Const(); c = NoOp(); sum = AddN(b, a, a:1, ^c); input x a:0");
   const auto around = [&](const EdgeChoice& edges, std::string_view node) {
-    const Neighbors found = *TopologyView::Make(s.engine, edges)->NeighborsOf(node);
+    const Neighbors found = *TopologyView::Make(s.engine, edges).NeighborsOf(node);
     return Shown(found.fanin) + " | " + Shown(found.fanout);
   };
   CHECK(around({}, "sum") == "a b c | ");
@@ -214,7 +220,7 @@ void CheckMendedOrder(Engine& engine, const WiringModel& model, EdgeChoice edges
     }
     return order.size() == model.nodes.size() && earlier.size() == order.size();
   };
-  const auto order = GetOrder(engine, edges);
+  const auto order = Attempt([&] { return GetOrder(engine, edges); });
   REQUIRE(order.has_value() == is_topological(model.Traverse({.edges = edges})));
   if (order) REQUIRE(is_topological(Owned(*order)));
 }
@@ -240,7 +246,7 @@ TEST_CASE("traversals and neighbours equal the model's under random edits") {
         if (!options.edges.extra.empty()) CheckMendedOrder(s.engine, model, options.edges);
 
         const std::string& node = model.nodes[step % model.nodes.size()];
-        const Neighbors found = *TopologyView::Make(s.engine, options.edges)->NeighborsOf(node);
+        const Neighbors found = *TopologyView::Make(s.engine, options.edges).NeighborsOf(node);
         REQUIRE(std::ranges::equal(found.fanin, model.Next(node, false, options.edges)));
         REQUIRE(std::ranges::equal(found.fanout, model.Next(node, true, options.edges)));
       }

@@ -87,7 +87,7 @@ std::string RandomEditor::PutFunction() {
 
 std::string RandomEditor::Rewire(const Engine& engine) {
   const std::string to = Node();
-  const Result<NodeDescription> described = DescribeNode(engine, to);
+  const Result<NodeDescription> described = Attempt([&] { return DescribeNode(engine, to); });
   tf::NodeParts parts;
   if (described) tf::SplitNode(described->node_def, parts);
   const std::string from = OneIn(5) ? "^" + Node() : Tensor();
@@ -142,7 +142,7 @@ std::string RandomEditor::Progress() {
 }
 
 std::string RandomEditor::Cut(const Engine& engine) {
-  const TopologyView view = TopologyView::Make(engine, {}).value();
+  const TopologyView view = TopologyView::Make(engine, {});
   std::vector<std::string> cut = {Node()};
   for (std::size_t i = 0; i < cut.size(); ++i) {
     for (const std::string_view reader : view.NeighborsOf(cut[i]).value_or(Neighbors{}).fanout) {

@@ -43,7 +43,7 @@ bool AreLaidOutAlike(const Engine& a, const Engine& b) {
 Engine FreshCopy(const Engine& engine) {
   const std::string file = Exported(engine);
   if (file.empty()) return {};
-  return OrRefuse(LoadNew(file, {.signature = GetSignature(engine)})).engine;
+  return LoadNew(file, {.signature = GetSignature(engine)}).engine;
 }
 
 void Scenario::Edit(std::string_view text) {
@@ -64,13 +64,13 @@ void Scenario::Restart() {
 }
 
 std::string Scenario::Ready(std::string_view target) {
-  const Result<bool> ready = IsReady(engine, target);
+  const Result<bool> ready = Attempt([&] { return IsReady(engine, target); });
   if (!ready) return std::string(KindName(ready.error().kind));
   return *ready ? "yes" : "no";
 }
 
 std::string Scenario::Phases() {
-  const Result<Plan> plan = GetPlan(engine);
+  const Result<Plan> plan = Attempt([&] { return GetPlan(engine); });
   if (!plan) return std::string(KindName(plan.error().kind));
   std::string text;
   for (const Phase& phase : plan->phases) {
@@ -94,7 +94,7 @@ std::string Scenario::Runnable() {
 }
 
 std::string Scenario::Fingerprint(std::string_view target) {
-  const auto fingerprint = GetFingerprint(engine, target, Scheme::kSound);
+  const auto fingerprint = Attempt([&] { return GetFingerprint(engine, target, Scheme::kSound); });
   return fingerprint ? fingerprint->value() : std::string(KindName(fingerprint.error().kind));
 }
 

@@ -13,7 +13,7 @@ struct Generated {
   /// Serialized NodeDefs, each after its inputs, and FunctionDefs.
   std::vector<std::string> nodes;
   std::vector<std::string> functions;
-  /// Empty if the derived one will do.
+  /// Empty if the signature that a load derives is enough.
   boost::json::object signature;
 };
 

@@ -1,4 +1,4 @@
-// What the text of many answers has in common.
+// Helpers shared by the commands that print an answer as text.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,7 @@ std::vector<std::string_view> Strings(capnp::List<capnp::Text>::Reader list);
 /// " (revision 7)", dimmed.
 Text AtRevision(std::uint64_t revision);
 
-/// A blank line, a title, and a list under it. Nothing if the list is empty.
+/// Prints a blank line, a title, and a list under it. Prints nothing if the list is empty.
 template <typename Items>
 void PrintSection(const Text& title, const Items& items, Console& out) {
   if (items.empty()) return;

@@ -13,7 +13,7 @@
 namespace phasor::cli {
 
 struct Arguments {
-  /// Null when the line names none, as in `phasor --help`.
+  /// Null if the command line names no command, as in `phasor --help`.
   const Command* command = nullptr;
   std::vector<std::string> operands;
   /// The flags that were given, with their values in order.

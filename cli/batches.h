@@ -14,8 +14,9 @@ namespace phasor::cli {
 template <typename Results>
 using Batches = std::vector<client::Answer<Results>>;
 
-/// Calls `method` with a few thousand `targets` at a time; `fill` sets any other parameters. The
-/// result shows one revision: an edit in between starts it again, and in the end is a `conflict`.
+/// Calls `method` with a few thousand `targets` at a time; `fill` sets any other parameters. All
+/// batches show one revision: if an edit comes between two, it starts over, and after three tries
+/// throws `conflict`.
 template <typename Caller, typename Params, typename Results>
 Batches<Results> AskInBatches(const client::Graph& graph,
                               typed::Method<Caller, Params, Results> method, typed::Texts targets,
@@ -40,7 +41,7 @@ Batches<Results> AskInBatches(const client::Graph& graph,
                targets.size(), kBatch);
 }
 
-/// The entries of all batches. `list` is the getter of one batch's.
+/// The entries of all batches. `list` is the getter that returns one batch's entries.
 template <typename Results, typename List>
 auto AllEntries(const Batches<Results>& batches, List (Results::Reader::*list)() const) {
   std::vector<decltype(List()[0])> entries;

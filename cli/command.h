@@ -47,7 +47,7 @@ struct Command {
   std::string_view operands;
   std::string_view summary;
   std::string_view details;
-  /// One a line.
+  /// One example per line.
   std::string_view examples;
   std::span<const Flag> flags;
   Paths paths = Paths::kNone;
@@ -65,14 +65,14 @@ struct CommandGroup {
 /// Every command, as `phasor --help` lists them.
 std::vector<CommandGroup> CommandTable();
 std::vector<const Command*> AllCommands();
-/// Null if there is none of that name.
+/// Returns null if no command has that name.
 const Command* FindCommand(std::string_view name);
 
 /// The flags that every command takes.
 std::span<const Flag> CommonFlags();
 /// The flags that say how to read a graph's file.
 std::span<const Flag> FileFlags();
-/// All that a command takes, or with null, that `phasor` does by itself.
+/// Every flag that `command` takes. For null, the flags of `phasor` without a command.
 std::vector<Flag> FlagsOf(const Command* command);
 
 inline bool LooksLikeFlag(std::string_view word) { return word.size() > 1 && word.front() == '-'; }

@@ -1,4 +1,4 @@
-// `phasor __complete WORD...`, which the scripts in packaging/ ask, so that every shell agrees.
+// `phasor __complete WORD...`. The scripts in packaging/ call it, so every shell completes alike.
 #pragma once
 
 #include <span>
@@ -8,8 +8,9 @@
 
 namespace phasor::cli {
 
-/// Prints what the last of `words` may become, one a line, with a tab before any description.
-/// Nothing means a file name. It starts no daemon, and no word that it offers needs quotes.
+/// Prints the completions of the last of `words`, one per line, with a tab before any description.
+/// Empty output tells the shell to complete a file name. Starts no daemon, and offers no word that
+/// needs quotes.
 void PrintCompletions(std::span<const std::string> words, Console& out);
 
 }  // namespace phasor::cli

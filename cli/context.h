@@ -30,7 +30,7 @@ class Context {
   Console& out();
 
   client::Client& Client();
-  /// Draws the progress bar. Empty if there is none.
+  /// Returns a callback that draws the progress bar, or an empty one if no bar is shown.
   client::Progress ShowProgress();
   /// The graph that an operand names. A path is refused unless the command takes one as a graph.
   client::Graph Graph(std::size_t operand = 0);
@@ -39,7 +39,7 @@ class Context {
   void NoteUnreadSignature(const std::filesystem::path& path);
   /// The operands after the graph, with the lines of standard input in place of "-".
   std::vector<std::string> Targets() const;
-  /// The same for a flag's values. Refuses a flag that was given, but names nothing.
+  /// As Targets(), for a flag's values. Refuses a flag that was given, but names nothing.
   std::vector<std::string> FlagTargets(std::string_view flag) const;
   [[noreturn]] void RefuseUsage(std::string_view problem) const;
 
@@ -55,8 +55,8 @@ class Context {
     return Show(wants_json_ ? MergedJson(answer) : json::object(), print_text);
   }
 
-  /// For an answer with one of `entries` for each target: a row each, with `cell(entry)` as its
-  /// value. Targets with an error go to standard error, and make the result kRefused.
+  /// Shows an answer that has one entry per target, as a table whose values are `cell(entry)`.
+  /// Targets with an error go to standard error, and make the result kRefused.
   template <typename Answer, typename Entries, typename Cell>
   Exit ShowEach(const Answer& answer, const Entries& entries, const Cell& cell) {
     Show(answer, [&](Console& out) {
@@ -80,12 +80,12 @@ class Context {
     return status;
   }
 
-  /// Complain(), with the target's name unless the message has it.
+  /// Calls Complain(), adding the target's name unless the message already has it.
   void ComplainOf(std::string_view target, std::string_view message);
   void PrintJson(const json::object& object);
-  /// An error object with --json, with `details` added; otherwise a line on standard error.
+  /// Prints a failure: with --json as an error object plus `details`, otherwise on standard error.
   Exit Report(const client::Failure& failure, json::object details = {});
-  /// A line on standard error, in text output only.
+  /// Prints a line on standard error, unless the output is JSON.
   void Complain(const Text& message);
 
  private:
@@ -99,7 +99,7 @@ class Context {
   std::optional<client::Client> client_;
 };
 
-/// The first of each, for a question whose answer has one entry for each target.
+/// Returns `targets` without repeats, keeping the first of each.
 std::vector<std::string> Distinct(const std::vector<std::string>& targets);
 
 }  // namespace phasor::cli

@@ -1,4 +1,4 @@
-// What commands that write a file share: standard output as the file, and the report of one.
+// Helpers for commands that write a file: writing it to standard output, and reporting it.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ bool IsStandardOutput(std::string_view path);
 Exit PrintFile(Context& context, std::string_view format,
                const std::function<void(const client::ByteSink&)>& produce);
 
-/// "Wrote FILE, SIZE" and `suffix`, then what was left behind and why.
+/// Prints "Wrote FILE, SIZE" and `suffix`, then the files that were not copied and why.
 void PrintWritten(const json::object& answer, const Text& suffix, Console& out);
 
 /// The whole output of a command that saves one revision of a graph.

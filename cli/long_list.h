@@ -7,7 +7,7 @@ namespace phasor::cli {
 
 using NodeList = client::Answer<rpc::Structure::TraverseResults>;
 
-/// As JSON, or one name a line.
+/// Prints the list as JSON, or one name per line.
 Exit ShowNodes(Context& context, const NodeList& answer);
 
 }  // namespace phasor::cli

@@ -5,7 +5,7 @@
 
 namespace phasor::cli {
 
-/// A row for each target. The result is kDone only if all are ready.
+/// Prints a row for each target. Returns kDone only if all are ready.
 Exit ShowReadiness(Context& context, const client::AnyAnswer& answer,
                    capnp::List<rpc::BoolEntry>::Reader entries);
 

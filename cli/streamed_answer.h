@@ -26,7 +26,7 @@ using PrintAnswer = std::function<void(std::string_view target, client::AnswerRe
 Exit ShowStreamed(Context& context, client::Graph& graph, StreamedQuestion question,
                   const PrintAnswer& print_text);
 
-/// The same for answers that are lists of names. The text has a row for each target.
+/// As ShowStreamed(), for answers that are lists of names. The text has a row for each target.
 Exit ShowNameLists(Context& context, client::Graph& graph, StreamedQuestion question);
 
 /// Ends a JSON answer that was cut off, so that it is still one object and has the keys of an

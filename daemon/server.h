@@ -11,8 +11,8 @@ namespace phasor {
 /// saved. Takes over `listener`, from Home::Listen().
 void Serve(const ServerOptions& options, const HomeLock& lock, storage::Store& store, int listener);
 
-/// Serves only the client on this socket, and stores nothing. Returns when that client has left,
-/// or if it opened a page, when that is idle.
+/// Serves only the client on this socket, and stores nothing. Returns when that client has left and
+/// the live page, if it opened one, is idle.
 void ServePrivately(const ServerOptions& options, int socket);
 
 }  // namespace phasor

@@ -48,8 +48,8 @@ class Engine {
   /// less may have written it: a result that today's keys refuse is left out, and so is stale.
   [[nodiscard]] Result<Revision> Replay(std::string_view batch);
 
-  /// Brings readiness up to date with the batches so far, but for staleness, which settles at the
-  /// next question. Questions call it themselves; a writer calls it once per group of batches.
+  /// Brings readiness up to date with the batches so far. Staleness is left for the next question.
+  /// Questions call this themselves; a writer calls it once per group of batches.
   void Propagate();
 
   /// True if asking whether a target is ready would compute nothing.

@@ -12,7 +12,7 @@ namespace phasor {
 /// Every question that depends on what is replaced begins with this.
 void Settle(EngineState& state);
 
-/// Tells readiness of the replacements whose state is known to have changed.
+/// Invalidates the readiness of each replacement whose state in the ledger has changed.
 void PassOnFlips(EngineState& state);
 
 /// These need a settled state.
@@ -20,13 +20,14 @@ std::uint32_t CountPending(const EngineState& state);
 bool IsRunnable(EngineState& state, VertexId replacement);
 Job DescribeJob(EngineState& state, VertexId replacement);
 
-/// The replacements that a target names. Throws a Refusal of kind `otherwise` if it names others.
+/// The replacements that a target names. Throws a Refusal of kind `otherwise` if it names anything
+/// that is not a replacement.
 std::vector<VertexId> FindReplacements(const Graph& graph, std::string_view target,
                                        ErrorKind otherwise);
 
-// Edits, inside a Transaction whose graph is whole.
+// Call these inside a Transaction, after its edits of the graph are finished.
 
-/// False if it changed nothing.
+/// Returns false if nothing changed.
 bool ApplyReplace(EngineState& state, const Replace& replace);
 void ApplyReset(EngineState& state, std::span<const std::string_view> targets);
 void ApplyResetAll(EngineState& state);

@@ -24,7 +24,7 @@ class Transaction {
   void MarkEdited() { edited_ = true; }
   /// See Engine::Replay().
   void MarkReplayed() { edited_ = replaying_ = true; }
-  /// `before_order` sees the graph once nothing more is to be added to it.
+  /// `before_order` is called once the graph is complete, before its order is updated.
   Revision Commit(const std::function<void(const Graph&)>& before_order = {});
 
  private:
@@ -35,7 +35,7 @@ class Transaction {
   EngineState& state_;
   /// Replacements and resets, which wait until the graph is whole again.
   std::vector<protozero::pbf_reader> progress_;
-  /// Resets in a row share one walk downstream.
+  /// Consecutive resets, collected so that they share one walk downstream.
   std::vector<std::string_view> resets_;
   bool edited_ = false;
   bool replaying_ = false;

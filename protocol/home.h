@@ -45,7 +45,7 @@ class Home {
   /// the holder of the lock shows no sign of life.
   void AwaitUnlockedOrServed() const;
 
-  /// For the daemon that has just taken the lock on `lock_fd`: writes down who it is.
+  /// Writes this process's id and host name to `lock_fd`. Call it after taking the lock.
   static void RecordHolder(int lock_fd);
   /// Throws the error for a home that is taken by something that does not answer.
   [[noreturn]] void FailUnanswered() const;
@@ -68,13 +68,14 @@ class Patience {
   std::optional<std::chrono::nanoseconds> cpu_time_;
 };
 
-/// Whether a phasord has this id here. One in a container gives an id that is another process's.
+/// Whether `pid` is a phasord here. A daemon in a container reports an id that may belong to
+/// another process outside it.
 bool IsDaemonProcess(std::uint32_t pid);
 
 /// The process at the other end of a connected Unix socket, or 0 if it cannot be seen from here.
 std::uint32_t PeerProcess(int socket);
 
-/// Asks for room for a whole chunk of a file, which saves switches between the two processes.
+/// Enlarges the send buffer to hold a whole chunk of a file, which saves context switches.
 void WidenSendBuffer(int socket);
 
 /// Whether the other end of a connected Unix socket runs as this process's user.

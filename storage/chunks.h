@@ -26,7 +26,7 @@ class ChunkCutter : public SnapshotWriter {
       : stored_(stored), next_id_(first_id), sink_(std::move(sink)) {}
 
   void Write(Section section, std::span<const std::byte> bytes) override;
-  /// Write(), a chunk at a time.
+  /// Begin() and Add() do what Write() does, a chunk at a time.
   void Begin(Section section);
   void Add(std::span<const std::byte> chunk);
   Sections TakeSections() { return std::move(sections_); }
@@ -37,7 +37,7 @@ class ChunkCutter : public SnapshotWriter {
   Sink sink_;
   Sections sections_;
   StoredSection* current_ = nullptr;
-  /// What `stored_` has of that section.
+  /// The chunks that `stored_` has for the current section.
   std::span<const ChunkRef> before_;
 };
 
@@ -58,7 +58,7 @@ class FrozenSections : public SnapshotWriter {
   };
 
   std::deque<Frozen> sections_;
-  /// Of the first section.
+  /// How many bytes of the first section have been cut.
   std::size_t cut_bytes_ = 0;
   std::vector<std::byte> chunk_;
 };
@@ -69,10 +69,10 @@ class ChunkReader : public SnapshotReader {
       : database_(database), stored_(stored) {}
 
   std::optional<std::size_t> Size(Section section) override;
-  /// Damage to a section that is not a memo is thrown.
+  /// Throws if a section that is not a memo is damaged.
   bool Read(Section section, std::span<std::byte> bytes) override;
 
-  /// Those that were read and found whole. Only these may be shared with the next snapshot.
+  /// The sections that were read intact. Only these may be shared with the next snapshot.
   Sections TakeVerified() { return std::move(verified_); }
   const std::vector<std::string>& damaged_memos() const { return damaged_memos_; }
 
@@ -85,7 +85,7 @@ class ChunkReader : public SnapshotReader {
   std::vector<std::string> damaged_memos_;
 };
 
-/// For Run(), with a chunk's id and bytes.
+/// A statement for Run(), which takes a chunk's id and bytes.
 SQLite::Statement PrepareChunkInsert(SQLite::Database& database);
 std::uint64_t FirstUnusedChunkId(SQLite::Database& database);
 

@@ -22,7 +22,7 @@ inline constexpr std::uint64_t kPageBytes = 16 << 10;
 
 using Connection = std::unique_ptr<SQLite::Database>;
 
-/// The file is not what was written.
+/// Thrown when the file's contents are not what was written.
 struct Damaged : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -30,7 +30,7 @@ struct Damaged : std::runtime_error {
 /// Makes the tables in an empty file, in a transaction that stays open. Nothing is journaled, so
 /// after a failure the file is of no use.
 Connection BeginDatabase(const Folder& folder, std::string_view file);
-/// Commits, syncs and closes it.
+/// Commits, syncs and closes a database from BeginDatabase().
 void FinishDatabase(Connection database);
 
 /// Locks the file and checks its format. Until AllowWrites(), not even closing changes a byte.
@@ -56,7 +56,8 @@ std::string_view BytesAt(const SQLite::Statement& row, int column);
 /// The first value of a query, 0 for NULL.
 std::uint64_t QueryNumber(SQLite::Database& database, const char* query);
 
-/// "cannot <action> '<subject>': cause; cure"; the subject may be empty. Call it in a handler.
+/// Turns the current exception into "cannot <action> '<subject>': cause; cure". The subject may be
+/// empty. Call it in a catch block.
 Error DescribeFailure(std::string_view action, std::string_view subject);
 
 /// Runs `work`, and turns what it throws into a value. Refusals of other kinds pass unchanged.

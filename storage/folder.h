@@ -29,11 +29,11 @@ class Folder {
   /// The SQLite VFS to open such a path with: the default one, except that it follows no links.
   const std::string& vfs() const { return vfs_name_; }
 
-  /// Sorted.
+  /// The names of the graphs, sorted.
   std::vector<std::string> Graphs() const;
   bool Has(std::string_view file) const;
   bool HasWal(std::string_view file) const;
-  /// Of a database and its write-ahead log.
+  /// The size of a database and its write-ahead log.
   std::uint64_t Bytes(std::string_view file) const;
 
   /// Durably removes a database and its write-ahead log, if they exist.
@@ -55,7 +55,7 @@ class TemporaryFile {
   TemporaryFile& operator=(const TemporaryFile&) = delete;
 
   const std::string& name() const { return name_; }
-  /// Syncs on another thread, unless it still does, so that the final sync has little to wait for.
+  /// Starts a sync on another thread, unless one is running, so that the final sync is short.
   void StartWriteback();
   /// Durably renames it over `file`. Its contents must have been synced.
   void Publish(std::string_view file);

@@ -19,7 +19,7 @@ struct GraphInfo {
   std::uint64_t incarnation = 0;
   Revision revision = 0;
   std::uint32_t nodes = 0;
-  /// On disk.
+  /// The size on disk.
   std::uint64_t bytes = 0;
 };
 
@@ -70,7 +70,7 @@ class GraphFile {
 
   /// As of the last commit. These four never wait for a write.
   GraphInfo info() const;
-  /// The last line stored for a stream. Nothing if it stored none, or has been forgotten.
+  /// The last line stored for a stream. Returns nullopt if it stored none, or has been forgotten.
   std::optional<std::uint64_t> LastLine(std::uint64_t stream) const;
   /// False if every stream that ever stored a line is remembered.
   bool MayHaveForgotten() const;

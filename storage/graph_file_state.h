@@ -14,7 +14,7 @@
 
 namespace phasor::storage {
 
-/// What is known of a graph's name beyond its file.
+/// The in-memory state for one graph name.
 struct GraphSlot {
   /// Held while the file is made, removed or connected to.
   std::mutex gate;
@@ -76,7 +76,7 @@ struct GraphFile::State {
   const std::string name;
   const std::shared_ptr<Folder> folder;
   const SnapshotPolicy policy;
-  /// Before the connection, so that it ends after that has closed.
+  /// Declared before the connection, so that it is released only after that has closed.
   Lease lease;
 
   /// Guards the connection and the two members after it.
@@ -92,7 +92,7 @@ struct GraphFile::State {
   std::mutex mutex;
   Head head;
   Origins origins;
-  /// Logged since the snapshot that the file was opened with.
+  /// The bytes logged since the snapshot that the file was opened with.
   std::uint64_t log_bytes;
   std::shared_ptr<const Manifest> snapshot;
   std::uint64_t snapshot_bytes;

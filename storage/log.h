@@ -28,7 +28,7 @@ class Origins {
 };
 
 void EncodeOrigins(std::span<const Origin> origins, std::string& out);
-/// Removes them from the front of `bytes`.
+/// Decodes origins, and removes their bytes from the front of `bytes`.
 std::vector<Origin> DecodeOrigins(std::string_view& bytes);
 
 /// Where a graph stands after a commit.
@@ -36,7 +36,7 @@ struct Head {
   std::uint64_t incarnation = 0;
   Revision revision = 0;
   std::uint32_t nodes = 0;
-  /// Of the commit's last row. Rows are numbered from 1 without gaps, for the life of the graph.
+  /// The id of the commit's last row. Rows are numbered from 1 without gaps, for the graph's life.
   std::uint64_t log_id = 0;
 };
 

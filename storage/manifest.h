@@ -13,8 +13,8 @@
 
 namespace phasor::storage {
 
-/// Of every chunk but a section's last. An edit dirties few chunks this small, yet they cost little
-/// more to write than one large blob.
+/// The size of every chunk but a section's last. Small enough that an edit rewrites few bytes, and
+/// large enough that writing them costs little more than one blob.
 inline constexpr std::size_t kChunkBytes = 64 << 10;
 
 struct ChunkRef {

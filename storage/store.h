@@ -45,15 +45,15 @@ class Store {
   Result<std::vector<ListedGraph>> List();
   /// Sorted. Opens no graph's file.
   Result<std::vector<std::string>> Names() const;
-  /// One stat call.
+  /// Whether the graph's file exists. Costs one stat call.
   bool Contains(std::string_view name) const;
 
   /// Stores a snapshot of `engine`, durably, under a new incarnation. A crash leaves the whole
   /// graph or none. `graph-exists` if the name is taken.
   Result<std::unique_ptr<GraphFile>> Create(std::string_view name, const Engine& engine,
                                             std::shared_ptr<NewFile> fresh = {});
-  /// A `fresh` for Create(), into which another thread is already writing a graph that is being
-  /// loaded. It must not outlive the Store.
+  /// Starts writing a graph that is still being loaded, on another thread. Pass the result to
+  /// Create() as `fresh`. It must not outlive the Store.
   Result<std::shared_ptr<NewFile>> Begin(std::string_view name, const Graph& graph);
 
   /// Restores the snapshot and replays the log. `unknown-graph` if there is none; `storage` if it

@@ -22,31 +22,31 @@ struct Contents {
   /// After the last commit.
   Head head;
   Origins origins;
-  /// Of the log since the snapshot.
+  /// The size of the log since the snapshot.
   std::uint64_t log_bytes = 0;
 };
 
-/// A graph's file in the making. It leaves nothing behind unless it is published.
+/// A graph's file while it is being created. It is deleted unless it is published.
 class NewFile {
  public:
   explicit NewFile(const Folder& folder);
   ~NewFile() { abandoned_ = true; }
 
-  /// Starts to write the graph's own sections on another thread. Finish() keeps what still holds.
-  /// A graph that ends before this file does must first copy all that is unwritten.
+  /// Starts to write the graph's own sections on another thread. Finish() reuses the chunks that
+  /// have not changed. If the graph is destroyed first, its columns copy what is still unwritten.
   void WriteAhead(const Graph& graph);
   /// Fills it with a snapshot of `engine` and an empty log, and syncs it.
   Contents Finish(const Engine& engine, std::uint64_t incarnation, const Origins& origins = {});
   void Publish(std::string_view file) { file_.Publish(file); }
 
  private:
-  /// The sections that `save` gives to a cutter. Of those in `stored`, it writes only what differs.
+  /// Writes the sections that `save` passes to its cutter, skipping chunks that match `stored`.
   Sections WriteChunks(const Sections& stored, const std::function<void(ChunkCutter&)>& save);
 
   TemporaryFile file_;
   Connection database_;
   std::atomic<bool> abandoned_ = false;
-  /// Last, so that its thread has ended before the file is closed.
+  /// Declared last, so that its thread has ended before the file is closed.
   std::future<Sections> ahead_;
 };
 

@@ -18,7 +18,7 @@ class Console {
   bool is_terminal() const { return is_terminal_; }
   /// The width of the terminal, or 100.
   std::size_t columns() const;
-  /// Lists are complete anyway when the output is not a terminal.
+  /// Stops shortening long lists. They are only ever shortened on a terminal.
   void ShowEverything() { shorten_ = false; }
   bool shortens() const { return shorten_; }
 
@@ -28,7 +28,7 @@ class Console {
   /// Aligns the columns. The last cell of a row may be any length. `header` may be empty.
   void Table(const Row& header, const std::vector<Row>& rows, std::string_view indent = "");
 
-  /// One item a line.
+  /// Prints one item per line.
   template <typename Items>
   void List(const Items& items, const Text& prefix = {}) {
     const std::size_t shown = Shown(items.size(), kMaxRows);
@@ -36,7 +36,7 @@ class Console {
     NoteOmitted(items.size() - shown, std::string(prefix.width(), ' '));
   }
 
-  /// Items for one line or cell: "a, b and 12 more".
+  /// Joins items to fit one line or cell: "a, b and 12 more".
   template <typename Items>
   Text Join(const Items& items, std::string_view separator = ", ") const {
     const std::size_t shown = Shown(items.size(), kMaxJoined);
@@ -57,7 +57,7 @@ class Console {
   std::size_t Shown(std::size_t count, std::size_t room) const;
   void NoteOmitted(std::size_t count, std::string_view indent);
 
-  /// Bytes that are not for a person, or are known to be safe.
+  /// Writes without escaping. Only for binary output, or text that is known to be safe.
   void WriteRaw(std::string_view bytes);
   /// Throws if the output could not be written.
   void Flush();

@@ -16,7 +16,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
 
   bool enabled() const { return enabled_; }
-  /// In bytes. With a `total` of 0 it shows a spinner.
+  /// `done` and `total` are in bytes. With a `total` of 0 it shows a spinner.
   void Show(std::string_view activity, std::uint64_t done, std::uint64_t total);
   /// Erases the line, and starts the clock again.
   void Clear();

@@ -53,8 +53,8 @@ std::string Count(std::uint64_t number, std::string_view noun, std::string_view 
 /// "1.5 MB".
 std::string ByteSize(std::uint64_t bytes);
 
-/// Serialized JSON that means the same, with the controls that JSON allows raw escaped too.
-/// Bytes that are not UTF-8 become U+FFFD.
+/// Escapes the control characters that JSON allows unescaped, without changing the value. Bytes
+/// that are not UTF-8 become U+FFFD.
 std::string PrintableJson(std::string json);
 
 }  // namespace phasor::cli

@@ -14,14 +14,14 @@ class Committer {
  public:
   using Waiter = std::function<void(const Result<void>&)>;
 
-  /// `after_commit` is called after each one, once its waiters have been.
+  /// `after_commit` is called after each commit, following that commit's waiters.
   Committer(Host& host, std::function<void()> after_commit);
 
-  /// Starts storing batches that the engine has applied. This object and the file must stay until
-  /// it is idle(); it holds on to `owner` for that long.
+  /// Starts storing batches that the engine has applied. This object and the file must stay alive
+  /// until idle() is true; `owner` is kept alive for that long.
   void Add(storage::GraphFile& file, storage::Group group, std::shared_ptr<void> owner);
 
-  /// Calls `waiter` once all that has been added is durable, or cannot be. Keeps their order.
+  /// Calls `waiter` once everything added so far is durable, or has failed. Waiters run in order.
   void WhenDurable(Waiter waiter);
 
   bool idle() const { return !syncing_; }

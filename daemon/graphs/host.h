@@ -1,4 +1,4 @@
-// What every hosted graph shares. All of it belongs to the loop thread, the store apart.
+// What every hosted graph shares. Except for the store, only the loop thread may use it.
 #pragma once
 
 #include <cstdint>
@@ -54,7 +54,7 @@ struct Host {
   /// Rises with each request, to tell which graph was used longest ago.
   std::uint64_t tick = 0;
 
-  /// Durable graphs whose file is open or may be about to be, and how many there may be.
+  /// The number of durable graphs whose file is open or about to be, and the limit on that number.
   std::uint32_t open_files = 0;
   std::uint32_t max_open_files = 0;
   /// Graphs that have a task, and wait for `open_files` to fall. The oldest is first.

@@ -23,9 +23,9 @@
 namespace phasor {
 
 enum class Pace : std::uint8_t {
-  /// Usually quick, so it may share a trip to another thread with its neighbours.
+  /// Usually quick, so adjacent tasks may be sent to a worker thread together with it.
   kBrief,
-  /// Gets a trip of its own, so that it delays no earlier answer.
+  /// Is sent to a worker thread by itself, so that it delays no earlier answer.
   kLong,
   /// As kLong, but first waits until nothing else is using the file.
   kAlone,
@@ -39,12 +39,13 @@ struct Task {
   std::function<void(Workspace&)> work;
   /// Runs on the loop thread, possibly before Submit() returns.
   std::function<void(const Result<void>&)> done;
-  /// Optional. Tried on the loop thread if the engine is settled, so it must take next to no time.
+  /// Optional fast path, tried on the loop thread if the engine is settled. It must be very quick.
   /// If it returns true, `work` is skipped.
   std::function<bool(Engine&)> shortcut;
-  /// Optional, and only for questions. Once it is set, the task is skipped or cut short.
+  /// Optional, and only for questions. Once the flag is true, the task is skipped or cut short.
   std::shared_ptr<const std::atomic<bool>> cancel;
-  /// Set by SubmitToBoth(): the other graph that it holds, whose engine a fault discards too.
+  /// Set by SubmitToBoth(): the task's second graph. An unexpected exception discards its engine
+  /// too.
   HostedGraph* borrowed = nullptr;
 };
 
@@ -61,10 +62,10 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
                            const std::shared_ptr<HostedGraph>& b,
                            std::function<void(Workspace& a, Workspace& b)> work, Task task);
 
-  /// Saves the memos and frees the memory, after the tasks so far. A later task opens it again.
+  /// After the queued tasks, saves the memos and frees the memory. A later task reopens the graph.
   void Close();
 
-  /// For a graph that has been taken out of Host::waiting_to_open.
+  /// Resumes the tasks of a graph that has been taken out of Host::waiting_to_open.
   void Resume() { Pump(); }
 
   /// Calls `listener` once, when Workspace::changes() has passed `seen`, which may be at once.
@@ -80,13 +81,13 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   // As of the last turn.
   bool open() const { return open_; }
   std::uint64_t bytes() const { return bytes_; }
-  /// False if forgetting this object would lose a count.
+  /// True if the graph is closed and has no counter that destroying this object would lose.
   bool unused() const { return !open_ && recomputed_ == 0; }
 
  private:
   struct Entry {
     Task task;
-    /// Set in place of a task: hands the held workspace to someone who calls Release().
+    /// Set in place of a task: lends the workspace to the callback, which must call Release().
     std::function<void()> borrow;
   };
   struct Turn;
@@ -94,7 +95,7 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   bool FileIsFree() const { return committer_.idle() && !writing_snapshot_; }
   void Pump();
   bool TryShortcut();
-  /// False, with the graph in Host::waiting_to_open, if too many files are open.
+  /// If too many files are open, queues the graph in Host::waiting_to_open and returns false.
   bool TryReserveFile();
   void CountFile(bool open);
   void StartTurn();

@@ -17,8 +17,8 @@ namespace phasor {
 struct Budget {
   std::uint64_t memory_bytes = 0;
   std::uint32_t open_graphs = 256;
-  /// How many of those may be durable, and so hold file descriptors. At least 2. Unlike the others,
-  /// this limit is hard: a graph waits for another to close.
+  /// How many open graphs may be durable, and so hold file descriptors. At least 2. Unlike the
+  /// others, this limit is hard: a graph waits for another to close.
   std::uint32_t open_files = 256;
 };
 
@@ -33,10 +33,10 @@ class Registry {
   /// Without a `store` there are no durable graphs.
   Registry(Scheduler& scheduler, storage::Store* store, Budget budget);
 
-  /// Whatever is stored under this name, now or later. Fails only for a name that is not allowed.
+  /// The durable graph of this name, which need not exist yet. Fails only for an invalid name.
   Result<std::shared_ptr<HostedGraph>> Durable(std::string_view name);
-  /// The copy of a file with this stamp, or else an empty place for one.
-  /// Unless it is `reusable`, the copy goes once nobody holds it.
+  /// The cached copy of the file with this stamp, or else an empty graph to load it into. Unless it
+  /// is `reusable`, the copy is freed once nobody holds it.
   std::shared_ptr<HostedGraph> Cache(std::string_view path, std::string_view stamp,
                                      bool reusable = true);
   void MakeReusable(const HostedGraph& copy);
@@ -44,14 +44,13 @@ class Registry {
   std::vector<std::string_view> UnheldCopies() const;
   /// Frees the copy of a file, unless somebody holds it.
   void Forget(std::string_view path);
-  /// Ends with its last pointer.
+  /// A new empty graph, which is freed with the last pointer to it.
   std::shared_ptr<HostedGraph> Temporary();
 
   /// Null unless this durable graph is in memory.
   const HostedGraph* FindOpen(std::string_view name) const;
 
-  /// Forgets names that came to nothing and copies that have expired, and evicts what the budget
-  /// has no room for.
+  /// Drops unused entries and expired copies of files, and evicts graphs to meet the budget.
   void Tidy(Clock::time_point now = Clock::now());
 
   /// Calls `done` once every durable graph has finished its tasks and is closed.
@@ -65,7 +64,7 @@ class Registry {
     std::string stamp;
     std::shared_ptr<HostedGraph> graph;
     bool reusable = true;
-    /// When Tidy() last saw it in use, and its HostedGraph::last_used() then.
+    /// When Tidy() last saw the copy in use, and its HostedGraph::last_used() at that time.
     Clock::time_point used_at = Clock::now();
     std::uint64_t used_tick = 0;
 

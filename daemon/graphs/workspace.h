@@ -37,7 +37,7 @@ class Workspace {
 
   /// Opens the graph if need be. Change it only through Apply(), or follow with Record().
   Engine& engine();
-  /// Opens the graph if need be. Null for one that is not durable.
+  /// Opens the graph if need be. Returns null for a graph that is not durable.
   storage::GraphFile* file();
 
   bool Exists() const;
@@ -56,7 +56,7 @@ class Workspace {
   /// Stores how far a stream has come in the same commit as its batches.
   void Record(storage::Origin origin);
 
-  /// These need Pace::kAlone.
+  /// Drop() and Close() need a task with Pace::kAlone.
   void Drop();
   /// Frees the memory, after saving the memos.
   void Close();
@@ -76,7 +76,7 @@ class Workspace {
   Engine* open_engine() { return engine_ ? &*engine_ : nullptr; }
   storage::GraphFile* open_file() { return file_.get(); }
   void SetCancelFlag(const std::atomic<bool>* flag);
-  /// What was recorded since the last call.
+  /// Returns what was recorded since the last call, for the next commit.
   storage::Group TakeGroup();
   WorkDone work_done() const;
 
@@ -94,7 +94,7 @@ class Workspace {
   const std::atomic<bool>* cancel_ = nullptr;
   std::uint64_t changes_ = 0;
   std::uint64_t drops_ = 0;
-  /// Without the open engine's own counts.
+  /// Excludes the counts that the open engine holds.
   WorkDone work_done_;
   std::uint64_t recomputed_before_drop_ = 0;
 };

@@ -12,7 +12,7 @@ namespace phasor::http {
 /// Runs on a worker thread, and may throw a Refusal. The size of its answer is bounded.
 using Question = std::string (*)(Engine& engine, const Query& query);
 
-/// Null if there is none of that name.
+/// Returns null if no question has that name.
 Question FindQuestion(std::string_view name);
 
 /// `{"error": ..., "message": ...}`

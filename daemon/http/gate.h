@@ -15,7 +15,7 @@ namespace phasor::http {
 /// 128 random bits in hex.
 std::string MakeSecret();
 
-/// The secret that a private file holds, after writing a new one there if it has none.
+/// Reads the secret from a private file, first writing a new one if the file has none.
 std::string KeptSecret(const std::filesystem::path& file);
 
 class Gate {
@@ -24,12 +24,12 @@ class Gate {
 
   const std::string& token() const { return token_; }
 
-  /// Answers a request that may go no further. Otherwise takes the token out of its path, which is
-  /// where the page's own files have it, so that they can name each other without it.
+  /// Returns a response if the request must go no further. Otherwise strips the token from its
+  /// path. The token is a path prefix so that the page's files can use relative links.
   std::optional<Response> Check(Request& request);
 
-  /// A path that redirects to `location` once, if it is asked for soon. It can go on a browser's
-  /// command line, where every user of the machine would be able to read the token.
+  /// Returns a short-lived, single-use path that redirects to `location`. Unlike the token, it is
+  /// safe on a browser's command line, which every user of the machine can read.
   std::string IssueTicket(std::string location);
 
  private:

@@ -16,10 +16,10 @@ class Query {
   /// `text` is what follows the question mark.
   explicit Query(std::string_view text);
 
-  /// Empty if there is none.
+  /// The parameter's first value, or empty if it is absent.
   std::string First(std::string_view name) const;
   std::vector<std::string> All(std::string_view name) const;
-  /// Zero if there is none. Throws a `usage` Refusal for what is not a whole number.
+  /// Returns 0 if the parameter is absent. Throws a `usage` Refusal unless it is a whole number.
   std::uint32_t Number(std::string_view name) const;
 
  private:
@@ -31,7 +31,7 @@ struct Request {
   /// Not decoded.
   std::string path;
   Query query;
-  /// The headers of these names, or empty.
+  /// The Host and Origin headers, or empty.
   std::string host;
   std::string origin;
 };
@@ -44,7 +44,7 @@ struct Response {
   std::string location;
 };
 
-/// For a parameter's value in a URL.
+/// Percent-encodes a parameter's value for a URL.
 std::string Encoded(std::string_view text);
 
 }  // namespace phasor::http

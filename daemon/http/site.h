@@ -20,9 +20,9 @@ class Site final : public Page {
  public:
   explicit Site(Services& services) : services_(services) {}
 
-  /// Listens, unless it does already.
+  /// Starts listening, unless the site is already open.
   Result<void> Open();
-  /// Drops every request, for good.
+  /// Drops every request. The site cannot be opened again.
   void Close();
 
   bool is_open() const { return listener_.has_value(); }
@@ -30,7 +30,7 @@ class Site final : public Page {
   Result<Links> Offer(const std::string& name, const std::shared_ptr<HostedGraph>& graph) override;
   bool IsInUse() const override;
 
-  /// Lets go of the file that was shown last, once nobody has looked at it for long.
+  /// Releases the file that was shown last, if nobody has viewed it for a while.
   void Tidy();
 
  private:
@@ -46,14 +46,14 @@ class Site final : public Page {
   std::optional<Gate> gate_;
   /// The graphs that have no name in the registry, by path.
   std::map<std::string, std::weak_ptr<HostedGraph>> files_;
-  /// A graph that was read from a pipe has no other owner.
+  /// Keeps the last file's graph alive: one that was read from a pipe has no other owner.
   std::shared_ptr<HostedGraph> last_file_;
   std::uint64_t offers_ = 0;
   std::uint32_t open_requests_ = 0;
-  /// Until then, another request is expected.
+  /// The page counts as in use until this time, since another request is expected.
   std::chrono::steady_clock::time_point in_use_until_;
   bool closed_ = false;
-  /// Last, since its requests refer to the rest.
+  /// Declared last, so that its requests are destroyed before the members that they use.
   std::optional<Listener> listener_;
 };
 

@@ -16,14 +16,14 @@ namespace phasor {
 /// Asio only says when the socket is ready. Large messages then go straight between it and the
 /// caller's buffer, which is never touched after its promise is dropped.
 ///
-/// Nothing is read while a write is stuck, so a peer that asks and never listens costs little.
+/// Reading pauses while a write is blocked, so a peer that never reads its answers costs little.
 class SocketStream final : public kj::AsyncIoStream {
  public:
   SocketStream(EventLoop& loop, int fd) : socket_(loop, fd) {}
 
   /// No further byte will be delivered.
   void StopReading() { reading_ = false; }
-  /// Resolves when no write is stuck.
+  /// Resolves when no write is blocked.
   kj::Promise<void> WhenFlushed();
 
   kj::Promise<size_t> tryRead(void* buffer, size_t min_bytes, size_t max_bytes) override;

@@ -11,8 +11,8 @@ namespace phasor {
 /// Lasts as long as the process, since clients take its release to mean that the daemon is gone.
 class HomeLock {
  public:
-  /// Makes the home, private, if need be. Waits while another daemon starts or stops, and gives
-  /// nothing once another listens. Throws if the home cannot be used.
+  /// Creates the home, owner-only, if need be. Waits while another daemon starts or stops. Returns
+  /// nullopt if another daemon is listening. Throws if the home cannot be used.
   static std::optional<HomeLock> Acquire(const Home& home);
 
   /// False once the home has been deleted or moved: its paths may then be another daemon's.

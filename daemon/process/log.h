@@ -1,4 +1,4 @@
-// The daemon's log. Safe from any thread; until OpenLog() it goes nowhere.
+// The daemon's log. Thread-safe. Messages before OpenLog() are discarded.
 #pragma once
 
 #include <cstdint>

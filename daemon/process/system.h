@@ -10,10 +10,10 @@ namespace phasor {
 /// Makes new files private, turns signals about I/O into errors, and tunes the allocator.
 void ConfigureProcess();
 
-/// Lets go of whatever else the starting client had open, so that its pipes can end.
+/// Closes the descriptors inherited from the starting client, so that its pipes can reach EOF.
 void CloseInheritedFiles();
 
-/// Goes on in the background, while the process that was started exits with 0. Needs one thread.
+/// Forks into the background; the original process exits with 0. Call it before starting threads.
 void Detach();
 
 /// Sends a state such as "READY=1" to systemd, if that started this process.

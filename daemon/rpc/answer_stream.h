@@ -20,13 +20,13 @@ namespace phasor {
 /// The JSON of each target's value, or its error.
 using JsonAnswers = std::vector<Result<std::string>>;
 
-/// Answers the first of `targets`, and as many of the next as it is quicker to answer with it.
+/// Answers a non-empty prefix of `targets`: as many as are quicker to answer together.
 using AnswerSome = std::function<JsonAnswers(Engine& engine, std::span<const std::string> targets)>;
 
 /// For one thread at a time.
 class AnswerStream {
  public:
-  /// It starts by holding as many bytes of answers as the engine has, but at least this many.
+  /// At first a stream buffers as many bytes of answers as the engine occupies, but at least this.
   static constexpr std::size_t kLeastHeldBytes = 8 << 20;
 
   AnswerStream(std::vector<std::string> targets, AnswerSome answer)
@@ -34,7 +34,7 @@ class AnswerStream {
 
   /// Call it once, while holding the graph. It makes no later use of `engine`.
   void Begin(Engine& engine, const std::atomic<bool>* cancel);
-  /// Whether less than a message of answers is held, although there are more.
+  /// True if less than one message of answers is buffered, and more remain to be computed.
   bool NeedsMore() const;
   /// Makes NeedsMore() false. May throw a Refusal, or Cancelled once `cancel` is set.
   void ComputeMore(const std::atomic<bool>* cancel);
@@ -57,12 +57,12 @@ class AnswerStream {
   std::optional<Engine> copy_;
 
   std::deque<Result<std::string>> held_;
-  /// How much of the first one has been sent.
+  /// How many bytes of `held_.front()` have been sent.
   std::size_t offset_ = 0;
   std::size_t held_bytes_ = 0;
 };
 
-/// On the loop thread, after Begin().
+/// Fills `to` from the stream. Call it on the loop thread, after Begin().
 void Send(rpc::AnswerPieces::Builder to, std::shared_ptr<AnswerStream> stream, Session& session);
 
 }  // namespace phasor

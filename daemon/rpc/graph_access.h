@@ -82,22 +82,23 @@ class GraphAccess {
     return Submit(std::move(task));
   }
 
-  /// A task that the client's departure cancels.
+  /// Returns a task that is cancelled if the client disconnects.
   Task Question(Pace pace = Pace::kLong) const {
     return {.pace = pace, .cancel = session_->cancel_flag()};
   }
 
   /// Resolves after `task.done` has run.
   kj::Promise<void> Submit(Task task) const;
-  /// The same for `work(this graph, the other)`.
+  /// As Submit(), but holds two graphs and runs `work(this graph, other graph)`.
   kj::Promise<void> SubmitWith(const GraphAccess& other, Task task,
                                std::function<void(Workspace&, Workspace&)> work) const;
 
-  /// See HostedGraph::WhenChanged(). Rejected when the client goes. Needs a task to have succeeded.
+  /// See HostedGraph::WhenChanged(). Rejected when the client disconnects. Call it only after a
+  /// task has succeeded.
   kj::Promise<void> WhenChanged(std::uint64_t seen) const;
 
   Session& session() const { return *session_; }
-  /// Needs a task to have succeeded.
+  /// Call it only after a task has succeeded.
   const std::shared_ptr<HostedGraph>& hosted() const { return *graph_; }
 
  private:

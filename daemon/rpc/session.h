@@ -1,4 +1,4 @@
-// What the services of one connection share, and what all connections do.
+// State for the RPC services: Session for one connection, and Services for all of them.
 #pragma once
 
 #include <capnp/capability.h>
@@ -23,7 +23,7 @@ class Page {
  public:
   struct Links {
     std::string page;
-    /// Leads to `page` once.
+    /// A single-use link that redirects to `page`.
     std::string ticket;
     std::string metrics;
   };
@@ -47,7 +47,7 @@ struct Services {
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   std::uint32_t connections = 0;
   std::uint32_t watchers = 0;
-  /// Held by uploads, which workers free.
+  /// The bytes that uploads hold. Atomic, because worker threads free them.
   std::atomic<std::uint64_t> upload_bytes = 0;
 };
 

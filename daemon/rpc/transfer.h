@@ -26,7 +26,7 @@ class ReceivedFile {
   virtual void Free() {}
 };
 
-/// Calls `use` with a call's file argument: at once, unless that is an upload.
+/// Calls `use` with a call's file argument: at once if it is inline, later if it is an upload.
 kj::Promise<void> ReceiveFile(Session& session, rpc::File::Reader file,
                               std::function<kj::Promise<void>(std::shared_ptr<ReceivedFile>)> use);
 
@@ -63,7 +63,7 @@ class NamePieces {
 };
 
 void Send(rpc::Names::Builder to, NamePieces names);
-/// The same, with no name in the first message.
+/// As Send(), but the first message holds no names.
 void SendLater(rpc::Names::Builder to, NamePieces names);
 
 }  // namespace phasor

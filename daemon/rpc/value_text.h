@@ -7,7 +7,7 @@
 namespace phasor {
 
 /// Equal JSON values give equal text: 1, 1.0 and 1e0 are all `1`. Integers of 64 bits and doubles
-/// keep their exact values. Throws a Refusal unless `json` is a number, a string, a boolean or a
+/// keep their exact values. Throws a Refusal unless `typed` is a number, a string, a boolean or a
 /// nested list of those.
 std::string NormalizeValue(std::string_view typed);
 

@@ -1,4 +1,4 @@
-// Between the engine's values and the schema's.
+// Conversions between the engine's values and the schema's.
 #pragma once
 
 #include <optional>

@@ -5,7 +5,7 @@
 
 namespace phasor {
 
-/// The names must outlive it.
+/// A hash map keyed by names, which must outlive the map.
 template <typename Value>
 using ByName = boost::unordered_flat_map<std::string_view, Value, std::hash<std::string_view>>;
 

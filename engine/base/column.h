@@ -33,10 +33,11 @@ class RawColumn {
   std::size_t bytes() const { return size_; }
   std::span<const std::byte> contents() const { return {data_, size_}; }
   void Clear();
-  /// Growing to this size will not move it.
+  /// After this call, growing to `size` bytes does not reallocate.
   void ReserveBytes(std::size_t size);
   void Save(SnapshotWriter& writer, Section section) const { writer.WriteColumn(section, *this); }
-  /// Its present bytes, which may outlive it. Not during a batch.
+  /// A copy-on-write view of the present bytes, which may outlive the column. Do not call it during
+  /// a batch.
   std::shared_ptr<FrozenBytes> Freeze() const;
   /// False, leaving the column empty, if the section is absent or damaged.
   [[nodiscard]] bool Restore(SnapshotReader& reader, Section section);
@@ -53,14 +54,14 @@ class RawColumn {
  private:
   friend class Journal;
 
-  /// Lets the frozen bytes, if there still are any, copy what is about to be overwritten.
+  /// Lets a frozen view, if one is still in use, copy the bytes that are about to be overwritten.
   void Preserve(std::size_t offset, std::size_t size) const;
 
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
-  // For the open batch: the size at its start, where bytes stop needing to be saved, and how many
-  // writes have been saved.
+  // For the open batch: the column's size at its start, the offset below which writes are
+  // journaled, and how many writes have been journaled.
   std::size_t size_before_ = 0;
   std::size_t guarded_ = 0;
   std::size_t overwrites_ = 0;
@@ -69,16 +70,17 @@ class RawColumn {
   mutable std::shared_ptr<FrozenBytes> frozen_;
 };
 
-/// Undoes physically, so that ids, free lists and the order are exactly as before.
+/// An undo log of overwritten bytes. A rollback restores ids, free lists and the order exactly.
 class Journal {
  public:
-  /// Without it nothing is remembered, which suits a first load: that is discarded if it fails.
+  /// Starts recording. A first load skips this, since its graph is discarded if it fails.
   void Begin();
   void Commit();
   void Rollback();
   bool is_open() const { return open_; }
 
-  /// For state outside columns. Steps run last to first, after the columns are restored.
+  /// Registers an undo step for state outside columns. Steps run last to first, after the columns
+  /// are restored.
   template <typename Step>
   void OnRollback(Step step) {
     if (open_) steps_.emplace_back(std::move(step));

@@ -14,21 +14,22 @@ namespace phasor {
 /// before they have been read. So a snapshot stalls no edit for the size of the graph.
 class FrozenBytes {
  public:
-  /// `live` must stay as it is, but for what is announced to Preserve() and Move().
+  /// Call Preserve() before overwriting any of `live`, and reallocate it only through Move().
   explicit FrozenBytes(std::span<const std::byte> live);
 
   std::size_t size() const { return size_; }
-  /// Fills `bytes` with those that come next. From any one thread.
+  /// Reads the next `bytes.size()` bytes. Only one thread may read.
   void ReadNext(std::span<std::byte> bytes);
-  /// Nothing more will be read.
+  /// Declares that reading is over, so that edits can stop preserving blocks.
   void Release();
 
   // For the thread that owns the live bytes.
 
   bool released() const { return released_; }
-  /// Call it before overwriting these. After Preserve(0, size()), the live bytes are not needed.
+  /// Call it before overwriting this range. After Preserve(0, size()), the live bytes are not
+  /// needed.
   void Preserve(std::size_t offset, std::size_t size);
-  /// `move()` answers where it has taken the live bytes.
+  /// Runs `move()`, which reallocates the live bytes and returns their new address.
   template <typename Mover>
   void Move(const Mover& move) {
     const std::lock_guard lock(mutex_);
@@ -39,13 +40,13 @@ class FrozenBytes {
   static constexpr std::size_t kBlockBytes = 16 << 10;
 
   const std::size_t size_;
-  /// Blocks that Preserve() has dealt with. Only it uses this, and so needs no lock for them.
+  /// The blocks that Preserve() has handled. Nothing else uses this, so it needs no lock.
   std::vector<bool> preserved_;
 
   std::atomic<bool> released_ = false;
   std::mutex mutex_;
   const std::byte* live_;
-  /// By block.
+  /// The preserved blocks, by block number.
   std::map<std::size_t, std::vector<std::byte>> copies_;
   std::size_t read_ = 0;
 };

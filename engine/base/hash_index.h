@@ -30,7 +30,7 @@ class RawHashIndex {
 
  private:
   static constexpr std::uint32_t kEmpty = 0;
-  /// Only in the old table, whose runs must stay unbroken while it drains.
+  /// A tombstone. Only the old table has them, to keep its probe sequences whole while it drains.
   static constexpr std::uint32_t kGone = ~0U;
 
   struct Slot {

@@ -1,4 +1,4 @@
-// Hints for the two costs that rule on a large graph: cache misses and page faults.
+// Hints against the two main costs on a large graph: cache misses and page faults.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ inline void PrefetchLine(const void* address) {
   asm volatile("");
 }
 
-/// The first few lines. The processor goes on by itself through anything longer.
+/// Prefetches the first few cache lines. The hardware prefetcher handles the rest.
 template <typename T>
 void PrefetchStart(std::span<T> items) {
   for (std::size_t at = 0; at < std::min<std::size_t>(items.size_bytes() + 63, 320); at += 64) {
@@ -22,7 +22,7 @@ void PrefetchStart(std::span<T> items) {
   }
 }
 
-/// For a large block from malloc: page faults are most of the cost of filling it.
+/// Asks for huge pages for a large block from malloc. Page faults dominate the cost of filling one.
 void PreferHugePages(void* data, std::size_t size);
 
 template <typename Container>

@@ -23,9 +23,9 @@ class Suggester {
   /// "; did you mean 'name'?", or `otherwise` if no name was close.
   std::string Hint(std::string_view otherwise) const;
 
-  /// Considers the names that one slip of the finger would turn into the typed one, if `find` gives
-  /// them back. It gives nothing for a name that does not exist. Costs a few thousand look-ups at
-  /// most, however many names there are.
+  /// Considers each existing name that is one typo away from the typed one. `find` returns the
+  /// stored name, or empty if there is none. Costs a few thousand look-ups at most, however many
+  /// names there are.
   void ConsiderSlips(const std::function<std::string_view(std::string_view)>& find);
 
   bool found() const { return !best_.empty(); }
@@ -33,7 +33,7 @@ class Suggester {
  private:
   std::string_view typed_;
   std::string_view best_;
-  /// A better name takes fewer edits than this.
+  /// A name must be within a smaller edit distance than this to become the best.
   std::size_t limit_;
 };
 

@@ -1,5 +1,5 @@
-// The unknowns that formulas are written in, and the loop frames that they belong to.
-// These layouts are stored.
+// The Boolean variables (atoms) of deadness formulas, and the loop frames that they belong to. The
+// layouts of these records are a stored format.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace phasor::deadness {
 
-/// Of every stored section. Raise it whenever a layout, a digest or the rule changes.
+/// The version of every stored deadness section. Raise it when a layout, digest or rule changes.
 inline constexpr std::uint32_t kVersion = 2;
 
 /// Equal ids mean equal Boolean functions and, within the budget, the other way round too.
@@ -19,7 +19,7 @@ enum class AtomId : std::uint32_t { kNone };
 enum class FrameId : std::uint32_t { kRoot, kBroken };
 
 struct Frame {
-  /// Of the name alone.
+  /// A hash of the frame's name alone.
   std::uint64_t digest;
   FrameId parent;
   std::uint32_t depth;
@@ -27,9 +27,9 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
-/// Inside a frame, an atom speaks of the current iteration.
+/// What an atom asserts. Inside a loop frame, it refers to the current iteration.
 enum class AtomKind : std::uint8_t {
-  /// Not an unknown: the constant selector `number`.
+  /// Not a variable: the constant selector `number`.
   kNumber,
   /// The tensor is true.
   kSelector,
@@ -58,10 +58,10 @@ struct Atom {
   std::int32_t port = 0;
   std::int32_t number = 0;
   FrameId frame = FrameId::kRoot;
-  /// The frame's.
+  /// The nesting depth of `frame`.
   std::uint16_t depth = 0;
   AtomKind kind = AtomKind::kNumber;
-  /// It stands for something past the budget.
+  /// Nonzero if the atom stands for something that exceeded the budget.
   std::uint8_t blurred = 0;
 
   Endpoint tensor() const { return {VertexId{subject}, port}; }

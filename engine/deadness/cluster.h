@@ -8,8 +8,8 @@
 
 namespace phasor::deadness {
 
-/// A sentence for each thing in the way, but only the first few of each sort. Costs the members,
-/// and the nodes below them that come before the last of them in the order.
+/// Returns a sentence for each obstacle to fusing `members`, up to a few of each kind. Visits the
+/// members, and the nodes downstream of them that precede the last member in the order.
 std::vector<std::string> FindObstacles(Deadness& analysis, AnalysisContext context,
                                        std::vector<VertexId> members);
 

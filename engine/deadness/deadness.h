@@ -1,4 +1,4 @@
-// The kept analysis: every node's signal, with what has to be known about the graph as a whole.
+// The memoized deadness analysis: each node's Signal, and the checks that need the whole graph.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -16,8 +16,9 @@ class Deadness : public Liveness {
  public:
   explicit Deadness(AnalysisContext context) : Liveness(context) {}
 
-  /// Makes every node clean, at the cost of what lies below the edits since the last call.
-  /// Throws a `bad-control-flow` or `too-large` Refusal, or Cancelled. The rest needs it first.
+  /// Brings every node up to date, visiting only what is downstream of the edits since the last
+  /// call. Call it before the other methods. Throws a `bad-control-flow` or `too-large` Refusal, or
+  /// Cancelled.
   void Settle();
 
   /// When the tensor is live, in an iteration that takes place.
@@ -28,11 +29,11 @@ class Deadness : public Liveness {
     const Edge* live;
     const Edge* dead;
   };
-  /// Nothing if its inputs agree.
+  /// Returns nullopt if the node's inputs are always live together.
   std::optional<Difference> FindDifference(VertexId node);
 
   struct Findings {
-    /// By name.
+    /// Sorted by name.
     std::vector<VertexId> mismatched;
     bool exact = true;
   };
@@ -57,7 +58,7 @@ class Deadness : public Liveness {
   bool tracking_ = false;
   /// The vertices whose signals may have changed since the last survey. It may hold repeats.
   std::vector<VertexId> stale_;
-  /// One number: how many records the formulas needed when last computed from nothing.
+  /// One entry: how many records the formulas needed when last computed from scratch.
   Column<std::uint64_t> fresh_size_{nullptr, 1};
 
   FrameIndex frames_{*this};

@@ -11,7 +11,7 @@ namespace phasor::deadness {
 /// the rest. A name is never cut.
 std::string FormulaText(const Graph& graph, Formulas& formulas, Formula f);
 
-/// One short way for the formula to hold.
+/// One short condition under which the formula holds.
 std::string ExampleText(const Graph& graph, Formulas& formulas, Formula f);
 
 }  // namespace phasor::deadness

@@ -29,7 +29,7 @@ class Formulas {
     Formula low;
     Formula high;
     std::uint16_t height;
-    /// Some atom in it is.
+    /// Nonzero if some atom in the formula is approximate.
     std::uint16_t blurred;
 
     bool operator==(const Decision&) const = default;
@@ -41,7 +41,7 @@ class Formulas {
   std::uint64_t DigestOf(Formula f) const { return f == Formula::kTrue ? 1 : decisions_[f].digest; }
 
   FrameId Inside(FrameId parent, std::uint64_t name);
-  /// Fills in the depth.
+  /// Finds or adds the atom, after setting its `depth` from its frame.
   AtomId Intern(Atom atom);
   Formula Variable(AtomId atom) { return Decide(atom, Formula::kFalse, Formula::kTrue); }
 
@@ -52,19 +52,19 @@ class Formulas {
   /// These reorder the operands, and their results do not depend on the order given.
   Formula All(std::vector<Formula>& operands);
   Formula Any(std::vector<Formula>& operands);
-  /// Past the budget it may answer false wrongly, but never true.
+  /// Past the budget it may return a wrong false, but never a wrong true.
   bool Implies(Formula a, Formula b) { return Choose(a, b, Formula::kTrue) == Formula::kTrue; }
   Formula Restrict(Formula f, AtomId atom, bool value);
 
-  /// True if it has an atom of a frame this deep, or deeper. Such atoms are tested first.
+  /// True if `f` has an atom of a frame this deep, or deeper. Such atoms are tested first.
   bool Reaches(Formula f, std::uint32_t depth) const {
     return f > Formula::kTrue && atoms_[decisions_[f].atom].depth >= depth;
   }
-  /// Its atoms of one kind from that depth on, in their order.
+  /// The atoms of `f` that have this kind and at least this depth, in the order of testing.
   std::vector<AtomId> Support(Formula f, std::uint32_t depth, AtomKind kind);
 
-  /// Puts `replace(atom)` for each atom from that depth on, and `rest(g)` for each formula that is
-  /// left once those atoms are decided.
+  /// Substitutes `replace(atom)` for each atom of at least this depth, and `rest(g)` for each
+  /// subformula `g` that has no such atom.
   template <typename Replace, typename Rest>
   Formula Rewrite(Formula f, std::uint32_t depth, const Replace& replace, const Rest& rest);
   template <typename Replace>
@@ -72,7 +72,7 @@ class Formulas {
     return Rewrite(f, depth, replace, [](Formula rest) { return rest; });
   }
 
-  /// How many records it holds.
+  /// The number of decisions, atoms and frames stored.
   std::size_t size() const { return decisions_.size() + atoms_.size() + frames_.size(); }
   std::size_t bytes() const { return decisions_.bytes() + atoms_.bytes() + frames_.bytes(); }
   void Clear();
@@ -98,10 +98,10 @@ class Formulas {
   Atoms atoms_;
   Frames frames_;
 
-  /// Of the operation in progress.
+  /// The step count and partial results of the operation in progress.
   std::uint32_t steps_ = 0;
   Results partial_;
-  /// Whole operations that were costly.
+  /// Cached results of costly operations.
   Results recent_;
 };
 

@@ -1,5 +1,5 @@
-// The nodes that shape each loop frame, and what can only be checked by seeing all of them.
-// It is made from clean signals, and not stored.
+// The control-flow nodes of each loop frame, and the checks that need all of a frame's nodes. The
+// index is built from up-to-date signals, and is not stored.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -26,9 +26,9 @@ class FrameIndex {
  public:
   explicit FrameIndex(Liveness& liveness) : liveness_(liveness), graph_(liveness.graph()) {}
 
-  /// Files or unfiles a vertex that may have changed, or been erased.
+  /// Adds or removes a vertex that may have changed, or been erased.
   void Update(VertexId id);
-  /// Call it after the updates. Costs the frames that they touched.
+  /// Checks the frames that Update() has touched. Call it after a series of updates.
   void Tidy();
   void Clear();
 
@@ -37,14 +37,14 @@ class FrameIndex {
   /// "frame 'name'", or "no frame".
   std::string Describe(FrameId frame) const;
 
-  /// What is wrong with some frame's parents or conditions.
+  /// Describes a frame with inconsistent parents or loop conditions, if there is one.
   std::optional<std::string> FindMalformed() const;
-  /// An outermost loop that needs one of its own results to begin. It looks only below `starts`,
-  /// and needs every node to be free of faults.
+  /// Describes an outermost loop that needs one of its own results to begin, if there is one.
+  /// Searches only downstream of `starts`. No node may have a Fault.
   std::optional<std::string> FindCircular(std::span<const VertexId> starts) const;
-  /// Starts from which FindCircular() misses nothing. Costs size().
+  /// The Exit nodes from which FindCircular() finds every such loop. Takes time linear in size().
   std::vector<VertexId> EarlyExits(const Order& order) const;
-  /// How many landmarks there are.
+  /// The number of nodes in the index.
   std::size_t size() const { return filed_.size(); }
 
  private:

@@ -18,7 +18,7 @@ class Induction {
     VertexId merge = VertexId::kNone;
     /// The LoopCond that it is switched on, if any: the first guess at its step.
     VertexId condition = VertexId::kNone;
-    /// The caller sets it after each pass over the body.
+    /// The formula of its back edge. The caller sets it after each pass over the body.
     Formula back = Formula::kFalse;
 
     FrameId frame = FrameId::kBroken;
@@ -28,7 +28,7 @@ class Induction {
     Formula step = Formula::kTrue;
     Formula assumed = Formula::kFalse;
     std::uint32_t failures = 0;
-    /// Once it is an unknown: the Merge that names it.
+    /// Set once induction has failed: the Merge whose atom stands for this variable.
     VertexId leader = VertexId::kNone;
   };
 
@@ -46,8 +46,8 @@ class Induction {
  private:
   Formula NextStep(const Variable& variable);
   bool IsProved(const Variable& variable);
-  /// Gives the variables with equal keys the one whose name is least as their leader.
-  /// True if any leader changed.
+  /// Groups the variables by `key`, and makes the one with the least name each group's leader.
+  /// Returns true if any leader changed.
   template <typename Key>
   bool Regroup(std::vector<Variable*>& variables, const Key& key);
 

@@ -9,14 +9,14 @@
 
 namespace phasor::deadness {
 
-/// That `step` held in every earlier iteration of the frame.
+/// The formula "`step` held in every earlier iteration of the frame".
 Formula Held(Formulas& formulas, Formula step, FrameId frame);
 
-/// For an Enter. It means held(false), but is kept apart from a variable that merely dies at once,
-/// which InSomeIteration() must leave alone.
+/// The formula "this is the first iteration", for an Enter. It means held(false), but differs from
+/// the formula of a variable that dies at once, which InSomeIteration() must not change.
 Formula FirstIteration(Formulas& formulas, FrameId frame);
 
-/// What the formula says in the frame's first iteration, if it is an Enter's.
+/// `f`, with FirstIteration() of this frame taken to be true.
 Formula OnEntry(Formulas& formulas, Formula f, FrameId frame);
 
 /// A formula that equals `f` where `known`, which does not vary within the frame, holds. It leaves

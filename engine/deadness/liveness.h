@@ -1,5 +1,5 @@
-// The rule: when each node is live, and in which frame, from the same facts about its inputs.
-// A stand-in passes its node's signal on, so the signature changes nothing.
+// Computes when each node is live, and in which frame, from the same facts about its inputs. A
+// stand-in passes its node's signal on, so the signature changes nothing.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ namespace phasor::deadness {
 /// TensorFlow's limit on nested frames.
 inline constexpr std::uint32_t kMaxFrameDepth = 5000;
 
-/// What is wrong with a node whose inputs are sound.
+/// A control-flow error at a node whose inputs have none.
 enum class Fault : std::uint8_t {
   kNone,
   kMixedFrames,
@@ -31,7 +31,7 @@ struct Signal {
   Formula live = Formula::kTrue;
   /// A Switch's selector, or else the selector that the node's output is a copy of, if any.
   AtomId selector = AtomId::kNone;
-  /// Of its outputs.
+  /// The frame of the node's outputs.
   FrameId frame = FrameId::kRoot;
   /// How many outputs a Switch has; zero for other nodes.
   std::uint32_t branches : 25 = 0;
@@ -39,7 +39,8 @@ struct Signal {
   std::uint32_t indexed : 1 = 0;
   /// Its inputs may differ in deadness, as far as can be told without looking at its whole frame.
   std::uint32_t uneven : 1 = 0;
-  /// Readers look at this op and the next, so becoming one must count as a change.
+  /// It is a NextIteration. This flag and the next are in the signal because readers depend on
+  /// them.
   std::uint32_t next_iteration : 1 = 0;
   /// It is a LoopCond, or a Switch on one.
   std::uint32_t loop_cond : 1 = 0;
@@ -53,8 +54,9 @@ class Liveness : public Memo<Signal> {
   const Signal& SignalOf(VertexId node) const { return Peek(node); }
   /// When the tensor, or with kControlPort the node, is live.
   Formula LiveWhen(Endpoint tensor);
-  /// The same, as TensorFlow compares it: a tensor that is live only in the first or last iteration
-  /// of a loop passes for one that is live throughout, unless it is the loop's Switch itself.
+  /// As LiveWhen(), but as coarse as TensorFlow's comparison: a tensor that is live only in the
+  /// first or last iteration of a loop counts as live throughout, unless it is the loop's Switch
+  /// itself.
   Formula CoarselyLiveWhen(Endpoint tensor);
 
   Role RoleOf(VertexId node) { return roles_.Of(node); }
@@ -82,7 +84,7 @@ class Liveness : public Memo<Signal> {
   Signal Admit(VertexId node, const Role& role) const;
   void Combine(VertexId node, const Role& role, Signal& signal);
   AtomId SelectorOf(const Edge& input);
-  /// Null unless it is a Merge with one.
+  /// The back edge of a Merge. Null for a Merge without one, and for any other vertex.
   const Edge* BackEdgeOf(VertexId id) const;
 
   Formulas formulas_;

@@ -29,7 +29,7 @@ struct Role {
 
   bool IsEnter() const { return kind == Kind::kEnter || kind == Kind::kConstantEnter; }
   bool IsSwitch() const { return kind == Kind::kSwitch || kind == Kind::kSwitchN; }
-  /// True if it does more with deadness than to pass it on.
+  /// True if the op does more than pass its inputs' deadness on.
   bool IsControlFlow() const { return kind >= Kind::kSwitch; }
 
   /// The digest of an Enter's frame name. Zero if it has none.
@@ -54,7 +54,7 @@ class Roles {
   Column<Entry, DefinitionId> entries_;
 };
 
-/// Empty if it has none.
+/// The `frame_name` attribute of an Enter, or empty.
 std::string_view FrameNameOf(tf::Definition enter);
 
 }  // namespace phasor::deadness

@@ -14,7 +14,7 @@ class Selectors {
 
   Selectors(const Graph& graph, Formulas& formulas) : graph_(graph), formulas_(formulas) {}
 
-  /// A kSelector, kReceived or kMerge.
+  /// The atom for a tensor. `kind` is kSelector, kReceived or kMerge.
   AtomId Named(AtomKind kind, Endpoint tensor, FrameId frame);
   AtomId Number(std::int32_t number);
 
@@ -30,7 +30,7 @@ class Selectors {
 
   const Graph& graph_;
   Formulas& formulas_;
-  /// For each selector and number: that it equals no lower number.
+  /// For each selector and each n, the formula "the selector equals no number below n".
   boost::unordered_flat_map<AtomId, std::vector<Formula>> none_below_;
 };
 

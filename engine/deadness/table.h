@@ -39,7 +39,7 @@ class Table {
   }
 
   void Save(SnapshotWriter& writer, Section section) const { records_.Save(writer, section); }
-  /// After false, call Clear().
+  /// If it returns false, call Clear().
   [[nodiscard]] bool Restore(SnapshotReader& reader, Section section) {
     if (!records_.Restore(reader, section)) return false;
     for (std::uint32_t i = kReserved; i < size(); ++i) index_.Insert(records_[Id{i}].digest, Id{i});

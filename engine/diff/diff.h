@@ -13,15 +13,16 @@ struct Rename {
   std::string to;
 };
 
-/// An output whose namesake in the first graph has another fingerprint; or an output with no
-/// namesake, or the replacement of an analyzer, whose fingerprint none there has.
+/// An output or analyzer of the second graph that is computed differently. An output is compared
+/// with the first graph's output of the same name. Any other output, and an analyzer's replacement,
+/// differs if none in the first graph has its fingerprint.
 struct Difference {
   /// `@name` for an output, `n:k` for a replacement.
   std::string target;
   /// The first changed or added nodes behind it: those with no such node upstream. A renamed node
   /// counts if its name is its identity. Empty if only the signature now points elsewhere.
   std::vector<std::string> causes;
-  /// `causes` has only the first by name, since the diff has listed too many.
+  /// True if `causes` was cut short, because the diff had listed too many.
   bool more_causes = false;
 };
 
@@ -47,7 +48,7 @@ struct GraphDiff {
 /// as the square of the graph; so once `most_causes` are listed, each further list stops at ten.
 GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes = 1'000'000);
 
-/// Only `added`, `removed`, `changed` and `renamed`.
+/// As Diff(), but fills only `added`, `removed`, `changed` and `renamed`.
 GraphDiff DiffNodes(Engine& before, Engine& after);
 
 }  // namespace phasor

@@ -9,15 +9,15 @@
 
 namespace phasor {
 
-/// None of these depends on ids, or on the order of the file or of past edits.
+/// The hashes of one vertex. None depends on ids, or on the order of the file or of past edits.
 struct Features {
   Digest fingerprint;
-  /// Of the vertex itself and the functions that it names, without its name.
+  /// Hashes the vertex itself and the functions that it names, without its name.
   std::uint64_t label = 0;
-  /// Of the names that its fingerprint holds, besides the label.
+  /// Hashes the names that its fingerprint covers and `label` does not.
   std::uint64_t identity = 0;
   std::uint64_t name = 0;
-  /// Of the labels and wiring below it, and of the outputs that it reaches. Zero if there are none.
+  /// Hashes the labels and wiring downstream, and the outputs reached. Zero if there are none.
   std::uint64_t below = 0;
   /// As `below`, with all else that those vertices read.
   std::uint64_t context = 0;
@@ -37,9 +37,9 @@ class DiffSide {
   bool Counts(const Edge& edge) const {
     return TakesPart(edge.parent) && TakesPart(edge.reader) && fingerprints_.Reads(edge);
   }
-  /// Of an edge's slot, if that counts, and of the port that it reads.
+  /// Packs the port that an edge reads with its slot, if the order of such edges matters.
   std::uint64_t PlaceOf(const Edge& edge) const;
-  /// Of a node's op, or of another vertex's kind.
+  /// A hash of a node's op, or of another vertex's kind.
   std::uint64_t OpOf(VertexId id) const;
   bool IsConstant(VertexId id) const { return graph_.Definition(id).op == "Const"; }
   /// False for an input or output that has its node's name, and so changes names with it.

@@ -12,7 +12,7 @@ namespace phasor {
 struct Matching {
   /// For each vertex of the first graph, the second's; none if it was removed.
   Column<VertexId, VertexId> forward;
-  /// The other way round.
+  /// For each vertex of the second graph, the first's; none if it was added.
   Column<VertexId, VertexId> backward;
 };
 

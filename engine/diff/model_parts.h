@@ -11,11 +11,12 @@
 namespace phasor {
 
 struct ModelParts {
-  /// By what to call each part, such as "signature 'serve'" or "object 'encoder/predict'".
+  /// Keyed by each part's description, such as "signature 'serve'" or "object 'encoder/predict'".
   std::map<std::string, Digest> named;
-  /// The functions that nothing in the file refers to. Their names end in counters.
+  /// The functions that nothing in the file refers to. Keyed by digest, since their names end in
+  /// arbitrary counters.
   std::multimap<Digest, std::string> spare_functions;
-  /// Of the inputs and outputs that are named after their nodes, and so come and go with them.
+  /// A hash of the inputs and outputs that are named after their nodes.
   Digest unnamed_ports;
 };
 

@@ -12,8 +12,8 @@
 
 namespace phasor {
 
-/// Two sorts: a derived entry that was retracted, and so must not be derived again; and, as a
-/// kDigest under the input's name, the digests of the components of an input that has gone.
+/// Holds two kinds of record: a derived entry that was retracted, and so must not be derived again;
+/// and the digests of a removed input's components, as a kDigest under the input's name.
 class AbsentEntries {
  public:
   explicit AbsentEntries(Journal& journal) : journal_(journal) {}
@@ -24,7 +24,7 @@ class AbsentEntries {
   /// Each has the source kAbsent, and any digests as its `tensors`. Valid until the next change.
   std::vector<Entry> List() const;
 
-  // These are journaled, and answer whether anything changed.
+  // These are journaled, and return whether anything changed.
   bool Add(const Entry& entry);
   bool Remove(VertexKind kind, std::string_view name);
 

@@ -15,7 +15,7 @@
 namespace phasor {
 
 struct Replace {
-  /// Judged together, against the state before any of them is replaced.
+  /// All are checked against the state before any of them is replaced.
   std::vector<std::string> targets;
   /// JSON text, compared bytewise: write equal values alike. Empty for none.
   std::string value;
@@ -25,7 +25,7 @@ struct Replace {
   bool force = false;
 };
 
-/// Collects edits, and checks nothing. References may point forward within a batch. Edits of the
+/// Builds a batch, without validating it. References may point forward within a batch. Edits of the
 /// graph and signature apply first, in order; replacements and resets follow, in order.
 class Batch {
  public:
@@ -41,11 +41,12 @@ class Batch {
   void RemoveFunction(std::string_view name);
   void SetEnvelope(const tf::Envelope& envelope);
 
-  /// An entry that is overwritten keeps its place in signature order. What a user's edit declares
-  /// or retracts, with the source kDeclared, stays so when a load derives the signature again.
+  /// Adds or overwrites signature entries. An overwritten entry keeps its place in signature order.
+  /// Declarations and retractions with the source kDeclared survive a load that derives the
+  /// signature again.
   void Declare(const Signature& entries, EntrySource source = EntrySource::kFile);
   void Retract(const Retraction& entries, EntrySource source = EntrySource::kFile);
-  /// A signature that was given is pinned: a load keeps it, and derives none.
+  /// Pins a signature that the user gave, so that later loads keep it instead of deriving one.
   void PinSignature(bool pinned);
 
   void MarkReplaced(const Replace& replace);

@@ -43,9 +43,9 @@ struct Entry {
   VertexKind kind = VertexKind::kInput;
   /// An input's or output's name, and otherwise the tensor or node.
   std::string_view name;
-  /// Components, or needs.
+  /// An input's or output's components, or a replacement's needs.
   std::vector<std::string_view> tensors;
-  /// The analyzer, or the digest.
+  /// A replacement's analyzer, or a digest's text.
   std::string_view text;
   bool move_to_end = false;
   EntrySource source = EntrySource::kFile;

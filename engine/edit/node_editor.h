@@ -63,7 +63,7 @@ class NodeEditor {
 
   Graph& graph_;
   ErrorKind malformed_ = ErrorKind::kBadEdit;
-  /// Wires that wait for their node to be put, by its name.
+  /// Connections and disconnections that wait for their node to be put, by that node's name.
   std::multimap<std::string_view, Deferred> deferred_;
   std::vector<VertexId> removed_;
   /// Files write maps in any order; each spelling is made canonical once per batch.

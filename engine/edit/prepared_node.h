@@ -1,4 +1,4 @@
-// NodeDefs that are parsed and hashed. That reads no graph, so any thread can do it.
+// Parsed and hashed NodeDefs. Preparing them reads no graph, so any thread can do it.
 #pragma once
 
 #include <cstdint>
@@ -37,17 +37,17 @@ struct PreparedNode {
   std::string_view name() const { return mentions.front().text; }
 };
 
-/// Flat, so that handing them to another core is cheap, and reusable without allocating.
+/// Stored in flat arrays, which are cheap to hand to another thread and to reuse.
 class PreparedNodes {
  public:
-  /// Replaces those that it has. Their views point into `node_defs`. Throws a Refusal.
+  /// Replaces the nodes held. Their views point into `node_defs`. Throws a Refusal.
   void Read(std::span<const std::string_view> node_defs);
   std::span<const PreparedNode> nodes() const { return nodes_; }
 
  private:
   std::vector<PreparedNode> nodes_;
   std::vector<NodeMention> mentions_;
-  /// The details whose fields were not adjacent.
+  /// Joined copies of the details whose fields were not adjacent in their NodeDef.
   std::forward_list<std::string> joined_;
   /// Where each node's mentions end.
   std::vector<std::size_t> ends_;

@@ -10,7 +10,7 @@
 
 namespace phasor {
 
-/// Of an entry of the signature, whose flags hold it.
+/// Who wrote a signature entry. The entry's vertex keeps this in its flags.
 inline EntrySource SourceOf(const Vertex& entry) {
   return static_cast<EntrySource>(entry.flags >> 8);
 }
@@ -31,19 +31,20 @@ class SignatureEditor {
     named_digests_.clear();
   }
 
-  /// None if the signature has no such entry.
+  /// Returns kNone if the signature has no such entry.
   VertexId Find(VertexKind kind, std::string_view name) const;
-  /// What a digest is declared for: a tensor, or as `@name` each one of that input, else output.
-  /// The input comes first because an output often has the name of the column that it is made from.
+  /// The tensors that a digest's target names: one tensor, or for `@name` the components of that
+  /// input, else of that output. The input comes first because an output often has the name of the
+  /// column that it is made from.
   std::vector<std::string> TensorsOf(std::string_view target) const;
-  /// A digest for `@name` is put off until Finish(), and answers no id.
+  /// A digest for `@name` is deferred until Finish(), so its result has no id.
   Declared Declare(const Entry& entry);
-  /// An input or output that is only this tensor or node.
+  /// Declares an input or output whose only component is this tensor or node.
   Declared Declare(VertexKind kind, std::string_view name, Endpoint tensor);
   void Retract(const Entry& entry);
   void SetFunctionGraph(bool function_graph);
 
-  /// Brings initializers in line with their ops, and readers with the stand-ins.
+  /// Updates initializers to match their ops, and points readers at the right stand-ins.
   void Finish();
 
   AbsentEntries& absent() { return absent_; }
@@ -67,7 +68,7 @@ class SignatureEditor {
   Graph& graph_;
   NodeEditor& nodes_;
   AbsentEntries absent_;
-  /// By `@name`. The batch may declare that input later.
+  /// Deferred digests, by `@name`. The batch may declare that input later.
   std::map<std::string, std::pair<std::string, EntrySource>, std::less<>> named_digests_;
   /// Nodes whose roles may have changed.
   std::vector<VertexId> recast_;

@@ -16,9 +16,9 @@ class DefinitionPool {
 
   static std::uint64_t HashOf(tf::Definition definition);
   void Prefetch(std::uint64_t hash) const { index_.Prefetch(hash); }
-  /// None if it is not in the pool.
+  /// Returns kNone if the definition is not in the pool.
   DefinitionId Find(tf::Definition definition, std::uint64_t hash) const;
-  /// Finds or adds it. Sweep() takes it out again unless it is retained.
+  /// Finds or adds the definition. Sweep() removes it again unless Retain() is called.
   DefinitionId Intern(tf::Definition definition);
   void Retain(DefinitionId id);
   void Release(DefinitionId id);
@@ -35,7 +35,7 @@ class DefinitionPool {
   /// False if FunctionsNamed() would find none.
   bool NamesFunctions(DefinitionId id) const { return records_[id].names_functions; }
   std::uint32_t Users(DefinitionId id) const { return records_[id].users; }
-  /// Ids are reused; this is not. It lets a cache indexed by id tell that an entry is out of date.
+  /// A hash of the contents. Ids are reused, so a cache indexed by id checks this for staleness.
   std::uint64_t Stamp(DefinitionId id) const { return records_[id].hash; }
 
   /// One more than the highest id.

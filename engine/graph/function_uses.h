@@ -10,12 +10,12 @@ namespace phasor {
 
 struct FunctionUse {
   std::string_view name;
-  /// A walk goes on into the body, looking for stray placeholders and tables.
+  /// True if the readiness walk enters the body, looking for stray placeholders and tables.
   bool entered = false;
 };
 
-/// In an order that does not depend on the functions' names. Any op that is not built in comes
-/// first, since the library may define it, now or later.
+/// The functions that a node names, in an order that does not depend on their names. An op that is
+/// not built in comes first, since the library may define it as a function, now or later.
 std::vector<FunctionUse> FunctionsNamed(tf::Definition node);
 
 /// Each function that the body names, once, in name order.

@@ -85,7 +85,7 @@ class Graph {
       visit((*this)[edge]);
     }
   }
-  /// Visits each edge whose source is `node`, but for those to its stand-ins.
+  /// Visits each edge whose source is `node`, except the edges to its own stand-ins.
   template <typename Visit>
   void ForEachReader(VertexId node, const Visit& visit) const {
     ForEachChild(node, [&](const Edge& edge) {
@@ -105,10 +105,10 @@ class Graph {
   Range All(VertexKind kind) const;
   std::uint32_t Count(VertexKind kind) const { return lists_[kind].count; }
 
-  /// None if there is no such vertex. A function that is found may be undefined.
+  /// Returns kNone if there is no such vertex. A function that is found may be undefined.
   VertexId Find(VertexKind kind, std::string_view name) const;
   VertexId Find(VertexKind kind, Endpoint anchor) const;
-  /// What a reader of this tensor or node depends on.
+  /// The stand-in of this tensor or node if it has one, and otherwise the node.
   VertexId Resolve(Endpoint source) const {
     return vertices_[source.vertex].Has(kHasStandIn) ? FindStandIn(source) : source.vertex;
   }
@@ -148,17 +148,17 @@ class Graph {
   /// Drops the definition and edges, but keeps the vertex for its readers.
   void Undefine(VertexId id);
   void MoveToEnd(VertexId id);
-  /// Lists the nodes as if they had been defined in this order. They must be all that there are,
-  /// and the last vertices to have been defined.
+  /// Reorders the list of nodes as if they had been defined in this order. `nodes` must hold every
+  /// node, and no other vertex may have been defined after any of them.
   void Relist(std::span<const VertexId> nodes);
   /// Later vertices get serials above `last`.
   void SkipSerials(std::uint64_t last) {
     lists_.Edit(VertexKind::kFree).serial = std::max(last, last_serial());
   }
-  /// Only a stand-in may still have readers; they go back to its node.
+  /// The vertex must have no readers, unless it is a stand-in, whose readers go back to its node.
   void Erase(VertexId id);
-  /// Replaces `count` edges from `slot` on. Costs the edges that differ, and those that must move.
-  /// False if none differs.
+  /// Replaces `count` edges from `slot` on, in time linear in the edges that differ or must move.
+  /// Returns false if none differs.
   bool Splice(VertexId id, std::uint32_t slot, std::uint32_t count, std::span<const Link> links);
   void SetFlags(VertexId id, std::uint32_t flags);
   /// Points each reader of `node` at the stand-in that it should now depend on.

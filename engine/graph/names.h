@@ -1,4 +1,4 @@
-// Between what users type and vertices.
+// Converts between the names that users type and vertices.
 #pragma once
 
 #include <atomic>
@@ -14,7 +14,7 @@ namespace phasor {
 /// `n`, `n:k` or `^n`, taken apart.
 struct TensorName {
   std::string_view node;
-  /// Nothing for a bare `n`, and kControlPort for `^n`.
+  /// Unset for a bare `n`, and kControlPort for `^n`.
   std::optional<std::int32_t> port;
 
   /// Throws a `too-large` Refusal for a port past kMaxPort.
@@ -33,7 +33,7 @@ void AppendInput(const Graph& graph, const Link& input, std::string& out);
 /// A replacement's entry, with the default analyzer written out.
 ReplacementEntry DescribeReplacement(const Graph& graph, VertexId replacement);
 std::vector<std::string> SortedNames(const Graph& graph, std::span<const VertexId> ids);
-/// The same, of vertices that are not anchored.
+/// As SortedNames(), without copying. The vertices must not be anchored.
 std::vector<std::string_view> SortedNameViews(const Graph& graph, std::span<const VertexId> ids);
 /// The endpoints of some edges.
 std::vector<std::string> NamesOf(const Graph& graph, std::span<const Edge> edges);
@@ -66,7 +66,7 @@ VertexId FindNode(const Graph& graph, std::string_view typed);
 /// A tensor `n:k`, a node `n`, or each component of the output or input `@name`.
 std::vector<Endpoint> FindTarget(const Graph& graph, std::string_view target);
 
-/// What analyses depend on for each of these.
+/// Graph::Resolve() of each endpoint.
 std::vector<VertexId> Resolve(const Graph& graph, std::span<const Endpoint> endpoints);
 
 }  // namespace phasor

@@ -10,7 +10,7 @@
 
 namespace phasor {
 
-/// A bit for each vertex. Those that were added after it was made are not in it.
+/// A bit set of vertices. It cannot hold vertices that are added to the graph later.
 class VertexSet {
  public:
   VertexSet() = default;
@@ -22,7 +22,7 @@ class VertexSet {
   void Remove(VertexId id) { words_[Word(id)] &= ~Bit(id); }
   std::size_t bytes() const { return words_.size() * sizeof(std::uint64_t); }
 
-  /// In the order of their slots.
+  /// Visits the members in order of id.
   template <typename Visit>
   void ForEach(const Visit& visit) const {
     for (std::size_t word = 0; word < words_.size(); ++word) {
@@ -42,7 +42,7 @@ class VertexSet {
   std::vector<std::uint64_t> words_;
 };
 
-/// Visits every node, in the order of their slots.
+/// Visits every node, in order of id.
 template <typename Visit>
 void ForEachNode(const Graph& graph, const Visit& visit) {
   for (std::uint32_t slot = 1; slot < graph.capacity(); ++slot) {

@@ -19,7 +19,7 @@ struct ReplacementEntry {
   std::string analyzer;
 };
 
-/// Stands for contents that the graph does not hold.
+/// A hash of data that a tensor depends on and the graph does not hold, such as a checkpoint.
 struct DigestEntry {
   std::string tensor;
   std::string digest;
@@ -44,7 +44,7 @@ struct Signature {
   std::vector<std::string> table_initializers;
   std::vector<std::string> captures;
   std::vector<DigestEntry> digests;
-  /// Marks a TF2 trace. Unset, a declaration leaves it as it is.
+  /// True for a traced TensorFlow 2 function. If unset, a declaration keeps the present value.
   std::optional<bool> function_graph;
 };
 

@@ -10,8 +10,8 @@
 
 namespace phasor {
 
-/// The tensor that a MetaGraphDef means by `n` or `n:k`. Its vertex is none if there is no such
-/// node.
+/// The tensor that a MetaGraphDef means by `n` or `n:k`. Its vertex is kNone if the graph has no
+/// such node.
 Endpoint FindMentioned(const Graph& graph, std::string_view name);
 
 /// These nodes and all that they need, each once. Names of missing nodes are passed over.

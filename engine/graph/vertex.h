@@ -28,7 +28,7 @@ enum class VertexKind : std::uint8_t {
   // These are found by their anchor, which is their first edge.
   kCapture,
   kDigest,
-  /// A listed table initializer. Further edges: its op's, but for the table's handle.
+  /// A listed table initializer. Further edges: its op's inputs, except the table's handle.
   kInitializer,
 
   // Stand-ins are anchored too. Whatever reads their anchor depends on them instead.
@@ -45,7 +45,7 @@ inline constexpr std::size_t kVertexKinds = static_cast<std::size_t>(VertexKind:
 constexpr bool IsAnchored(VertexKind kind) { return kind >= VertexKind::kCapture; }
 constexpr bool IsStandIn(VertexKind kind) { return kind >= VertexKind::kReplacement; }
 
-/// Stands for the node itself, as in `^n`.
+/// The port that means the node itself, as in `^n`.
 inline constexpr std::int32_t kControlPort = -1;
 
 /// A tensor, or with kControlPort a node.
@@ -71,7 +71,7 @@ enum class EdgeKind : std::uint8_t {
   kMention,
 };
 
-/// An edge as it is written.
+/// The part of an edge that an edit specifies.
 struct Link {
   VertexId source = VertexId::kNone;
   std::int32_t port : 26 = 0;
@@ -89,9 +89,9 @@ struct Link {
 struct Edge : Link {
   /// What the reader depends on: the source, or its stand-in.
   VertexId parent;
-  /// None in an unused slot.
+  /// The vertex that has this edge as an input. kNone in an unused slot.
   VertexId reader;
-  /// In the parent's list.
+  /// Links in the parent's list of readers.
   EdgeId previous;
   EdgeId next;
 };
@@ -105,7 +105,7 @@ enum VertexFlag : std::uint32_t {
   kMayBePlaceholder = 1U << 3,
   /// Listed as a table initializer.
   kInitializes = 1U << 4,
-  /// It has a kTable.
+  /// The node has a kTable stand-in.
   kFilled = 1U << 5,
 };
 
@@ -123,7 +123,7 @@ struct Vertex {
   std::uint32_t edge_count;
   EdgeId first_reader;
   std::uint32_t reader_count;
-  /// Among the defined vertices of its kind.
+  /// Links in the list of the defined vertices of its kind.
   VertexId previous;
   VertexId next;
 

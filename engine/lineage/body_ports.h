@@ -19,8 +19,8 @@ class BodyPorts {
 
   /// The OpDef of an op, or the signature of the function that it is named after. Null if unknown.
   const tf::OpFacts* FactsOf(std::string_view op);
-  /// kControlPort for a control input. Nothing if the op's outputs are not known.
-  /// `ref` must refer to one of the function's nodes.
+  /// Returns kControlPort for a control input, and nullopt if the op's outputs are not known. `ref`
+  /// must refer to one of the function's nodes.
   std::optional<std::int32_t> PortOf(const tf::Function& function, const tf::BodyRef& ref);
 
  private:

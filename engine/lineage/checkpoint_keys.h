@@ -13,11 +13,11 @@ namespace phasor {
 struct CheckpointKeys {
   /// A variable has one, and a table one for its keys and one for its values.
   std::vector<std::string> keys;
-  /// False if the restore op does more to it than copy those entries in.
+  /// False if the restore op does more to the resource than copy those entries into it.
   bool plain = true;
 };
 
-/// By holder. `writes` are the restore op's.
+/// Keyed by the resource's node. `writes` are those of the restore op.
 std::map<VertexId, CheckpointKeys> FindCheckpointKeys(const Graph& graph,
                                                       std::span<const StateWrite> writes);
 

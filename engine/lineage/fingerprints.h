@@ -1,4 +1,4 @@
-// The lazy rule behind sound fingerprints, and the keys that replacements are remembered by.
+// The lazy memo of sound fingerprints, and the keys under which replacements' results are stored.
 #pragma once
 
 #include <memory>
@@ -24,13 +24,13 @@ struct Lineage {
     kFeedHasInputs = 8,
   };
 
-  /// How it is computed. For a node, this is before its outputs are told apart.
+  /// A hash of how the vertex is computed. For a node, it does not include an output port.
   Digest fingerprint;
-  /// The keys and values of the replacements above; zero if there are none.
+  /// A hash of the keys and values of the replacements upstream; zero if there are none.
   Digest upstream;
   std::uint32_t traits = 0;
-  /// For a function, a hash of its signature. Bodies that call it name its results, so they are
-  /// looked at again when those are renamed.
+  /// For a function, a hash of its signature. Callers refer to its results by name, so renaming a
+  /// result must make them recompute.
   std::uint32_t signature = 0;
 };
 
@@ -49,9 +49,9 @@ class Fingerprints : public Memo<Lineage> {
   Fingerprints(AnalysisContext context, Ledger& ledger);
   ~Fingerprints() override;
 
-  /// Of a tensor, or with kControlPort of a node.
+  /// The fingerprint of a tensor, or with kControlPort of a node.
   Digest Of(Endpoint endpoint);
-  /// Of the components of an input or output. One alone is the same as above.
+  /// The fingerprint of an input or output. For a single component, it is that tensor's.
   Digest Of(std::span<const Endpoint> components);
   /// Changes with the replacement's fingerprint, and with the value of any replacement upstream.
   Digest KeyOf(VertexId replacement);
@@ -65,13 +65,13 @@ class Fingerprints : public Memo<Lineage> {
   void DropKey(VertexId replacement);
 
   using Names = IdentityNames;
-  /// What a vertex's fingerprint takes from the vertex itself, once Get() has made that up to date.
-  /// The rest comes from the edges that Reads() accepts.
-  /// With the names goes what loading the model does to the vertex; see load_effects.h.
+  /// The part of a fingerprint that comes from the vertex itself; the rest comes from the edges
+  /// that Reads() accepts. Call Get() first. With Names::kCount it includes what loading the model
+  /// does to the vertex; see load_effects.h.
   Digest OwnDigest(VertexId id, Names names);
-  /// The same from the graph and signature alone. `nameless` leaves out a node's shared name too.
+  /// As OwnDigest(), without load effects. `nameless` also leaves out a node's shared name.
   Digest DigestAsWritten(VertexId id, Names names, bool nameless);
-  /// The fingerprint of a function. Its callees' names count either way.
+  /// The fingerprint of a function. Names inside its callees count, whatever `names` is.
   Digest OfFunction(VertexId function, Names names);
   /// Whether running the node may matter though nothing reads it.
   bool IsStateful(VertexId node);
@@ -101,7 +101,7 @@ class Fingerprints : public Memo<Lineage> {
   Digest OwnOfReplacement(VertexId replacement, Names names) const;
   /// The callees' values must be set.
   Lineage FunctionLineage(VertexId function, Names names = Names::kCount) const;
-  /// False if LoadEffects can have nothing to say about the vertex.
+  /// False if LoadEffects::Of() is sure to be zero for the vertex.
   bool MayBeAffectedByLoading(VertexId id);
   const LoadEffects& Effects();
   void FollowEnvelope();
@@ -114,7 +114,8 @@ class Fingerprints : public Memo<Lineage> {
   Ledger& ledger_;
   /// Made when a value first needs it.
   std::unique_ptr<LoadEffects> effects_;
-  /// Restored values rest on effects that `effects_` does not hold, unless the file can have none.
+  /// Whether values were restored from a snapshot, and if so whether they may depend on load
+  /// effects, which `effects_` then does not hold.
   enum class Restored : std::uint8_t { kNothing, kWithoutEffects, kWithEffects };
   Restored restored_ = Restored::kNothing;
   std::uint64_t envelope_stamp_ = 0;

@@ -26,7 +26,7 @@ enum class Treatment : std::uint8_t {
   kIgnored,
   /// Compared, but not as part of the message that holds it.
   kApart,
-  // A name or number that means nothing itself. What it refers to counts in its place.
+  // The field is a reference. What it refers to is compared in its place.
   kNodeName,
   kFunctionName,
   kObjectId,
@@ -34,7 +34,7 @@ enum class Treatment : std::uint8_t {
 
 Treatment TreatmentOf(const tf::MessageType& message, const tf::FieldType& field);
 
-/// Of an attribute of a node, a function or an argument. `op` is null unless it is a known op's.
+/// For an attribute of a node, a function or an argument. `op` is null except for a known op.
 bool IsIgnoredAttr(const tf::Attr& attr, const tf::OpFacts* op);
 
 }  // namespace phasor

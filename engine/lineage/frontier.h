@@ -1,4 +1,4 @@
-// The lazy rule behind the arrows of a picture of phases.
+// The lazy memo from which a picture of phases takes its arrows.
 #pragma once
 
 #include "engine/lineage/reach.h"

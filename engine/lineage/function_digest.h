@@ -11,14 +11,14 @@
 namespace phasor {
 
 struct FunctionDigest {
-  /// Of its signature, what it returns and its side effects; not of any name, nor of dead nodes.
+  /// Hashes the signature, results and side effects. Names and unused nodes are left out.
   Digest digest;
   /// Two calls with the same arguments differ, as when it draws random numbers.
   bool has_identity = false;
   bool stateful = false;
 };
 
-/// Whether names count where they stand in for an identity.
+/// Whether to hash the names that tell apart otherwise equal nodes, such as two variables.
 enum class IdentityNames : std::uint8_t { kCount, kIgnore };
 
 using CalleeDigests = std::function<FunctionDigest(std::string_view name)>;

@@ -18,13 +18,13 @@ class GradientTable {
   GradientTable(const Graph& graph, Fingerprints& fingerprints);
 
   bool empty() const { return by_function_.empty() && of_ops_.empty(); }
-  /// Of the entries that running this node may look up. Zero if there are none.
+  /// A hash of the entries that running this node may look up. Zero if there are none.
   Digest UsedBy(VertexId node) const;
 
  private:
   struct Gradient {
     VertexId function;
-    /// Of the function and what it is the gradient of.
+    /// Hashes the gradient function and what it is the gradient of.
     Digest digest;
   };
 

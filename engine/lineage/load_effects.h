@@ -2,8 +2,8 @@
 // the init op, fills in default arguments and registers gradients. None of that lies upstream of an
 // output, so the fingerprints of the nodes concerned take it from here.
 //
-// Only what the rest of a fingerprint leaves open is added. A variable that is restored from the
-// entry of its own name, or a table that its listed initializers fill, gets nothing.
+// An effect is added only if the rest of the fingerprint does not imply it. A variable that is
+// restored from the entry of its own name, or a table that its listed initializers fill, has none.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -26,7 +26,7 @@ class LoadEffects {
   /// Costs the size of the file's envelope, and of what the restore and init ops need.
   LoadEffects(const Graph& graph, Fingerprints& fingerprints);
 
-  /// Of a feed or a node. Zero if there is nothing to add.
+  /// A hash of what loading does to a feed or a node. Zero if there is nothing to add.
   Digest Of(VertexId id) const;
   /// True for a table that is known by its entries in the checkpoint, and not by its name.
   bool ReplacesName(VertexId node) const { return known_by_key_.contains(node); }
@@ -34,7 +34,7 @@ class LoadEffects {
   bool DependsOn(VertexId touched) const;
 
  private:
-  /// The restore op's writes that a key does not describe.
+  /// Records the checkpoint keys. Returns the restore op's writes that no key describes.
   std::vector<StateWrite> NoteKeys(std::span<const StateWrite> writes,
                                    const std::map<VertexId, CheckpointKeys>& keys,
                                    bool has_objects);
@@ -54,7 +54,7 @@ class LoadEffects {
 
   boost::unordered_flat_map<VertexId, Digest> by_vertex_;
   std::map<std::string, Digest, std::less<>> by_resource_name_;
-  /// Of the init op's effects on no resource in particular, which any stateful op might see.
+  /// Hashes the init op's effects on no resource in particular, which any stateful op might see.
   Digest loose_effects_;
   boost::unordered_flat_set<VertexId> known_by_key_;
 
@@ -65,11 +65,11 @@ class LoadEffects {
   bool watches_all_ = false;
 };
 
-/// False if there are none, whatever nodes the graph has.
+/// False if the file has no load effects, whatever nodes the graph has.
 bool MayHaveLoadEffects(const tf::Envelope& envelope);
 
-/// Of the fields that this release does not know in the messages around a graph; zero for none.
-/// Nothing says which nodes they bear on, so they count for all.
+/// A hash of the fields that this release does not know in the messages around a graph, or zero.
+/// They could affect any node, so every fingerprint includes them.
 Digest DigestUnknownFields(const tf::Envelope& envelope);
 
 }  // namespace phasor

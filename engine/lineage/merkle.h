@@ -1,4 +1,4 @@
-// Hashes of things that are made of other hashed things, also when they go round in a circle.
+// Merkle hashing of a graph that may have cycles.
 #pragma once
 
 #include <cstdint>
@@ -22,12 +22,12 @@ struct Ingredient {
   bool ordered = true;
   /// In HashTogether(), the parent's index.
   std::uint32_t member = kNoParent;
-  /// It may point backward. Which edges these are must not depend on names or on order.
+  /// True for a back edge. Which edges these are must not depend on names or on order.
   bool closes_loop = false;
 };
 
 struct Recipe {
-  /// Of all but the parents.
+  /// A hash of everything except the parents.
   Digest own;
   std::vector<Ingredient> ingredients;
   /// Counts only as a last resort, in a loop that would take too many rounds to tell apart.
@@ -49,7 +49,7 @@ class RecipeHasher {
   std::vector<Part> unordered_;
 };
 
-/// The hash of each recipe, where ingredients may be other members. Two members of loops get equal
+/// The hash of each member, whose inputs may be other members. Two members of loops get equal
 /// hashes only if no unrolling tells them apart.
 std::vector<Digest> HashTogether(std::span<Recipe> members);
 

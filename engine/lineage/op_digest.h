@@ -12,8 +12,8 @@
 namespace phasor {
 
 struct OpDigest {
-  /// Of the op and attributes, without names, devices or attributes that have their default.
-  /// The functions that it names count as parents.
+  /// Hashes the op and attributes, without names, devices or attributes that have their default.
+  /// The functions that the node names are hashed separately, as its parents.
   Digest digest;
   /// Two such nodes differ though they are written alike: a variable, a random op.
   bool has_identity = false;
@@ -23,10 +23,10 @@ struct OpDigest {
 
 OpDigest DigestOp(tf::Definition node, const tf::OpCatalog& catalog);
 
-/// Empty if the node has none.
+/// The node's `shared_name` attribute, or empty.
 std::string_view SharedName(tf::Definition node);
 
-/// Of a function's or an argument's attributes, by the same rules.
+/// Hashes a function's or an argument's attributes, by the rules of DigestOp().
 Digest DigestAttrs(std::span<const tf::Attr> attrs);
 
 /// The message's own fields that this release does not know, serialized.
@@ -35,7 +35,7 @@ std::string UnknownFields(const tf::MessageType& type, std::string_view message)
 /// Whether the op's name has one of these words in it.
 bool Mentions(std::string_view op, std::span<const std::string_view> words);
 
-/// Whether it has an input that is a resource or a ref.
+/// Whether the op has an input that is a resource or a ref.
 bool TakesHandle(const tf::OpFacts& facts);
 bool TakesFunction(const tf::OpFacts& facts);
 

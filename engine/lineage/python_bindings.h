@@ -18,7 +18,7 @@ class Fingerprints;
 struct PythonBinding {
   /// The node behind the signature's outputs. None if it is missing.
   VertexId call;
-  /// Of the function and captures that Python uses in place of the call's. Zero if they agree.
+  /// Hashes the function and captures that Python uses in place of the call's. Zero if they agree.
   Digest difference;
 };
 

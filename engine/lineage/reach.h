@@ -15,7 +15,8 @@ class Reach : public Memo<SetId> {
  public:
   /// The members of the union of these vertices' sets.
   std::vector<VertexId> Members(std::span<const VertexId> starts);
-  /// The best few of those, without a look at the others. `ranking` is valid until the next edit.
+  /// SetStore::LowestRanks() of that union, without listing it. `ranking` is valid until the next
+  /// edit.
   std::vector<std::uint64_t> LowestRanks(std::span<const VertexId> starts,
                                          SetStore::Ranking& ranking) {
     return sets_.LowestRanks(UnionOf(starts), ranking);

@@ -25,7 +25,7 @@ class SetStore {
   /// of sets, which later calls with the same images reuse.
   using Substitutions = boost::unordered_flat_map<SetId, SetId>;
   SetId Substitute(SetId set, std::span<const SetId> images, Substitutions& known);
-  /// The `most` lowest, in rising order.
+  /// The set's `most` lowest elements, in rising order.
   std::vector<std::uint32_t> Elements(SetId set, std::size_t most = SIZE_MAX) const;
 
   struct Ranking {

@@ -1,4 +1,4 @@
-// A graph and its progress as one file, for another day, machine or release.
+// A graph and its results as one file, which any machine or later release can restore.
 //
 // A snapshot is the engine's memory, offsets and all, so only the engine's own may be restored. A
 // backup may come from anywhere: it holds what the graph means, and is checked like any edit.
@@ -11,7 +11,7 @@
 
 namespace phasor {
 
-/// `too-large` if it would be longer than a file may be.
+/// Throws `too-large` if the backup would be longer than a file may be.
 std::string WriteBackup(Engine& engine);
 
 /// The same revision, nodes, ids, signature and results. Memos are computed again, and the order

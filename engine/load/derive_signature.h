@@ -15,7 +15,7 @@ struct End {
 };
 
 struct DerivedSignature {
-  /// A third of a graph may be ends, so they are not written out.
+  /// Kept as ids instead of names, since a third of a graph's nodes may be inputs or outputs.
   std::vector<End> ends;
   Signature rest;
 };
@@ -30,14 +30,15 @@ struct FileDigest {
   std::string digest;
 };
 
-/// Gives the nodes that the checkpoint and the assets fill the digests of those files, so that a
-/// retrained model has other fingerprints. A node may be listed again; its first digest is the one.
+/// Pairs each node that the checkpoint or assets fill with the digest of those files, so that a
+/// retrained model has other fingerprints. If a node is listed twice, its first digest applies.
 std::vector<FileDigest> FindFileDigests(const Graph& graph, const tf::ModelFile& file,
                                         const LoadOptions& options);
 
-/// Whether FindFileDigests() made it.
+/// Whether FindFileDigests() made this digest.
 bool IsFileDigest(std::string_view digest);
-/// True for such a digest in a given signature, if this load has read the files or lacks the node.
+/// True if a given signature's entry came from FindFileDigests() and should be dropped, because
+/// this load has hashed the files itself or the node is gone.
 bool IsOutdatedFileDigest(const Graph& graph, const DigestEntry& entry, const LoadOptions& options);
 
 }  // namespace phasor

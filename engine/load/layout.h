@@ -13,8 +13,8 @@
 
 namespace phasor {
 
-/// The places of the nodes in the file, in the order in which to put them. Empty if the file's own
-/// will do. Throws a Refusal if a node is malformed.
+/// Returns the indexes of `node_defs` in the order in which to put them, or an empty list to keep
+/// the file's order. Throws a Refusal if a node is malformed.
 std::vector<std::uint32_t> PlanLayout(std::span<const std::string_view> node_defs,
                                       const Meter& meter);
 

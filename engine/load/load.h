@@ -26,7 +26,7 @@ struct LoadOptions {
   std::string assets_digest;
   /// Without `signature`: forgets one that was given or declared.
   bool derive_signature = false;
-  /// For LoadInto(): called once the vertices and edges stand, so that they can be stored while the
+  /// For LoadInto(): called once all vertices and edges exist, so that they can be stored while the
   /// rest is computed. The load may still be refused.
   std::function<void(const Graph&)> on_graph_whole;
 };
@@ -47,7 +47,7 @@ struct LoadReport {
   std::string batch;
 };
 
-/// At most one revision. After a refusal the engine is as before.
+/// Raises the revision by at most one. After a refusal the engine is as before.
 LoadReport Load(Engine& engine, std::string_view file, const LoadOptions& options);
 
 struct LoadedGraph {
@@ -55,9 +55,10 @@ struct LoadedGraph {
   LoadReport report;
 };
 
-/// A new graph at revision 1. It makes no batch, to save a copy of the file: store a snapshot.
+/// Loads a new graph at revision 1. It builds no batch, which would be a second copy of the file,
+/// so the caller must store a snapshot.
 LoadedGraph LoadNew(std::string_view file, const LoadOptions& options);
-/// The same, into a new engine of the caller's, which is of no use after a refusal.
+/// As LoadNew(), into the caller's empty engine, which must be discarded after a refusal.
 LoadReport LoadInto(Engine& empty, std::string_view file, const LoadOptions& options);
 
 }  // namespace phasor

@@ -13,10 +13,10 @@
 
 namespace phasor {
 
-/// Tells whether a large graph can be spared the diff.
+/// Tells whether counting by name is exact, so that a large graph need not be diffed.
 class CountByName {
  public:
-  /// Before the load changes anything.
+  /// Construct it before the load changes anything.
   explicit CountByName(const Graph& graph);
 
   /// True if a diff would give the report's numbers: the load has only added nodes, or only removed

@@ -12,9 +12,9 @@
 
 namespace phasor {
 
-/// Inside the load's transaction, once the nodes and functions are the file's. `nodes` has them
-/// all, in the file's order. Appends the edits that changed something to `log`, unless that is
-/// null.
+/// Call it inside the load's transaction, once the nodes and functions are the file's. `nodes`
+/// lists every node, in file order. Appends the edits that changed something to `log`, unless that
+/// is null.
 void LoadSignature(Engine& engine, const tf::ModelFile& file, const LoadOptions& options,
                    std::span<const VertexId> nodes, std::string* log);
 

@@ -23,7 +23,7 @@ struct Meter {
   }
 };
 
-/// While it exists, work runs to its end.
+/// Disables cancellation for as long as it exists.
 class Uncancellable {
  public:
   explicit Uncancellable(Meter& meter)

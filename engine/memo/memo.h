@@ -19,7 +19,7 @@ class MemoBase : public Analysis {
   enum class Mode : std::uint8_t { kLazy, kEager };
 
   void Invalidate(const Changes& changes) override;
-  /// For a change in something that the rule reads outside the graph.
+  /// Invalidates one vertex, after a change to something outside the graph that the rule reads.
   void Invalidate(VertexId id);
 
   /// Brings an eager memo up to date.
@@ -38,10 +38,10 @@ class MemoBase : public Analysis {
   /// The section's version is the rule's: raise it whenever the rule changes.
   MemoBase(AnalysisContext context, Mode mode, Section section);
 
-  /// False for a dependency that the rule ignores. Only the others can tie a loop together.
+  /// False for a dependency that the rule ignores. Ignored edges do not form loops.
   virtual bool Reads(const Edge& /*edge*/) const { return true; }
-  /// Sets the values of a loop's members, which are in order. This one finds the least fixed point,
-  /// starting from zeroed values, which suits a monotone rule.
+  /// Sets the values of a loop's members, which are in order. The default finds the least fixed
+  /// point from zeroed values, which suits a monotone rule.
   virtual void ComputeLoop(std::span<const VertexId> members);
   /// For an eager rule that gives all members of some loops one value. True if it can tell, without
   /// visiting the others, that a change to this member leaves that value as it is.
@@ -57,8 +57,8 @@ class MemoBase : public Analysis {
 
   /// Makes the vertex clean. May throw Cancelled.
   void Demand(VertexId id);
-  /// Has the rule run again when the vertex is next demanded, even if its parents come out the
-  /// same. Tells no reader, so in a lazy memo the vertex must not be clean.
+  /// Forces the rule to run when the vertex is next demanded, even if its parents are unchanged.
+  /// Readers are not marked, so in a lazy memo the vertex must not be clean.
   void MarkDirty(VertexId id);
   /// Throws away every value.
   void Forget();
@@ -75,7 +75,7 @@ class MemoBase : public Analysis {
     kNew,
     /// Its own definition, or a parent's value, has changed.
     kDirty,
-    /// Something above it is dirty.
+    /// Something upstream is dirty, so the value may be out of date.
     kSuspect,
     kClean,
   };

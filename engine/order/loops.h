@@ -1,4 +1,4 @@
-// What may go round in a circle, and the order inside one.
+// Which cycles are allowed, and the order of the vertices inside one.
 //
 // A loop is a strongly connected component of the dependency relation: a v1 while loop, functions
 // that call each other, or a table whose initializer reads it.
@@ -44,7 +44,7 @@ class Numbering {
   boost::unordered_flat_map<VertexId, std::uint32_t> numbers_;
 };
 
-/// True for the edges that may point backward inside a loop. Without them it has no cycle.
+/// True for the edges that may point backward inside a loop. Without them a loop is acyclic.
 bool ClosesLoops(const Graph& graph, const Edge& edge);
 
 /// The members, sorted along every edge that does not close loops. Throws a `cycle` Refusal, with

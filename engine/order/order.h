@@ -1,7 +1,7 @@
 // A topological order of all vertices, kept under edits. A loop's members are adjacent in it.
 //
-// A new vertex goes straight after its last parent. An edge that points backward is mended by a
-// two-way search, which moves only what lies between its ends and is tied to them.
+// A new vertex goes straight after its last parent. An edge that points backward starts a two-way
+// search, which moves only the vertices that lie between its ends and are connected to them.
 #pragma once
 
 #include <span>
@@ -20,7 +20,7 @@ class Order {
   /// changed. Throws a `cycle` Refusal. Never costs much more than sorting from scratch.
   void Update();
 
-  /// None at the end. Next(VertexId::kNone) is the first.
+  /// Returns kNone at the end. Next(VertexId::kNone) is the first vertex.
   VertexId Next(VertexId id) const { return sequence_.Next(id); }
   /// As Graph::Exists(), once the order is up to date, and reading less memory.
   bool Contains(VertexId id) const { return sequence_.Contains(id); }
@@ -40,7 +40,7 @@ class Order {
     return loop != VertexId::kNone && LoopOf(Next(id)) == loop ? Next(id) : VertexId::kNone;
   }
   std::vector<VertexId> Members(VertexId unit) const;
-  /// The loop has no stand-in, initializer or function.
+  /// True if the loop has no stand-in, initializer or function.
   bool HasOnlyNodes(VertexId loop) const { return loops_[loop].only_nodes != 0; }
 
   /// False for a slot that the open batch has added.
@@ -91,7 +91,7 @@ class Order {
   Graph& graph_;
   Sequence sequence_;
   Column<Membership, VertexId> loops_;
-  /// Most graphs never have one, and so never read `loops_`.
+  /// Most graphs never have a loop, and so never read `loops_`.
   bool has_had_loops_ = false;
 
   // Scratch for one update.

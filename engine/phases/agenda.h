@@ -20,8 +20,8 @@ class Agenda {
   Agenda(const Graph& graph, const Ledger& ledger, Readiness& readiness, ChangeFeed& feed)
       : graph_(graph), ledger_(ledger), readiness_(readiness), feed_(feed) {}
 
-  /// Needs a settled engine. Costs what has changed since the last call, or the size of the
-  /// signature if that has changed.
+  /// Brings the lists up to date; the engine must be settled. Takes time linear in the changes
+  /// since the last call, or in the size of the signature if that has changed.
   void Update();
   /// In signature order, as of the last Update().
   auto Members(List list) const { return std::views::values(lists_[list]); }

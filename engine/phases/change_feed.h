@@ -1,4 +1,4 @@
-// Which vertices may answer differently than they did, for watchers to look at.
+// A log of the vertices whose readiness may have changed, for watchers, waits and the agenda.
 #pragma once
 
 #include <atomic>
@@ -41,14 +41,14 @@ class ChangeFeed {
     ids_.clear();
   }
 
-  /// Nothing if the cursor is out of date, or comes from another feed.
+  /// The vertices added since `cursor`. Returns nullopt if it is out of date, or from another feed.
   std::optional<std::span<const VertexId>> Since(Cursor cursor) const {
     if (!followed_ || cursor.epoch != epoch_ || cursor.position < dropped_) return std::nullopt;
     return std::span(ids_).subspan(cursor.position - dropped_);
   }
 
-  /// If false, every name stands for the vertices that it stood for. Since() must accept the
-  /// cursor.
+  /// True if the graph was edited since `cursor`, so names may resolve to other vertices. The
+  /// cursor must be one that Since() accepts.
   bool EditedSince(Cursor cursor) const { return cursor.edits != edits_; }
 
   Cursor Follow() {
@@ -69,7 +69,7 @@ class ChangeFeed {
   std::vector<VertexId> ids_;
 };
 
-/// For a reader with a list of things to follow: which of them depend on each vertex.
+/// Maps each vertex to the indexes of the followed targets that depend on it.
 class Interests {
  public:
   void Clear() { indexes_.clear(); }

@@ -1,4 +1,4 @@
-// What has been replaced, remembered by key, and which replacements hold which keys at present.
+// The results of analyzers, stored by key, and the present key of each replacement.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -15,8 +15,8 @@
 
 namespace phasor {
 
-/// Whether the reader's fingerprint, and so any key below it, depends on the edge. What a fed or
-/// replaced tensor would otherwise be makes no difference, unless that is a default argument.
+/// Whether the reader's fingerprint, and so any key downstream, depends on the edge. The node
+/// behind a fed or replaced tensor is ignored, unless it supplies an input's default value.
 inline bool CountsInKeys(const Graph& graph, const Edge& edge) {
   if (edge.kind != EdgeKind::kOwner) return edge.IsDependency();
   if (graph.Kind(edge.reader) != VertexKind::kFeed)
@@ -27,8 +27,8 @@ inline bool CountsInKeys(const Graph& graph, const Edge& edge) {
                              [&](const Edge& role) { return graph[role.source].edge_count == 1; });
 }
 
-/// Results are data, not memos. Their keys are fingerprints, so a release that changes the
-/// fingerprint rule must give the results of the replacements marked replaced their new keys.
+/// Unlike memos, results cannot be recomputed. Their keys are fingerprints, so a release that
+/// changes the fingerprint rule must move the results in use to their new keys.
 class Ledger : public Analysis {
  public:
   struct Outcome {
@@ -36,7 +36,7 @@ class Ledger : public Analysis {
     std::string value;
     /// Stands for the value in the keys downstream.
     Digest token;
-    /// When it was last known to be in use.
+    /// The last revision at which the result was known to be in use.
     Revision used = 0;
     /// A hash of the name of the tensor that it was given to, by which a reset finds it.
     std::uint64_t origin = 0;
@@ -44,32 +44,33 @@ class Ledger : public Analysis {
 
   Ledger(const Graph& graph, Journal& journal, ChangeFeed& feed);
 
-  // Results. Changing one leaves it to the caller to invalidate the key's holders.
+  // Results. After changing one, the caller must invalidate the replacements that hold its key.
 
   bool empty() const { return outcomes_.empty(); }
   const Outcome* Find(const Digest& key) const;
   void Remember(VertexId id, const Digest& key, std::string_view value, Revision revision);
-  /// Takes over a result from a backup, which does not say whether it was forced.
+  /// Adds a result from a backup. Backups do not record whether a result was forced.
   void Adopt(const Digest& key, Outcome outcome);
   void Forget(const Digest& key);
   std::vector<Digest> Keys() const;
-  /// The keys that nothing holds, of results that these replacements were given. Needs them
-  /// settled.
+  /// The keys of results that these replacements were once given, and that no replacement holds
+  /// now. The replacements must be settled.
   std::vector<Digest> PastKeys(std::span<const VertexId> replacements) const;
   /// True once the results that no replacement holds may have outgrown their bound.
   bool IsCrowded() const;
-  /// Forgets the longest unused of them. Every replacement must be settled.
+  /// Evicts the least recently used results that no replacement holds. Every replacement must be
+  /// settled.
   void Trim(Revision revision);
 
-  // Forced results: those whose key covers an unreplaced replacement. Only such a result can belong
-  // to a replacement that still waits for another. A key is a hash of the results upstream, so no
-  // forced result can lie below a result that is newer than all of them.
+  // Forced results: those accepted while a replacement upstream had no result. Only a forced result
+  // can belong to a replacement that still waits for another. A key hashes the results upstream, so
+  // no forced result can lie downstream of a result that is newer than every forced one.
 
-  /// The result that was just given is, or may be, forced.
+  /// Records that the result just given is, or may be, forced.
   void NoteForced() { counts_.Edit(0).unlisted_force = 1; }
-  /// After NoteForced(), lists every result as one that a forced result may cover.
+  /// If NoteForced() was called, records every present key as no newer than a forced result.
   void ListOlderKeys();
-  /// As of the last ListOlderKeys().
+  /// Whether any result may be forced, as of the last ListOlderKeys().
   bool MayHaveForced() const { return !older_keys_.empty(); }
   /// True if there may be forced results, and this replacement's result is newer than all of them.
   bool HasNewerResult(VertexId id) const { return (Marks(id) & kNewer) != 0; }
@@ -79,10 +80,10 @@ class Ledger : public Analysis {
   std::uint32_t replaced_count() const { return counts_[0].replaced; }
 
   bool IsReplaced(VertexId id) const { return (Marks(id) & kReplaced) != 0; }
-  /// It was replaced, and then its key changed.
+  /// True if the replacement had a result, and then its key changed.
   bool IsStale(VertexId id) const { return Marks(id) == kWasReplaced; }
   std::vector<VertexId> Holders(const Digest& key) const;
-  /// Notes the replacement's present key, and answers the result that is kept under it.
+  /// Records the replacement's present key. Returns the result stored under it, or null.
   const Outcome* Hold(VertexId id, const Digest& key);
   /// Forgets which key the replacement holds.
   void Release(VertexId id);
@@ -91,21 +92,22 @@ class Ledger : public Analysis {
 
   // Settling.
 
-  /// Its key, or what its needs wait for, may have changed.
+  /// Queues a replacement whose key, or what its needs wait for, may have changed.
   void Unsettle(VertexId id);
-  /// Has NextUnsettled() give those that are unsettled now in topological order.
+  /// Sorts the queue, so that NextUnsettled() follows the topological order.
   void SortUnsettled(const Order& order);
-  /// One of those, or none.
+  /// The next replacement in the queue, or kNone.
   VertexId NextUnsettled() const {
     return unsettled_.empty() ? VertexId::kNone : unsettled_.back();
   }
   void MarkSettled();
   bool IsSettled() const;
-  /// True if, since the last call, results have come that a replacement with no key might hold.
+  /// True if, since the last call, results have appeared that might belong to a replacement whose
+  /// key has not been computed.
   bool TakeRecheck() { return std::exchange(recheck_, false); }
   /// The replacements whose marks have changed since the last call.
   std::vector<VertexId> TakeFlipped() { return std::exchange(flipped_, {}); }
-  /// Those that a rollback has affected.
+  /// The replacements that a rollback has affected since the last call.
   std::vector<VertexId> TakeUndone() { return std::exchange(undone_, {}); }
 
   void Invalidate(const Changes& changes) override;
@@ -129,7 +131,7 @@ class Ledger : public Analysis {
   std::uint8_t Marks(VertexId id) const { return marks_.Has(id) ? marks_[id] : 0; }
   void SetMarks(VertexId id, std::uint8_t marks);
   std::uint32_t CountReplaced() const;
-  /// Journaled; nothing forgets the key.
+  /// Sets the key's result, or with nullopt erases it. Journaled.
   void Change(const Digest& key, std::optional<Outcome> outcome);
   std::optional<Outcome> Exchange(const Digest& key, std::optional<Outcome> outcome);
   /// What `older_keys_` will be after ListOlderKeys().

@@ -58,7 +58,7 @@ struct AllFindings {
   std::uint8_t upstream = 0;
 
   Findings operator[](Walk walk) const { return walk == Walk::kTarget ? target : initializer; }
-  /// True if that adds anything.
+  /// Merges `other` in. Returns true if that changed anything.
   bool Join(AllFindings other) {
     const AllFindings before = *this;
     target.Join(other.target);
@@ -74,20 +74,21 @@ class Readiness : public Memo<AllFindings> {
   Readiness(AnalysisContext context, Ledger& ledger, ChangeFeed& feed);
 
   Findings Of(VertexId id, Walk walk = Walk::kTarget) { return Get(id)[walk]; }
-  /// What the walks from a replacement's needs find. It can run when this is ready.
+  /// The findings of a replacement's needs. The replacement can run when they are ready.
   Findings OfNeeds(VertexId replacement);
   /// False if the ledger surely has no result under the replacement's key. It computes no key,
   /// and must follow Propagate().
   bool MayHaveResult(VertexId replacement) const;
 
-  /// The walk that goes on at the edge's parent when `walk` is at its reader, if any does.
+  /// The kind of walk that continues from the edge's reader to its parent. Returns nullopt if
+  /// `walk` does not follow the edge.
   std::optional<Walk> Step(const Edge& edge, Walk walk) const;
   /// The flags that arise at the vertex itself.
   std::uint32_t OwnFlags(VertexId id) const;
 
  private:
   AllFindings Compute(VertexId id) override;
-  /// The vertex's own flags and what its parents have found, but for those in `skipped_loop`.
+  /// The vertex's own flags, joined with the findings of its parents outside `skipped_loop`.
   AllFindings Gather(VertexId id, VertexId skipped_loop = VertexId::kNone) const;
   /// What the reader takes over from the edge's parent.
   AllFindings Through(const Edge& edge) const;
@@ -104,10 +105,10 @@ class Readiness : public Memo<AllFindings> {
 
   Ledger& ledger_;
   ChangeFeed& feed_;
-  /// For each loop whose members all find the same: a few that between them bring it all in. They
-  /// are only hints, and are checked at each use.
+  /// For each loop whose members all have the same findings, its witnesses: a few members that
+  /// together account for those findings. They are only hints, and are checked at each use.
   boost::unordered_flat_map<VertexId, boost::container::small_vector<VertexId, 2>> witnesses_;
-  /// The same for a node with many edges: the slots of a few that bring in all that it finds.
+  /// The witnesses of a node with many edges: the slots of a few that account for all its findings.
   boost::unordered_flat_map<VertexId, std::vector<std::uint32_t>> witness_slots_;
 };
 

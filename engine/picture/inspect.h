@@ -1,4 +1,4 @@
-// Finding one thing in a graph, and what to say about it. Every list here is cut short.
+// Searching a graph, and the details of one target. Every list here has a bounded length.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ struct Hit : Item {
 std::vector<Hit> Search(Engine& engine, std::string_view text, std::size_t most);
 
 struct Details : Item {
-  /// Of the target's first component.
+  /// The node and op of the target's first component.
   std::string node;
   std::string op;
   /// Empty unless the target is a replacement.

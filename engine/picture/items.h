@@ -1,5 +1,4 @@
-// What the files of this folder share: how a vertex stands, and what to call it.
-// All of it needs a settled state.
+// Helpers for this folder: the state and the label of a vertex. The engine must be settled.
 #pragma once
 
 #include <optional>
@@ -16,26 +15,26 @@ State StateOf(Findings findings);
 
 Item ReplacementItem(EngineState& state, VertexId replacement);
 
-/// Tells how nodes stand, for the length of one question.
+/// Computes the states of nodes. Use one object for one question.
 class NodeStates {
  public:
   explicit NodeStates(EngineState& state) : state_(state) {}
 
-  /// As StateOf(), but an error is only kOutside while the signature has none.
+  /// As StateOf(), but an error becomes kOutside if nothing in the signature has an error.
   State Of(Findings findings);
-  /// A node answers as its replacement, if it has one.
+  /// Describes the node's replacement if it has one, and otherwise the node.
   Item ItemOf(VertexId node);
 
  private:
   EngineState& state_;
-  /// Found at the first error, since it costs the signature.
+  /// Computed at the first error, since it takes a pass over the signature.
   std::optional<bool> signature_has_error_;
 };
 
 /// Marks a node's box as an input or output, if the node is one, and says so in the subtitle.
 void AddRole(const Graph& graph, VertexId node, Box& box);
 
-/// Its first component, since `@name` would find an output of the same name first.
+/// The target for an input: its first component, since `@name` would prefer an output of that name.
 std::string InputTarget(const Graph& graph, VertexId input);
 
 bool IsOneReplacement(const Graph& graph, std::span<const VertexId> starts);
@@ -61,8 +60,8 @@ struct Wait {
 
 Wait FindWait(EngineState& state, std::string_view target);
 
-/// Keeps both ends of a path of more than `most` steps. Answers how many were taken out, from
-/// the place `most / 2` on.
+/// Shortens a path to `most` steps by removing its middle, from index `most / 2` on. Returns how
+/// many steps were removed.
 std::size_t ShortenPath(std::vector<std::string>& path, std::size_t most);
 
 }  // namespace phasor::picture

@@ -1,4 +1,4 @@
-// How a graph is called: what `status` and the page say of a model that someone was handed.
+// A graph's inputs and outputs, as `status` and the page show them.
 #pragma once
 
 #include <cstddef>
@@ -12,10 +12,10 @@ namespace phasor::picture {
 /// An input or an output.
 struct Port {
   std::string name;
-  /// What stands for it in a question.
+  /// The target that names this port in a question.
   std::string target;
-  /// Of each component, as far as the graph states it: "float[?,3]", "int64[?,2], string,
-  /// int64[2]".
+  /// The type of each component, as far as the graph states it: "float[?,3]", or for a sparse
+  /// tensor "int64[?,2], string, int64[2]".
   std::string type;
 };
 
@@ -26,7 +26,7 @@ struct Outline {
   std::vector<Port> outputs;
 };
 
-/// With the first `most` inputs and outputs.
+/// Lists only the first `most` inputs and outputs.
 Outline GetOutline(const Engine& engine, std::size_t most);
 
 }  // namespace phasor::picture

@@ -12,9 +12,10 @@
 
 namespace phasor::picture {
 
-/// A replacement is replaced, runnable or blocked, and anything else ready or waiting, unless its
-/// walk has an error. A node with an error that the signature never meets, as a SavedModel's saver
-/// has, is outside. Where one box stands for several, the latest in this list wins.
+/// A replacement is kReplaced, kRunnable or kBlocked, and anything else kReady or kWaiting, unless
+/// its walk has an error. kOutside is a node with an error that no walk from the signature reaches,
+/// such as a SavedModel's saver. A box for several nodes takes the state that comes last in this
+/// list.
 enum class State : std::uint8_t {
   kOutside,
   kReady,
@@ -40,7 +41,7 @@ std::string_view Word(State state);
 std::string_view Word(Role role);
 std::string_view Word(Line line);
 
-/// Something that can be asked about, and how it stands.
+/// A target and its state.
 struct Item {
   std::string target;
   State state = State::kReady;
@@ -54,7 +55,7 @@ struct Box : Item {
   std::string subtitle;
   /// The name scope that it lies in. For Role::kScope, the one that it opens.
   std::string scope;
-  /// Of Picture::columns, if there are any.
+  /// An index into Picture::columns, if there are any.
   std::uint32_t column = 0;
   /// On the chain or path that the picture is about.
   bool marked = false;
@@ -67,7 +68,7 @@ struct Box : Item {
 };
 
 struct Arrow {
-  /// Places in Picture::boxes.
+  /// Indexes into Picture::boxes.
   std::uint32_t from = 0;
   std::uint32_t to = 0;
   Line line = Line::kData;
@@ -100,7 +101,7 @@ bool HasAnalyzers(const Engine& engine);
 /// A lane is an output, or anything else that nothing reads, with all that it depends on.
 struct PhasesRequest {
   std::uint32_t first_lane = 0;
-  /// No lane is begun past this many boxes, and none goes on past twice as many.
+  /// No lane is started after this many boxes, and lanes are cut off at twice as many.
   std::uint32_t boxes = 0;
   /// Only lanes with an analyzer that is "stale", or whose state has this word.
   std::string only;

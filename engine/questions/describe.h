@@ -52,7 +52,7 @@ struct NodeDescription {
 
 NodeDescription DescribeNode(const Engine& engine, std::string_view node);
 
-/// The maintained topological order, back edges aside.
+/// The nodes in the maintained topological order, which ignores back edges.
 std::vector<std::string_view> GetOrder(const Engine& engine);
 
 /// Writes the binary GraphDef, nodes in order of creation, in pieces of about a megabyte.

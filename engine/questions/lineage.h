@@ -27,7 +27,7 @@ enum class Scheme : std::uint8_t {
   kTft,
 };
 
-/// In hex. Only kTft may answer nothing, where tf.Transform has no key.
+/// Returns the fingerprint in hex. For kTft, returns nullopt where tf.Transform has no key.
 std::optional<std::string> GetFingerprint(Engine& engine, std::string_view target, Scheme scheme);
 
 }  // namespace phasor

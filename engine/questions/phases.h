@@ -42,7 +42,7 @@ struct TargetError {
 struct Runnable {
   std::vector<Job> jobs;
   std::vector<std::string> table_initializers;
-  /// How many replacements are in the other two states.
+  /// How many replacements are replaced, and how many are blocked.
   std::uint32_t replaced = 0;
   std::uint32_t blocked = 0;
   /// The first few replacements and initializers that can never run as the graph stands.
@@ -55,8 +55,8 @@ Runnable GetRunnable(Engine& engine);
 /// Takes constant time on a settled engine, unless it refuses.
 bool IsReady(Engine& engine, std::string_view target);
 
-/// IsReady(), but only where that is sure to be quick: nothing if the engine is not settled, the
-/// target is unknown, or IsReady() would refuse it.
+/// A constant-time IsReady(). Returns nullopt if the engine is not settled, the target is unknown,
+/// or IsReady() would refuse it.
 std::optional<bool> PeekReady(Engine& engine, std::string_view target);
 
 struct Why {
@@ -76,7 +76,7 @@ struct Why {
 /// Refused only for a target that does not exist.
 Why ExplainWait(Engine& engine, std::string_view target);
 
-/// The JSON text that a replacement was given; nothing if it has none or is not replaced.
+/// The JSON text that a replacement was given. Returns nullopt if it has no value or no result.
 std::optional<std::string> GetValue(Engine& engine, std::string_view target);
 
 struct Advance {

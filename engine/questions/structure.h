@@ -50,7 +50,8 @@ class TopologyView {
   static TopologyView Make(const Engine& engine, const EdgeChoice& edges);
 
   Result<Neighbors> NeighborsOf(std::string_view node) const;
-  /// The same for each of these in turn, and quicker. What `visit` gets lasts for that call.
+  /// As NeighborsOf() for each node in turn, but quicker. The argument of `visit` is valid only
+  /// during that call.
   void ForEach(std::span<const std::string_view> nodes,
                const std::function<void(const Result<Neighbors>&)>& visit) const;
 

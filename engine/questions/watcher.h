@@ -29,18 +29,19 @@ struct WatchLine {
   std::vector<TargetError> errors;
 };
 
-/// Holds only what it last reported, so polling rarely merges revisions and costs no more memory.
-/// It keeps no pointer to the engine, and may be polled with a restored copy of the same graph.
+/// Stores only the state that it last reported. Infrequent polls merge revisions, and use no extra
+/// memory. It keeps no pointer to the engine, and may be polled with a restored copy of the graph.
 class Watcher {
  public:
-  /// No targets: the tensors of outputs and needs, and the initializers, as the signature changes.
+  /// With no targets, follows the tensors of outputs and needs, and the initializers, as the
+  /// signature changes.
   explicit Watcher(std::vector<std::string> targets);
   ~Watcher();
   Watcher(Watcher&& other) noexcept;
   Watcher& operator=(Watcher&& other) noexcept;
 
-  /// The first call gives a snapshot. Later calls give nothing if no list has changed, and cost
-  /// what changed in between.
+  /// The first call returns a snapshot. Later calls return nullopt if no list has changed, and take
+  /// time linear in the changes since the previous call.
   std::optional<WatchLine> Poll(Engine& engine);
 
  private:

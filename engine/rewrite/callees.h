@@ -12,7 +12,7 @@
 
 namespace phasor::rewrite {
 
-/// An amount of graph. It saturates, since nested calls can multiply without bound.
+/// A count of nodes and bytes. Addition saturates, since nested calls can multiply without bound.
 struct Bulk {
   std::uint64_t nodes = 0;
   std::uint64_t bytes = 0;
@@ -21,13 +21,13 @@ struct Bulk {
 };
 
 struct Callee {
-  /// Why the call must stay a call; empty if it need not.
+  /// Why the call cannot be inlined; empty if it can.
   std::string obstacle;
   tf::Instance body;
   /// The nodes that must have run for the call to be done, besides those that give its results.
   std::vector<tf::Instance::Source> must_run;
   bool writes = false;
-  /// Of the body alone, and with every nested call inlined too.
+  /// `own` is the size of the body alone, and `whole` its size with every nested call inlined.
   Bulk own;
   Bulk whole;
 };

@@ -1,4 +1,5 @@
-// Who names nodes from outside the graph: the user, the signature and the rest of the file.
+// References to nodes from outside the graph: by the user, the signature and the rest of the file.
+// A rewrite must keep these references working.
 #pragma once
 
 #include <string>
@@ -11,7 +12,7 @@
 
 namespace phasor::rewrite {
 
-/// Why a node stays. It is put into words only if it is reported.
+/// Why a node is kept. It is formatted only if it is reported.
 struct Reason {
   /// A literal, with at most one `{}` for the subject.
   const char* format = nullptr;
@@ -21,15 +22,15 @@ struct Reason {
 };
 
 struct Claim {
-  /// What `prune` makes of it. Every other pass honours all claims alike.
+  /// How `prune` treats the claim. Every other pass honours all claims alike.
   enum class Strength : std::uint8_t {
-    /// It goes unless something else needs it.
+    /// The node is removed unless something else needs it.
     kNamed,
-    /// It stays, unless protection is off.
+    /// The node stays, unless protection is off.
     kKept,
     /// As kKept, and it must go on working with the inputs that it has now.
     kRunsAlone,
-    /// It is what `prune` keeps.
+    /// The node is one of the targets of `prune`.
     kTarget,
   };
 
@@ -54,7 +55,7 @@ class Claims {
   Claims(const Claims&) = delete;
   Claims& operator=(const Claims&) = delete;
 
-  /// By node, and for each the user's first.
+  /// Sorted by node. For each node, the user's claims come first.
   const std::vector<Claim>& all() const { return claims_; }
   std::span<const Claim> On(VertexId node) const;
   bool IsFetched(Endpoint tensor) const;
@@ -67,13 +68,14 @@ class Claims {
   bool HasNodesNamedByAuthor() const { return !named_by_author_.empty(); }
   const std::vector<Tie>& ties() const { return ties_; }
 
-  /// The graph's, but without an object graph if the rewrite changes what the model computes.
+  /// The graph's envelope, without its object graph if the rewrite changes what the model computes.
   const tf::Envelope& envelope() const { return envelope_; }
   /// The key of the file's signature that the graph's own mirrors, or empty.
   const std::string& own_signature() const { return own_signature_; }
-  /// True if the user has given it up by name.
+  /// True if the user has asked to drop the signature, saver, init op or assets that hold
+  /// `mention`.
   bool IsDropped(const tf::Mention& mention) const;
-  /// The tensors and nodes of the graph that it names.
+  /// The tensors and nodes of the graph that `mention` names.
   std::vector<Endpoint> Resolve(const tf::Mention& mention) const;
 
  private:

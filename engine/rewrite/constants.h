@@ -13,7 +13,7 @@ struct Substitution {
   NewNode constant;
 };
 
-/// Has each tensor's readers read the constant, which is live in the same branch and frame. A node
+/// Points each tensor's readers at its constant, which is live in the same branch and frame. A node
 /// with no other result or purpose becomes the constant. A tensor that is fetched keeps its name.
 void WriteConstants(Draft& draft, std::span<const Substitution> substitutions,
                     const Claims& claims);

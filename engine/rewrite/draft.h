@@ -27,7 +27,7 @@ struct EndpointHash {
 using TensorSet = boost::unordered_flat_set<Endpoint, EndpointHash>;
 using TensorMap = boost::unordered_flat_map<Endpoint, Endpoint, EndpointHash>;
 
-/// What passes ask of a definition.
+/// The properties of a definition that passes need.
 struct Traits {
   /// Null for an unknown op.
   const tf::OpFacts* facts = nullptr;
@@ -62,7 +62,7 @@ class Draft {
   bool Has(VertexId id) const { return slots_[Index(id)].definition != 0; }
   bool IsAdded(VertexId id) const { return Index(id) >= graph_.capacity(); }
   bool IsRemoved(VertexId id) const { return slots_[Index(id)].inputs == kRemoved; }
-  /// True, too, for a node that was added or removed.
+  /// Also true for a node that was added or removed.
   bool HasNewInputs(VertexId node) const { return slots_[Index(node)].inputs != 0; }
   bool HasNewDefinition(VertexId node) const {
     return slots_[Index(node)].definition >= graph_.definitions().capacity();
@@ -88,7 +88,7 @@ class Draft {
     return nodes;
   }
 
-  /// None if there is no such node, or no longer.
+  /// Returns kNone if there is no such node, or it was removed.
   VertexId Find(std::string_view name) const;
   std::string_view Name(VertexId id) const {
     return IsAdded(id) ? names_[Index(id) - graph_.capacity()] : graph_.Name(id);
@@ -100,7 +100,7 @@ class Draft {
     return HasNewDefinition(node) ? definitions_[number - graph_.definitions().capacity()]
                                   : graph_.definitions()[DefinitionId{number}];
   }
-  /// Quicker than TraitsOf(), where few nodes matter.
+  /// Quicker than TraitsOf(), for a pass that needs only the op's class.
   tf::OpClass ClassOf(VertexId node) {
     return HasNewDefinition(node)
                ? TraitsOf(node).op_class
@@ -120,12 +120,13 @@ class Draft {
   std::vector<Endpoint> CopyInputs(VertexId node) const;
 
   bool IsRef(Endpoint tensor);
-  /// Without the ref. Nothing where the op or its attributes do not tell.
+  /// The type, without any ref qualifier. Returns nullopt if the op and attributes do not determine
+  /// it.
   std::optional<tf::DataType> TypeOf(Endpoint tensor);
   std::optional<std::int32_t> OutputCount(VertexId node);
   std::optional<std::vector<std::int64_t>> ShapeOf(Endpoint tensor) const;
 
-  /// A name that is, or was, taken gets a number appended. The details must be canonical.
+  /// Adds a node, appending a number if its name is or was taken. The details must be canonical.
   VertexId Add(std::string_view name, tf::Definition definition,
                std::span<const Endpoint> inputs = {});
   void Redefine(VertexId node, tf::Definition definition);
@@ -134,8 +135,8 @@ class Draft {
   /// Whatever reads it must be removed or rewired too.
   void Remove(VertexId node);
 
-  /// Has each reader of `sources` read `moved(input)` in place of each of its inputs. Other nodes
-  /// may be visited too.
+  /// In each reader of `sources`, replaces each input with `moved(input)`. Other nodes may be
+  /// visited too.
   template <typename Map>
   void Rewire(std::span<const VertexId> sources, const Map& moved) {
     std::vector<Endpoint> rewired;
@@ -161,9 +162,10 @@ class Draft {
  private:
   /// Both are zero for a vertex that is not a node.
   struct Slot {
-    /// The graph's DefinitionId, or past those a place in `definitions_`. Zero once removed.
+    /// The graph's DefinitionId; higher numbers index `definitions_`. Zero once the node is
+    /// removed.
     std::uint32_t definition = 0;
-    /// A place in `inputs_`; zero while the graph's edges hold.
+    /// An index into `inputs_`; zero while the node has its original inputs.
     std::uint32_t inputs = 0;
   };
   static constexpr std::uint32_t kRemoved = 1;

@@ -43,8 +43,8 @@ void WalkUpstream(const Draft& draft, Walk<VertexId>& walk, const Visit& visit) 
 /// By node: true for `starts` and for whatever depends on them.
 std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> starts);
 
-/// By node: true if waiting for it means more than getting its values, because it may be dead, be
-/// in a loop, or follow a write.
+/// By node: true if a control edge from it matters, because the node may be dead, be in a loop, or
+/// follow a write.
 std::vector<bool> WorthWaitingFor(Draft& draft);
 
 enum class Enclosure : std::uint8_t { kNone, kBranch, kLoop };

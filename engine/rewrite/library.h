@@ -26,10 +26,10 @@ class Library {
  public:
   explicit Library(const Graph& graph) : graph_(graph) {}
 
-  /// None unless the library defines it.
+  /// Returns kNone unless the library defines the function.
   VertexId Find(std::string_view name) const;
   const tf::Function& Parsed(VertexId function);
-  /// Of an op or a function. Null for an unknown op.
+  /// The OpDef of an op, or the signature of a function. Null for an unknown op.
   const tf::OpFacts* FactsOf(std::string_view op);
   /// The functions that these nodes run, at any depth.
   std::vector<const tf::Function*> CalledBy(std::span<const tf::Definition> nodes);

@@ -17,14 +17,14 @@ struct NewNode {
   operator tf::Definition() const { return {op, details}; }
 };
 
-/// Hands its inputs on: an Identity, an IdentityN, or for no types a NoOp.
+/// A node that forwards its inputs: an Identity, an IdentityN, or for no types a NoOp.
 NewNode PassThrough(std::span<const tf::DataType> types, std::string_view device);
 NewNode Identity(tf::DataType type, std::string_view device);
 NewNode NoOp(std::string_view device);
 /// `json` must fit the type.
 NewNode Constant(tf::DataType type, std::string_view json);
 
-/// `successor`, with what `before` says of its placement and of its results' shapes.
+/// Returns `successor` with the device, colocation and output shapes of `before`.
 NewNode Succeed(tf::Definition before, const NewNode& successor);
 
 /// A control input that is live just when `tensor` is. A Switch needs an Identity added for that.

@@ -16,7 +16,7 @@ struct Job {
   Job(const Graph& graph, const RewriteOptions& asked)
       : options(asked), draft(graph), claims(graph, asked) {}
 
-  /// Notes for the report that a pass has left the node alone. Its first reason counts.
+  /// Records that a pass has left the node alone. The report gives the first reason for each node.
   void Protect(VertexId node, Reason reason) { protections.emplace_back(node, reason); }
   bool IsGone(Endpoint tensor) const { return !draft.Has(tensor.vertex) || dead.contains(tensor); }
 
@@ -32,7 +32,7 @@ struct Job {
     bool in_branch;
   };
   std::vector<Cut> cuts;
-  /// Tensors that a cut or an assumption has given another source, so that their roles lapse.
+  /// Tensors that a cut or an assumption has overridden, and that so lose their signature roles.
   TensorSet overridden;
   /// Outputs of remaining nodes that are never produced.
   TensorSet dead;
@@ -43,7 +43,7 @@ struct Job {
 
 /// Turns each `--cut` tensor into a Placeholder.
 void MakeCuts(Job& job);
-/// Refuses cuts that what remains cannot run with.
+/// Refuses cuts with which the remaining graph could not run.
 void CheckCuts(Job& job);
 /// Turns each `--assume` tensor into a Const.
 void FixAssumptions(Job& job);
@@ -52,12 +52,13 @@ void FixAssumptions(Job& job);
 void CheckDrops(Job& job);
 /// The sum that tf::Envelope::saved_nodes is compared with.
 std::uint64_t DigestNodes(Draft& draft);
-/// Refuses a model that only its object graph made usable. `meta_graph` is without that.
+/// Refuses a model that is unusable without its object graph, which `meta_graph` already lacks.
 void CheckRunsWithoutObjectGraph(Draft& draft, std::string_view meta_graph);
 
 /// What variables, tables and other resources need besides their inputs: their initializers.
 std::vector<Tie> FindInitializerTies(Job& job);
-/// By node, one that is placed with it, or none. Empty if no node is placed with another.
+/// For each node, one node whose `_class` attribute names it, or kNone. Empty if no node has that
+/// attribute.
 std::vector<VertexId> FindColocations(Draft& draft);
 
 /// The functions that the rewrite leaves without a use, and after `prune` all that have none.

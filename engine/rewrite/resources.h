@@ -21,7 +21,8 @@ bool MakesHandle(Draft& draft, VertexId node);
 /// node's.
 std::string ResourceKey(tf::Definition handle, std::string_view node_name);
 
-/// The resources that running `nodes` touches, in functions too: the name of a handle, by key.
+/// The resources that running `nodes` touches, in functions too. Maps each ResourceKey() to the
+/// name of one of its handles.
 std::map<std::string, std::string> ResourcesUsedBy(Draft& draft, std::span<const VertexId> nodes);
 
 }  // namespace phasor::rewrite

@@ -31,8 +31,8 @@ struct RewriteOptions {
   bool protect = true;
   /// How many names each list of the report may have. The counts are always whole.
   std::uint32_t report_limit = 1000;
-  /// Where neither a signature nor `keep` says what is fed and fetched, an Identity that its author
-  /// named may be. The safe passes always keep it; this makes named passes do so too.
+  /// If neither a signature nor `keep` says what is fed and fetched, an Identity that its author
+  /// named might be. The safe passes always keep such nodes; this makes named passes keep them too.
   bool keep_named_identities = false;
 };
 

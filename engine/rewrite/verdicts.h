@@ -22,15 +22,15 @@ class Verdicts {
   std::optional<std::int32_t> TakenBy(VertexId node) const;
   /// The value of a bool or integer scalar, whenever it is live.
   std::optional<std::int64_t> ValueOf(Endpoint tensor) const;
-  /// True for a constant that is always live and waits for nothing, so that nothing need wait for
-  /// it.
+  /// True for a constant that is always live and has no dependencies, so that a control edge from
+  /// it can be dropped.
   bool IsFree(VertexId node) const { return facts_[Index(node)].free; }
 
  private:
   struct Facts {
     std::optional<std::int64_t> value;
     std::int32_t taken = -1;
-    /// Of a Merge.
+    /// Counted only for a Merge.
     std::uint32_t dead_inputs = 0;
     bool dead = false;
     bool free = false;

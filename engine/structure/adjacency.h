@@ -81,7 +81,7 @@ class Adjacency {
   std::vector<VertexId> terminals_;
 };
 
-/// Ascending.
+/// Sorts in ascending order of `key`.
 void SortNodes(const Graph& graph, SortKey key, std::span<VertexId> nodes);
 
 std::vector<std::string_view> NameViews(const Graph& graph, std::span<const VertexId> nodes);

@@ -10,7 +10,7 @@
 
 namespace phasor {
 
-/// For a step of the search that has nothing to do.
+/// A callback for a step of the search that has nothing to do.
 inline constexpr auto kDoNothing = [](auto) {};
 
 class DepthFirst {

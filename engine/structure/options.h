@@ -19,7 +19,7 @@ struct EdgeChoice {
   bool skip_back = false;
   /// Hides each of the graph's edges from the one node to the other.
   std::vector<NamedEdge> skipped;
-  /// Ephemeral edges, which nothing hides.
+  /// Edges that exist only for this question. The options above never hide them.
   std::vector<NamedEdge> extra;
   /// Ignore a pair that names a missing node, instead of refusing it as `unknown-node`.
   bool drop_invalid = false;

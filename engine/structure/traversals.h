@@ -36,7 +36,7 @@ class Traversals final : public Analysis {
 
   void Invalidate(const Changes& changes) override;
   std::size_t bytes() const override;
-  /// Searching again is as quick as reading an order from disk.
+  /// Nothing is stored, since searching again is as quick as reading an order from disk.
   void Save(SnapshotWriter& /*writer*/) const override {}
   void Restore(SnapshotReader& /*reader*/) override {}
   void CheckInvariants() override;
@@ -60,7 +60,7 @@ class Traversals final : public Analysis {
   std::list<Entry> entries_;
   /// HashWiring() of each node that an entry lists, as of the last question.
   Column<std::uint64_t, VertexId> wiring_;
-  /// Since the last question, each once.
+  /// The vertices touched since the last question, each once.
   std::vector<VertexId> touched_;
   Column<bool, VertexId> is_touched_;
 };

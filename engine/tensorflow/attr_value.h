@@ -47,7 +47,7 @@ struct FunctionRef {
 };
 
 /// A view of bytes that passed CanonicalDetails() or CanonicalFunction(), so reading cannot fail.
-/// Each accessor answers nothing for a value of another type.
+/// Each accessor returns nullopt, or an empty list, for a value of another type.
 class AttrValue {
  public:
   AttrValue() = default;
@@ -59,7 +59,7 @@ class AttrValue {
   std::optional<std::int64_t> Int() const;
   std::optional<bool> Bool() const;
   std::optional<DataType> Type() const;
-  /// Each dimension, -1 where unknown. Nothing, too, for a shape of unknown rank.
+  /// Each dimension, -1 where unknown. Also returns nullopt for a shape of unknown rank.
   std::optional<std::vector<std::int64_t>> Shape() const;
   /// The serialized TensorProto.
   std::optional<std::string_view> Tensor() const;

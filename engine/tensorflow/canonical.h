@@ -12,7 +12,7 @@
 
 namespace phasor::tf {
 
-/// `bytes` itself if it is canonical, which one pass over the tags tells; else a view of `scratch`.
+/// Returns `bytes` if they are canonical, which takes one pass to tell; else a view of `scratch`.
 std::string_view Canonical(const MessageType& type, std::string_view bytes, std::string& scratch);
 
 /// The message that merging the `pieces` in order gives.

@@ -11,7 +11,7 @@
 
 namespace phasor::tf {
 
-/// Nothing unless the node is a Const that holds a scalar bool. The details must be canonical.
+/// The value of a Const that holds a scalar bool, else nullopt. The details must be canonical.
 std::optional<bool> ConstantBool(Definition node);
 /// Likewise, for a scalar of any integer type whose value fits.
 std::optional<std::int64_t> ConstantInt(Definition node);

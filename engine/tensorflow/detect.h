@@ -15,7 +15,8 @@ bool LooksLikeText(std::string_view bytes);
 /// or damaged. Looks at a bounded sample.
 std::optional<Message> GuessBinaryMessage(std::string_view bytes);
 
-/// For a file that did not load: what it is instead and what to do, if it is a well-known mistake.
+/// For a file that did not load: says what it is and what to do, if it is a commonly confused
+/// format.
 std::optional<std::string_view> ExplainForeignFile(std::string_view bytes);
 
 }  // namespace phasor::tf

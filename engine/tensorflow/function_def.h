@@ -22,7 +22,8 @@ struct BodyRef {
   /// The `arg` and `i` of `node:arg:i`; see OpFacts::OutputPort().
   std::string_view output_arg;
   std::int32_t output_index = 0;
-  /// It tells `list` from `list:0`. Empty for a result that the function does not return.
+  /// The reference as written, which tells `list` from `list:0`. Empty for a result that the
+  /// function does not return.
   std::string_view written;
 };
 

@@ -16,7 +16,7 @@ namespace phasor::tf {
 /// A body in which no attribute is a placeholder, and each list is spelled out tensor by tensor.
 struct Instance {
   struct Source {
-    /// Into `nodes`; or, counting on from their end, into `arguments`.
+    /// An index into `nodes`. From `nodes.size()` on, it indexes `arguments`.
     std::uint32_t index;
     /// -1 for a control input.
     std::int32_t port;

@@ -13,7 +13,7 @@
 
 namespace phasor::tf {
 
-/// One entry that stands or falls as a whole, such as a sparse input or a variable's record.
+/// One entry that is kept or dropped as a whole, such as a sparse input or a variable's record.
 struct Mention {
   enum class Role : std::uint8_t {
     kInput,
@@ -33,21 +33,21 @@ struct Mention {
   std::string_view owner;
   /// The key of a signature's input or output.
   std::string_view key;
-  /// Each string in the entry, at any depth, since a collection may hold any message. Those that
-  /// name no node mean something else.
+  /// Each string in the entry, at any depth, since a collection may hold any message. Some of them
+  /// may not be node names.
   std::vector<std::string_view> strings;
 };
 
-/// `meta_graph` is an Envelope's `meta_graph_rest`, here and below. Gives it without the entries
-/// that `keep` declines, and without the signatures and collections that this leaves empty. What an
-/// object graph refers to is visited, but always stays.
+/// Returns `meta_graph` without the entries for which `keep` is false, and without the signatures
+/// and collections that this leaves empty. What an object graph refers to is visited, but always
+/// stays. Here and below, `meta_graph` is an Envelope's `meta_graph_rest`.
 std::string FilterMentions(std::string_view meta_graph,
                            const std::function<bool(const Mention&)>& keep);
 
 struct TensorInfo {
   std::string name;
   DataType type = DataType::kInvalid;
-  /// Nothing for an unknown rank.
+  /// Unset for an unknown rank.
   std::optional<std::vector<std::int64_t>> shape;
 };
 

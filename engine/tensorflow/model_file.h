@@ -25,8 +25,9 @@ struct Envelope {
   /// The SavedModel without the chosen meta graph, and where that stood among the others.
   std::string saved_model_rest;
   std::uint32_t meta_graph_index = 0;
-  /// With an object graph: the sum of DigestNode() over top-level nodes that compute what it does.
-  /// It tells whether they have been edited since. Zero if that is not known.
+  /// For a model with an object graph: the sum of DigestNode() over the top-level nodes, from when
+  /// they were known to agree with it. A different sum means that they were edited. Zero if
+  /// unknown.
   std::uint64_t saved_nodes = 0;
 
   bool operator==(const Envelope&) const = default;
@@ -35,7 +36,7 @@ struct Envelope {
   std::string Encode() const;
   static Envelope Decode(std::string_view bytes);
 
-  /// The serialized `stripped_op_list`, or nothing.
+  /// The serialized `stripped_op_list`, or empty.
   std::string_view OpList() const;
 };
 

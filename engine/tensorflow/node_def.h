@@ -46,7 +46,8 @@ void JoinNode(std::string_view name, Definition definition,
 /// already, and otherwise a view of `scratch`.
 std::string_view CanonicalDetails(std::string_view details, std::string& scratch);
 
-/// Appends a device and attributes as details, which are canonical if they are, and in name order.
+/// Appends a device and attributes as details. The result is canonical if the attributes are
+/// canonical and in name order.
 void AppendDetails(std::string_view device, std::span<const Attr> attrs, std::string& out);
 /// The canonical details, of attributes in any order.
 std::string MakeDetails(std::string_view device, std::span<const Attr> attrs);

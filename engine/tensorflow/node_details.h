@@ -25,7 +25,7 @@ std::string FunctionAttr(const FunctionRef& function);
 std::vector<std::string_view> ColocatedWith(Definition node);
 std::string WithColocation(Definition node, std::span<const std::string_view> nodes);
 
-/// The shape that the node states for an output; nothing for an unknown rank. `producer` is the
+/// The shape that the node states for an output, or nullopt for an unknown rank. `producer` is the
 /// GraphDef's version.
 std::optional<std::vector<std::int64_t>> StatedShape(Definition node, std::int32_t port,
                                                      std::int32_t producer);

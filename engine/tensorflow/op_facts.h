@@ -61,7 +61,7 @@ struct OpFacts {
   /// The node's value of the attribute, else its default.
   std::optional<AttrValue> ValueOf(Definition node, std::string_view attr) const;
 
-  /// These answer nothing if the node lacks an attribute that decides the answer.
+  /// These return nullopt if the node lacks an attribute that decides the answer.
   std::optional<std::int32_t> OutputCount(Definition node) const;
   std::optional<DataType> OutputType(Definition node, std::int32_t port) const;
   /// The port that `node:arg:index` means in a function body. With no `arg`, it is `index`.

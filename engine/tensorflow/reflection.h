@@ -31,7 +31,7 @@ inline bool NeedsNoEscapes(std::string_view text) {
       text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\'' && c != '\\'; });
 }
 
-/// These give libprotobuf's own words as the error.
+/// On failure, these return libprotobuf's own message.
 std::expected<std::string, std::string> ParseJson(const MessageType& type, std::string_view json);
 std::expected<std::string, std::string> PrintJson(const MessageType& type, std::string_view bytes);
 

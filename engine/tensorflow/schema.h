@@ -33,7 +33,7 @@ struct FieldType {
 
   std::string_view name;
   Kind kind = Kind::kBytes;
-  /// Of one value. `unknown` marks a number that the message does not use.
+  /// The wire type of one value. `unknown` marks a number that the message does not use.
   wire::Type wire_type = wire::Type::unknown;
   bool repeated = false;
   /// Written even when zero or empty.
@@ -41,7 +41,7 @@ struct FieldType {
   /// The one bit that stands for the field's oneof, or 0.
   std::uint32_t oneof = 0;
   const MessageType* message = nullptr;
-  /// Of an enum.
+  /// Set for an enum field.
   const std::vector<EnumValue>* values = nullptr;
 
   bool IsPacked() const { return repeated && wire_type != wire::Type::length_delimited; }

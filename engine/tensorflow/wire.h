@@ -36,9 +36,9 @@ class Malformed : public Refusal {
 struct Field {
   std::uint32_t number = 0;
   Type type = Type::unknown;
-  /// Of a varint field.
+  /// The value of a varint field.
   std::uint64_t varint = 0;
-  /// Of any other field, without its tag and length.
+  /// The payload of any other field, without its tag and length.
   std::string_view bytes;
   /// All of the field, from its tag on.
   std::string_view raw;
@@ -57,7 +57,7 @@ struct LongVarint {
   Step step;
 };
 
-/// By value, so that a caller's cursor can stay in registers.
+/// Takes and returns values, not references, so that a caller's cursor can stay in registers.
 LongVarint ReadLongVarint(std::string_view bytes);
 
 /// Takes a varint off the front of `bytes`.
@@ -233,7 +233,7 @@ inline bool IsUtf8(std::string_view text) {
   return (bits & 0x8080808080808080) == 0 || Utf8Length(text) == text.size();
 }
 
-/// Protobuf requires it of every `string` field. Throws Malformed.
+/// Throws Malformed unless `text` is UTF-8, as protobuf requires of every `string` field.
 inline void RequireUtf8(std::string_view text) {
   if (!IsUtf8(text)) [[unlikely]]
     throw Malformed(text.data(), "a name or other string is not UTF-8");

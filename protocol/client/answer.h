@@ -13,7 +13,7 @@
 
 namespace phasor::client {
 
-/// What every answer can do. It must not outlive its Client.
+/// The base of every Answer. It must not outlive its Client.
 class AnyAnswer {
  public:
   template <typename Results>

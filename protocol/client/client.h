@@ -48,7 +48,7 @@ class CutOff : public Failure {
   CutOff(const Failure& cause, std::string stream_id, std::uint64_t last_answered)
       : Failure(cause), stream(std::move(stream_id)), answered(last_answered) {}
 
-  /// What the question `landed` takes.
+  /// The stream's id, to pass to the question `landed`.
   std::string stream;
   std::uint64_t answered;
 };
@@ -62,7 +62,7 @@ class AnswerReader {
   virtual std::uint64_t revision() const = 0;
   /// Moves to the first or next target, which must exist. Returns its error, if it has no answer.
   virtual std::optional<Failure> NextTarget() = 0;
-  /// The next piece of that target's JSON, or nothing after the last. Valid until the next call.
+  /// The next piece of that target's JSON, or empty after the last. Valid until the next call.
   virtual std::string_view Read() = 0;
 };
 
@@ -94,7 +94,7 @@ class Graph {
   /// Each call of the result waits for the next line. The first is a snapshot, and so is the first
   /// after a lost connection or an exception.
   std::function<json::object()> Watch(const json::array& targets);
-  /// Loads now and at each save. A save that is refused goes to `on_failure`, and is not the end.
+  /// Loads now and at each save. A refused save goes to `on_failure`, and watching continues.
   [[noreturn]] void LoadAtEachSave(const std::string& path, const LoadOptions& options,
                                    const std::function<void(const json::object&)>& on_load,
                                    const std::function<void(const Failure&)>& on_failure);
@@ -123,10 +123,10 @@ class Client {
   Graph Named(const std::string& name);
   /// A read-only copy of a file, which is sent only if the daemon may lack its present contents.
   Graph FromPath(const std::string& path, const LoadOptions& options);
-  /// An empty graph that ends with its last copy, or with the connection.
+  /// An empty graph that lasts until its last Graph object is destroyed, or the connection ends.
   Graph Temporary();
 
-  /// Does now what the next call would: connects, and starts the daemon if need be.
+  /// Connects, starting the daemon if need be. Other methods do this on demand.
   void Connect();
 
   /// Calls a method of the schema's Daemon.
@@ -134,7 +134,7 @@ class Client {
 
   /// These two start nothing, and work with a daemon of any version.
   json::object DaemonStatus();
-  /// Returns once the process is gone, with its id; with nothing if none was running.
+  /// Waits until the daemon has exited. Returns its process id, or nullopt if none was running.
   std::optional<std::uint32_t> StopDaemon();
 
   /// For typed.h.

@@ -50,9 +50,9 @@ class Connection {
   rpc::Daemon::Client Daemon();
   /// Whether Daemon() is of this version.
   bool HasOwnVersion();
-  /// Has the daemon free its copies of files that no longer exist. Each new link does so too.
+  /// Asks the daemon to free its copies of files that no longer exist. Each new link does so too.
   void ForgetDeletedFiles();
-  /// Whichever daemon runs, if any.
+  /// The running daemon, of any version, or nullopt. Starts none.
   std::optional<rpc::Daemon::Client> RunningDaemon();
   /// Stops RunningDaemon(), which must exist, and waits until it is gone. Returns its process id.
   std::uint32_t Stop();
@@ -73,10 +73,10 @@ class Connection {
   void Sleep(std::chrono::milliseconds time);
   /// `fd` is a pipe, socket, terminal or process.
   kj::Promise<void> WhenReadable(int fd);
-  /// Never resolves, but breaks when the link does.
+  /// Never resolves, but is rejected when the link is lost.
   kj::Promise<void> WhenLost();
 
-  /// Fetches the rest of any long list.
+  /// Converts results to JSON, fetching the rest of any long list.
   boost::json::object ToJson(capnp::DynamicStruct::Reader results);
 
  private:
@@ -85,9 +85,9 @@ class Connection {
   const Home& home();
   /// "; see LOG", if the daemon has one.
   std::string LogHint();
-  /// Makes sure of a link, unless no daemon listens.
+  /// Connects if there is no link yet. Returns false if no daemon listens.
   bool Attach();
-  /// Makes a link of `socket`, unless the daemon is on its way out.
+  /// Makes `socket` the link. Returns false if the daemon is shutting down.
   bool Greet(int socket);
   bool StopIfReplaceable();
   /// False if the daemon declines.

@@ -10,9 +10,9 @@
 
 namespace phasor::client {
 
-/// Returns once some daemon listens in `home`. The new process keeps none of this one's files, and
-/// only the variables that concern it. An empty `program` stands for the `phasord` beside this
-/// executable. Throws `no-daemon`.
+/// Starts a daemon, and returns once one listens in `home`. The new process inherits no open files,
+/// and only the environment variables that concern it. An empty `program` means the `phasord`
+/// beside this executable. Throws `no-daemon`.
 void StartDaemon(const Home& home, std::filesystem::path program);
 
 /// The same for a daemon that has no home, and serves only the socket that is returned.

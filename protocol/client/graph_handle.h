@@ -26,12 +26,12 @@ class GraphHandle {
   Connection& connection() { return *connection_; }
   rpc::Graph::Client Capability();
 
-  /// `fill` sets the parameters. Throws a refusal.
+  /// `fill` sets the parameters. Throws a Failure if the daemon refuses the call.
   Response Call(const char* method, const std::function<void(Request&)>& fill);
   Response Call(const char* method, json::object params);
 
   Answer<rpc::Graph::LoadResults> Load(const ModelSource& source, const LoadOptions& options);
-  /// For a call that takes this graph as a parameter, and so cannot load it on a miss.
+  /// Loads the graph now, for a call that takes it as a parameter and so cannot load it on a miss.
   rpc::Graph::Client LoadedCapability();
   /// A temporary copy of this graph, in the daemon of `other`.
   std::shared_ptr<GraphHandle> CopyToDaemonOf(const GraphHandle& other);
@@ -41,13 +41,13 @@ class GraphHandle {
 
   std::shared_ptr<Connection> connection_;
   Kind kind_;
-  /// Or the path.
+  /// The graph's name, or for kCached its path.
   std::string name_;
   LoadOptions options_;
 
   std::optional<rpc::Graph::Client> capability_;
   std::uint64_t generation_ = 0;
-  /// Of a path, as it was when `capability_` was opened.
+  /// For kCached: the files behind the path, as they were when `capability_` was opened.
   ModelSource source_;
   /// Empty if the files could change without a change of stamp.
   std::string stamp_;

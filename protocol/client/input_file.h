@@ -17,7 +17,7 @@ class InputFile {
   /// "-" is standard input.
   explicit InputFile(const std::string& path);
 
-  /// For messages.
+  /// The name to use in messages.
   const std::string& name() const { return name_; }
   int fd() const { return fd_.get(); }
   /// Known only for a regular file.
@@ -29,7 +29,7 @@ class InputFile {
   std::size_t Read(std::span<char> buffer);
   /// Reads once, and appends to `text` as a TextDecoder does. Returns the bytes read, 0 at the end.
   std::size_t ReadText(std::string& text);
-  /// All of it, as text. Throws `too-large` past `limit`.
+  /// Reads the whole input as text. Throws `too-large` past `limit`.
   std::string ReadAll(std::size_t limit);
   /// Whether ReadSome() would return at once.
   bool IsReadable() const;

@@ -34,8 +34,8 @@ std::string DigestAssets(const ModelSource& source, const Progress& progress);
 /// Tells one state of a source's files from another, without reading them.
 struct Stamp {
   std::string hash;
-  /// Whether any later change is sure to give another hash. Not so for a pipe, nor for a file
-  /// written so lately that the next write could get the same time.
+  /// Whether any later change is sure to give another hash. False for a pipe, and for a file
+  /// written so recently that the next write could get the same timestamp.
   bool reliable = true;
 };
 

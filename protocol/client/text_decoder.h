@@ -22,7 +22,7 @@ class TextDecoder {
   void AppendLines(std::string_view text, std::string& out);
 
   Encoding encoding_ = Encoding::kUnknown;
-  /// The start of a character.
+  /// The bytes of a character that the next piece will complete.
   std::string pending_;
   bool after_carriage_return_ = false;
 };

@@ -8,7 +8,7 @@
 
 namespace phasor::client {
 
-/// Reads all of `input`, and makes `file` stand for it.
+/// Sends all of `input`, and sets `file` to refer to it.
 void Upload(Connection& connection, InputFile& input, rpc::File::Builder file);
 
 void Download(Connection& connection, rpc::Bytes::Reader bytes, const ByteSink& sink);

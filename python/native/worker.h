@@ -31,7 +31,7 @@ class Call {
 
   const std::string& request() const { return request_; }
 
-  /// Waits for something new, and returns it. May return nothing, as it does after a signal.
+  /// Waits for new pieces or the outcome. The result may be empty, as it is after a signal.
   Progress Take();
   /// The worker gives the call up at its next wait, or next piece of a file. What was already sent
   /// may still take effect.

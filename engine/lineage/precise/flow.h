@@ -18,7 +18,7 @@ constexpr std::uint32_t ArgumentElement(std::uint32_t argument) { return argumen
 /// A list of sets. Equal lists have equal ids.
 enum class ListId : std::uint32_t { kNone };
 
-/// Of a node, or of a function. Zeroed, nothing affects it.
+/// What can affect a node or a function. All zeros means that nothing can.
 struct Flow {
   /// What can affect any output, or anything that the op does.
   SetId whole = SetId::kEmpty;

@@ -33,7 +33,7 @@ class OpFlow {
       : store_(store), sets_(store.sets()), functions_(std::move(functions)) {}
 
   Flow Through(tf::Definition op, const tf::OpCatalog& catalog, const Inflow& in);
-  /// Of ops that go round in a circle, with the edges that enter it. They share one flow.
+  /// The one flow that the ops of a cycle share. `in` describes the edges that enter the cycle.
   Flow ThroughLoop(std::span<const tf::Definition> ops, const tf::OpCatalog& catalog,
                    const Inflow& in);
 
@@ -48,7 +48,7 @@ class OpFlow {
 
   static Traits Classify(const tf::OpFacts& facts);
   Traits TraitsOf(std::string_view op, const tf::OpCatalog& catalog);
-  /// Empty unless each of these attributes names functions that can be seen through.
+  /// The flows of the functions that these attributes name. Empty if any cannot be seen through.
   std::vector<Flow> Named(tf::Definition op, std::initializer_list<std::string_view> attrs) const;
 
   Flow Opaque(Access access, const Inflow& in);

@@ -13,7 +13,7 @@ struct evp_md_ctx_st;
 
 namespace phasor {
 
-/// Zeroed, it is null: tf.Transform has no key.
+/// A SHA-1 key. All zeros is the null key, for a tensor that tf.Transform cannot hash.
 struct TftKey {
   std::array<unsigned char, 20> bytes{};
   bool known = false;

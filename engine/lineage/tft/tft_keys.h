@@ -12,8 +12,8 @@
 
 namespace phasor {
 
-/// For each sort of walk, the key of the vertex's op; but a target's walk gives a feed the key of
-/// its tensor. A function has a hash of all that it reaches instead.
+/// The key of the vertex's op in each kind of Walk. There are two exceptions: in a target's walk a
+/// feed has the key of its tensor, and a function has a hash of all that it reaches.
 struct BothKeys {
   TftKey target;
   TftKey initializer;
@@ -25,7 +25,7 @@ class TftKeys : public Memo<BothKeys> {
  public:
   explicit TftKeys(AnalysisContext context);
 
-  /// In hex; nothing for a null key. Several components give the hash of their keys.
+  /// The key in hex, or nullopt for a null key. Several components give the hash of their keys.
   std::optional<std::string> Of(std::span<const Endpoint> components);
 
   void Invalidate(const Changes& changes) override;

@@ -1,4 +1,4 @@
-// A value inside a user's JSON that knows where it is, so that each complaint can say so.
+// A value inside a user's JSON, with its path from the root for error messages.
 #pragma once
 
 #include <boost/json/value.hpp>
@@ -10,13 +10,13 @@
 
 namespace phasor::client {
 
-/// The parsed value. Otherwise throws a Failure of this `kind`, or `too-large`.
+/// Returns the parsed value, or throws a Failure of this `kind` or `too-large`.
 json::value OrFail(std::expected<json::value, JsonError> parsed, std::string_view kind);
 
 /// Refers to its value and to its parent, which must outlive it. The accessors check the type.
 class Place {
  public:
-  /// The root. Complaints are Failures of this `kind`.
+  /// The root value. Errors are thrown as Failures of this `kind`.
   Place(const json::value& value, std::string_view kind) : value_(value), name_(kind) {}
 
   Place Member(const json::key_value_pair& member) const&;
@@ -32,7 +32,7 @@ class Place {
   /// A whole number from 0 to `max`.
   std::uint64_t Count(std::uint64_t max) const;
 
-  /// This must be an object with a member `key` that is not null.
+  /// Refuses unless this value is an object with a member `key` that is not null.
   void Require(std::string_view key) const;
 
   [[noreturn]] void Refuse(std::string_view problem) const;

@@ -13,7 +13,7 @@
 namespace phasor::client {
 
 using PieceSink = std::function<void(std::span<const std::string_view>)>;
-/// Passes on a long list, piece by piece.
+/// Reads a long list, and passes it to the sink piece by piece.
 using NameReader = std::function<void(rpc::Names::Reader, const PieceSink&)>;
 
 /// Leaves out capabilities and binary data.

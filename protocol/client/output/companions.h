@@ -27,15 +27,15 @@ class CopyPlan {
  public:
   struct Item {
     std::filesystem::path source;
-    /// Its place inside the new folder.
+    /// The item's path inside the new folder.
     std::filesystem::path name;
   };
 
-  /// Takes a file, or a folder with all in it. A link becomes what it points to.
+  /// Adds a file, or a folder and its contents, to the plan. Symbolic links are followed.
   void Take(const std::filesystem::path& source, const std::filesystem::path& name);
   /// Undoes Take() for one file.
   void Skip(const std::filesystem::path& name);
-  /// An empty folder is no loss, and is not reported.
+  /// Records that `source` is not copied, and why. An empty folder is not reported.
   void Leave(const std::filesystem::path& source, std::string reason);
 
   /// Each folder comes before its contents.
@@ -48,7 +48,7 @@ class CopyPlan {
  private:
   std::vector<Item> items_;
   std::map<std::string, std::string> left_;
-  /// The folders that Take() is inside of, without links.
+  /// The resolved paths of the folders that Take() is inside of.
   std::vector<std::filesystem::path> open_folders_;
 };
 

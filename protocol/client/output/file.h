@@ -13,8 +13,8 @@
 
 namespace phasor::client {
 
-/// Writes beside the file, and takes its place on Commit(). A device or pipe is written directly.
-/// Methods throw filesystem_error.
+/// Writes a temporary file, which Commit() renames over the target. A device or pipe is written
+/// directly. Methods throw filesystem_error.
 class OutputFile {
  public:
   /// A new file gets `mode`, less the umask. One that is replaced keeps its own.

@@ -35,7 +35,7 @@ class ModelOutput {
   ModelSource source_;
   std::vector<std::filesystem::path> companions_;
   std::filesystem::path out_;
-  /// `out_` without links.
+  /// `out_`, with symbolic links resolved.
   std::filesystem::path target_;
   bool force_;
   Progress progress_;

@@ -15,10 +15,10 @@ struct ProgramResult {
 
 // Both throw std::system_error if the program cannot be started.
 
-/// Gives it `input`, and waits for its end.
+/// Runs the program with `input` on its standard input, and waits for it to exit.
 ProgramResult RunProgram(std::vector<std::string> words, std::string_view input);
 
-/// Leaves it running, tied to neither this process's terminal nor its pipes.
+/// Starts the program, detached from this process's terminal and pipes.
 void LaunchProgram(std::vector<std::string> words);
 
 }  // namespace phasor::client

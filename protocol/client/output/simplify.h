@@ -45,7 +45,7 @@ struct SimplifyRequest {
 };
 
 struct Simplified {
-  /// The members of both.
+  /// The members of `report` and `written`, in one object.
   json::object ToJson() const;
 
   Answer<rpc::Structure::RewriteResults> report;

@@ -13,7 +13,7 @@ namespace phasor::client {
 inline constexpr std::string_view kWarmUpFile = "assets.extra/tf_serving_warmup_requests";
 
 struct WarmUpRequests {
-  /// The records that fit, as a file of their own.
+  /// The records that match the model's signatures, as the bytes of a warm-up file.
   std::string fitting;
   std::size_t count = 0;
   /// How many name a signature, an input or an output that the model lacks, or leave out an input.

@@ -32,7 +32,7 @@ constexpr std::uint32_t kRefusedConnections = 256;
 constexpr std::uint32_t kRefusedWithFewDescriptors = 4;
 /// With no descriptor to spare, new clients wait for as long as others come or go this often.
 constexpr Seconds kQueuePatience{2};
-/// Also lets a waiting client see that this process is alive; see Patience.
+/// Also lets a waiting client see that this process is alive; see DaemonTimeout.
 constexpr Seconds kHousekeepingPeriod{1};
 constexpr Seconds kAcceptRetry{0.01};
 /// However short the idle time, the clients that started the daemon get time to connect.
@@ -156,7 +156,7 @@ class Server final : private kj::TaskSet::ErrorHandler {
   /// Without its socket, the daemon would hold the lock and serve nobody.
   void RestoreSocket() {
     if (InodeOf(home().socket()) == socket_inode_) return;
-    const Result<int> fd = Contain([this] { return Result<int>(home().Listen()); });
+    const Result<int> fd = CatchAsStorageError([this] { return Result<int>(home().Listen()); });
     if (!fd) return Stop(fd.error().message);
     LogWarning("the socket was deleted, and has been made again");
     Listen(*fd);

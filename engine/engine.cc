@@ -47,7 +47,7 @@ Result<Engine> Engine::Restore(SnapshotReader& reader) {
 }
 
 void Engine::Save(SnapshotWriter& writer) const {
-  PassOnFlips(*state_);
+  InvalidateChangedReplacements(*state_);
   state_->graph.Save(writer);
   state_->signature.absent().Save(writer);
   state_->order.Save(writer);
@@ -59,7 +59,7 @@ Result<Revision> Engine::Apply(std::string_view batch) { return ApplyBatch(*stat
 Result<Revision> Engine::Replay(std::string_view batch) { return ApplyBatch(*state_, batch, true); }
 
 void Engine::Propagate() {
-  PassOnFlips(*state_);
+  InvalidateChangedReplacements(*state_);
   state_->readiness.Propagate();
 }
 

@@ -47,7 +47,7 @@ void RequireRunnable(EngineState& state, VertexId replacement) {
 }
 
 void UpdateReadiness(EngineState& state) {
-  PassOnFlips(state);
+  InvalidateChangedReplacements(state);
   state.readiness.Propagate();
 }
 
@@ -58,8 +58,8 @@ bool IsNews(const Ledger::Outcome* known, std::string_view value) {
 
 }  // namespace
 
-void PassOnFlips(EngineState& state) {
-  for (const VertexId id : state.ledger.TakeFlipped()) state.readiness.Invalidate(id);
+void InvalidateChangedReplacements(EngineState& state) {
+  for (const VertexId id : state.ledger.TakeChangedMarks()) state.readiness.Invalidate(id);
 }
 
 // Each result changes every key downstream, so a key is computed only if a result could be stored

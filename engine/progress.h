@@ -13,7 +13,7 @@ namespace phasor {
 void Settle(EngineState& state);
 
 /// Invalidates the readiness of each replacement whose state in the ledger has changed.
-void PassOnFlips(EngineState& state);
+void InvalidateChangedReplacements(EngineState& state);
 
 /// These need a settled state.
 std::uint32_t CountPending(const EngineState& state);

@@ -154,11 +154,11 @@ void Home::AwaitUnlockedOrServed() const {
   const Descriptor fd(open(lock().c_str(), O_RDONLY | O_CLOEXEC));
   if (fd.get() < 0 && errno == ENOENT) return;
   if (fd.get() < 0) Fail("cannot open", lock());
-  Patience patience;
+  DaemonTimeout timeout;
   // A successor may take the lock first. It listens, which a daemon that is stopping does not.
   while (flock(fd.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK && !IsServed()) {
     const LockHolder holder(lock());
-    if (patience.HasRunOut(holder.host == HostName() ? holder.pid : 0)) FailUnanswered();
+    if (timeout.HasExpired(holder.host == HostName() ? holder.pid : 0)) FailUnanswered();
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
@@ -181,7 +181,7 @@ void Home::FailUnanswered() const {
       lock().native(), last));
 }
 
-bool Patience::HasRunOut(std::uint32_t pid) {
+bool DaemonTimeout::HasExpired(std::uint32_t pid) {
   const Clock::time_point now = Clock::now();
   const auto earlier = std::exchange(cpu_time_, CpuTimeOfDaemon(pid));
   if (earlier && earlier != cpu_time_) last_sign_of_life_ = now;

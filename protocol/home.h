@@ -55,10 +55,10 @@ class Home {
 };
 
 /// Decides how long to wait for a daemon: while its process is seen to run, or else a few seconds.
-class Patience {
+class DaemonTimeout {
  public:
   /// Call it between tries. `pid` is the daemon's, or 0 if it is unknown or on another machine.
-  bool HasRunOut(std::uint32_t pid);
+  bool HasExpired(std::uint32_t pid);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -45,7 +45,7 @@ void Committer::Start(storage::GraphFile& file, std::shared_ptr<void> owner) {
       [&file, &commit = *syncing_] {
         using Clock = std::chrono::steady_clock;
         const Clock::time_point start = Clock::now();
-        commit.result = Contain([&] { return file.Append(commit.group); });
+        commit.result = CatchAsStorageError([&] { return file.Append(commit.group); });
         commit.seconds = std::chrono::duration<double>(Clock::now() - start).count();
         commit.group = {};
       },

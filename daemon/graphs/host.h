@@ -20,7 +20,7 @@ class Scheduler {
 
 /// Runs storage work for Offload(): even running out of memory becomes a `storage` error.
 template <typename Work>
-auto Contain(const Work& work) -> decltype(work()) {
+auto CatchAsStorageError(const Work& work) -> decltype(work()) {
   try {
     return work();
   } catch (const std::exception& fault) {

@@ -283,7 +283,7 @@ void HostedGraph::WriteSnapshot(std::shared_ptr<storage::CapturedSnapshot> captu
   auto result = std::make_shared<Result<void>>();
   host_.scheduler.Offload(
       [file = file_, capture = std::move(capture), result]() mutable {
-        *result = Contain([&] { return file->Write(std::move(capture)); });
+        *result = CatchAsStorageError([&] { return file->Write(std::move(capture)); });
       },
       [this, self = shared_from_this(), result] {
         writing_snapshot_ = snapshot_queued_ = false;

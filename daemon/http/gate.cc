@@ -50,7 +50,7 @@ std::string MakeSecret() {
   return HexText(bytes);
 }
 
-std::string KeptSecret(const std::filesystem::path& file) {
+std::string LoadOrCreateSecret(const std::filesystem::path& file) {
   std::string secret;
   std::ifstream(file) >> secret;
   if (secret.size() == 2 * kSecretBytes &&

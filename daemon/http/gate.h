@@ -16,7 +16,7 @@ namespace phasor::http {
 std::string MakeSecret();
 
 /// Reads the secret from a private file, first writing a new one if the file has none.
-std::string KeptSecret(const std::filesystem::path& file);
+std::string LoadOrCreateSecret(const std::filesystem::path& file);
 
 class Gate {
  public:

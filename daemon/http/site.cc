@@ -69,8 +69,9 @@ Result<void> Site::Open() {
     // A fixed port is for bookmarks and scrapers, which must outlast a restart.
     const ServerOptions& options = services_.options;
     const std::uint16_t port = options.http_port.value_or(0);
-    gate_.emplace(port != 0 && options.home ? KeptSecret(options.home->folder() / "http.token")
-                                            : MakeSecret());
+    gate_.emplace(port != 0 && options.home
+                      ? LoadOrCreateSecret(options.home->folder() / "http.token")
+                      : MakeSecret());
     listener_.emplace(services_.loop, port,
                       [this](Request request) { return Handle(std::move(request)); });
     LogInfo("serving the page on 127.0.0.1:{}; `phasor view G` gives its address with the token",

@@ -69,7 +69,8 @@ class MoreAnswerPiecesService final : public rpc::MoreAnswerPieces::Server {
   kj::Promise<void> Refill() {
     if (!*state_ || !stream_->NeedsMore()) return kj::READY_NOW;
     return loop_.Offload([stream = stream_, state = state_, cancel = cancel_] {
-      *state = Contain([&] { return Attempt([&] { stream->ComputeMore(cancel.get()); }); });
+      *state =
+          CatchAsStorageError([&] { return Attempt([&] { stream->ComputeMore(cancel.get()); }); });
     });
   }
 

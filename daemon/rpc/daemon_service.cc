@@ -147,7 +147,7 @@ class DaemonService final : public rpc::Daemon::Server {
   kj::Promise<Listing> List() {
     auto listing = std::make_shared<Listing>();
     auto list = [listing, store = registry_.host().store] {
-      if (store != nullptr) *listing = Contain([&] { return store->List(); });
+      if (store != nullptr) *listing = CatchAsStorageError([&] { return store->List(); });
     };
     return services_.loop.Offload(list).then([listing] { return std::move(*listing); });
   }

@@ -47,7 +47,7 @@ Suggester::Suggester(std::string_view typed)
   if (typed.size() == 4 || typed.size() == 3) limit_ = 3;  // Two letters swapped.
 }
 
-void Suggester::ConsiderSlips(const std::function<std::string_view(std::string_view)>& find) {
+void Suggester::ConsiderTypos(const std::function<std::string_view(std::string_view)>& find) {
   if (limit_ == 0) return;
   std::string variant;
   const auto splice = [&](std::size_t at, std::size_t count, std::string_view letters) {

@@ -26,7 +26,7 @@ class Suggester {
   /// Considers each existing name that is one typo away from the typed one. `find` returns the
   /// stored name, or empty if there is none. Costs a few thousand look-ups at most, however many
   /// names there are.
-  void ConsiderSlips(const std::function<std::string_view(std::string_view)>& find);
+  void ConsiderTypos(const std::function<std::string_view(std::string_view)>& find);
 
   bool found() const { return !best_.empty(); }
 

@@ -62,7 +62,7 @@ struct Atom {
   std::uint16_t depth = 0;
   AtomKind kind = AtomKind::kNumber;
   /// Nonzero if the atom stands for something that exceeded the budget.
-  std::uint8_t blurred = 0;
+  std::uint8_t approximate = 0;
 
   Endpoint tensor() const { return {VertexId{subject}, port}; }
   Formula formula() const { return Formula{subject}; }

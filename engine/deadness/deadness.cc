@@ -49,7 +49,7 @@ void Deadness::Settle() {
 void Deadness::Survey() {
   if (!tracking_) {
     frames_.Clear();
-    uneven_.clear();
+    may_mismatch_.clear();
     faulty_.clear();
     stale_.clear();
     for (VertexId id = order_.Next(VertexId::kNone); id != VertexId::kNone; id = order_.Next(id)) {
@@ -61,7 +61,7 @@ void Deadness::Survey() {
     const bool is_node = graph_.Exists(id) && graph_.IsNode(id);
     if (is_node && !IsClean(id)) Demand(id);
     const Signal signal = is_node ? SignalOf(id) : Signal();
-    SetMembership(uneven_, id, signal.uneven != 0);
+    SetMembership(may_mismatch_, id, signal.may_mismatch != 0);
     SetMembership(faulty_, id, signal.fault != Fault::kNone);
     frames_.Update(id);
   }
@@ -135,7 +135,7 @@ bool Deadness::AlwaysHeld(AtomId history) {
   }
   const Atom atom = formulas()[history];
   return always_held_[history] =
-             std::ranges::all_of(frames_.Landmarks(atom.frame), [&](VertexId id) {
+             std::ranges::all_of(frames_.FrameNodes(atom.frame), [&](VertexId id) {
                return graph_[id].op_class != tf::OpClass::kNextIteration ||
                       formulas().Implies(SignalOf(id).live, atom.formula());
              });
@@ -149,7 +149,7 @@ Formula Deadness::Predicate(Endpoint tensor) {
 }
 
 std::optional<Deadness::Difference> Deadness::FindDifference(VertexId node) {
-  if (SignalOf(node).uneven == 0) return std::nullopt;
+  if (SignalOf(node).may_mismatch == 0) return std::nullopt;
   const std::span<const Edge> inputs = graph_.Inputs(node);
   const auto fine = [&](const Edge& edge) { return Predicate(edge.endpoint()); };
   const auto coarse = [&](const Edge& edge) { return CoarselyLiveWhen(edge.endpoint()); };
@@ -172,13 +172,13 @@ std::optional<Deadness::Difference> Deadness::FindDifference(VertexId node) {
 const Deadness::Findings& Deadness::findings() {
   if (findings_) return *findings_;
   Findings findings;
-  for (const VertexId node : uneven_) {
+  for (const VertexId node : may_mismatch_) {
     meter_.Poll();
     const std::optional<Difference> difference = FindDifference(node);
     if (!difference) continue;
     findings.mismatched.push_back(node);
     for (const Edge* input : {difference->live, difference->dead}) {
-      findings.exact &= formulas()[LiveWhen(input->endpoint())].blurred == 0;
+      findings.exact &= formulas()[LiveWhen(input->endpoint())].approximate == 0;
     }
   }
   std::ranges::sort(findings.mismatched, {}, [&](VertexId id) { return graph_.Name(id); });

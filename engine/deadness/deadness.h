@@ -46,7 +46,7 @@ class Deadness : public Liveness {
 
  private:
   void OnInvalidated(VertexId id) override;
-  bool AlwaysListens() const override { return tracking_; }
+  bool NeedsEveryInvalidation() const override { return tracking_; }
 
   void CollectGarbage();
   void Survey();
@@ -62,7 +62,7 @@ class Deadness : public Liveness {
   Column<std::uint64_t> fresh_size_{nullptr, 1};
 
   FrameIndex frames_{*this};
-  boost::unordered_flat_set<VertexId> uneven_;
+  boost::unordered_flat_set<VertexId> may_mismatch_;
   boost::unordered_flat_set<VertexId> faulty_;
   std::optional<std::string> problem_;
 

@@ -42,9 +42,10 @@ Formula Formulas::Decide(AtomId atom, Formula low, Formula high) {
   const Atom tested = atoms_[atom];
   const Decision no = decisions_[low];
   const Decision yes = decisions_[high];
-  return decisions_.Intern({Mix(tested.digest, DigestOf(low), DigestOf(high)), atom, low, high,
-                            static_cast<std::uint16_t>(std::max(no.height, yes.height) + 1),
-                            static_cast<std::uint16_t>(tested.blurred | no.blurred | yes.blurred)});
+  return decisions_.Intern(
+      {Mix(tested.digest, DigestOf(low), DigestOf(high)), atom, low, high,
+       static_cast<std::uint16_t>(std::max(no.height, yes.height) + 1),
+       static_cast<std::uint16_t>(tested.approximate | no.approximate | yes.approximate)});
 }
 
 // Past the budget it unwinds with a result that means nothing.
@@ -92,7 +93,7 @@ Formula Formulas::Wrap(Formula f) {
                           .subject = static_cast<std::uint32_t>(f),
                           .frame = atoms_[decisions_[f].atom].frame,
                           .kind = AtomKind::kOpaque,
-                          .blurred = 1}));
+                          .approximate = 1}));
 }
 
 Formula Formulas::Choose(Formula condition, Formula then, Formula otherwise) {
@@ -107,7 +108,7 @@ Formula Formulas::Choose(Formula condition, Formula then, Formula otherwise) {
     result = ApplyAfresh({Wrap(condition), Wrap(then), Wrap(otherwise)});
   }
   // So that merging the two sides of a Switch gives back what went in, however large.
-  if (const Decision top = decisions_[result]; top.blurred != 0 && top.low == kFalse &&
+  if (const Decision top = decisions_[result]; top.approximate != 0 && top.low == kFalse &&
                                                top.high == kTrue &&
                                                atoms_[top.atom].kind == AtomKind::kOpaque) {
     result = atoms_[top.atom].formula();

@@ -30,7 +30,7 @@ class Formulas {
     Formula high;
     std::uint16_t height;
     /// Nonzero if some atom in the formula is approximate.
-    std::uint16_t blurred;
+    std::uint16_t approximate;
 
     bool operator==(const Decision&) const = default;
   };

@@ -24,9 +24,9 @@ FrameId FrameIndex::FrameOf(VertexId node) const {
 std::optional<FrameIndex::Name> FrameIndex::NameFor(VertexId id) const {
   if (!graph_.Exists(id) || !graph_.IsNode(id)) return std::nullopt;
   const Role role = liveness_.RoleOf(id);
-  const bool landmark = role.IsEnter() || role.kind == Kind::kExit ||
-                        role.kind == Kind::kNextIteration || role.kind == Kind::kLoopCond;
-  if (!landmark || liveness_.SignalOf(id).frame == FrameId::kBroken) return std::nullopt;
+  const bool is_frame_node = role.IsEnter() || role.kind == Kind::kExit ||
+                             role.kind == Kind::kNextIteration || role.kind == Kind::kLoopCond;
+  if (!is_frame_node || liveness_.SignalOf(id).frame == FrameId::kBroken) return std::nullopt;
   return liveness_.formulas()[FrameOf(id)].digest;
 }
 
@@ -39,46 +39,46 @@ void FrameIndex::Update(VertexId id) {
   }
   if (!name) return;
   filed_.emplace(id, *name);
-  landmarks_[*name].push_back(id);
+  frame_nodes_[*name].push_back(id);
   touched_.insert(*name);
 }
 
 void FrameIndex::Tidy() {
   for (const Name name : std::exchange(touched_, {})) {
-    std::vector<VertexId>& landmarks = landmarks_[name];
-    std::erase_if(landmarks, [&](VertexId id) {
+    std::vector<VertexId>& frame_nodes = frame_nodes_[name];
+    std::erase_if(frame_nodes, [&](VertexId id) {
       const auto filed = filed_.find(id);
       return filed == filed_.end() || filed->second != name;
     });
     // One that left and came back since the last call is there twice.
-    SortUnique(landmarks);
-    SetMembership(malformed_, name, Check(landmarks).has_value());
-    if (landmarks.empty()) landmarks_.erase(name);
+    SortUnique(frame_nodes);
+    SetMembership(malformed_, name, Check(frame_nodes).has_value());
+    if (frame_nodes.empty()) frame_nodes_.erase(name);
   }
 }
 
 void FrameIndex::Clear() {
   filed_.clear();
-  landmarks_.clear();
+  frame_nodes_.clear();
   touched_.clear();
   malformed_.clear();
 }
 
-std::span<const VertexId> FrameIndex::Landmarks(FrameId frame) const {
-  const auto found = landmarks_.find(liveness_.formulas()[frame].digest);
-  return found == landmarks_.end() ? std::span<const VertexId>() : found->second;
+std::span<const VertexId> FrameIndex::FrameNodes(FrameId frame) const {
+  const auto found = frame_nodes_.find(liveness_.formulas()[frame].digest);
+  return found == frame_nodes_.end() ? std::span<const VertexId>() : found->second;
 }
 
 // The order rises along edges, so a cycle must somewhere go from an Enter to an earlier Exit.
 std::vector<VertexId> FrameIndex::EarlyExits(const Order& order) const {
   std::vector<VertexId> exits;
-  for (const auto& [name, landmarks] : landmarks_) {
+  for (const auto& [name, frame_nodes] : frame_nodes_) {
     std::uint64_t last_enter = 0;
-    for (const VertexId id : landmarks) {
+    for (const VertexId id : frame_nodes) {
       if (graph_[id].op_class != tf::OpClass::kEnter) continue;
       last_enter = std::max(last_enter, order.Label(id));
     }
-    std::ranges::copy_if(landmarks, std::back_inserter(exits), [&](VertexId id) {
+    std::ranges::copy_if(frame_nodes, std::back_inserter(exits), [&](VertexId id) {
       if (graph_[id].op_class != tf::OpClass::kExit || order.Label(id) > last_enter) return false;
       bool consumed = false;
       graph_.ForEachConsumer(id, [&](const Edge&) { consumed = true; });
@@ -89,26 +89,26 @@ std::vector<VertexId> FrameIndex::EarlyExits(const Order& order) const {
 }
 
 std::string FrameIndex::Describe(FrameId frame) const {
-  for (const VertexId id : Landmarks(frame)) {
+  for (const VertexId id : FrameNodes(frame)) {
     if (graph_[id].op_class != tf::OpClass::kEnter) continue;
     return std::format("frame '{}'", FrameNameOf(graph_.Definition(id)));
   }
   return "no frame";
 }
 
-std::optional<std::string> FrameIndex::Check(std::span<const VertexId> landmarks) const {
+std::optional<std::string> FrameIndex::Check(std::span<const VertexId> frame_nodes) const {
   const auto is_condition = [&](VertexId id) {
     // TensorFlow lets the counters that it adds for gradients have conditions of their own.
     return liveness_.RoleOf(id).kind == Kind::kLoopCond &&
            graph_.Name(id).find("LoopCounter") == std::string_view::npos;
   };
-  const auto in_first_frame = [&](VertexId id) { return FrameOf(id) == FrameOf(landmarks[0]); };
-  if (std::ranges::all_of(landmarks, in_first_frame) &&
-      std::ranges::count_if(landmarks, is_condition) < 2) {
+  const auto in_first_frame = [&](VertexId id) { return FrameOf(id) == FrameOf(frame_nodes[0]); };
+  if (std::ranges::all_of(frame_nodes, in_first_frame) &&
+      std::ranges::count_if(frame_nodes, is_condition) < 2) {
     return std::nullopt;
   }
 
-  std::vector<VertexId> sorted(landmarks.begin(), landmarks.end());
+  std::vector<VertexId> sorted(frame_nodes.begin(), frame_nodes.end());
   std::ranges::sort(sorted, {}, [&](VertexId id) { return graph_.Name(id); });
   const auto parent = [&](VertexId id) { return liveness_.formulas()[FrameOf(id)].parent; };
   VertexId enter = VertexId::kNone;
@@ -137,13 +137,13 @@ std::optional<std::string> FrameIndex::Check(std::span<const VertexId> landmarks
 
 std::optional<std::string> FrameIndex::FindMalformed() const {
   std::optional<std::string> least;
-  for (const Name name : malformed_) KeepLeast(least, Check(landmarks_.at(name)));
+  for (const Name name : malformed_) KeepLeast(least, Check(frame_nodes_.at(name)));
   return least;
 }
 
 // Looks for a cycle in the graph that has one vertex for each outermost loop.
 std::optional<std::string> FrameIndex::FindCircular(std::span<const VertexId> starts) const {
-  if (landmarks_.empty()) return std::nullopt;
+  if (frame_nodes_.empty()) return std::nullopt;
   const Formulas& formulas = liveness_.formulas();
   // A node outside all loops, or with no vertex a loop's frame.
   using Place = std::pair<VertexId, FrameId>;
@@ -177,7 +177,7 @@ std::optional<std::string> FrameIndex::FindCircular(std::span<const VertexId> st
       add_consumers(node);
       continue;
     }
-    for (const VertexId id : Landmarks(frame)) {
+    for (const VertexId id : FrameNodes(frame)) {
       if (graph_[id].op_class == tf::OpClass::kExit) add_consumers(id);
     }
   }

@@ -33,7 +33,7 @@ class FrameIndex {
   void Clear();
 
   /// The Enter, Exit, NextIteration and LoopCond nodes of the frames with this one's name.
-  std::span<const VertexId> Landmarks(FrameId frame) const;
+  std::span<const VertexId> FrameNodes(FrameId frame) const;
   /// "frame 'name'", or "no frame".
   std::string Describe(FrameId frame) const;
 
@@ -51,14 +51,14 @@ class FrameIndex {
   using Name = std::uint64_t;
 
   std::optional<Name> NameFor(VertexId id) const;
-  std::optional<std::string> Check(std::span<const VertexId> landmarks) const;
+  std::optional<std::string> Check(std::span<const VertexId> frame_nodes) const;
   /// The frame that the node runs in.
   FrameId FrameOf(VertexId node) const;
 
   Liveness& liveness_;
   const Graph& graph_;
   boost::unordered_flat_map<VertexId, Name> filed_;
-  boost::unordered_flat_map<Name, std::vector<VertexId>> landmarks_;
+  boost::unordered_flat_map<Name, std::vector<VertexId>> frame_nodes_;
   boost::unordered_flat_set<Name> touched_;
   boost::unordered_flat_set<Name> malformed_;
 };

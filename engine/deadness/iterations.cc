@@ -28,7 +28,7 @@ Formula History(Formulas& formulas, Formula step, FrameId frame, std::int32_t ta
        .number = tag,
        .frame = frame,
        .kind = AtomKind::kHeld,
-       .blurred = static_cast<std::uint8_t>(formulas[step].blurred)}));
+       .approximate = static_cast<std::uint8_t>(formulas[step].approximate)}));
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ Formula AfterExit(Formulas& formulas, Formula f, FrameId frame) {
                                               .subject = static_cast<std::uint32_t>(id),
                                               .frame = inner.parent,
                                               .kind = AtomKind::kLast,
-                                              .blurred = atom.blurred}));
+                                              .approximate = atom.approximate}));
   });
 }
 

@@ -108,7 +108,7 @@ void Liveness::Combine(VertexId node, const Role& role, Signal& signal) {
   signal.live = formulas_.All(operands_);
   const std::span<const Edge> inputs = graph_.Inputs(node);
   const Formula first = CoarselyLiveWhen(inputs.front().endpoint());
-  signal.uneven = std::ranges::any_of(inputs.subspan(1), [&](const Edge& edge) {
+  signal.may_mismatch = std::ranges::any_of(inputs.subspan(1), [&](const Edge& edge) {
     return CoarselyLiveWhen(edge.endpoint()) != first;
   });
 }

@@ -38,7 +38,7 @@ struct Signal {
   /// It is a _SwitchN.
   std::uint32_t indexed : 1 = 0;
   /// Its inputs may differ in deadness, as far as can be told without looking at its whole frame.
-  std::uint32_t uneven : 1 = 0;
+  std::uint32_t may_mismatch : 1 = 0;
   /// It is a NextIteration. This flag and the next are in the signal because readers depend on
   /// them.
   std::uint32_t next_iteration : 1 = 0;

@@ -48,7 +48,7 @@ Formula Selectors::Case(AtomId selector, AtomKind kind, std::int32_t number) {
   atom.digest += 2 * static_cast<std::uint64_t>(number) + (kind == AtomKind::kCase ? 1 : 2);
   atom.kind = kind;
   atom.number = number;
-  atom.blurred = number >= kMaxCases ? 1 : 0;
+  atom.approximate = number >= kMaxCases ? 1 : 0;
   return formulas_.Variable(formulas_.Intern(atom));
 }
 

@@ -123,7 +123,7 @@ SignatureEditor::Declared SignatureEditor::DeclareNow(const Entry& entry) {
     if (anchored) links_.back().kind = EdgeKind::kData;
   }
   bool changed = Write(id, text) || graph_.Count(entry.kind) != count_before;
-  if (changed && anchored) recast_.push_back(graph_.Anchor(id).vertex);
+  if (changed && anchored) roles_changed_.push_back(graph_.Anchor(id).vertex);
   const bool by_user = entry.source == EntrySource::kDeclared;
   // A load that repeats a digest changes nothing, whoever wrote it first.
   if (changed || by_user || entry.kind != VertexKind::kDigest)
@@ -170,7 +170,7 @@ void SignatureEditor::Retract(const Entry& entry) {
 }
 
 void SignatureEditor::Erase(VertexId id) {
-  if (IsAnchored(graph_.Kind(id))) recast_.push_back(graph_.Anchor(id).vertex);
+  if (IsAnchored(graph_.Kind(id))) roles_changed_.push_back(graph_.Anchor(id).vertex);
   if (!IsStandIn(graph_.Kind(id))) RemoveRoles(id);
   graph_.Erase(id);
   graph_.changes().signature = true;
@@ -180,7 +180,7 @@ void SignatureEditor::SetFunctionGraph(bool function_graph) {
   if ((graph_.settings().function_graph != 0) == function_graph) return;
   graph_.EditSettings().function_graph = function_graph ? 1 : 0;
   for (const VertexId feed : graph_.All(VertexKind::kFeed)) {
-    recast_.push_back(graph_.Anchor(feed).vertex);
+    roles_changed_.push_back(graph_.Anchor(feed).vertex);
   }
 }
 
@@ -189,13 +189,13 @@ void SignatureEditor::AddRole(VertexKind stand_in, Endpoint anchor, VertexId ent
   const VertexId id = graph_.Intern(stand_in, anchor);
   const Link role = {entry, index, EdgeKind::kRole};
   graph_.Splice(id, graph_[id].edge_count, 0, {&role, 1});
-  recast_.push_back(anchor.vertex);
+  roles_changed_.push_back(anchor.vertex);
 }
 
 void SignatureEditor::RemoveRoles(VertexId entry) {
   while (graph_[entry].first_reader != EdgeId::kNone) {
     const Edge& role = graph_[graph_[entry].first_reader];
-    recast_.push_back(graph_.Anchor(role.reader).vertex);
+    roles_changed_.push_back(graph_.Anchor(role.reader).vertex);
     graph_.Splice(role.reader, graph_.SlotOf(role), 1, {});
   }
 }
@@ -221,7 +221,7 @@ void SignatureEditor::SyncInitializer(VertexId initializer) {
   graph_.Touch(initializer);
 }
 
-void SignatureEditor::Recast(VertexId node) {
+void SignatureEditor::UpdateRoles(VertexId node) {
   std::uint32_t flags = 0;
   std::vector<VertexId> idle;
   graph_.ForEachChild(node, [&](const Edge& edge) {
@@ -266,15 +266,15 @@ void SignatureEditor::Finish() {
       }
     });
   }
-  if (initializers.empty() && recast_.empty() && owners.empty()) return;
+  if (initializers.empty() && roles_changed_.empty() && owners.empty()) return;
   SortUnique(initializers);
   for (const VertexId initializer : initializers) SyncInitializer(initializer);
-  graph_.changes().signature |= !recast_.empty();
-  SortUnique(recast_);
-  for (const VertexId node : recast_) Recast(node);
+  graph_.changes().signature |= !roles_changed_.empty();
+  SortUnique(roles_changed_);
+  for (const VertexId node : roles_changed_) UpdateRoles(node);
 
   // A stand-in's fingerprint reads its node's definition and digests, not only its value.
-  owners.insert(owners.end(), recast_.begin(), recast_.end());
+  owners.insert(owners.end(), roles_changed_.begin(), roles_changed_.end());
   SortUnique(owners);
   for (const VertexId node : owners) {
     graph_.ForEachChild(node, [&](const Edge& edge) {

@@ -27,7 +27,7 @@ class SignatureEditor {
       : graph_(graph), nodes_(nodes), absent_(journal) {}
 
   void Begin() {
-    recast_.clear();
+    roles_changed_.clear();
     named_digests_.clear();
   }
 
@@ -63,7 +63,7 @@ class SignatureEditor {
   void AddRole(VertexKind stand_in, Endpoint anchor, VertexId entry, std::int32_t index);
   void RemoveRoles(VertexId entry);
   void SyncInitializer(VertexId initializer);
-  void Recast(VertexId node);
+  void UpdateRoles(VertexId node);
 
   Graph& graph_;
   NodeEditor& nodes_;
@@ -71,7 +71,7 @@ class SignatureEditor {
   /// Deferred digests, by `@name`. The batch may declare that input later.
   std::map<std::string, std::pair<std::string, EntrySource>, std::less<>> named_digests_;
   /// Nodes whose roles may have changed.
-  std::vector<VertexId> recast_;
+  std::vector<VertexId> roles_changed_;
   std::vector<Link> links_;
 };
 

@@ -139,7 +139,7 @@ std::string HintFor(const Graph& graph, VertexKind kind, std::string_view typed,
     const bool wanted = id != VertexId::kNone && graph.Kind(id) == kind && graph[id].defined();
     return wanted ? graph.Name(id) : std::string_view();
   };
-  suggester.ConsiderSlips([&](std::string_view name) { return name_of(graph.Find(kind, name)); });
+  suggester.ConsiderTypos([&](std::string_view name) { return name_of(graph.Find(kind, name)); });
   if (suggester.found()) return suggester.Hint(otherwise);
   // Only comparing finds a name with more mistakes. People mostly name a model's inputs and
   // outputs, which are among its first and last nodes.

@@ -211,14 +211,14 @@ Digest Fingerprints::DigestAsWritten(VertexId id, Names names, bool nameless) {
   }
 }
 
-void Fingerprints::Describe(VertexId id, Recipe& recipe) {
-  recipe.own = OwnDigest(id, Names::kCount);
-  recipe.ingredients.clear();
+void Fingerprints::Describe(VertexId id, MerkleNode& merkle_node) {
+  merkle_node.own = OwnDigest(id, Names::kCount);
+  merkle_node.merkle_inputs.clear();
   for (const Edge& edge : graph_.Edges(id)) {
     if (!Reads(edge)) continue;
-    recipe.ingredients.push_back({.digest = Peek(edge.parent).fingerprint,
-                                  .port = PortOf(graph_, edge),
-                                  .ordered = IsOrdered(edge)});
+    merkle_node.merkle_inputs.push_back({.digest = Peek(edge.parent).fingerprint,
+                                         .port = PortOf(graph_, edge),
+                                         .ordered = IsOrdered(edge)});
   }
 }
 
@@ -244,8 +244,8 @@ Lineage Fingerprints::Inherit(std::span<const VertexId> ids) {
 Lineage Fingerprints::Compute(VertexId id) {
   const VertexKind kind = graph_.Kind(id);
   if (kind == VertexKind::kFunction) return FunctionLineage(id);
-  Describe(id, recipe_);
-  const Digest fingerprint = hasher_.Hash(recipe_);
+  Describe(id, merkle_node_);
+  const Digest fingerprint = hasher_.Hash(merkle_node_);
   if (kind != VertexKind::kReplacement) {
     Lineage lineage = Inherit({&id, 1});
     lineage.fingerprint = fingerprint;
@@ -300,19 +300,19 @@ void Fingerprints::ComputeLoop(std::span<const VertexId> members) {
   if (graph_.Kind(members.front()) == VertexKind::kFunction) return ComputeRecursion(members);
   const Lineage shared = Inherit(members);
   const Numbering numbering(members);
-  std::vector<Recipe> recipes(members.size());
+  std::vector<MerkleNode> merkle_nodes(members.size());
   for (std::size_t i = 0; i < members.size(); ++i) {
-    Recipe& recipe = recipes[i];
-    Describe(members[i], recipe);
-    recipe.name = graph_.Name(NodeOf(graph_, members[i]));
-    auto ingredient = recipe.ingredients.begin();
+    MerkleNode& merkle_node = merkle_nodes[i];
+    Describe(members[i], merkle_node);
+    merkle_node.name = graph_.Name(NodeOf(graph_, members[i]));
+    auto merkle_input = merkle_node.merkle_inputs.begin();
     for (const Edge& edge : graph_.Edges(members[i])) {
       if (!Reads(edge)) continue;
-      ingredient->member = numbering[edge.parent];
-      ingredient++->closes_loop = ClosesLoops(graph_, edge);
+      merkle_input->member = numbering[edge.parent];
+      merkle_input++->closes_loop = ClosesLoops(graph_, edge);
     }
   }
-  const std::vector<Digest> digests = HashTogether(recipes);
+  const std::vector<Digest> digests = HashTogether(merkle_nodes);
   for (std::size_t i = 0; i < members.size(); ++i) {
     Set(members[i], {digests[i], shared.upstream, shared.traits});
   }

@@ -92,10 +92,12 @@ class Fingerprints : public Memo<Lineage> {
   void ComputeLoop(std::span<const VertexId> members) override;
   void ComputeRecursion(std::span<const VertexId> functions);
   void OnInvalidated(VertexId id) override;
-  bool AlwaysListens() const override { return graph_.Count(VertexKind::kReplacement) > 0; }
+  bool NeedsEveryInvalidation() const override {
+    return graph_.Count(VertexKind::kReplacement) > 0;
+  }
 
   OpDigest OpOf(VertexId node);
-  void Describe(VertexId id, Recipe& recipe);
+  void Describe(VertexId id, MerkleNode& merkle_node);
   Digest OwnOfNode(VertexId node, Names names, bool nameless);
   Digest OwnOfFeed(VertexId feed);
   Digest OwnOfReplacement(VertexId replacement, Names names) const;
@@ -121,8 +123,8 @@ class Fingerprints : public Memo<Lineage> {
   std::uint64_t envelope_stamp_ = 0;
   Digest unknown_fields_;
   Column<CachedOp, DefinitionId> ops_;
-  Recipe recipe_;
-  RecipeHasher hasher_;
+  MerkleNode merkle_node_;
+  MerkleHasher hasher_;
   std::vector<Digest> upstreams_;
 };
 

@@ -33,7 +33,7 @@ class BodyHasher {
   FunctionDigest Run() {
     std::vector<std::uint32_t> effects;
     for (const tf::BodyNode& node : function_.nodes) {
-      if (AddNode(node)) effects.push_back(recipes_.size() - 1);
+      if (AddNode(node)) effects.push_back(merkle_nodes_.size() - 1);
     }
     result_.stateful = !effects.empty();
     for (const tf::BodyRef& ref : function_.control_returns) {
@@ -41,9 +41,9 @@ class BodyHasher {
     }
     SortUnique(effects);
 
-    Recipe& returned = recipes_.emplace_back(Recipe{DigestSignature()});
+    MerkleNode& returned = merkle_nodes_.emplace_back(MerkleNode{DigestSignature()});
     for (const tf::BodyRef& ref : function_.returns) AddInput(ref, false, returned);
-    const std::vector<Digest> digests = HashTogether(recipes_);
+    const std::vector<Digest> digests = HashTogether(merkle_nodes_);
 
     // Two effects that are written alike happen twice, so repeats are kept.
     std::vector<Digest> effect_digests;
@@ -75,47 +75,49 @@ class BodyHasher {
   /// True if the node has side effects.
   bool AddNode(const tf::BodyNode& node) {
     OpDigest op = DigestOp(node.definition, catalog_);
-    Recipe recipe = {.own = op.digest, .name = node.name};
+    MerkleNode merkle_node = {.own = op.digest, .name = node.name};
     const bool merges = tf::ClassOf(node.definition.op) == tf::OpClass::kMerge;
-    for (const tf::BodyRef& ref : node.inputs) AddInput(ref, merges, recipe);
+    for (const tf::BodyRef& ref : node.inputs) AddInput(ref, merges, merkle_node);
     for (const FunctionUse& use : FunctionsNamed(node.definition)) {
       const FunctionDigest callee = callees_(use.name);
-      recipe.ingredients.push_back({callee.digest});
+      merkle_node.merkle_inputs.push_back({callee.digest});
       op.has_identity |= callee.has_identity;
       op.stateful |= callee.stateful;
     }
     if (op.has_identity && names_ == IdentityNames::kCount) {
       const std::string_view shared = SharedName(node.definition);
-      recipe.own =
-          Hasher("identity").Add(recipe.own).Text(shared.empty() ? node.name : shared).Finish();
+      merkle_node.own = Hasher("identity")
+                            .Add(merkle_node.own)
+                            .Text(shared.empty() ? node.name : shared)
+                            .Finish();
       result_.has_identity |= shared.empty();
     }
-    recipes_.push_back(std::move(recipe));
+    merkle_nodes_.push_back(std::move(merkle_node));
     return op.stateful;
   }
 
-  void AddInput(const tf::BodyRef& ref, bool merges, Recipe& recipe) {
-    Ingredient ingredient = {.port = ref.output_index, .ordered = !ref.control};
+  void AddInput(const tf::BodyRef& ref, bool merges, MerkleNode& merkle_node) {
+    MerkleInput merkle_input = {.port = ref.output_index, .ordered = !ref.control};
     if (ref.kind == tf::BodyRef::Kind::kNode) {
       const std::string_view op = function_.nodes[ref.index].definition.op;
-      ingredient.member = ref.index;
-      ingredient.closes_loop = merges && tf::ClassOf(op) == tf::OpClass::kNextIteration;
+      merkle_input.member = ref.index;
+      merkle_input.closes_loop = merges && tf::ClassOf(op) == tf::OpClass::kNextIteration;
       // The names of a function's results do not count, so these go by number where they can.
       if (const std::optional<std::int32_t> port = ports_.PortOf(function_, ref)) {
-        ingredient.port = *port;
+        merkle_input.port = *port;
       } else {
-        recipe.own = Hasher()
-                         .Add(recipe.own)
-                         .Number(std::ssize(recipe.ingredients))
-                         .Text(ref.output_arg)
-                         .Finish();
+        merkle_node.own = Hasher()
+                              .Add(merkle_node.own)
+                              .Number(std::ssize(merkle_node.merkle_inputs))
+                              .Text(ref.output_arg)
+                              .Finish();
       }
     } else {
       const bool is_argument = ref.kind == tf::BodyRef::Kind::kArgument;
-      ingredient.digest =
+      merkle_input.digest =
           Hasher("argument").Number(is_argument ? std::int64_t{ref.index} : -1).Finish();
     }
-    recipe.ingredients.push_back(ingredient);
+    merkle_node.merkle_inputs.push_back(merkle_input);
   }
 
   const tf::Function& function_;
@@ -123,7 +125,7 @@ class BodyHasher {
   const CalleeDigests& callees_;
   IdentityNames names_;
   BodyPorts ports_;
-  std::vector<Recipe> recipes_;
+  std::vector<MerkleNode> merkle_nodes_;
   FunctionDigest result_;
 };
 

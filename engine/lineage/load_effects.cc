@@ -145,38 +145,38 @@ void LoadEffects::HashWrites(std::span<const StateWrite> writes, std::span<const
   }
   for (const VertexId node : loose) number(node);
 
-  std::vector<Recipe> recipes;
-  while (recipes.size() < members.size()) {
-    const VertexId id = members[recipes.size()];
-    Recipe recipe = {.name = graph_.Name(id)};
+  std::vector<MerkleNode> merkle_nodes;
+  while (merkle_nodes.size() < members.size()) {
+    const VertexId id = members[merkle_nodes.size()];
+    MerkleNode merkle_node = {.name = graph_.Name(id)};
     for (const Edge& edge : graph_.Edges(id)) {
       if (!fingerprints_.Reads(edge)) continue;
-      Ingredient ingredient = {.port = PortOf(graph_, edge), .ordered = IsOrdered(edge)};
+      MerkleInput merkle_input = {.port = PortOf(graph_, edge), .ordered = IsOrdered(edge)};
       if (edge.IsFunction()) {
-        ingredient.digest = fingerprints_.Get(edge.parent).fingerprint;
+        merkle_input.digest = fingerprints_.Get(edge.parent).fingerprint;
       } else {
-        ingredient.member = number(edge.parent);
-        ingredient.closes_loop = ClosesLoops(graph_, edge);
+        merkle_input.member = number(edge.parent);
+        merkle_input.closes_loop = ClosesLoops(graph_, edge);
       }
-      recipe.ingredients.push_back(ingredient);
+      merkle_node.merkle_inputs.push_back(merkle_input);
     }
     if (const auto written = by_holder.find(id); written != by_holder.end()) {
       for (const StateWrite& write : written->second) {
-        recipe.ingredients.push_back({.port = static_cast<std::int32_t>(write.slot),
-                                      .ordered = false,
-                                      .member = number(write.writer),
-                                      .closes_loop = true});
+        merkle_node.merkle_inputs.push_back({.port = static_cast<std::int32_t>(write.slot),
+                                             .ordered = false,
+                                             .member = number(write.writer),
+                                             .closes_loop = true});
       }
     }
     const auto noted = by_vertex_.find(id);
-    recipe.own =
+    merkle_node.own =
         Combine(fingerprints_.DigestAsWritten(id, Fingerprints::Names::kCount, ReplacesName(id)),
                 noted == by_vertex_.end() ? Digest{} : noted->second);
-    recipes.push_back(std::move(recipe));
+    merkle_nodes.push_back(std::move(merkle_node));
   }
   Watch(members);
 
-  const std::vector<Digest> digests = HashTogether(recipes);
+  const std::vector<Digest> digests = HashTogether(merkle_nodes);
   for (const auto& [holder, its_writes] : by_holder) {
     std::vector<Digest> parts;
     for (const StateWrite& write : its_writes) {

@@ -9,14 +9,15 @@ namespace {
 
 class GroupHasher {
  public:
-  explicit GroupHasher(std::span<Recipe> members)
+  explicit GroupHasher(std::span<MerkleNode> members)
       : members_(members), digests_(members.size()), place_(members.size(), kNoParent) {}
 
   std::vector<Digest> Run() {
     LocalGraph graph;
-    for (const Recipe& member : members_) {
+    for (const MerkleNode& member : members_) {
       graph.AddVertex();
-      for (const Ingredient& ingredient : member.ingredients) graph.AddParent(ingredient.member);
+      for (const MerkleInput& merkle_input : member.merkle_inputs)
+        graph.AddParent(merkle_input.member);
     }
     graph.ForEachComponent([&](std::span<const std::uint32_t> component, bool cyclic) {
       cyclic ? HashLoop(component) : Hash(component.front());
@@ -25,16 +26,16 @@ class GroupHasher {
   }
 
  private:
-  bool Lags(const Ingredient& ingredient) const {
-    return ingredient.closes_loop && ingredient.member != kNoParent &&
-           place_[ingredient.member] != kNoParent;
+  bool Lags(const MerkleInput& merkle_input) const {
+    return merkle_input.closes_loop && merkle_input.member != kNoParent &&
+           place_[merkle_input.member] != kNoParent;
   }
 
   void Hash(std::uint32_t member) {
-    for (Ingredient& ingredient : members_[member].ingredients) {
-      if (ingredient.member == kNoParent) continue;
-      ingredient.digest =
-          Lags(ingredient) ? last_round_[place_[ingredient.member]] : digests_[ingredient.member];
+    for (MerkleInput& merkle_input : members_[member].merkle_inputs) {
+      if (merkle_input.member == kNoParent) continue;
+      merkle_input.digest = Lags(merkle_input) ? last_round_[place_[merkle_input.member]]
+                                               : digests_[merkle_input.member];
     }
     digests_[member] = hasher_.Hash(members_[member]);
   }
@@ -45,9 +46,9 @@ class GroupHasher {
     LocalGraph forward;
     for (const std::uint32_t member : loop) {
       forward.AddVertex();
-      for (const Ingredient& ingredient : members_[member].ingredients) {
-        if (ingredient.member != kNoParent && !Lags(ingredient)) {
-          forward.AddParent(place_[ingredient.member]);
+      for (const MerkleInput& merkle_input : members_[member].merkle_inputs) {
+        if (merkle_input.member != kNoParent && !Lags(merkle_input)) {
+          forward.AddParent(place_[merkle_input.member]);
         }
       }
     }
@@ -55,8 +56,8 @@ class GroupHasher {
     forward.ForEachComponent([&](std::span<const std::uint32_t> places, bool cyclic) {
       for (const std::uint32_t place : places) {
         sorted.push_back(loop[place]);
-        for (Ingredient& ingredient : members_[loop[place]].ingredients) {
-          ingredient.closes_loop |= cyclic;
+        for (MerkleInput& merkle_input : members_[loop[place]].merkle_inputs) {
+          merkle_input.closes_loop |= cyclic;
         }
       }
     });
@@ -101,21 +102,22 @@ class GroupHasher {
     }
   }
 
-  std::span<Recipe> members_;
+  std::span<MerkleNode> members_;
   std::vector<Digest> digests_;
   /// Within the loop being hashed.
   std::vector<std::uint32_t> place_;
   std::vector<Digest> last_round_;
-  RecipeHasher hasher_;
+  MerkleHasher hasher_;
 };
 
 }  // namespace
 
-Digest RecipeHasher::Hash(const Recipe& recipe) {
-  parts_.assign(1, {recipe.own, 0});
+Digest MerkleHasher::Hash(const MerkleNode& merkle_node) {
+  parts_.assign(1, {merkle_node.own, 0});
   unordered_.clear();
-  for (const Ingredient& ingredient : recipe.ingredients) {
-    (ingredient.ordered ? parts_ : unordered_).push_back({ingredient.digest, ingredient.port});
+  for (const MerkleInput& merkle_input : merkle_node.merkle_inputs) {
+    (merkle_input.ordered ? parts_ : unordered_)
+        .push_back({merkle_input.digest, merkle_input.port});
   }
   parts_.front().port = static_cast<std::int64_t>(parts_.size());
   std::ranges::sort(unordered_);
@@ -123,6 +125,8 @@ Digest RecipeHasher::Hash(const Recipe& recipe) {
   return Digest::Of(BytesOfAll<Part>(parts_));
 }
 
-std::vector<Digest> HashTogether(std::span<Recipe> members) { return GroupHasher(members).Run(); }
+std::vector<Digest> HashTogether(std::span<MerkleNode> members) {
+  return GroupHasher(members).Run();
+}
 
 }  // namespace phasor

@@ -14,11 +14,11 @@ namespace phasor {
 /// A change needs a round for each back edge that it crosses; real loops need a handful.
 inline constexpr int kMostRounds = 64;
 
-struct Ingredient {
+struct MerkleInput {
   /// The parent's hash, unless it is a `member`.
   Digest digest;
   std::int32_t port = 0;
-  /// Ordered ingredients count by position; the others as a set.
+  /// Ordered inputs count by position; the others as a set.
   bool ordered = true;
   /// In HashTogether(), the parent's index.
   std::uint32_t member = kNoParent;
@@ -26,18 +26,18 @@ struct Ingredient {
   bool closes_loop = false;
 };
 
-struct Recipe {
+struct MerkleNode {
   /// A hash of everything except the parents.
   Digest own;
-  std::vector<Ingredient> ingredients;
+  std::vector<MerkleInput> merkle_inputs;
   /// Counts only as a last resort, in a loop that would take too many rounds to tell apart.
   std::string_view name;
 };
 
-/// Reuses its buffers from one recipe to the next.
-class RecipeHasher {
+/// Reuses its buffers from one node to the next.
+class MerkleHasher {
  public:
-  Digest Hash(const Recipe& recipe);
+  Digest Hash(const MerkleNode& merkle_node);
 
  private:
   struct Part {
@@ -51,6 +51,6 @@ class RecipeHasher {
 
 /// The hash of each member, whose inputs may be other members. Two members of loops get equal
 /// hashes only if no unrolling tells them apart.
-std::vector<Digest> HashTogether(std::span<Recipe> members);
+std::vector<Digest> HashTogether(std::span<MerkleNode> members);
 
 }  // namespace phasor

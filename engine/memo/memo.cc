@@ -25,7 +25,7 @@ void MemoBase::Grow() {
 
 void MemoBase::Invalidate(const Changes& changes) {
   if (mode_ == Mode::kEager) Grow();
-  if (IsUnused() && !AlwaysListens()) return;
+  if (IsUnused() && !NeedsEveryInvalidation()) return;
   for (const VertexId id : changes.touched) Invalidate(id);
 }
 
@@ -66,7 +66,7 @@ void MemoBase::Finish(VertexId id, bool changed) {
   const VertexId unit = order_.UnitOf(id);
   graph_.ForEachChild(id, [&](const Edge& edge) {
     if (!edge.IsDependency() || order_.UnitOf(edge.reader) == unit) return;
-    if (!IsClean(edge.reader) || !LeavesReaderValue(edge)) MarkDirty(edge.reader);
+    if (!IsClean(edge.reader) || !IsReaderValueUnchanged(edge)) MarkDirty(edge.reader);
   });
 }
 
@@ -176,7 +176,7 @@ void MemoBase::Propagate() {
     const VertexId id = queue.top().second;
     queue.pop();
     if (states_[id] == State::kClean) continue;
-    const bool is_local = order_.LoopOf(id) != VertexId::kNone && LeavesLoopValue(id);
+    const bool is_local = order_.LoopOf(id) != VertexId::kNone && IsLoopValueUnchanged(id);
     is_local ? TakeLoopValue(id) : Refresh(order_.UnitOf(id));
   }
   ClearScratch(pending_);

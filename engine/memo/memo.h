@@ -45,14 +45,14 @@ class MemoBase : public Analysis {
   virtual void ComputeLoop(std::span<const VertexId> members);
   /// For an eager rule that gives all members of some loops one value. True if it can tell, without
   /// visiting the others, that a change to this member leaves that value as it is.
-  virtual bool LeavesLoopValue(VertexId /*member*/) { return false; }
+  virtual bool IsLoopValueUnchanged(VertexId /*member*/) { return false; }
   /// For an eager rule, after the value of the edge's parent has changed. True if it can tell,
   /// without visiting the reader's other parents, that the reader's value stays as it is.
-  virtual bool LeavesReaderValue(const Edge& /*edge*/) { return false; }
+  virtual bool IsReaderValueUnchanged(const Edge& /*edge*/) { return false; }
   /// A vertex was touched, or its clean value may no longer be right. It may have been erased.
   virtual void OnInvalidated(VertexId /*id*/) {}
   /// True if OnInvalidated() must be called even while no vertex has a value.
-  virtual bool AlwaysListens() const { return false; }
+  virtual bool NeedsEveryInvalidation() const { return false; }
   virtual void OnChanged(VertexId /*id*/) {}
 
   /// Makes the vertex clean. May throw Cancelled.

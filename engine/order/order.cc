@@ -42,7 +42,7 @@ void Order::Update() {
 
   marks_.GrowTo(graph_.capacity());
   if (has_had_loops_) {
-    for (const VertexId loop : ShakenLoops()) SplitLoop(loop);
+    for (const VertexId loop : PossiblyBrokenLoops()) SplitLoop(loop);
   }
   for (const VertexId id : changes.erased) {
     if (!sequence_.Contains(id)) continue;
@@ -59,7 +59,7 @@ void Order::Update() {
     const Edge& edge = graph_[id];
     if (edge.reader == VertexId::kNone || !edge.IsDependency()) continue;
     if (Label(edge.parent) < Label(edge.reader)) continue;
-    Mend(edge);
+    RepairOrder(edge);
     if (work_ > std::uint64_t{4} * graph_.capacity() + AlwaysMended()) return Rebuild();
   }
   if (!changed_loops_.empty()) SortChangedLoops();

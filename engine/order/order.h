@@ -76,12 +76,12 @@ class Order {
   }
 
   // order_mend.cc
-  void Mend(const Edge& edge);
+  void RepairOrder(const Edge& edge);
   void MergeLoop(VertexId first, VertexId last);
 
   // order_loops.cc
   /// The loops that the batch may have broken.
-  std::vector<VertexId> ShakenLoops() const;
+  std::vector<VertexId> PossiblyBrokenLoops() const;
   void SplitLoop(VertexId loop);
   /// Places a new node inside its last parent's loop, if it plainly leads back into that.
   bool TryJoinLoop(VertexId id, VertexId last_parent);

@@ -36,24 +36,24 @@ bool IsNear(const Graph& graph, VertexId start, bool upward, const Wanted& wante
 
 }  // namespace
 
-std::vector<VertexId> Order::ShakenLoops() const {
+std::vector<VertexId> Order::PossiblyBrokenLoops() const {
   const Changes& changes = graph_.changes();
-  std::vector<VertexId> shaken;
+  std::vector<VertexId> possibly_broken;
   for (const VertexId id : changes.touched) {
     const VertexId loop = LoopOf(id);
     if (loop == VertexId::kNone) continue;
     const bool lost_end = !graph_.Exists(id) && (id == loop || id == LastMember(loop));
-    if (!loops_[loop].only_nodes || lost_end) shaken.push_back(loop);
+    if (!loops_[loop].only_nodes || lost_end) possibly_broken.push_back(loop);
   }
   for (const VertexId id : changes.reclassed) {
-    if (LoopOf(id) != VertexId::kNone) shaken.push_back(LoopOf(id));
+    if (LoopOf(id) != VertexId::kNone) possibly_broken.push_back(LoopOf(id));
   }
 
   // A loop is whole if there is a way round each edge, or erased stretch, that it has lost.
   const auto require_path = [&](VertexId from, VertexId to) {
     if (LoopOf(from) == LoopOf(to) &&
         !IsNear(graph_, to, true, [from](VertexId id) { return id == from; })) {
-      shaken.push_back(LoopOf(to));
+      possibly_broken.push_back(LoopOf(to));
     }
   };
   std::vector<VertexId> before_gaps;
@@ -68,13 +68,13 @@ std::vector<VertexId> Order::ShakenLoops() const {
   }
   for (const VertexId to : after_gaps) {
     if (before_gaps.size() > kShortSearch) {
-      shaken.push_back(LoopOf(to));
+      possibly_broken.push_back(LoopOf(to));
       continue;
     }
     for (const VertexId from : before_gaps) require_path(from, to);
   }
-  SortUnique(shaken);
-  return shaken;
+  SortUnique(possibly_broken);
+  return possibly_broken;
 }
 
 void Order::SplitLoop(VertexId loop) {

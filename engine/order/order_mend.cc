@@ -87,7 +87,7 @@ class Order::Search {
   bool met_ = false;
 };
 
-void Order::Mend(const Edge& edge) {
+void Order::RepairOrder(const Edge& edge) {
   const VertexId first = UnitOf(edge.reader);
   const VertexId last = UnitOf(edge.parent);
   if (first == last) {

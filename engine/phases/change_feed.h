@@ -70,7 +70,7 @@ class ChangeFeed {
 };
 
 /// Maps each vertex to the indexes of the followed targets that depend on it.
-class Interests {
+class DependentIndex {
  public:
   void Clear() { indexes_.clear(); }
   void Add(VertexId id, std::uint32_t index) { indexes_.emplace(id, index); }

@@ -185,7 +185,7 @@ void Ledger::SetMarks(VertexId id, std::uint8_t marks) {
   counts_.Edit(0).replaced += (marks & kReplaced) - (marks_[id] & kReplaced);
   marks_.Edit(id) = marks;
   journal_.OnRollback([this, id] { undone_.push_back(id); });
-  flipped_.push_back(id);
+  changed_marks_.push_back(id);
   feed_.Add(id);
 }
 
@@ -200,7 +200,8 @@ void Ledger::SortUnsettled(const Order& order) {
 }
 
 bool Ledger::IsSettled() const {
-  return unsettled_.empty() && flipped_.empty() && !recheck_ && counts_[0].unlisted_force == 0;
+  return unsettled_.empty() && changed_marks_.empty() && !recheck_ &&
+         counts_[0].unlisted_force == 0;
 }
 
 void Ledger::MarkSettled() {

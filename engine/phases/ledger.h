@@ -106,7 +106,7 @@ class Ledger : public Analysis {
   /// key has not been computed.
   bool TakeRecheck() { return std::exchange(recheck_, false); }
   /// The replacements whose marks have changed since the last call.
-  std::vector<VertexId> TakeFlipped() { return std::exchange(flipped_, {}); }
+  std::vector<VertexId> TakeChangedMarks() { return std::exchange(changed_marks_, {}); }
   /// The replacements that a rollback has affected since the last call.
   std::vector<VertexId> TakeUndone() { return std::exchange(undone_, {}); }
 
@@ -159,7 +159,7 @@ class Ledger : public Analysis {
   std::vector<VertexId> unsettled_;
   boost::unordered_flat_set<VertexId> is_unsettled_;
   bool recheck_ = false;
-  std::vector<VertexId> flipped_;
+  std::vector<VertexId> changed_marks_;
   std::vector<VertexId> undone_;
 };
 

@@ -99,8 +99,8 @@ class Readiness : public Memo<AllFindings> {
 
   // readiness_witnesses.cc
   void ComputeLoop(std::span<const VertexId> members) override;
-  bool LeavesLoopValue(VertexId member) override;
-  bool LeavesReaderValue(const Edge& edge) override;
+  bool IsLoopValueUnchanged(VertexId member) override;
+  bool IsReaderValueUnchanged(const Edge& edge) override;
   std::vector<std::uint32_t> ChooseWitnessSlots(VertexId node) const;
 
   Ledger& ledger_;

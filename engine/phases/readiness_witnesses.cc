@@ -34,7 +34,7 @@ void Readiness::ComputeLoop(std::span<const VertexId> members) {
   for (const VertexId id : members) Set(id, found);
 }
 
-bool Readiness::LeavesLoopValue(VertexId member) {
+bool Readiness::IsLoopValueUnchanged(VertexId member) {
   const VertexId loop = order_.LoopOf(member);
   const auto known = witnesses_.find(loop);
   if (known == witnesses_.end() || !order_.HasOnlyNodes(loop) || graph_[member].Has(kInitializes)) {
@@ -47,7 +47,7 @@ bool Readiness::LeavesLoopValue(VertexId member) {
   return found == Peek(loop);
 }
 
-bool Readiness::LeavesReaderValue(const Edge& edge) {
+bool Readiness::IsReaderValueUnchanged(const Edge& edge) {
   const VertexId node = edge.reader;
   const std::span<const Edge> edges = graph_.Edges(node);
   if (edges.size() <= kMostWitnessSlots || !graph_.IsNode(node) ||

@@ -19,13 +19,13 @@ bool TargetWait::Poll(Engine& engine) {
   };
   const auto changed = state.feed.Since(cursor_);
   if (changed && !state.feed.EditedSince(cursor_)) {
-    for (const std::uint32_t index : interests_.In(*changed)) ask(index);
+    for (const std::uint32_t index : dependents_.In(*changed)) ask(index);
   } else {
     answers_.resize(targets_.size(), false);
-    interests_.Clear();
+    dependents_.Clear();
     for (std::uint32_t index = 0; index < targets_.size(); ++index) {
       for (const VertexId id : TryResolveTarget(state.graph, targets_[index])) {
-        interests_.Add(id, index);
+        dependents_.Add(id, index);
       }
       ask(index);
     }

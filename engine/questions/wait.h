@@ -26,7 +26,7 @@ class TargetWait {
   std::vector<std::string> targets_;
   std::vector<Result<bool>> answers_;
   std::size_t ready_count_ = 0;
-  Interests interests_;
+  DependentIndex dependents_;
   ChangeFeed::Cursor cursor_;
 };
 

@@ -46,7 +46,7 @@ class Watcher::Impl {
     WatchLine line = {.revision = engine.revision(), .snapshot = !std::exchange(started_, true)};
     const auto changed = state.feed.Since(cursor_);
     if (changed && !(state.feed.EditedSince(cursor_) && TargetsMoved(state.graph))) {
-      for (const std::uint32_t index : interests_.In(*changed))
+      for (const std::uint32_t index : dependents_.In(*changed))
         Update(state, subjects_[index], line);
     } else {
       Resubscribe(state.graph, line);
@@ -107,10 +107,10 @@ class Watcher::Impl {
       }
     }
     // The feed names a replacement also when its needs change.
-    interests_.Clear();
+    dependents_.Clear();
     for (std::uint32_t i = 0; i < subjects_.size(); ++i) {
-      for (const VertexId id : subjects_[i].components) interests_.Add(id, i);
-      if (subjects_[i].replacement != VertexId::kNone) interests_.Add(subjects_[i].replacement, i);
+      for (const VertexId id : subjects_[i].components) dependents_.Add(id, i);
+      if (subjects_[i].replacement != VertexId::kNone) dependents_.Add(subjects_[i].replacement, i);
     }
   }
 
@@ -165,7 +165,7 @@ class Watcher::Impl {
   /// Those of `targets_` first.
   std::vector<Subject> subjects_;
   std::ptrdiff_t named_count_ = 0;
-  Interests interests_;
+  DependentIndex dependents_;
   ChangeFeed::Cursor cursor_;
   bool started_ = false;
 };

@@ -80,8 +80,8 @@ void FixAssumptions(Job& job) {
   for (const auto& [name, tensor] : assumed) {
     constants.push_back({tensor, Constant(tf::DataType::kBool, values[tensor] ? "true" : "false")});
     job.overridden.insert(tensor);
-    job.loosened.push_back(tensor.vertex);
-    for (const Edge& input : draft.Inputs(tensor.vertex)) job.loosened.push_back(input.source);
+    job.lost_reader.push_back(tensor.vertex);
+    for (const Edge& input : draft.Inputs(tensor.vertex)) job.lost_reader.push_back(input.source);
   }
   WriteConstants(draft, constants, job.claims);
 }

@@ -129,7 +129,7 @@ class Folder {
   }
 
   void Replace(VertexId node, std::span<const Endpoint> inputs) {
-    for (const Edge& input : draft_.Inputs(node)) job_.loosened.push_back(input.source);
+    for (const Edge& input : draft_.Inputs(node)) job_.lost_reader.push_back(input.source);
     draft_.SetInputs(node, inputs);
   }
 
@@ -227,9 +227,9 @@ class Folder {
     attrs.push_back({"f", tf::AttrValue(*function)});
     const bool stateless = before.op.starts_with("Stateless");
     DropSelector(inputs, 0);
-    draft_.Redefine(node,
-                    Succeed(before, {stateless ? "PartitionedCall" : "StatefulPartitionedCall",
-                                     tf::MakeDetails(before.Device(), attrs)}));
+    draft_.Redefine(
+        node, InheritPlacement(before, {stateless ? "PartitionedCall" : "StatefulPartitionedCall",
+                                        tf::MakeDetails(before.Device(), attrs)}));
     Replace(node, inputs);
   }
 
@@ -241,7 +241,7 @@ class Folder {
 };
 
 /// Removes what only the removed nodes read, such as the predicate and the dead side's constants.
-void RemoveOrphans(Job& job, std::span<const VertexId> loosened) {
+void RemoveOrphans(Job& job, std::span<const VertexId> lost_reader) {
   Draft& draft = job.draft;
   std::vector<std::uint32_t> readers(draft.capacity());
   draft.ForEachNode([&](VertexId node) {
@@ -254,7 +254,7 @@ void RemoveOrphans(Job& job, std::span<const VertexId> loosened) {
     });
   };
   Walk<VertexId> candidates;
-  for (const VertexId node : loosened) candidates.Add(node);
+  for (const VertexId node : lost_reader) candidates.Add(node);
   candidates.Run([&](VertexId node) {
     if (!draft.Has(node) || readers[Index(node)] != 0 || is_named(node)) return;
     const Traits traits = draft.TraitsOf(node);
@@ -289,8 +289,8 @@ void FoldAndTidy(Job& job) {
         (traits.facts != nullptr && (IsIf(traits.facts->name) || IsCase(traits.facts->name)));
   });
   if (chooses) Folder(job).Run();
-  if (job.loosened.empty()) return;
-  RemoveOrphans(job, std::exchange(job.loosened, {}));
+  if (job.lost_reader.empty()) return;
+  RemoveOrphans(job, std::exchange(job.lost_reader, {}));
   ForgetLostColocations(draft);
 }
 

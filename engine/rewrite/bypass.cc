@@ -212,7 +212,7 @@ void RemoveConverters(Job& job) {
   });
   if (job.options.protect) {
     const NameGuard name_guard(job);
-    const std::vector<bool> matters = WorthWaitingFor(draft);
+    const std::vector<bool> matters = FindMeaningfulControlSources(draft);
     std::erase_if(converters, [&](VertexId node) {
       Reason reason = name_guard(node);
       const std::span<const Edge> inputs = draft.DataInputs(node);

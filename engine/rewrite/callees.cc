@@ -40,7 +40,7 @@ bool IsKnownByName(const tf::OpFacts* op, tf::Definition node) {
 
 }  // namespace
 
-void Bulk::Add(Bulk more) {
+void GraphSize::Add(GraphSize more) {
   constexpr std::uint64_t kVast = std::uint64_t{1} << 60;
   nodes = std::min(nodes + more.nodes, kVast);
   bytes = std::min(bytes + more.bytes, kVast);
@@ -53,7 +53,7 @@ Callees::Callees(Draft& draft, bool protect)
 
 void Callees::MeasureLibrary() {
   struct Tally {
-    Bulk bulk;
+    GraphSize bulk;
     std::size_t calls_left = 0;
     std::vector<VertexId> callers;
   };

@@ -13,11 +13,11 @@
 namespace phasor::rewrite {
 
 /// A count of nodes and bytes. Addition saturates, since nested calls can multiply without bound.
-struct Bulk {
+struct GraphSize {
   std::uint64_t nodes = 0;
   std::uint64_t bytes = 0;
 
-  void Add(Bulk more);
+  void Add(GraphSize more);
 };
 
 struct Callee {
@@ -28,8 +28,8 @@ struct Callee {
   std::vector<tf::Instance::Source> must_run;
   bool writes = false;
   /// `own` is the size of the body alone, and `whole` its size with every nested call inlined.
-  Bulk own;
-  Bulk whole;
+  GraphSize own;
+  GraphSize whole;
 };
 
 class Callees {
@@ -48,7 +48,7 @@ class Callees {
   Library& library_;
   bool protect_;
   /// Has no entry for a function that leads to recursion.
-  std::map<VertexId, Bulk> bulks_;
+  std::map<VertexId, GraphSize> bulks_;
   std::map<std::uint32_t, Callee> by_definition_;
 };
 

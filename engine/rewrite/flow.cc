@@ -62,7 +62,7 @@ std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> start
   return walk.TakeReached();
 }
 
-std::vector<bool> WorthWaitingFor(Draft& draft) {
+std::vector<bool> FindMeaningfulControlSources(Draft& draft) {
   return Downstream(draft, draft.Select([&](VertexId node) {
     const Traits traits = draft.TraitsOf(node);
     return traits.IsControlFlow() || traits.effect == Effect::kWrites;

@@ -45,7 +45,7 @@ std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> start
 
 /// By node: true if a control edge from it matters, because the node may be dead, be in a loop, or
 /// follow a write.
-std::vector<bool> WorthWaitingFor(Draft& draft);
+std::vector<bool> FindMeaningfulControlSources(Draft& draft);
 
 enum class Enclosure : std::uint8_t { kNone, kBranch, kLoop };
 

@@ -15,9 +15,9 @@ namespace phasor::rewrite {
 namespace {
 
 constexpr int kDeepestNesting = 100;
-constexpr Bulk kMostInlined = {.nodes = 2'000'000, .bytes = std::uint64_t{1} << 30};
+constexpr GraphSize kMostInlined = {.nodes = 2'000'000, .bytes = std::uint64_t{1} << 30};
 
-void CheckBulk(Bulk bulk, std::string_view call) {
+void CheckInlinedSize(GraphSize bulk, std::string_view call) {
   if (bulk.nodes <= kMostInlined.nodes && bulk.bytes <= kMostInlined.bytes) return;
   Refuse(ErrorKind::kTooLarge,
          "inlining '{:.200}' would take the added nodes past {}, or past {} MiB; prune first, or "
@@ -41,7 +41,7 @@ class Inliner {
   /// The calls that can be inlined now. Inlining them brings out the next level.
   std::vector<VertexId> FindCalls() {
     const std::size_t first = std::exchange(judged_, draft_.capacity());
-    Bulk expected = added_;
+    GraphSize expected = added_;
     return draft_.Select([&](VertexId node) {
       const Callee* callee = Index(node) >= first ? callees_.Of(node) : nullptr;
       if (callee == nullptr) return false;
@@ -50,19 +50,19 @@ class Inliner {
         return false;
       }
       expected.Add(callee->whole);
-      CheckBulk(expected, draft_.Name(node));
+      CheckInlinedSize(expected, draft_.Name(node));
       return true;
     });
   }
 
   void Inline(const std::vector<VertexId>& calls) {
-    const std::vector<bool> matters = WorthWaitingFor(draft_);
+    const std::vector<bool> matters = FindMeaningfulControlSources(draft_);
     TensorMap moved;
     for (const VertexId call : calls) {
       const Callee& callee = *callees_.Of(call);
       added_.Add(callee.own);
       added_.Add({.bytes = callee.own.nodes * draft_.Name(call).size()});
-      CheckBulk(added_, draft_.Name(call));
+      CheckInlinedSize(added_, draft_.Name(call));
       const bool gated = matters[Index(call)] || callee.writes ||
                          draft_.Inputs(call).size() != draft_.DataInputs(call).size();
       InlineOne(call, callee, gated, moved);
@@ -111,7 +111,8 @@ class Inliner {
     }
     for (const Endpoint node : place(callee.must_run)) results.push_back(node);
     results.insert(results.end(), gate.begin(), gate.end());
-    draft_.Redefine(call, Succeed(draft_.Definition(call), PassThrough(body.result_types, device)));
+    draft_.Redefine(
+        call, InheritPlacement(draft_.Definition(call), PassThrough(body.result_types, device)));
     draft_.SetInputs(call, results);
   }
 
@@ -190,7 +191,7 @@ class Inliner {
   Draft& draft_;
   Callees callees_;
   std::set<std::string> frames_;
-  Bulk added_;
+  GraphSize added_;
   /// Nodes below this have been looked at.
   std::size_t judged_ = 0;
 };

@@ -23,7 +23,7 @@ NewNode Constant(tf::DataType type, std::string_view json) {
   return {"Const", tf::ConstDetails("", OrRefuse(tf::TensorFromJson(type, json)))};
 }
 
-NewNode Succeed(tf::Definition before, const NewNode& successor) {
+NewNode InheritPlacement(tf::Definition before, const NewNode& successor) {
   std::vector<tf::Attr> attrs = tf::Definition(successor).Attrs();
   for (const std::string_view name : {"_class", "_output_shapes"}) {
     if (const auto value = before.Find(name)) attrs.push_back({name, *value});

@@ -25,7 +25,7 @@ NewNode NoOp(std::string_view device);
 NewNode Constant(tf::DataType type, std::string_view json);
 
 /// Returns `successor` with the device, colocation and output shapes of `before`.
-NewNode Succeed(tf::Definition before, const NewNode& successor);
+NewNode InheritPlacement(tf::Definition before, const NewNode& successor);
 
 /// A control input that is live just when `tensor` is. A Switch needs an Identity added for that.
 Endpoint ControlOn(Draft& draft, Endpoint tensor);

@@ -37,7 +37,7 @@ struct Job {
   /// Outputs of remaining nodes that are never produced.
   TensorSet dead;
   /// Nodes that have lost a reader, and that `branches` has yet to look at.
-  std::vector<VertexId> loosened;
+  std::vector<VertexId> lost_reader;
   bool pruned = false;
 };
 

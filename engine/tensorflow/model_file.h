@@ -25,9 +25,8 @@ struct Envelope {
   /// The SavedModel without the chosen meta graph, and where that stood among the others.
   std::string saved_model_rest;
   std::uint32_t meta_graph_index = 0;
-  /// For a model with an object graph: the sum of DigestNode() over the top-level nodes, from when
-  /// they were known to agree with it. A different sum means that they were edited. Zero if
-  /// unknown.
+  /// With an object graph: the sum of DigestNode() over top-level nodes that compute what it does.
+  /// It tells whether they have been edited since. Zero if that is not known.
   std::uint64_t saved_nodes = 0;
 
   bool operator==(const Envelope&) const = default;
@@ -36,7 +35,7 @@ struct Envelope {
   std::string Encode() const;
   static Envelope Decode(std::string_view bytes);
 
-  /// The serialized `stripped_op_list`, or empty.
+  /// The serialized `stripped_op_list`, or nothing.
   std::string_view OpList() const;
 };
 

@@ -132,10 +132,10 @@ bool Connection::Attach() {
   const int socket = WithSystemErrors([this] {
     return is_private() ? StartPrivateDaemon(options_.daemon_program).release() : home().Connect();
   });
-  return socket >= 0 && Greet(socket);
+  return socket >= 0 && Handshake(socket);
 }
 
-bool Connection::Greet(int socket) {
+bool Connection::Handshake(int socket) {
   auto link = std::make_unique<Link>(*io_->lowLevelProvider, socket);
   std::optional<capnp::Response<rpc::Daemon::VersionResults>> hello;
   auto answered = link->daemon.versionRequest()
@@ -144,11 +144,11 @@ bool Connection::Greet(int socket) {
                       .fork();
   try {
     Poll();  // The timer's clock moves only while the loop runs.
-    for (Patience patience;;) {
+    for (DaemonTimeout timeout;;) {
       Await(
           answered.addBranch().exclusiveJoin(io_->provider->getTimer().afterDelay(kGreetingTick)));
       if (hello) break;
-      if (!is_private() && patience.HasRunOut(PeerProcess(socket))) {
+      if (!is_private() && timeout.HasExpired(PeerProcess(socket))) {
         WithSystemErrors([this] { home().FailUnanswered(); });
       }
     }

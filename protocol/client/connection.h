@@ -88,7 +88,7 @@ class Connection {
   /// Connects if there is no link yet. Returns false if no daemon listens.
   bool Attach();
   /// Makes `socket` the link. Returns false if the daemon is shutting down.
-  bool Greet(int socket);
+  bool Handshake(int socket);
   bool StopIfReplaceable();
   /// False if the daemon declines.
   bool StopAndWait(bool if_replaceable);

@@ -52,7 +52,7 @@ void SaveText(const fs::path& path, std::string_view text) {
 std::string DropStaleRequests(CopyPlan& plan, const json::object& model) {
   const auto item = std::ranges::find(plan.items(), fs::path(kWarmUpFile), &CopyPlan::Item::name);
   if (item == plan.items().end()) return {};
-  WarmUpRequests requests = SortWarmUpRequests(item->source, model.at("signatures").as_array());
+  WarmUpRequests requests = FilterWarmUpRequests(item->source, model.at("signatures").as_array());
   const std::size_t dropped = requests.stale + requests.unread;
   if (dropped == 0) return {};
   plan.Leave(item->source,

@@ -18,7 +18,7 @@ bool HoldsFiles(const fs::path& folder) {
 
 void RefuseMisfits(const fs::path& folder, const json::object& model) {
   const fs::path requests = folder / kWarmUpFile;
-  if (SortWarmUpRequests(requests, model.at("signatures").as_array()).stale != 0) {
+  if (FilterWarmUpRequests(requests, model.at("signatures").as_array()).stale != 0) {
     Fail(kBadFile,
          "the requests in '{}' do not fit this model, so TensorFlow Serving would refuse it; "
          "delete that file, or name a new folder",

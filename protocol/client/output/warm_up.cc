@@ -89,8 +89,8 @@ std::optional<bool> LogFits(std::string_view log, const boost::json::array& sign
 
 }  // namespace
 
-WarmUpRequests SortWarmUpRequests(const std::filesystem::path& file,
-                                  const boost::json::array& signatures) {
+WarmUpRequests FilterWarmUpRequests(const std::filesystem::path& file,
+                                    const boost::json::array& signatures) {
   WarmUpRequests sorted;
   if (!std::filesystem::is_regular_file(file)) return sorted;
   std::string bytes(std::filesystem::file_size(file), '\0');

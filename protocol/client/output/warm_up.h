@@ -23,7 +23,7 @@ struct WarmUpRequests {
 };
 
 /// `signatures` is the list in the schema's ExportedModel. A missing file holds no requests.
-WarmUpRequests SortWarmUpRequests(const std::filesystem::path& file,
-                                  const boost::json::array& signatures);
+WarmUpRequests FilterWarmUpRequests(const std::filesystem::path& file,
+                                    const boost::json::array& signatures);
 
 }  // namespace phasor::client

@@ -14,7 +14,7 @@ TEST_CASE("a slip is found by a bounded number of look-ups") {
   const auto hint = [&names](std::string_view typed) {
     std::size_t look_ups = 0;
     Suggester suggester(typed);
-    suggester.ConsiderSlips([&](std::string_view name) {
+    suggester.ConsiderTypos([&](std::string_view name) {
       ++look_ups;
       const auto found = names.find(name);
       return found != names.end() ? std::string_view(*found) : std::string_view();

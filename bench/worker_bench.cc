@@ -65,7 +65,7 @@ class Worker {
     return response;
   }
 
-  client::Connection connection_{{.start = false}};
+  client::Connection connection_{{.start = false}, client::Connection::Target::kHome};
   rpc::Graph::Client graph_ = nullptr;
   int phase_ = 0;
 };

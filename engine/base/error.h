@@ -1,4 +1,8 @@
 // Refusals: what the engine answers to a request that it will not carry out.
+//
+// Code refuses by calling Refuse(). The exception becomes a Result only where the caller goes on
+// without the answer: for one target of many, one parsed value, or one operation on the engine or
+// the store.
 #pragma once
 
 #include <cstdint>
@@ -46,7 +50,7 @@ struct Error {
 template <typename T>
 using Result = std::expected<T, Error>;
 
-/// Carries an Error out of deep code to the nearest Attempt(). Public entry points return a Result.
+/// Carries an Error to the nearest Attempt().
 class Refusal : public std::exception {
  public:
   explicit Refusal(Error error) : error_(std::move(error)) {}

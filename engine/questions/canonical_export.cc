@@ -81,8 +81,7 @@ class Numbering {
  private:
   /// `sources` wait for nothing, and are in the file's order.
   std::vector<VertexId> ImportOrder(std::span<const VertexId> sources) {
-    Adjacency readers(graph_, Direction::kForward, {.skip_back = true});
-    readers.Pack();
+    const Adjacency readers(graph_, Direction::kForward, {.skip_back = true});
     using Ready = std::pair<std::uint64_t, VertexId>;
     std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready;
     std::vector<VertexId> order;

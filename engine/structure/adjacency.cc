@@ -1,7 +1,5 @@
 #include "engine/structure/adjacency.h"
 
-#include <numeric>
-
 #include "engine/graph/names.h"
 #include "engine/structure/depth_first.h"
 
@@ -38,50 +36,16 @@ Adjacency::Adjacency(const Graph& graph, Direction direction, EdgeFilter filter)
   std::ranges::sort(filter_.extra);
 }
 
-void Adjacency::Pack() {
-  starts_.reserve(graph_.capacity() + 1);
-  packed_.reserve(std::size_t{3} * graph_.capacity());
-  starts_.assign(2, 0);
-  const bool forward = direction_ == Direction::kForward;
-  VertexSet read(graph_);
-  for (std::uint32_t slot = 1; slot < graph_.capacity(); ++slot) {
-    const VertexId id{slot};
-    if (graph_.IsNode(id)) {
-      const std::span<const Edge> inputs = graph_.Inputs(id);
-      if (!forward || inputs.empty()) terminals_.push_back(id);
-      for (const Edge& edge : inputs) {
-        if (!forward) read.Add(edge.source);
-        if (filter_.Passes(graph_, edge)) packed_.push_back(edge.source);
-      }
+std::vector<VertexId> Adjacency::Terminals() const {
+  std::vector<VertexId> terminals;
+  ForEachNode(graph_, [&](VertexId node) {
+    bool has_edge = direction_ == Direction::kForward && !graph_.Inputs(node).empty();
+    if (direction_ == Direction::kBackward) {
+      graph_.ForEachConsumer(node, [&](const Edge&) { has_edge = true; });
     }
-    starts_.push_back(packed_.size());
-  }
-  std::erase_if(terminals_, [&](VertexId node) { return read.Has(node); });
-  if (forward) TurnPackedEdges();
-}
-
-void Adjacency::TurnPackedEdges() {
-  const std::vector<std::uint32_t> starts = std::move(starts_);
-  const std::vector<VertexId> sources = std::move(packed_);
-  starts_.reserve(starts.size() + 1);
-  packed_.reserve(sources.size());
-  starts_.resize(starts.size() + 1);
-  packed_.resize(sources.size());
-  // Counted two places up, so that filling moves each node's start into its own place.
-  for (const VertexId source : sources) ++starts_[static_cast<std::size_t>(source) + 2];
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  for (std::uint32_t slot = 1; slot + 1 < starts.size(); ++slot) {
-    for (std::uint32_t i = starts[slot]; i < starts[slot + 1]; ++i) {
-      packed_[starts_[static_cast<std::size_t>(sources[i]) + 1]++] = VertexId{slot};
-    }
-  }
-}
-
-void Adjacency::Sort(SortKey key) {
-  for (std::size_t slot = 1; slot < graph_.capacity(); ++slot) {
-    const std::size_t count = starts_[slot + 1] - starts_[slot];
-    if (count > 1) SortNodes(graph_, key, std::span(packed_).subspan(starts_[slot], count));
-  }
+    if (!has_edge) terminals.push_back(node);
+  });
+  return terminals;
 }
 
 void SortNodes(const Graph& graph, SortKey key, std::span<VertexId> nodes) {

@@ -40,12 +40,7 @@ class Adjacency {
   /// Visits the far end of each edge, in no particular order.
   template <typename Visit>
   void ForEach(VertexId node, const Visit& visit) const {
-    if (is_packed()) {
-      const auto slot = static_cast<std::size_t>(node);
-      for (std::uint32_t i = starts_[slot]; i < starts_[slot + 1]; ++i) {
-        visit(packed_[i]);
-      }
-    } else if (direction_ == Direction::kForward) {
+    if (direction_ == Direction::kForward) {
       graph_.ForEachConsumer(node, [&](const Edge& edge) {
         if (filter_.Passes(graph_, edge)) visit(edge.reader);
       });
@@ -60,25 +55,14 @@ class Adjacency {
     }
   }
 
-  /// Copies the edges into two arrays that are a fraction of the graph's size, so that a search of
-  /// much of it stays in the cache. Costs the size of the graph.
-  void Pack();
-  bool is_packed() const { return !starts_.empty(); }
-  /// After Pack(): the nodes that TensorFlow ties to _SOURCE, or going backward to _SINK. Unsorted.
-  const std::vector<VertexId>& terminals() const { return terminals_; }
-  /// After Pack(): makes ForEach() visit the graph's own edges in ascending order.
-  void Sort(SortKey key);
+  /// The nodes that TensorFlow ties to _SOURCE, or going backward to _SINK. Unsorted.
+  std::vector<VertexId> Terminals() const;
 
  private:
-  void TurnPackedEdges();
-
   const Graph& graph_;
   Direction direction_;
   /// Its extra edges are turned to point in `direction_`, and sorted.
   EdgeFilter filter_;
-  std::vector<std::uint32_t> starts_;
-  std::vector<VertexId> packed_;
-  std::vector<VertexId> terminals_;
 };
 
 /// Sorts in ascending order of `key`.

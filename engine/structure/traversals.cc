@@ -8,8 +8,6 @@ namespace {
 constexpr std::size_t kMostEntries = 16;
 /// The entries together may list each node this many times.
 constexpr std::size_t kMostCopies = 6;
-/// Packing the edges pays once a search has reached one node in this many.
-constexpr std::size_t kWorthPacking = 32;
 
 }  // namespace
 
@@ -31,24 +29,16 @@ std::vector<std::string_view> Traversals::Names(const Traversal& traversal) {
 
 Traversals::Entry Traversals::Search(const Traversal& traversal) const {
   const std::size_t node_count = graph_.Count(VertexKind::kNode);
-  Adjacency adjacency(graph_, traversal.direction, traversal.filter);
+  const Adjacency adjacency(graph_, traversal.direction, traversal.filter);
   DepthFirst search(graph_.capacity(), meter_);
   std::vector<VertexId> nodes;
-  std::size_t entered = 0;
 
   const auto sort = [&](std::span<VertexId> some) { SortNodes(graph_, traversal.by, some); };
-  const auto pack = [&] {
-    adjacency.Pack();
-    adjacency.Sort(traversal.by);
-  };
   const auto search_from = [&](std::vector<VertexId> starts) {
     search.Search(
         std::move(starts), [&](VertexId node, const auto& add) { adjacency.ForEach(node, add); },
-        [&](std::span<VertexId> some) {
-          if (!adjacency.is_packed() || !traversal.filter.extra.empty()) sort(some);
-        },
+        sort,
         [&](VertexId node) {
-          if (++entered * kWorthPacking > node_count && !adjacency.is_packed()) pack();
           if (!traversal.post) nodes.push_back(node);
         },
         [&](VertexId node) {
@@ -61,8 +51,7 @@ Traversals::Entry Traversals::Search(const Traversal& traversal) const {
   }
 
   nodes.reserve(node_count);
-  pack();
-  std::vector<VertexId> terminals = adjacency.terminals();
+  std::vector<VertexId> terminals = adjacency.Terminals();
   sort(terminals);
   search_from(std::move(terminals));
   // TensorFlow stops here, and so omits what only a skipped edge or an endless loop leads to.

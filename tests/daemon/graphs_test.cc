@@ -210,7 +210,9 @@ TEST_CASE("a question that is busy with unknown names stops when it is cancelled
   Task task = s.Answering(Pace::kLong, [&](Workspace& workspace) {
     for (; refused < 100; ++refused) {
       *cancel = refused == 3;
-      CHECK(!Attempt([&] { return FindNode(workspace.engine().state().graph, "absent"); }));
+      const auto found =
+          Attempt([&] { return FindNode(workspace.engine().state().graph, "absent"); });
+      CHECK(!found);
     }
     return "finished";
   });

@@ -40,7 +40,8 @@ void OutputFile::Commit(const std::function<void()>& first) {
   if (!scratch_) return;
   scratch_->Publish([&] {
     if (first) first();
-    std::filesystem::rename(scratch_->path() / "file", path_);
+    std::filesystem::rename(scratch_->path() / "file",
+                            scratch_->path().parent_path() / path_.filename());
   });
   scratch_.reset();
 }

@@ -25,8 +25,8 @@ struct Envelope {
   /// The SavedModel without the chosen meta graph, and where that stood among the others.
   std::string saved_model_rest;
   std::uint32_t meta_graph_index = 0;
-  /// With an object graph: the sum of DigestNode() over top-level nodes that compute what it does.
-  /// It tells whether they have been edited since. Zero if that is not known.
+  /// For a model with an object graph: the sum of DigestNode() over the top-level nodes, when they
+  /// last agreed with it. Another sum means that they have been edited. Zero if it is not known.
   std::uint64_t saved_nodes = 0;
 
   bool operator==(const Envelope&) const = default;

@@ -59,16 +59,19 @@ json::object PictureParams(const ExportOptions& options) {
   return params;
 }
 
-std::string ToSvg(std::string_view dot) {
-  ProgramResult result;
+ProgramResult RunGraphviz(std::string_view dot) {
   try {
-    result = RunProgram({"dot", "-Tsvg"}, dot);
+    return RunProgram({"dot", "-Tsvg"}, dot);
   } catch (const std::system_error& error) {
     Fail(kUsage,
          "cannot run Graphviz's `dot`, which draws SVG: {}; install the package graphviz, or ask "
          "for --format dot",
          error.code().message());
   }
+}
+
+std::string ToSvg(std::string_view dot) {
+  ProgramResult result = RunGraphviz(dot);
   if (!result.succeeded) {
     Fail(kUsage, "Graphviz's `dot` failed: {}; --format dot gives its input",
          result.complaints.substr(0, result.complaints.find('\n')));

@@ -24,9 +24,14 @@ if(SQLite3_FOUND)
 endif()
 find_path(protozero_FOLDER protozero/pbf_reader.hpp)
 find_library(xxHash_LIBRARY xxhash)
+# Archives, where there are any: `phasor` starts sooner, and inside Python their symbols stay hidden
+# from TensorFlow, which has a Snappy of its own.
+find_library(LevelDB_LIBRARY NAMES libleveldb.a leveldb)
+find_library(Snappy_LIBRARY NAMES libsnappy.a snappy)
 
-set(needed Boost_FOUND CapnProto_FOUND CLI11_FOUND OpenSSL_FOUND Protobuf_FOUND
-           Protobuf_PROTOC_EXECUTABLE protozero_FOLDER spdlog_FOUND SQLiteCpp_FOUND xxHash_LIBRARY)
+set(needed Boost_FOUND CapnProto_FOUND CLI11_FOUND LevelDB_LIBRARY OpenSSL_FOUND Protobuf_FOUND
+           Protobuf_PROTOC_EXECUTABLE protozero_FOLDER Snappy_LIBRARY spdlog_FOUND
+           SQLiteCpp_FOUND xxHash_LIBRARY)
 if(PHASOR_TESTS)
   find_package(Catch2 CONFIG QUIET)
   list(APPEND needed Catch2_FOUND)

@@ -7,6 +7,7 @@ using Answers = import "answers.capnp";
 using Common = import "common.capnp";
 using Edits = import "edit.capnp";
 using Structure = import "structure.capnp".Structure;
+using Weights = import "weights.capnp";
 using Common.Refusal;
 using Common.keyed;
 
@@ -26,7 +27,10 @@ struct LoadOptions {
 
   variablesDigest @4 :Text;
   assetsDigest @5 :Text;
-  # Of the checkpoint and assets beside the model, so that a retrained model is not called unchanged.
+  # Of the checkpoint and assets beside the model, so that a retrained model is not called
+  # unchanged. With `weights`, they need cover only the files that it does not.
+
+  weights @7 :Weights.WeightTable;
 
   deriveSignature @6 :Bool;
   # Without `signature`: forget one that was given or declared, and derive one from now on.
@@ -139,6 +143,9 @@ interface Graph {
   # the difference, as one revision. No difference, no new revision, so it is safe to retry.
   # `stale` has the tensors that were replaced before and are not now. Nodes are counted as by `diff`.
 
+  hasWholeDigests @32 () -> (refusal :Refusal, revision :UInt64, whole :Bool);
+  # Whether the graph's checkpoint or assets were loaded without a WeightTable, as by release 0.1.2.
+
   edit @13 (keepGoing :Bool, streamId :Text) -> (stream :Edits.EditStream);
   # `streamId` is optional: any text without `@` that no other stream has used, for `landed`.
 
@@ -166,6 +173,10 @@ interface Graph {
 
   node @17 (targets :List(Text), binary :Bool)
       -> (refusal :Refusal, revision :UInt64, nodes :List(Answers.NodeEntry) $keyed);
+
+  weights @31 () -> (refusal :Refusal, revision :UInt64, weights :List(Weights.Weight));
+  # Largest first: each tensor of the checkpoint, or in a graph that needs none, each top-level
+  # Const of 1 KiB or more. It is `bad-file` if the checkpoint could not be read.
 
   order @18 () -> (refusal :Refusal, revision :UInt64, nodes :Common.Names);
   # The maintained topological order, back edges aside.

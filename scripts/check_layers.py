@@ -52,7 +52,15 @@ PARTS = {
     "storage": Part(uses=("text", "engine")),
     "protocol": Part(
         uses=("text",),
-        layers=(".", "client/failure.h", "client/json", "client", "client/output"),
+        layers=(
+            ".",
+            "client/failure.h",
+            "client/options.h",
+            "client/checkpoint",
+            "client/json",
+            "client",
+            "client/output",
+        ),
     ),
     "daemon": Part(
         uses=("text", "engine", "storage", "protocol"),

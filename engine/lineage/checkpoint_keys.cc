@@ -7,6 +7,7 @@
 
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/function_def.h"
+#include "engine/tensorflow/loader_steps.h"
 #include "engine/tensorflow/wire.h"
 
 namespace phasor {
@@ -64,13 +65,13 @@ class KeyTracer {
       return;
     }
     for (const auto& value : nodes_.Inputs(writer) | std::views::drop(1)) {
-      const std::optional<std::string_view> key = KeyOf(value);
-      key ? void(found.keys.emplace_back(*key)) : void(found.plain = false);
+      if (!AddKey(value, found)) found.plain = false;
     }
   }
 
  private:
-  std::optional<std::string_view> KeyOf(std::optional<LocalTensor> value) {
+  /// Returns false unless the value is an entry of the checkpoint.
+  bool AddKey(std::optional<LocalTensor> value, CheckpointKeys& found) {
     for (int step = 0; value && step <= kMostIdentities; ++step) {
       const std::string_view op = nodes_.Definition(value->node).op;
       const auto inputs = nodes_.Inputs(value->node);
@@ -78,14 +79,20 @@ class KeyTracer {
         value = inputs.front();
         continue;
       }
-      const auto names = inputs.size() > 1 ? inputs[1] : std::nullopt;
-      if (!names || !std::ranges::contains(kRestoringOps, op)) break;
-      const std::vector<std::string_view>& keys = StringsOf(names->node);
-      if (keys.empty()) break;
-      // A tensor leaves out the repeats of its last value.
-      return keys[std::min<std::size_t>(value->port, keys.size() - 1)];
+      const auto string_in = [&](std::size_t slot) -> std::optional<std::string_view> {
+        if (slot >= inputs.size() || !inputs[slot]) return std::nullopt;
+        const std::vector<std::string_view>& strings = StringsOf(inputs[slot]->node);
+        if (strings.empty()) return std::nullopt;
+        // A tensor leaves out the repeats of its last value.
+        return strings[std::min<std::size_t>(value->port, strings.size() - 1)];
+      };
+      const auto key = std::ranges::contains(kRestoringOps, op) ? string_in(1) : std::nullopt;
+      if (!key) break;
+      found.keys.emplace_back(*key);
+      found.slices.emplace_back(string_in(2).value_or(""));
+      return true;
     }
-    return std::nullopt;
+    return false;
   }
 
   const std::vector<std::string_view>& StringsOf(std::uint32_t node) {
@@ -133,9 +140,17 @@ std::map<VertexId, CheckpointKeys> FindCheckpointKeys(const Graph& graph,
     const auto [entry, added] = by_function.try_emplace(function);
     if (added) entry->second = KeysOfArguments(tf::ParseFunction(graph.Text(function)));
     found.plain &= slot < entry->second.size() && entry->second[slot].plain;
-    if (found.plain) found.keys.append_range(entry->second[slot].keys);
+    if (!found.plain) continue;
+    found.keys.append_range(entry->second[slot].keys);
+    found.slices.append_range(entry->second[slot].slices);
   }
   return by_holder;
+}
+
+std::map<VertexId, CheckpointKeys> FindRestoredKeys(const Graph& graph,
+                                                    std::string_view meta_graph) {
+  const std::string_view restore_op = tf::ReadLoaderSteps(meta_graph).restore_op;
+  return FindCheckpointKeys(graph, WritesAmong(graph, NodesRunBy(graph, {&restore_op, 1})));
 }
 
 }  // namespace phasor

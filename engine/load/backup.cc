@@ -7,6 +7,7 @@
 #include "engine/progress.h"
 #include "engine/questions/describe.h"
 #include "engine/tensorflow/canonical.h"
+#include "engine/tensorflow/weight_table.h"
 #include "engine/tensorflow/wire.h"
 #include "engine/transaction.h"
 
@@ -124,6 +125,7 @@ std::string ReadEnvelope(std::string_view bytes) {
   envelope.graph_rest = tf::Canonical(tf::Message::kGraphDef, envelope.graph_rest);
   envelope.meta_graph_rest = tf::Canonical(tf::Message::kMetaGraphDef, envelope.meta_graph_rest);
   envelope.saved_model_rest = tf::Canonical(tf::Message::kSavedModel, envelope.saved_model_rest);
+  envelope.weights = tf::WeightTable::Decode(envelope.weights).Encode();
   return envelope.Encode();
 }
 

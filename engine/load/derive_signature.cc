@@ -2,7 +2,6 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "engine/base/digest.h"
 #include "engine/graph/function_uses.h"
 #include "engine/graph/initializers.h"
 #include "engine/graph/names.h"
@@ -13,9 +12,6 @@
 
 namespace phasor {
 namespace {
-
-constexpr std::string_view kVariablesPrefix = "variables:";
-constexpr std::string_view kAssetsPrefix = "assets:";
 
 VertexId NodeNamed(const Graph& graph, std::string_view tensor) {
   return graph.Find(VertexKind::kNode, TensorName::Parse(tensor).node);
@@ -190,14 +186,6 @@ void SetLoaderApart(const Graph& graph, const LoaderNodes& loader, DerivedSignat
   });
 }
 
-bool IsRestoredFromCheckpoint(const Graph& graph, VertexId node) {
-  const std::string_view op = graph.Definition(node).op;
-  const bool creates = graph.DataInputs(node).empty() || op.starts_with("Mutable");
-  const tf::OpFacts* facts = creates ? graph.catalog().Find(op) : nullptr;
-  return facts != nullptr && facts->stateful && facts->FindAttr("shared_name") != nullptr &&
-         graph[node].op_class != tf::OpClass::kTable;
-}
-
 }  // namespace
 
 DerivedSignature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
@@ -212,44 +200,6 @@ DerivedSignature DeriveSignature(const Graph& graph, std::span<const VertexId> n
     SetLoaderApart(graph, loader, derived);
   }
   return derived;
-}
-
-std::vector<FileDigest> FindFileDigests(const Graph& graph, const tf::ModelFile& file,
-                                        const LoadOptions& options) {
-  std::vector<FileDigest> digests;
-  const std::string_view meta_graph = file.envelope.meta_graph_rest;
-  if (!options.variables_digest.empty()) {
-    const std::string digest = std::string(kVariablesPrefix) + options.variables_digest;
-    for (const VertexId node : graph.All(VertexKind::kNode)) {
-      if (IsRestoredFromCheckpoint(graph, node)) digests.push_back({node, digest});
-    }
-    // Anonymous tables and custom resources are known only by what the saver does to them.
-    const std::string_view restore_op = tf::ReadLoaderSteps(meta_graph).restore_op;
-    for (const StateWrite& write : WritesAmong(graph, NodesRunBy(graph, {&restore_op, 1}))) {
-      digests.push_back({write.holder, digest});
-    }
-  }
-  if (options.assets_digest.empty()) return digests;
-  for (const auto& [tensor, name] : tf::AssetFiles(meta_graph)) {
-    const VertexId node = FindMentioned(graph, tensor).vertex;
-    if (node == VertexId::kNone) continue;
-    // The digest is of the whole folder, so the file's name tells its assets apart.
-    digests.push_back(
-        {node, std::format("{}{}:{:016x}", kAssetsPrefix, options.assets_digest, Hash64(name))});
-  }
-  return digests;
-}
-
-bool IsFileDigest(std::string_view digest) {
-  return digest.starts_with(kVariablesPrefix) || digest.starts_with(kAssetsPrefix);
-}
-
-bool IsOutdatedFileDigest(const Graph& graph, const DigestEntry& entry,
-                          const LoadOptions& options) {
-  const std::string& read =
-      entry.digest.starts_with(kVariablesPrefix) ? options.variables_digest : options.assets_digest;
-  return IsFileDigest(entry.digest) &&
-         (!read.empty() || !graph[NodeNamed(graph, entry.tensor)].defined());
 }
 
 }  // namespace phasor

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
-#include "engine/load/load.h"
+#include "engine/graph/signature.h"
 
 namespace phasor {
 
@@ -24,21 +24,5 @@ struct DerivedSignature {
 /// `nodes` has them all, in the file's order.
 DerivedSignature DeriveSignature(const Graph& graph, std::span<const VertexId> nodes,
                                  const tf::ModelFile& file);
-
-struct FileDigest {
-  VertexId node;
-  std::string digest;
-};
-
-/// Pairs each node that the checkpoint or assets fill with the digest of those files, so that a
-/// retrained model has other fingerprints. If a node is listed twice, its first digest applies.
-std::vector<FileDigest> FindFileDigests(const Graph& graph, const tf::ModelFile& file,
-                                        const LoadOptions& options);
-
-/// Whether FindFileDigests() made this digest.
-bool IsFileDigest(std::string_view digest);
-/// True if a given signature's entry came from FindFileDigests() and should be dropped, because
-/// this load has hashed the files itself or the node is gone.
-bool IsOutdatedFileDigest(const Graph& graph, const DigestEntry& entry, const LoadOptions& options);
 
 }  // namespace phasor

@@ -26,7 +26,9 @@ class Loader {
         graph_(state_.graph),
         file_(OrRefuse(tf::ReadModelFile(bytes, options.choice))),
         options_(options),
-        logged_(logged) {}
+        logged_(logged) {
+    file_.envelope.weights = options.weights.Encode();
+  }
 
   /// With `by_name`, it does nothing and answers nothing if that way of counting does not suffice.
   std::optional<LoadReport> Run(const CountByName* by_name) {
@@ -189,7 +191,7 @@ class Loader {
   Engine& engine_;
   EngineState& state_;
   Graph& graph_;
-  const tf::ModelFile file_;
+  tf::ModelFile file_;
   const LoadOptions& options_;
   bool logged_;
   /// The nodes that have lost an invalid edge.

@@ -10,6 +10,7 @@
 
 #include "engine/engine.h"
 #include "engine/tensorflow/model_file.h"
+#include "engine/tensorflow/weight_table.h"
 
 namespace phasor {
 
@@ -20,10 +21,15 @@ struct LoadOptions {
   tf::ModelChoice choice;
   /// Drop an input that names a missing node, instead of refusing the file.
   bool skip_invalid_edges = false;
-  /// Digests of the checkpoint and assets beside a model; empty for none. They become
-  /// the digest of each variable, and of each asset's tensor.
+  /// The checkpoint's tensors and the assets beside a model, one by one.
+  tf::WeightTable weights;
+  /// Digests of the files there that `weights` does not cover; empty for none. They count for
+  /// every variable, and for every asset.
   std::string variables_digest;
   std::string assets_digest;
+  /// For RefineDigests(): what those two would be without `weights`, if that is known.
+  std::string whole_variables_digest;
+  std::string whole_assets_digest;
   /// Without `signature`: forgets one that was given or declared.
   bool derive_signature = false;
   /// For LoadInto(): called once all vertices and edges exist, so that they can be stored while the

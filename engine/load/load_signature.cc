@@ -7,6 +7,7 @@
 
 #include "engine/graph/names.h"
 #include "engine/load/derive_signature.h"
+#include "engine/load/file_digests.h"
 #include "engine/questions/describe.h"
 #include "engine/state.h"
 
@@ -218,7 +219,8 @@ class SignatureLoader {
     for (const VertexId id : graph_.All(VertexKind::kDigest)) {
       if (IsKept(id)) digested.insert(graph_.Anchor(id).vertex);
     }
-    for (const auto& [node, digest] : FindFileDigests(graph_, file, options_)) {
+    for (const auto& [node, digest] :
+         FindFileDigests(graph_, file.envelope.meta_graph_rest, options_)) {
       if (!digested.insert(node).second) continue;
       PutDigest(NameOf(graph_, Endpoint{node, 0}), digest, EntrySource::kFile);
     }

@@ -15,6 +15,7 @@ enum Stored : std::uint32_t {
   kSavedModelRest = 4,
   kMetaGraphIndex = 5,
   kSavedNodes = 6,
+  kWeights = 7,
 };
 
 /// `message` with `value` added as field `number`, after `skip` fields of that number.
@@ -45,6 +46,7 @@ std::string Envelope::Encode() const {
   if (!saved_model_rest.empty()) wire::AppendBytesField(kSavedModelRest, saved_model_rest, out);
   if (meta_graph_index != 0) wire::AppendVarintField(kMetaGraphIndex, meta_graph_index, out);
   if (saved_nodes != 0) wire::AppendVarintField(kSavedNodes, saved_nodes, out);
+  if (!weights.empty()) wire::AppendBytesField(kWeights, weights, out);
   return out;
 }
 
@@ -54,7 +56,8 @@ Envelope Envelope::Decode(std::string_view bytes) {
           std::string(wire::BytesOf(bytes, kMetaGraphRest)),
           std::string(wire::BytesOf(bytes, kSavedModelRest)),
           static_cast<std::uint32_t>(wire::FindVarint(bytes, kMetaGraphIndex).value_or(0)),
-          wire::FindVarint(bytes, kSavedNodes).value_or(0)};
+          wire::FindVarint(bytes, kSavedNodes).value_or(0),
+          std::string(wire::BytesOf(bytes, kWeights))};
 }
 
 std::string_view Envelope::OpList() const {

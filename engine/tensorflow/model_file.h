@@ -28,6 +28,8 @@ struct Envelope {
   /// For a model with an object graph: the sum of DigestNode() over the top-level nodes, when they
   /// last agreed with it. Another sum means that they have been edited. Zero if it is not known.
   std::uint64_t saved_nodes = 0;
+  /// The encoded WeightTable of the files beside the model.
+  std::string weights;
 
   bool operator==(const Envelope&) const = default;
 

@@ -8,6 +8,7 @@
 #include "protocol/client/json/edits.h"
 #include "protocol/client/json/place.h"
 #include "protocol/client/json/reflection.h"
+#include "protocol/client/model_digests.h"
 #include "protocol/client/transfer.h"
 #include "text/json.h"
 
@@ -122,8 +123,10 @@ Answer<rpc::Graph::LoadResults> GraphHandle::Load(const ModelSource& source,
   wire.setSignatureKey(options.signature_key);
   wire.setSkipInvalidEdges(options.skip_invalid_edges);
   wire.setDeriveSignature(options.derive_signature);
-  wire.setVariablesDigest(DigestVariables(source, connection_->options().progress));
-  wire.setAssetsDigest(DigestAssets(source, connection_->options().progress));
+  AddDigests(source, connection_->options(), wire);
+  if (kind_ == Kind::kNamed && wire.hasWeights()) {
+    AddWholeDigests(source, connection_->options().progress, wire.getWeights());
+  }
   Upload(*connection_, input, request.initFile());
 
   auto response = connection_->Await(request.send());

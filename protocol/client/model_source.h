@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 
+#include "protocol/client/file_listing.h"
 #include "protocol/client/options.h"
 
 namespace phasor::client {
@@ -21,23 +22,13 @@ struct ModelSource {
 
   /// False if a part is a pipe.
   bool CanBeReadAgain() const;
+  /// What a Checkpoint opens, for either kind of model. Empty if there is none.
+  std::filesystem::path CheckpointPrefix() const;
 };
 
 /// Takes a file, a pipe, "-", a SavedModel folder or a bundle folder. Throws `bad-file`.
 /// The signature is the one that the options name, if they do.
 ModelSource ResolvePath(const std::string& path, const LoadOptions& options = {});
-
-// The XXH3-128 of the files' names and contents, in hex. Empty if there are none.
-std::string DigestVariables(const ModelSource& source, const Progress& progress);
-std::string DigestAssets(const ModelSource& source, const Progress& progress);
-
-/// Tells one state of a source's files from another, without reading them.
-struct Stamp {
-  std::string hash;
-  /// Whether any later change is sure to give another hash. False for a pipe, and for a file
-  /// written so recently that the next write could get the same timestamp.
-  bool reliable = true;
-};
 
 Stamp StampOf(const ModelSource& source);
 

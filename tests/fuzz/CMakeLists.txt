@@ -1,4 +1,4 @@
-add_library(phasor_fuzz_targets STATIC oracle.cc page_target.cc seeds.cc targets.cc)
+add_library(phasor_fuzz_targets STATIC checkpoint_target.cc oracle.cc page_target.cc seeds.cc targets.cc)
 target_link_libraries(phasor_fuzz_targets PUBLIC phasor_client phasor_daemon
                       phasor_engine_test_support PRIVATE SQLiteCpp)
 target_compile_options(phasor_fuzz_targets PRIVATE -O1)

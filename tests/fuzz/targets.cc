@@ -108,7 +108,8 @@ constexpr Target kTargets[] = {{"model_file", RunModelFile, ModelFileSeeds},
                                {"edit_call", RunEditCall, EditCallSeeds},
                                {"backup", RunBackup, BackupSeeds},
                                {"log_record", RunLogRecord, LogRecordSeeds},
-                               {"page_request", RunPageRequest, PageRequestSeeds}};
+                               {"page_request", RunPageRequest, PageRequestSeeds},
+                               {"checkpoint", RunCheckpoint, CheckpointSeeds}};
 
 }  // namespace
 

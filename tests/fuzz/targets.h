@@ -26,9 +26,13 @@ std::vector<std::string> EditCallSeeds();
 std::vector<std::string> BackupSeeds();
 std::vector<std::string> LogRecordSeeds();
 std::vector<std::string> PageRequestSeeds();
+std::vector<std::string> CheckpointSeeds();
 
 /// The input has a line each for the method, host, origin and path, and then the query.
 bool RunPageRequest(std::string_view input);
+
+/// The input is a protobuf message that holds the shards, and the index or else its records.
+bool RunCheckpoint(std::string_view input);
 
 /// What the client would send for these JSON Lines: the parameters of EditStream.send, in Cap'n
 /// Proto's packed form. A line that is a signature is declared, and a malformed one is dropped.

@@ -2,16 +2,39 @@
 
 #include "daemon/rpc/graph_service.h"
 #include "engine/load/backup.h"
+#include "engine/load/file_digests.h"
 #include "engine/load/load.h"
 
 namespace phasor {
 namespace {
 
+tf::WeightTable ReadWeightTable(rpc::WeightTable::Reader from) {
+  using enum tf::WeightTable::Checkpoint;
+  tf::WeightTable table = {.unread = Copy(from.getUnread())};
+  if (from.hasTensors()) table.checkpoint = kRead;
+  if (!table.unread.empty()) table.checkpoint = from.getMissing() ? kFileMissing : kUnknownFormat;
+  for (const auto tensor : from.getTensors()) {
+    tf::TensorSummary& summary = table.tensors[Copy(tensor.getKey())];
+    summary = {.type = tf::DataType{tensor.getType()},
+               .bytes = tensor.getBytes(),
+               .digest = Copy(tensor.getDigest())};
+    for (const std::int64_t size : tensor.getShape()) summary.shape.push_back(size);
+  }
+  for (const auto asset : from.getAssets()) {
+    table.assets[Copy(asset.getName())] = Copy(asset.getDigest());
+  }
+  return table;
+}
+
 LoadOptions ReadLoadOptions(rpc::LoadOptions::Reader from) {
+  const auto weights = from.getWeights();
   LoadOptions options{.choice = {Copy(from.getTags()), Copy(from.getSignatureKey())},
                       .skip_invalid_edges = from.getSkipInvalidEdges(),
+                      .weights = ReadWeightTable(weights),
                       .variables_digest = Copy(from.getVariablesDigest()),
                       .assets_digest = Copy(from.getAssetsDigest()),
+                      .whole_variables_digest = Copy(weights.getWholeVariablesDigest()),
+                      .whole_assets_digest = Copy(weights.getWholeAssetsDigest()),
                       .derive_signature = from.getDeriveSignature()};
   if (from.hasSignature()) options.signature = ReadSignature(from.getSignature());
   return options;
@@ -31,6 +54,9 @@ LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, LoadOptions options) 
 LoadReport LoadAgain(Workspace& graph, ReceivedFile& file, const LoadOptions& options) {
   // Two clients may both have missed a file's copy. The first fills it, and nothing changes it.
   if (graph.is_copy()) return {.nodes = graph.engine().node_count()};
+  if (Batch refined = RefineDigests(graph.engine(), file.bytes(), options); !refined.empty()) {
+    OrRefuse(graph.Apply(std::move(refined).bytes()));
+  }
   LoadReport report = Load(graph.engine(), file.bytes(), options);
   if (!report.batch.empty()) graph.Record(std::move(report.batch));
   file.Free();

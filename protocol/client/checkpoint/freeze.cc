@@ -1,0 +1,142 @@
+#include "protocol/client/checkpoint/freeze.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "protocol/client/checkpoint/fields.h"
+#include "protocol/common.capnp.h"
+#include "text/format.h"
+
+namespace phasor::client {
+namespace {
+
+// The fields on the way from a GraphDef to a Const's value.
+constexpr std::uint32_t kGraphNode = 1;
+constexpr std::uint32_t kNodeName = 1;
+constexpr std::uint32_t kNodeAttr = 5;
+constexpr std::uint32_t kMapKey = 1;
+constexpr std::uint32_t kMapValue = 2;
+constexpr std::uint32_t kAttrType = 6;
+constexpr std::uint32_t kAttrTensor = 8;
+constexpr std::uint32_t kTensorType = 1;
+constexpr std::uint32_t kTensorShape = 2;
+constexpr std::uint32_t kTensorContent = 4;
+constexpr std::uint32_t kShapeDim = 2;
+constexpr std::uint32_t kDimSize = 1;
+
+/// Strings and thin slices come a few bytes at a time, and the sink may write each piece.
+constexpr std::size_t kLeastPieceBytes = 64 << 10;
+constexpr std::size_t kWeightsNamed = 5;
+
+/// A node of the frozen graph, but for the elements that end it.
+struct FrozenNode {
+  std::string_view name;
+  /// What it replaces in the GraphDef.
+  std::string_view field;
+  std::string head;
+  const CheckpointEntry* entry;
+  Box box;
+  std::uint64_t tail_size = 0;
+};
+
+FrozenNode PlanNode(const ProtoField& field, const FrozenValue& value, const Checkpoint& from) {
+  const CheckpointEntry& entry = from.At(value.key);
+  std::optional<Box> box = ParseBox(value.slice, entry.shape);
+  bool same_type = true;
+  std::string others;
+  ForEachField(field.bytes, [&](const ProtoField& each) {
+    const std::string_view attr =
+        each.number == kNodeAttr ? FindField(each.bytes, kMapKey).bytes : "";
+    if (attr == "dtype") {
+      const ProtoField type = FindField(FindField(each.bytes, kMapValue).bytes, kAttrType);
+      same_type = std::cmp_equal(type.value, entry.type);
+    }
+    if (attr != "value") others += each.raw;
+  });
+  if (!box || !same_type) {
+    Fail(kBadFile,
+         "the entry '{}' of '{}' has another {} than the variable '{}'; save the model again",
+         value.key, from.IndexPath().native(), same_type ? "shape" : "type", value.node);
+  }
+
+  FrozenNode node = {value.node, field.raw, {}, &entry, std::move(*box)};
+  if (entry.element_size > 0) {
+    node.tail_size = CountElements(node.box) * entry.element_size;
+    node.head = FieldHead(kTensorContent, node.tail_size);
+  } else {
+    ValueReader(from).Read(entry, node.box,
+                           [&](std::string_view piece) { node.tail_size += piece.size(); });
+  }
+  // From the inside out, each message ends with the one before.
+  const auto wrap = [&node](std::uint32_t number, const std::string& first_fields) {
+    node.head = FieldHead(number, first_fields.size() + node.head.size() + node.tail_size) +
+                first_fields + node.head;
+  };
+  std::string shape;
+  for (const Extent& extent : node.box) {
+    shape += BytesField(kShapeDim, NumberField(kDimSize, extent.length));
+  }
+  wrap(kAttrTensor, NumberField(kTensorType, entry.type) + BytesField(kTensorShape, shape));
+  wrap(kMapValue, "");
+  wrap(kNodeAttr, BytesField(kMapKey, "value"));
+  wrap(kGraphNode, others);
+  return node;
+}
+
+[[noreturn]] void RefuseTooLarge(std::vector<FrozenNode>& nodes, std::uint64_t total) {
+  std::ranges::stable_sort(nodes, std::greater(), &FrozenNode::tail_size);
+  std::vector<std::string> largest;
+  for (const FrozenNode& node : nodes | std::views::take(kWeightsNamed)) {
+    largest.push_back(std::format("'{}' ({} bytes)", node.name, node.tail_size));
+  }
+  Fail(kTooLarge,
+       "the frozen graph would have {} bytes, and a GraphDef can have 2 GiB; its largest weights "
+       "are {}; cut them off with --keep or --cut, or write a SavedModel with --serving",
+       total, Join(largest, ", "));
+}
+
+}  // namespace
+
+std::uint64_t WriteFrozenGraph(std::string_view graph_def, std::span<const FrozenValue> values,
+                               const Checkpoint& from, const ValueSink& sink,
+                               const Progress& progress) {
+  std::map<std::string_view, const FrozenValue*> by_node;
+  for (const FrozenValue& value : values) by_node[value.node] = &value;
+  std::vector<FrozenNode> nodes;
+  std::uint64_t total = graph_def.size();
+  ForEachField(graph_def, [&](const ProtoField& field) {
+    if (field.number != kGraphNode) return;
+    const auto found = by_node.extract(FindField(field.bytes, kNodeName).bytes);
+    if (found.empty()) return;
+    const FrozenNode& node = nodes.emplace_back(PlanNode(field, *found.mapped(), from));
+    total += node.head.size() + node.tail_size - field.raw.size();
+  });
+  if (!by_node.empty()) {
+    throw std::logic_error(std::format("the graph to freeze lacks '{}'", by_node.begin()->first));
+  }
+  if (total > rpc::MAX_FILE_BYTES) RefuseTooLarge(nodes, total);
+
+  std::string pending;
+  std::uint64_t done = 0;
+  const ValueSink write = [&](std::string_view piece) {
+    done += piece.size();
+    if (pending.size() + piece.size() < kLeastPieceBytes) return void(pending += piece);
+    if (!pending.empty()) sink(std::exchange(pending, {}));
+    sink(piece);
+    if (progress) progress("Freezing", done, total);
+  };
+  ValueReader reader(from);
+  const char* copied = graph_def.data();
+  for (const FrozenNode& node : nodes) {
+    write({copied, node.field.data()});
+    write(node.head);
+    reader.Read(*node.entry, node.box, write);
+    copied = std::to_address(node.field.end());
+  }
+  write({copied, std::to_address(graph_def.end())});
+  if (!pending.empty()) sink(pending);
+  return total;
+}
+
+}  // namespace phasor::client

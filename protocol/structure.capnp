@@ -145,6 +145,9 @@ enum Pass {
   listArray @3 $summary("Replace _ListToArray and _ArrayToList by Identities");
   inline @4 $summary("Replace function calls by their bodies");
   branches @5 $summary("Remove what constants and --assume leave dead");
+  asserts @6 $summary("Remove Assert, CheckNumerics and prints, and conditionals around them");
+  devices @7 $summary("Clear devices and colocations");
+  control @8 $summary("Remove control edges and NoOps that order nothing");
 }
 
 struct RewriteOptions {

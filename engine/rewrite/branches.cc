@@ -15,9 +15,6 @@ namespace {
 
 using tf::OpClass;
 
-bool IsIf(std::string_view op) { return op == "If" || op == "StatelessIf"; }
-bool IsCase(std::string_view op) { return op == "Case" || op == "StatelessCase"; }
-
 /// The function that an If or a Case runs for this selector, as an attribute's value.
 std::optional<std::string> ChosenFunction(tf::Definition node, std::int64_t selector) {
   const std::string_view attr = IsCase(node.op) ? "branches"
@@ -240,45 +237,6 @@ class Folder {
   TensorMap moved_;
 };
 
-/// Removes what only the removed nodes read, such as the predicate and the dead side's constants.
-void RemoveOrphans(Job& job, std::span<const VertexId> lost_reader) {
-  Draft& draft = job.draft;
-  std::vector<std::uint32_t> readers(draft.capacity());
-  draft.ForEachNode([&](VertexId node) {
-    for (const Edge& input : draft.Inputs(node)) ++readers[Index(input.source)];
-  });
-  const auto is_named = [&](VertexId node) {
-    return std::ranges::any_of(job.claims.On(node), [&](const Claim& claim) {
-      return !job.dead.contains(claim.tensor) &&
-             !(claim.is_input && job.overridden.contains(claim.tensor));
-    });
-  };
-  Walk<VertexId> candidates;
-  for (const VertexId node : lost_reader) candidates.Add(node);
-  candidates.Run([&](VertexId node) {
-    if (!draft.Has(node) || readers[Index(node)] != 0 || is_named(node)) return;
-    const Traits traits = draft.TraitsOf(node);
-    const bool stays = traits.effect != Effect::kNone || traits.op_class == OpClass::kExit ||
-                       traits.op_class == OpClass::kPlaceholder;
-    if (stays) return;
-    for (const Edge& input : draft.Inputs(node)) {
-      if (--readers[Index(input.source)] == 0) candidates.Add(input.source);
-    }
-    draft.Remove(node);
-  });
-}
-
-void ForgetLostColocations(Draft& draft) {
-  draft.ForEachNode([&](VertexId node) {
-    if (!draft.TraitsOf(node).colocated) return;
-    const tf::Definition definition = draft.Definition(node);
-    std::vector<std::string_view> targets = tf::ColocatedWith(definition);
-    const auto is_lost = [&](std::string_view name) { return draft.Find(name) == VertexId::kNone; };
-    if (std::erase_if(targets, is_lost) == 0) return;
-    draft.Redefine(node, {definition.op, tf::WithColocation(definition, targets)});
-  });
-}
-
 void FoldAndTidy(Job& job) {
   Draft& draft = job.draft;
   bool chooses = false;
@@ -289,9 +247,7 @@ void FoldAndTidy(Job& job) {
         (traits.facts != nullptr && (IsIf(traits.facts->name) || IsCase(traits.facts->name)));
   });
   if (chooses) Folder(job).Run();
-  if (job.lost_reader.empty()) return;
-  RemoveOrphans(job, std::exchange(job.lost_reader, {}));
-  ForgetLostColocations(draft);
+  RemoveOrphans(job);
 }
 
 }  // namespace

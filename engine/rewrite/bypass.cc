@@ -1,5 +1,6 @@
 // `identity` and `list-array`: both take out nodes that only hand values on.
 #include <algorithm>
+#include <array>
 
 #include "engine/rewrite/flow.h"
 #include "engine/rewrite/nodes.h"
@@ -9,6 +10,10 @@ namespace phasor::rewrite {
 namespace {
 
 using tf::OpClass;
+
+/// TensorFlow's notes on a node that give it no purpose at run time.
+constexpr auto kInertAttrs = std::to_array<std::string_view>(
+    {"_class", "_has_manual_control_dependencies", "_output_shapes"});
 
 /// Tells whether a node's name is needed.
 class NameGuard {
@@ -83,7 +88,7 @@ class PurposeFinder {
     device_ = definition.Device();
     marker_ = {};
     for (const tf::Attr& attr : definition.Attrs()) {
-      if (attr.name.starts_with('_') && attr.name != "_class" && attr.name != "_output_shapes") {
+      if (attr.name.starts_with('_') && !std::ranges::contains(kInertAttrs, attr.name)) {
         marker_ = attr.name;
       }
     }
@@ -140,10 +145,14 @@ void SplitConverter(Job& job, VertexId converter, bool has_dependents, TensorMap
 }  // namespace
 
 void RemoveIdentities(Job& job) {
+  RemoveIdentitiesAmong(job, [](VertexId) { return true; });
+}
+
+void RemoveIdentitiesAmong(Job& job, const NodeTest& is_candidate) {
   Draft& draft = job.draft;
   std::vector<VertexId> candidates;
   draft.ForEachNode([&](VertexId node) {
-    if (draft.ClassOf(node) == OpClass::kIdentity) candidates.push_back(node);
+    if (draft.ClassOf(node) == OpClass::kIdentity && is_candidate(node)) candidates.push_back(node);
   });
   if (candidates.empty()) return;
 

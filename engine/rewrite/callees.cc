@@ -64,7 +64,7 @@ void Callees::MeasureLibrary() {
     const tf::Function& parsed = library_.Parsed(function);
     Tally& tally = tallies[function];
     tally.bulk = {parsed.nodes.size() + parsed.signature.inputs.size(),
-                  graph.Text(function).size()};
+                  library_.Text(function).size()};
     for (const tf::BodyNode& node : parsed.nodes) {
       const auto called = CalledBy(library_, node.definition);
       const VertexId callee = called ? library_.Find(called->name) : VertexId::kNone;
@@ -104,7 +104,7 @@ Callee Callees::Prepare(tf::Definition call, const tf::FunctionRef& function) {
     const std::string_view marker = FindUnitMarker(attrs);
     if (!marker.empty() && protect_) return blocked(std::format("is marked {}", marker));
   }
-  auto body = tf::Instantiate(draft_.graph().Text(id), function.attrs,
+  auto body = tf::Instantiate(library_.Text(id), function.attrs,
                               [&](std::string_view op) { return library_.FactsOf(op); });
   if (!body) return blocked("cannot be instantiated: " + body.error().message);
 

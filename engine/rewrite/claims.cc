@@ -4,6 +4,7 @@
 #include <array>
 #include <format>
 
+#include "engine/edit/signature_editor.h"
 #include "engine/graph/names.h"
 #include "engine/tensorflow/model_edits.h"
 #include "engine/tensorflow/signature_def.h"
@@ -147,9 +148,8 @@ void Claims::FindOwnSignature() {
 }
 
 void Claims::ClaimSignature() {
-  const auto claim = [&](std::span<const Edge> edges, Reason reason,
-                         Strength strength = Strength::kNamed) {
-    for (const Edge& edge : edges) claims_.push_back({edge.endpoint(), reason, strength});
+  const auto claim = [&](std::span<const Edge> edges, Reason reason) {
+    for (const Edge& edge : edges) claims_.push_back({edge.endpoint(), reason});
   };
   // An entry with several tensors stays whole.
   const auto tie_components = [&](std::span<const Edge> edges, Reason reason) {
@@ -165,8 +165,14 @@ void Claims::ClaimSignature() {
   };
   const bool outputs_are_targets = options_.keep.empty() && !Drops(own_signature_);
   for (const VertexId id : graph_.All(VertexKind::kOutput)) {
-    claim(graph_.Edges(id), {"it is the output '{}'", graph_.Name(id)},
-          outputs_are_targets ? Strength::kTarget : Strength::kNamed);
+    const bool is_guess = own_signature_.empty() && graph_.settings().signature_pinned == 0 &&
+                          SourceOf(graph_[id]) != EntrySource::kDeclared;
+    for (const Edge& edge : graph_.Edges(id)) {
+      claims_.push_back({.tensor = edge.endpoint(),
+                         .reason = {"it is the output '{}'", graph_.Name(id)},
+                         .strength = outputs_are_targets ? Strength::kTarget : Strength::kNamed,
+                         .is_guess = is_guess});
+    }
   }
   for (const VertexId id : graph_.All(VertexKind::kInput)) {
     claim_fed(graph_.Edges(id), {"it is the input '{}'", graph_.Name(id)});

@@ -39,6 +39,8 @@ struct Claim {
   Strength strength = Strength::kNamed;
   /// The tensor is named in order to be fed, and not to be fetched.
   bool is_input = false;
+  /// It is an output only because nothing reads it, in a graph with no signature of its own.
+  bool is_guess = false;
 };
 
 /// If `node` stays, so must `needed`, although no edge says so.
@@ -58,6 +60,10 @@ class Claims {
   /// Sorted by node. For each node, the user's claims come first.
   const std::vector<Claim>& all() const { return claims_; }
   std::span<const Claim> On(VertexId node) const;
+  template <typename Test>
+  void Erase(const Test& test) {
+    std::erase_if(claims_, test);
+  }
   bool IsFetched(Endpoint tensor) const;
   /// True if a caller may give one of its results another value.
   bool IsFed(VertexId node) const { return Index(node) < fed_.size() && fed_[Index(node)]; }

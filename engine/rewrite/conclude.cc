@@ -107,6 +107,9 @@ Rewrite Conclude(Job& job) {
     }
   });
   FirstNames functions(job.options.report_limit);
+  for (const VertexId function : draft.graph().All(VertexKind::kFunction)) {
+    if (draft.library().IsEdited(function)) edit.PutFunction(draft.library().Text(function));
+  }
   for (const VertexId function : FindUnusedFunctions(job)) {
     edit.RemoveFunction(draft.graph().Name(function));
     functions.Add(draft.graph().Name(function));

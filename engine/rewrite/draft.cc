@@ -172,6 +172,13 @@ void Draft::Remove(VertexId node) {
   ++version_;
 }
 
+void Draft::EditFunctions(const FunctionTexts& edited) {
+  if (edited.empty()) return;
+  for (const auto& [function, text] : edited) library_.Edit(function, text);
+  std::ranges::fill(traits_, Traits());
+  ++version_;
+}
+
 std::vector<VertexId> Draft::PossibleReaders(std::span<const VertexId> sources) const {
   std::vector<bool> reads(capacity());
   ForEachOf(graph_, sources, [&](VertexId source) {

@@ -134,6 +134,8 @@ class Draft {
   void SetInputs(VertexId node, std::span<const Endpoint> inputs);
   /// Whatever reads it must be removed or rewired too.
   void Remove(VertexId node);
+  /// Gives functions new bodies. They must name no function that they did not name before.
+  void EditFunctions(const FunctionTexts& edited);
 
   /// In each reader of `sources`, replaces each input with `moved(input)`. Other nodes may be
   /// visited too.

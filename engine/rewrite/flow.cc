@@ -51,6 +51,14 @@ Readers::Readers(const Draft& draft) : starts_(draft.capacity() + 1) {
   });
 }
 
+std::vector<std::uint32_t> CountReaders(const Draft& draft) {
+  std::vector<std::uint32_t> readers(draft.capacity());
+  draft.ForEachNode([&](VertexId node) {
+    for (const Edge& input : draft.Inputs(node)) ++readers[Index(input.source)];
+  });
+  return readers;
+}
+
 std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> starts) {
   Walk<VertexId> walk(draft.capacity());
   if (starts.empty()) return walk.TakeReached();

@@ -31,6 +31,9 @@ class Readers {
   std::vector<Use> uses_;
 };
 
+/// By node: how many edges lead from it to other nodes.
+std::vector<std::uint32_t> CountReaders(const Draft& draft);
+
 /// Runs `walk` against the edges, and visits each node that it had not reached before.
 template <typename Visit>
 void WalkUpstream(const Draft& draft, Walk<VertexId>& walk, const Visit& visit) {

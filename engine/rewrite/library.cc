@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "engine/graph/function_uses.h"
 #include "engine/rewrite/walk.h"
@@ -13,6 +14,14 @@ constexpr auto kReadingOps = std::to_array<std::string_view>(
     {"IsVariableInitialized", "LookupTableFind", "LookupTableFindV2", "LookupTableSize",
      "LookupTableSizeV2", "ReadVariableOp", "ResourceGather", "ResourceGatherNd",
      "VarIsInitializedOp", "VariableShape", "_Arg"});
+
+constexpr auto kCheckingOps = std::to_array<std::string_view>(
+    {"Assert", "CheckNumerics", "CheckNumericsV2", "Print", "PrintV2"});
+
+constexpr auto kUnobservableOps = std::to_array<std::string_view>(
+    {"DisableCopyOnRead", "Multinomial", "ParameterizedTruncatedNormal", "RandomGamma",
+     "RandomPoisson", "RandomPoissonV2", "RandomShuffle", "RandomStandardNormal", "RandomUniform",
+     "RandomUniformInt", "RestoreV2", "TruncatedNormal"});
 
 bool NamesFunction(const tf::OpFacts& op) {
   return std::ranges::any_of(op.attrs, [](const tf::AttrFacts& attr) {
@@ -40,6 +49,25 @@ Effect OwnEffect(const tf::OpFacts* op) {
 
 }  // namespace
 
+bool IsIf(std::string_view op) { return op == "If" || op == "StatelessIf"; }
+bool IsCase(std::string_view op) { return op == "Case" || op == "StatelessCase"; }
+bool IsCheck(std::string_view op) { return std::ranges::contains(kCheckingOps, op); }
+
+bool LeavesStateAlone(std::string_view op) {
+  return IsCheck(op) || std::ranges::contains(kUnobservableOps, op);
+}
+
+std::string_view Library::Text(VertexId function) const {
+  const auto edited = edited_.find(function);
+  return edited != edited_.end() ? edited->second : graph_.Text(function);
+}
+
+void Library::Edit(VertexId function, std::string text) {
+  edited_[function] = texts_.emplace_back(std::move(text));
+  parsed_.erase(function);
+  effects_.clear();
+}
+
 VertexId Library::Find(std::string_view name) const {
   const VertexId id = graph_.Find(VertexKind::kFunction, name);
   return graph_[id].defined() ? id : VertexId::kNone;
@@ -47,7 +75,7 @@ VertexId Library::Find(std::string_view name) const {
 
 const tf::Function& Library::Parsed(VertexId function) {
   const auto [entry, added] = parsed_.try_emplace(function);
-  if (added) entry->second = tf::ParseFunction(graph_.Text(function));
+  if (added) entry->second = tf::ParseFunction(Text(function));
   return entry->second;
 }
 
@@ -75,12 +103,28 @@ Effect Library::EffectOf(tf::Definition node, const tf::OpFacts* facts) {
   return effect;
 }
 
+bool Library::WritesOnlyWith(tf::Definition node, bool (*test)(std::string_view op)) {
+  const auto passes = [&](tf::Definition each) {
+    const auto is_known = [&](const FunctionUse& use) { return FactsOf(use.name) != nullptr; };
+    return std::ranges::all_of(FunctionsNamed(each), is_known) &&
+           (Find(each.op) != VertexId::kNone || OwnEffect(FactsOf(each.op)) != Effect::kWrites ||
+            test(each.op));
+  };
+  return passes(node) &&
+         std::ranges::all_of(CalledBy({&node, 1}), [&](const tf::Function* function) {
+           return std::ranges::all_of(function->nodes, passes, &tf::BodyNode::definition);
+         });
+}
+
 std::vector<const tf::Function*> Library::CalledBy(std::span<const tf::Definition> nodes) {
   std::vector<const tf::Function*> called;
-  Walk<VertexId> walk(graph_.Count(VertexKind::kFunction) != 0 ? graph_.capacity() : 0);
+  // A set, since callers ask about one node at a time and few functions are reached.
+  std::set<VertexId> seen;
+  Walk<VertexId> walk;
   const auto reach = [&](const std::vector<FunctionUse>& uses) {
     for (const FunctionUse& use : uses) {
-      if (const VertexId id = Find(use.name); id != VertexId::kNone) walk.AddOnce(id);
+      const VertexId id = Find(use.name);
+      if (id != VertexId::kNone && seen.insert(id).second) walk.Add(id);
     }
   };
   for (const tf::Definition node : nodes) reach(FunctionsNamed(node));

@@ -19,6 +19,10 @@ NewNode Identity(tf::DataType type, std::string_view device) {
 
 NewNode NoOp(std::string_view device) { return {"NoOp", tf::MakeDetails(device, {})}; }
 
+bool IsNoOp(const Draft& draft, VertexId node) {
+  return draft.Has(node) && draft.Definition(node).op == "NoOp";
+}
+
 NewNode Constant(tf::DataType type, std::string_view json) {
   return {"Const", tf::ConstDetails("", OrRefuse(tf::TensorFromJson(type, json)))};
 }

@@ -21,6 +21,7 @@ struct NewNode {
 NewNode PassThrough(std::span<const tf::DataType> types, std::string_view device);
 NewNode Identity(tf::DataType type, std::string_view device);
 NewNode NoOp(std::string_view device);
+bool IsNoOp(const Draft& draft, VertexId node);
 /// `json` must fit the type.
 NewNode Constant(tf::DataType type, std::string_view json);
 

@@ -3,6 +3,7 @@
 // A pass is a `void(Job&)` in a file of its own, with a row in the table in rewrite.cc.
 #pragma once
 
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -36,10 +37,20 @@ struct Job {
   TensorSet overridden;
   /// Outputs of remaining nodes that are never produced.
   TensorSet dead;
-  /// Nodes that have lost a reader, and that `branches` has yet to look at.
+  /// Nodes that have lost a reader, and that RemoveOrphans() has yet to look at.
   std::vector<VertexId> lost_reader;
   bool pruned = false;
 };
+
+using NodeTest = std::function<bool(VertexId)>;
+
+/// The pass `identity`, for some of the Identities.
+void RemoveIdentitiesAmong(Job& job, const NodeTest& is_candidate);
+/// The pass `control`, for the edges that leave some of the nodes.
+void RemoveControlFrom(Job& job, const NodeTest& is_source);
+/// Removes the nodes of `lost_reader` that nothing reads or names and that have no side effect, and
+/// so on upward.
+void RemoveOrphans(Job& job);
 
 /// Turns each `--cut` tensor into a Placeholder.
 void MakeCuts(Job& job);

@@ -9,7 +9,8 @@ namespace phasor {
 namespace rewrite {
 
 void FoldBranches(Job& job), Prune(Job& job), RemoveConverters(Job& job),
-    RemoveIdentities(Job& job), RemoveDead(Job& job), InlineCalls(Job& job);
+    RemoveIdentities(Job& job), RemoveDead(Job& job), InlineCalls(Job& job),
+    RemoveAsserts(Job& job), ClearDevices(Job& job), RemoveControl(Job& job);
 
 namespace {
 
@@ -25,9 +26,12 @@ constexpr Pass kPasses[] = {
     {.name = "branches", .run = FoldBranches, .safe = true},
     {.name = "prune", .run = Prune, .safe = true},
     {.name = "list-array", .run = RemoveConverters, .safe = true},
+    {.name = "control", .run = RemoveControl, .safe = true},
     {.name = "identity", .run = RemoveIdentities, .safe = true},
     {.name = "dead", .run = RemoveDead},
     {.name = "inline", .run = InlineCalls},
+    {.name = "asserts", .run = RemoveAsserts},
+    {.name = "devices", .run = ClearDevices},
 };
 
 const Pass& PassNamed(std::string_view name) {

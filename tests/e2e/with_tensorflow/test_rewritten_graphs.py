@@ -139,7 +139,7 @@ MODELS = [
     *((model, 1) for model in (merge_index, tables, variables, colocation, converters)),
     *((model, 1) for model in (gradients, iterators)),
 ]
-PASSES = ["prune", "dead", "identity", "list-array", "inline", "branches"]
+PASSES = ["prune", "dead", "identity", "list-array", "control", "inline", "branches"]
 
 
 def load(phasor, graph_def, signature):

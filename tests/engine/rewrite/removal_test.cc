@@ -69,7 +69,7 @@ TEST_CASE("an initializer is known by what it does") {
 
 TEST_CASE("simplify spares the Identities that an author named, unless told what is used") {
   Rewriting s(R"(
-    x = Placeholder; a = Neg(x); in = Identity(a); Identity = Identity(in); w/read = Identity(Identity)
+    x = Placeholder; a = Print(x); in = Identity(a); Identity = Identity(in); w/read = Identity(Identity)
     Identity_2 = Identity(in); y = Neg(w/read, ^Identity_2))");
   OrRefuse(s.engine.Apply([] {
     Batch batch;
@@ -78,10 +78,12 @@ TEST_CASE("simplify spares the Identities that an author named, unless told what
   }()));
   SECTION("by default") {
     CHECK(s.Run({}) ==
-          "Identity_2=Identity(in) a=Neg(x) in=Identity(a) x=Placeholder y=Neg(in,^Identity_2)");
+          "Identity_2=Identity(in) a=Print(x) in=Identity(a) x=Placeholder y=Neg(in,^Identity_2)");
     CHECK(Has(s.WhyKept("in"), "its author named it"));
   }
-  SECTION("with --keep") { CHECK(s.Run({.keep = {"y"}}) == "a=Neg(x) x=Placeholder y=Neg(a,^a)"); }
+  SECTION("with --keep") {
+    CHECK(s.Run({.keep = {"y"}}) == "a=Print(x) x=Placeholder y=Neg(a,^a)");
+  }
 }
 
 TEST_CASE("prune keeps what starts a kept iterator") {

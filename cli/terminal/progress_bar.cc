@@ -28,8 +28,8 @@ void ProgressBar::Show(std::string_view activity, std::uint64_t done, std::uint6
   std::string line;
   if (total > 0) {
     const std::size_t filled = std::min(done, total) * kBarWidth / total;
-    line = std::format("{} [{:<{}}] {} of {}", activity, std::string(filled, '#'), kBarWidth,
-                       ByteSize(done), ByteSize(total));
+    line = std::format("{} [{}{}] {} of {}", activity, std::string(filled, '#'),
+                       std::string(kBarWidth - filled, ' '), ByteSize(done), ByteSize(total));
   } else {
     const std::chrono::duration<double> elapsed = now - start_;
     line = std::format("{} {} {:.1f} s  {}", activity,

@@ -43,7 +43,7 @@ bool EditsOnlyNodes(const Graph& graph, std::string_view batch) {
     if (tag != EditTag::kDeclare && tag != EditTag::kRetract) return false;
     const VertexKind kind = DecodeEntry(edit).kind;
     const bool derived = graph.settings().signature_pinned == 0;
-    if (kind != VertexKind::kOutput && !(kind == VertexKind::kInput && derived)) return false;
+    if (kind != VertexKind::kOutput && (kind != VertexKind::kInput || !derived)) return false;
   }
   return true;
 }

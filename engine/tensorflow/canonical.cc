@@ -141,7 +141,7 @@ struct Item {
   bool operator<(const Item& other) const {
     if (rank != other.rank) return rank < other.rank;
     const auto order = key <=> other.key;
-    return order != 0 ? order < 0 : position < other.position;
+    return std::is_neq(order) ? std::is_lt(order) : position < other.position;
   }
 };
 

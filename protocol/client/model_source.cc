@@ -26,7 +26,7 @@ fs::path SavedModelIn(const fs::path& folder) {
 /// The checkpoint of the file's own name. A trainer may write its graph only once, so a `.meta`
 /// file with none gets the one that the folder's `checkpoint` file calls the latest.
 fs::path FindCheckpoint(const fs::path& file) {
-  const fs::path own = file.parent_path() / file.stem();
+  fs::path own = file.parent_path() / file.stem();
   if (file.has_extension() && fs::exists(own.native() + ".index")) return own;
   if (file.extension() != ".meta") return {};
   if (!ListCheckpoint(own).files.empty()) return own;

@@ -8,7 +8,7 @@ namespace phasor::cli {
 extern const Commands kGraphCommands, kContentCommands, kExportCommands, kViewCommands,
     kPhaseCommands, kWhyCommands, kReplacementCommands, kWatchCommands, kLineageCommands,
     kEditCommands, kOrderCommands, kDeadnessCommands, kRewriteCommands, kServiceCommands,
-    kBackupCommands;
+    kBackupCommands, kWeightCommands;
 
 namespace {
 
@@ -31,7 +31,8 @@ constexpr Flag kFileFlags[] = {
 
 std::vector<CommandGroup> CommandTable() {
   return {
-      {"Graphs", {kGraphCommands, kContentCommands, kExportCommands, kViewCommands}},
+      {"Graphs",
+       {kGraphCommands, kContentCommands, kWeightCommands, kExportCommands, kViewCommands}},
       {"Phases", {kPhaseCommands, kWhyCommands, kReplacementCommands, kWatchCommands}},
       {"Lineage", {kLineageCommands}},
       {"Edits", {kEditCommands}},

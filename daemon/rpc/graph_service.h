@@ -33,6 +33,7 @@ class GraphService final : public rpc::Graph::Server {
   kj::Promise<void> create(CreateContext context) override;
   kj::Promise<void> drop(DropContext context) override;
   kj::Promise<void> load(LoadContext context) override;
+  kj::Promise<void> hasWholeDigests(HasWholeDigestsContext context) override;
   kj::Promise<void> backup(BackupContext context) override;
   kj::Promise<void> restore(RestoreContext context) override;
   kj::Promise<void> verify(VerifyContext context) override;
@@ -46,6 +47,9 @@ class GraphService final : public rpc::Graph::Server {
   kj::Promise<void> signature(SignatureContext context) override;
   kj::Promise<void> node(NodeContext context) override;
   kj::Promise<void> order(OrderContext context) override;
+
+  // weights.cc
+  kj::Promise<void> weights(WeightsContext context) override;
 
   // exporting.cc
   kj::Promise<void> export_(ExportContext context) override;

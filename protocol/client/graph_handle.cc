@@ -124,7 +124,8 @@ Answer<rpc::Graph::LoadResults> GraphHandle::Load(const ModelSource& source,
   wire.setSkipInvalidEdges(options.skip_invalid_edges);
   wire.setDeriveSignature(options.derive_signature);
   AddDigests(source, connection_->options(), wire);
-  if (kind_ == Kind::kNamed && wire.hasWeights()) {
+  if (kind_ == Kind::kNamed && wire.hasWeights() &&
+      connection_->Await(Capability().hasWholeDigestsRequest().send()).getWhole()) {
     AddWholeDigests(source, connection_->options().progress, wire.getWeights());
   }
   Upload(*connection_, input, request.initFile());

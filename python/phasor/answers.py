@@ -1,6 +1,6 @@
 """The shapes of answers. They are the objects that `phasor --json` prints, and may gain keys."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class Loaded(TypedDict):
@@ -13,6 +13,16 @@ class Loaded(TypedDict):
     skipped_edges: int
     pending: int
     stale: list[str]
+
+
+class Weight(TypedDict):
+    name: str
+    dtype: str
+    shape: list[int]
+    bytes: int
+    digest: str
+    signatures: list[str]
+    key: NotRequired[str]
 
 
 class Job(TypedDict):

@@ -140,6 +140,10 @@ class Graph:
     def status(self) -> Json:
         return self.ask("status")
 
+    def weights(self) -> list[answers.Weight]:
+        """The checkpoint's variables, or a frozen graph's large constants, largest first."""
+        return cast("list[answers.Weight]", self.ask("weights")["weights"])
+
     def signature(self) -> Json:
         return self.ask("signature")["signature"]
 

@@ -1,6 +1,7 @@
 """Files that earlier releases wrote keep opening. Never write these fixtures again; add others."""
 
 import gzip
+import shutil
 
 import pytest
 from harness import FIXTURES
@@ -59,3 +60,38 @@ def test_results_count_unless_their_keys_left_something_out(phasor, file):
     assert phasor("fingerprint", "initialized", "@weighted")["fingerprints"] == weighted
     phasor("load", "initialized", FIXTURES / "initialized", "--derive-signature")
     assert phasor("fingerprint", "initialized", "@weighted")["fingerprints"] == weighted
+
+
+VALUES = {"of_product:0": 1, "of_sum:0": None, "of_words:0": "a", "below:0": 5, "forced:0": 6}
+
+
+@pytest.fixture
+def weighted(phasor, tmp_path):
+    """The graph g holds this model with one digest for each of its folders, and VALUES.
+
+    Each `of_` is an analyzer of that node, `below` of `of_sum`, and `forced` of a pending one.
+    """
+    install(phasor, "g", "format1/weighted.db.gz")
+    return shutil.copytree(FIXTURES / "weighted", tmp_path / "weighted")
+
+
+def test_results_outlast_the_change_to_a_digest_for_each_weight(phasor, weighted):
+    assert "load the model again" in phasor.refusal("weights", "g")[1]
+    before = phasor("status", "g")["revision"]
+    phasor.refusal("load", "g", weighted, "--signature-key", "absent")
+    assert phasor("status", "g")["revision"] == before
+
+    loaded = phasor("load", "g", weighted)
+    assert (loaded["stale"], loaded["pending"]) == ([], 1)
+    phasor.kill_daemon()
+    assert phasor("value", "g", *VALUES)["values"] == VALUES
+    outputs = ["@product", "@words", "@near"]
+    ours, fresh = (phasor("fingerprint", g, *outputs)["fingerprints"] for g in ("g", weighted))
+    assert ours == fresh
+    assert phasor("load", "g", weighted)["revision"] == loaded["revision"]
+    phasor("verify", "g")
+
+
+def test_results_do_not_outlast_it_if_their_files_changed(phasor, weighted):
+    (weighted / "assets" / "words.txt").write_text("other\n")
+    assert phasor("load", "g", weighted)["stale"] == ["of_words:0", "forced:0"]

@@ -98,6 +98,12 @@ kj::Promise<void> GraphService::load(LoadContext context) {
   return ReceiveFile(graph_.session(), context.getParams().getFile(), serve);
 }
 
+kj::Promise<void> GraphService::hasWholeDigests(HasWholeDigestsContext context) {
+  return graph_.Ask(context, [](Engine& engine, auto, auto results) {
+    results.setWhole(HasWholeDigests(engine));
+  });
+}
+
 kj::Promise<void> GraphService::backup(BackupContext context) {
   return graph_.AskForFile(context, [](Workspace& graph, auto) {
     FilePieces pieces;

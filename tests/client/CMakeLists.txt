@@ -1,0 +1,1 @@
+phasor_test(client FOLDERS . LIBRARIES phasor_client)

@@ -7,8 +7,8 @@ namespace phasor::cli {
 // Each file of cli/commands/ ends with one table of its commands.
 extern const Commands kGraphCommands, kContentCommands, kExportCommands, kViewCommands,
     kPhaseCommands, kWhyCommands, kReplacementCommands, kWatchCommands, kLineageCommands,
-    kEditCommands, kOrderCommands, kDeadnessCommands, kRewriteCommands, kServiceCommands,
-    kBackupCommands, kWeightCommands;
+    kDiffCommands, kEditCommands, kOrderCommands, kDeadnessCommands, kRewriteCommands,
+    kServiceCommands, kBackupCommands, kWeightCommands;
 
 namespace {
 
@@ -34,7 +34,7 @@ std::vector<CommandGroup> CommandTable() {
       {"Graphs",
        {kGraphCommands, kContentCommands, kWeightCommands, kExportCommands, kViewCommands}},
       {"Phases", {kPhaseCommands, kWhyCommands, kReplacementCommands, kWatchCommands}},
-      {"Lineage", {kLineageCommands}},
+      {"Lineage", {kLineageCommands, kDiffCommands}},
       {"Edits", {kEditCommands}},
       {"Structure", {kOrderCommands, kDeadnessCommands, kRewriteCommands}},
       {"Service", {kServiceCommands, kBackupCommands}},

@@ -34,7 +34,13 @@ Exit PrintStreamedJson(Context& context, const StreamedQuestion& question,
   Console& out = context.out();
   Exit status = Exit::kDone;
   // Whole entries that are yet to be written, and the one that is being read.
-  std::string text = std::format(R"({{"revision": {}, "{}": {{)", answers.revision(), question.key);
+  std::string text = std::format(R"({{"revision": {}, )", answers.revision());
+  for (const auto& member : question.beside) {
+    text += std::format(R"("{}": )", std::string_view(member.key()));
+    AppendJson(member.value(), text);
+    text += ", ";
+  }
+  text += std::format(R"("{}": {{)", question.key);
   std::size_t whole_bytes = text.size();
   bool entry_partly_written = false;
   try {
@@ -80,12 +86,13 @@ json::value ParseWhole(client::AnswerReader& answer, json::storage_ptr memory) {
   return json::parse(text, std::move(memory), leniently);
 }
 
-Text ReadNameList(client::AnswerReader& answer, const Console& out) {
+Text ReadNameList(client::AnswerReader& answer, const Columns& columns, const Console& out) {
   json::monotonic_resource memory;
   const json::value list = ParseWhole(answer, &memory);
   std::vector<std::string_view> names;
   for (const json::value& name : list.as_array()) names.push_back(name.as_string());
-  return names.empty() ? Dim("none") : Cyan(out.Join(names));
+  if (names.empty()) return Dim("none");
+  return columns.empty() ? Cyan(out.Join(names)) : out.Join(columns.Group(names));
 }
 
 }  // namespace
@@ -114,7 +121,8 @@ Exit ShowStreamed(Context& context, client::Graph& graph, StreamedQuestion quest
   return errors.empty() ? Exit::kDone : Exit::kRefused;
 }
 
-Exit ShowNameLists(Context& context, client::Graph& graph, StreamedQuestion question) {
+Exit ShowNameLists(Context& context, client::Graph& graph, StreamedQuestion question,
+                   const Columns& columns) {
   const std::size_t count = question.targets.size();
   const std::size_t shown = context.out().Shown(count, Console::kMaxRows);
   std::size_t width = 0;
@@ -125,7 +133,7 @@ Exit ShowNameLists(Context& context, client::Graph& graph, StreamedQuestion ques
   std::size_t rows = 0;
   const auto print_row = [&](const Text& target, client::AnswerReader& answer) {
     if (++rows > shown) return;
-    const Text names = ReadNameList(answer, context.out());
+    const Text names = ReadNameList(answer, columns, context.out());
     const std::string gap(std::max(width, target.width()) - target.width() + 2, ' ');
     context.out().Line(target + gap + names);
     context.out().Flush();

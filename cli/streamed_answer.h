@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/columns.h"
 #include "cli/context.h"
 
 namespace phasor::cli {
@@ -17,6 +18,8 @@ struct StreamedQuestion {
   std::vector<std::string> targets;
   /// Chooses the question, and sets its other parameters.
   typed::Fill<rpc::LongQuestion> choose;
+  /// Further members of the JSON output.
+  json::object beside;
 };
 
 using PrintAnswer = std::function<void(std::string_view target, client::AnswerReader& answer)>;
@@ -27,7 +30,8 @@ Exit ShowStreamed(Context& context, client::Graph& graph, StreamedQuestion quest
                   const PrintAnswer& print_text);
 
 /// As ShowStreamed(), for answers that are lists of names. The text has a row for each target.
-Exit ShowNameLists(Context& context, client::Graph& graph, StreamedQuestion question);
+Exit ShowNameLists(Context& context, client::Graph& graph, StreamedQuestion question,
+                   const Columns& columns = {});
 
 /// Ends a JSON answer that was cut off, so that it is still one object and has the keys of an
 /// error. `bracket` closes the list or object that is open. Returns the exit status.

@@ -6,6 +6,7 @@ $import "/capnp/c++.capnp".namespace("phasor::rpc");
 using Answers = import "answers.capnp";
 using Common = import "common.capnp";
 using Edits = import "edit.capnp";
+using Served = import "served.capnp";
 using Structure = import "structure.capnp".Structure;
 using Weights = import "weights.capnp";
 using Common.Refusal;
@@ -80,7 +81,8 @@ interface Graph {
   # given a capability may be overtaken by later ones, so wait for it.
   #
   # A target is a tensor `n:k`, a node `n`, or `@name`: every component of that output, else of
-  # that input. Lists of replacements and initializers are in signature order.
+  # that input. A node may lie inside a function, and a layer stands for the tensor that leaves it.
+  # Lists of replacements and initializers are in signature order.
 
   # Phases --------------------------------------------------------------------------------------
 
@@ -162,11 +164,17 @@ interface Graph {
       signaturePinned :Bool, ops :List(Answers.OpCount) $keyed, unknownOps :List(Text),
       container :Answers.Container, producer :Int32, tensorflowVersion :Text, tags :List(Text),
       signatureKeys :List(Text), signatureKey :Text, inputTypes :List(Answers.TextEntry) $keyed,
-      outputTypes :List(Answers.TextEntry) $keyed);
+      outputTypes :List(Answers.TextEntry) $keyed, servedOps :List(Served.ServedOp) $keyed,
+      functionsServed :List(Answers.TextEntry) $keyed, feedPoints :List(Text),
+      layers :List(Served.SizedPart), layerCount :UInt32,
+      weights :Served.WeightTotals $Common.flatten, weightsUnread :Text,
+      columns :List(Answers.NamesEntry) $keyed);
   # `pending` counts the unreplaced replacements, and `recomputed` the per-node results computed
   # since this daemon process started. `ops` has the commonest first. `signatureKey` is the file's
   # signature that is in force, if one is. The types are those of the first 100 inputs and outputs,
-  # by name, as far as the graph states them: "float[?,3]".
+  # by name, as far as the graph states them: "float[?,3]", "float[unknown]".
+  # `servedOps` and the first 1,000 `layers` are those of the served graph; see docs/models.md.
+  # `weights` is absent if the checkpoint was not read, and `weightsUnread` then says why.
 
   signature @16 () -> (refusal :Refusal, revision :UInt64, signature :Common.Signature);
   # The signature in force, tensors written `n:k`.
@@ -197,8 +205,12 @@ interface Graph {
   # The sorted names of the inputs that must be fed. `precise` follows each output through function
   # bodies, and gives those that can affect it.
 
-  unused @21 (precise :Bool) -> (refusal :Refusal, revision :UInt64, unused :List(Text));
-  # The sorted names of the inputs that no output or need reads.
+  unused @21 (precise :Bool) -> (
+      refusal :Refusal, revision :UInt64, unused :List(Text), analysisOnly :List(Text));
+  # The sorted names of the inputs that no output or need reads, and of those that only needs read.
+
+  columns @33 () -> (refusal :Refusal, revision :UInt64, columns :List(Answers.NamesEntry) $keyed);
+  # Of a transform_fn, the inputs that make up each column. `@column` is a target.
 
   sources @22 (targets :List(Text), dataOnly :Bool)
       -> (refusal :Refusal, revision :UInt64, sources :List(Answers.NamesEntry) $keyed);
@@ -213,10 +225,15 @@ interface Graph {
       removed :List(Text), changed :List(Text), renamed :List(Answers.Rename) $keyed,
       keptOutputs :List(Text), keptAnalyzers :List(Text),
       changedOutputs :List(Answers.Difference), changedAnalyzers :List(Answers.Difference),
-      otherChanges :List(Text));
+      otherChanges :List(Text), changes :List(Served.NodeChange),
+      renumbered :List(Answers.Rename) $keyed, changedWeights :List(Text),
+      changedAssets :List(Text), signatures :List(Served.SignatureDiff) $keyed,
+      phases :List(UInt32), servedDiffers :Bool);
   # How this graph differs from `before`. `changed` has the nodes that differ in themselves or in
   # their wiring, not merely in something upstream. `otherChanges` says in words what differs outside
   # the nodes, such as a signature of the file or a function that no node calls.
+  # Models are compared by their served graphs; see docs/models.md. `phases` has the number of passes
+  # before and after. `servedDiffers` is false if only names, or what is not served, differ.
 
   # Seeing it -----------------------------------------------------------------------------------
 

@@ -42,6 +42,7 @@ PARTS = {
             "structure",
             "deadness",
             ".",
+            "served",
             "questions",
             "diff",
             "load",

@@ -1,4 +1,5 @@
 // status, node and signature: what a graph holds.
+#include "cli/columns.h"
 #include "cli/context.h"
 #include "cli/indented_json.h"
 #include "cli/streamed_answer.h"
@@ -46,11 +47,12 @@ Text SignatureKeys(StatusReader status, const Console& out) {
 
 /// `types` has the first of `count` inputs or outputs.
 void PrintTypes(const char* title, capnp::List<rpc::TextEntry>::Reader types, std::size_t count,
-                Console& out) {
+                const Columns& columns, Console& out) {
   if (types.size() == 0) return;
   std::vector<Row> rows;
   for (const auto type : types) {
-    rows.push_back({Cyan(ViewOf(type.getTarget())), ViewOf(type.getValue())});
+    const std::string_view name = ViewOf(type.getTarget());
+    rows.push_back({Cyan(columns.Group({&name, 1}).front()), ViewOf(type.getValue())});
   }
   rows.resize(out.Shown(rows.size(), 6));
   out.Line();
@@ -61,14 +63,54 @@ void PrintTypes(const char* title, capnp::List<rpc::TextEntry>::Reader types, st
                       count > types.size() ? "`phasor signature` names all" : "--full shows all")));
 }
 
-void PrintOps(capnp::List<rpc::OpCount>::Reader ops, Console& out) {
-  if (ops.size() == 0) return;
-  std::vector<Row> rows;
-  for (const auto op : ops) rows.push_back({ViewOf(op.getOp()), Grouped(op.getNodes())});
-  rows.resize(out.Shown(rows.size(), 8));
+/// A terminal gets about `room` rows. `count` is how many there are in all.
+void PrintRows(const Row& header, std::vector<Row> rows, std::size_t room, std::size_t count,
+               Console& out) {
+  if (rows.empty()) return;
+  rows.resize(out.Shown(rows.size(), room));
   out.Line();
-  out.Table({"OP", "NODES"}, rows, "  ");
-  out.NoteOmitted(ops.size() - rows.size(), "  ");
+  out.Table(header, rows, "  ");
+  out.NoteOmitted(count - rows.size(), "  ");
+}
+
+std::vector<Row> RowsOfParts(capnp::List<rpc::SizedPart>::Reader parts) {
+  std::vector<Row> rows;
+  for (const auto part : parts) {
+    rows.push_back({Cyan(ViewOf(part.getName())), ViewOf(part.getType()),
+                    part.getBytes() > 0 ? ByteSize(part.getBytes()) : ""});
+  }
+  return rows;
+}
+
+void PrintModel(StatusReader status, Console& out) {
+  std::vector<Row> functions;
+  for (const auto function : status.getFunctionsServed()) {
+    functions.push_back({Cyan(ViewOf(function.getTarget())), ViewOf(function.getValue())});
+  }
+  PrintRows({"FUNCTION", "ARGUMENTS"}, functions, Console::kMaxRows, functions.size(), out);
+  if (functions.empty()) {
+    PrintTypes("INPUT", status.getInputTypes(), status.getInputs(), Columns(status.getColumns()),
+               out);
+    PrintTypes("OUTPUT", status.getOutputTypes(), status.getOutputs(), {}, out);
+  }
+  PrintRows({"LAYER", "OUTPUT", "WEIGHTS"}, RowsOfParts(status.getLayers()), Console::kMaxRows,
+            status.getLayerCount(), out);
+  const auto largest = status.getWeights().getLargestWeights();
+  PrintRows({"LARGEST WEIGHTS", "TYPE", "SIZE"}, RowsOfParts(largest), largest.size(),
+            largest.size(), out);
+  std::vector<Row> ops;
+  for (const auto op : status.getServedOps()) {
+    ops.push_back({ViewOf(op.getOp()), Grouped(op.getNodes())});
+  }
+  PrintRows({"OP", "SERVED"}, ops, 8, ops.size(), out);
+}
+
+Text DescribeWeights(StatusReader status) {
+  if (status.hasWeightsUnread()) return Yellow(ViewOf(status.getWeightsUnread()));
+  const std::uint64_t all = status.getWeights().getWeightBytes();
+  const std::uint64_t served = status.getWeights().getServedWeightBytes();
+  if (all == 0) return {};
+  return ByteSize(all) + (served == all ? "" : ", of which " + ByteSize(served) + " are served");
 }
 
 void PrintStatus(std::string_view name, StatusReader status, Console& out) {
@@ -88,7 +130,11 @@ void PrintStatus(std::string_view name, StatusReader status, Console& out) {
                              {status.getOutputs(), "output"},
                              {status.getTableInitializers(), "table initializer"}},
                             out);
-  add("Signature", roles + Dim(status.getSignaturePinned() ? "" : " (derived)"));
+  if (status.getFunctionsServed().size() == 0) {
+    add("Signature", roles + Dim(status.getSignaturePinned() ? "" : " (derived)"));
+  }
+  add("Feed points", out.Join(Strings(status.getFeedPoints())));
+  add("Weights", DescribeWeights(status));
   if (const std::uint64_t all = status.getReplacements()) {
     const std::uint64_t pending = status.getPending();
     add("Replacements", Grouped(all - pending) + " of " + Grouped(all) + " replaced" +
@@ -99,10 +145,9 @@ void PrintStatus(std::string_view name, StatusReader status, Console& out) {
   }
   add("Memory", ByteSize(status.getMemoryBytes()));
   out.Line(Bold(name) + AtRevision(status.getRevision()));
+  PrintModel(status, out);
+  out.Line();
   out.Table({}, rows, "  ");
-  PrintTypes("INPUT", status.getInputTypes(), status.getInputs(), out);
-  PrintTypes("OUTPUT", status.getOutputTypes(), status.getOutputs(), out);
-  PrintOps(status.getOps(), out);
 }
 
 Exit Status(Context& context) {
@@ -184,9 +229,8 @@ constexpr Command kContentRows[] = {
         .name = "status",
         .operands = "G",
         .summary = "Sum up a graph or a file",
-        .details = "Shows its format and size, the types of its inputs and outputs, its commonest "
-                   "ops, and "
-                   "what is still pending.",
+        .details = "Shows its inputs and outputs, its layers with their shapes and bytes, its "
+                   "largest weights, the ops that it serves, and what is still pending.",
         .examples = "phasor status census\nphasor status ./saved_model",
         .paths = Paths::kAsGraph,
         .run = Status,
@@ -195,7 +239,8 @@ constexpr Command kContentRows[] = {
         .name = "node",
         .operands = "G NODE...",
         .summary = "Show the definitions of nodes",
-        .details = "Each is a NodeDef in protobuf's JSON form, with the node's id.",
+        .details = "Each is a NodeDef in protobuf's JSON form, with the node's id. A NODE may "
+                   "lie inside a function, or be a layer.",
         .examples =
             "phasor node census gain/capped\nphasor order census | head -3 | phasor node census -",
         .paths = Paths::kAsGraph,

@@ -1,4 +1,5 @@
-// inputs, sources, fingerprint and diff: where a tensor comes from, and what a change touches.
+// inputs, sources and fingerprint: where a tensor comes from.
+#include "cli/columns.h"
 #include "cli/context.h"
 #include "cli/streamed_answer.h"
 
@@ -25,16 +26,27 @@ Exit Inputs(Context& context) {
     context.RefuseUsage("give either targets or --unused, or --outputs for every output");
   }
   client::Graph graph = context.Graph();
+  const auto of_columns = typed::Ask(graph, &GraphCall::columnsRequest);
+  const Columns columns(of_columns.getColumns());
+  json::object beside;
+  if (!columns.empty()) beside["columns"] = of_columns.ToJson().at("columns");
   if (!unused) {
     const auto choose = [&](auto question) { question.initInputs().setPrecise(precise); };
-    return ShowNameLists(context, graph, {"inputs", TargetsAndOutputs(context, graph), choose});
+    return ShowNameLists(context, graph,
+                         {"inputs", TargetsAndOutputs(context, graph), choose, beside}, columns);
   }
   const auto answer = typed::Ask(graph, &GraphCall::unusedRequest,
                                  [&](auto params) { params.setPrecise(precise); });
-  return context.Show(answer, [&](Console& out) {
+  json::object whole = answer.ToJson();
+  whole.insert(beside.begin(), beside.end());
+  return context.Show(whole, [&](Console& out) {
     const auto names = Strings(answer.getUnused());
     if (names.empty() && out.is_terminal()) out.Line("Every input is read.");
-    out.List(names);
+    out.List(columns.Group(names));
+    // A script reads the lines as the unused inputs.
+    if (!out.is_terminal()) return;
+    PrintSection(Bold("Read only by analyzers"), columns.Group(Strings(answer.getAnalysisOnly())),
+                 out);
   });
 }
 
@@ -60,65 +72,11 @@ Exit Fingerprint(Context& context) {
   });
 }
 
-/// `what` is "outputs" or "analyzers".
-void PrintSurvivors(const std::string& what, std::size_t kept,
-                    capnp::List<rpc::Difference>::Reader changed, Console& out) {
-  if (kept + changed.size() == 0) return;
-  out.Line();
-  out.Line(Bold("Fingerprints of " + what) + ": " + Green(Grouped(kept) + " kept") +
-           (changed.size() == 0 ? Text() : ", " + Yellow(Grouped(changed.size()) + " changed")));
-  std::vector<Row> rows;
-  for (const auto value : changed) {
-    const auto causes = Strings(value.getCauses());
-    const Text more = value.getMoreCauses() ? Dim(" and others") : Text();
-    rows.push_back({ViewOf(value.getTarget()),
-                    causes.empty() ? Text() : Dim("because of ") + out.Join(causes) + more});
-  }
-  out.Table({}, rows, "  ");
-}
-
-void PrintDiff(rpc::Graph::DiffResults::Reader diff, Console& out) {
-  std::vector<Text> renamed;
-  for (const auto rename : diff.getRenamed()) {
-    renamed.push_back(Text(ViewOf(rename.getBefore())) + Dim(" -> ") + ViewOf(rename.getAfter()));
-  }
-  std::vector<std::string> counts;
-  const auto add = [&counts](std::size_t count, const char* what) {
-    if (count > 0) counts.push_back(Grouped(count) + " " + what);
-  };
-  add(diff.getAdded().size(), "added");
-  add(diff.getRemoved().size(), "removed");
-  add(diff.getChanged().size(), "changed");
-  add(renamed.size(), "renamed");
-  const auto others = Strings(diff.getOtherChanges());
-  const bool same = others.empty() && diff.getChangedOutputs().size() == 0 &&
-                    diff.getChangedAnalyzers().size() == 0;
-  const Text unchanged = same ? Green("no difference") : Text("none changed");
-  out.Line(Bold("Nodes") + ": " + (counts.empty() ? unchanged : out.Join(counts)));
-  out.List(Strings(diff.getAdded()), Green("  + "));
-  out.List(Strings(diff.getRemoved()), Red("  - "));
-  out.List(Strings(diff.getChanged()), Yellow("  ~ "));
-  out.List(renamed, Cyan("  = "));
-  if (!others.empty()) {
-    out.Line();
-    out.Line(Bold("Besides the nodes") + ": " + Count(others.size(), "difference"));
-    out.List(others, Yellow("  ~ "));
-  }
-  PrintSurvivors("outputs", diff.getKeptOutputs().size(), diff.getChangedOutputs(), out);
-  PrintSurvivors("analyzers", diff.getKeptAnalyzers().size(), diff.getChangedAnalyzers(), out);
-}
-
-Exit Diff(Context& context) {
-  const client::Graph before = context.Graph(0);
-  const auto diff = typed::Diff(before, context.Graph(1));
-  return context.Show(diff, [&](Console& out) { PrintDiff(diff, out); });
-}
-
 constexpr Flag kOutputs = {"outputs", "", "Take every output as a target"};
 
 constexpr Flag kInputsFlags[] = {
     kOutputs,
-    {"precise", "", "Follow each output through function bodies"},
+    {"precise", "", "Give only those that can affect the value, looking inside functions"},
     {"unused", "", "List the inputs that no output or analyzer reads"},
 };
 constexpr Flag kSourcesFlags[] = {{"data-only", "", "Ignore control edges"}};
@@ -161,18 +119,6 @@ constexpr Command kLineageRows[] = {
         .flags = kFingerprintFlags,
         .paths = Paths::kAsGraph,
         .run = Fingerprint,
-    },
-    {
-        .name = "diff",
-        .operands = "A B",
-        .summary = "Show what really differs between two graphs",
-        .details =
-            "Each is a name or a path. Renames are told apart from changes, and each output or "
-            "analyzer that loses its fingerprint comes with the first changed nodes behind it. "
-            "Weights, assets, signatures and every function count too.",
-        .examples = "phasor diff ./model-v1 ./model-v2\nphasor diff census examples/census",
-        .paths = Paths::kAsGraph,
-        .run = Diff,
     },
 };
 

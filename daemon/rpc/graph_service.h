@@ -45,6 +45,7 @@ class GraphService final : public rpc::Graph::Server {
   // contents.cc
   kj::Promise<void> status(StatusContext context) override;
   kj::Promise<void> signature(SignatureContext context) override;
+  kj::Promise<void> columns(ColumnsContext context) override;
   kj::Promise<void> node(NodeContext context) override;
   kj::Promise<void> order(OrderContext context) override;
 

@@ -1,6 +1,8 @@
 #include "engine/diff/diff.h"
 
 #include <boost/unordered/unordered_flat_set.hpp>
+#include <format>
+#include <map>
 
 #include "engine/base/components.h"
 #include "engine/base/sorted.h"
@@ -13,6 +15,13 @@ namespace phasor {
 namespace {
 
 constexpr std::size_t kLeastCauses = 10;
+constexpr std::size_t kMostNodeChanges = 10'000;
+
+bool ShareScope(std::string_view a, std::string_view b) {
+  a = a.substr(0, a.rfind('/') + 1);
+  b = b.substr(0, b.rfind('/') + 1);
+  return a == b || (!a.empty() && !b.empty() && (a.starts_with(b) || b.starts_with(a)));
+}
 
 /// The tensors that an output or a replacement stands for.
 std::vector<Endpoint> TensorsOf(const Graph& graph, VertexId entry) {
@@ -40,14 +49,22 @@ class Comparison {
   }
 
   GraphDiff Run() {
-    GraphDiff diff;
-    CompareNodes(diff);
-    RankCauses();
-    CompareEntries(VertexKind::kOutput, diff.kept_outputs, diff.changed_outputs);
-    CompareEntries(VertexKind::kReplacement, diff.kept_analyzers, diff.changed_analyzers);
+    GraphDiff diff = RunOnValues();
     CompareTheRest(diff);
     return diff;
   }
+
+  GraphDiff RunOnValues() {
+    GraphDiff diff;
+    CompareNodes(diff);
+    DescribeChangedNodes(diff);
+    RankCauses();
+    CompareEntries(VertexKind::kOutput, diff.kept_outputs, diff.changed_outputs);
+    CompareEntries(VertexKind::kReplacement, diff.kept_analyzers, diff.changed_analyzers);
+    return diff;
+  }
+
+  void AllowSubstitutes() { allows_substitutes_ = true; }
 
   GraphDiff RunOnNodes() {
     GraphDiff diff;
@@ -77,11 +94,50 @@ class Comparison {
   }
 
   /// Whether two edges in the same slot read the same, or what is computed alike.
-  bool SameInput(const Edge& then, const Edge& now) const {
+  bool SameInput(const Edge& then, const Edge& now) {
     if (OldSelf(now.source) == then.source && now.port == then.port) return true;
+    if (now.port == then.port && IsSubstitute(then.source, now.source)) return true;
     const Digest& old = before_[then.parent].fingerprint;
     return before_.PlaceOf(then) == after_.PlaceOf(now) &&
            (old == OldFingerprint(now.parent) || old == after_[now.parent].fingerprint);
+  }
+
+  /// Whether an added node stands where a removed one stood, for every reader so far.
+  bool IsSubstitute(VertexId old, VertexId node) {
+    const Graph& old_graph = before_.graph();
+    if (!allows_substitutes_ || !graph_.IsNode(node) || !old_graph.IsNode(old) ||
+        OldSelf(node) != VertexId::kNone || matching_.forward[old] != VertexId::kNone ||
+        graph_.Definition(node).op == old_graph.Definition(old).op ||
+        !ShareScope(old_graph.Name(old), graph_.Name(node))) {
+      return false;
+    }
+    if (!substitutes_.contains(node) && substituted_.insert(old).second) substitutes_[node] = old;
+    const auto found = substitutes_.find(node);
+    return found != substitutes_.end() && found->second == old;
+  }
+
+  void DescribeChangedNodes(GraphDiff& diff) {
+    const Graph& old_graph = before_.graph();
+    for (const std::string& name : diff.changed) {
+      if (diff.changes.size() >= kMostNodeChanges) break;
+      const VertexId node = graph_.Find(VertexKind::kNode, name);
+      DescribeChanges(old_graph, OldSelf(node), graph_, node, diff.changes);
+      const std::span<const Edge> then = old_graph.DataInputs(OldSelf(node));
+      const std::span<const Edge> now = graph_.DataInputs(node);
+      const auto text = [](const Graph& graph, std::span<const Edge> inputs, std::size_t slot) {
+        return slot < inputs.size() ? NameOf(graph, inputs[slot].endpoint()) : "";
+      };
+      for (std::size_t slot = 0; slot < std::max(then.size(), now.size()); ++slot) {
+        if (slot < std::min(then.size(), now.size()) && SameInput(then[slot], now[slot])) continue;
+        if (diff.changes.size() >= kMostNodeChanges) break;
+        diff.changes.push_back({name, "", std::format("input {}", slot),
+                                text(old_graph, then, slot), text(graph_, now, slot)});
+      }
+    }
+    for (const auto& [node, old] : substitutes_) {
+      DescribeChanges(old_graph, old, graph_, node, diff.changes);
+    }
+    std::ranges::stable_sort(diff.changes, {}, &NodeChange::node);
   }
 
   bool IsRewired(VertexId id) {
@@ -114,7 +170,9 @@ class Comparison {
       const VertexId old = OldSelf(id);
       if (graph_.IsNode(id) && old == VertexId::kNone) diff.added.emplace_back(graph_.Name(id));
       if (graph_.IsNode(id) && old != VertexId::kNone && before_[old].name != after_[id].name) {
-        diff.renamed.push_back({std::string(old_graph.Name(old)), std::string(graph_.Name(id))});
+        const std::string_view from = old_graph.Name(old);
+        diff.renamed.push_back({std::string(from), std::string(graph_.Name(id)),
+                                graph_.Find(VertexKind::kNode, from) != VertexId::kNone});
       }
       if (KeepsFingerprint(id)) continue;
       const bool differs =
@@ -231,6 +289,10 @@ class Comparison {
   const DiffSide before_;
   const DiffSide after_;
   Matching matching_;
+  bool allows_substitutes_ = false;
+  /// For each added node that is one, the removed node whose place it has.
+  std::map<VertexId, VertexId> substitutes_;
+  boost::unordered_flat_set<VertexId> substituted_;
 
   /// Added, changed, or renamed where its name is its identity.
   Column<bool, VertexId> is_cause_;
@@ -250,6 +312,12 @@ class Comparison {
 
 GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes) {
   return Comparison(before.state(), after.state(), most_causes).Run();
+}
+
+GraphDiff DiffValues(Engine& before, Engine& after) {
+  Comparison comparison(before.state(), after.state(), kMostCauses);
+  comparison.AllowSubstitutes();
+  return comparison.RunOnValues();
 }
 
 GraphDiff DiffNodes(Engine& before, Engine& after) {

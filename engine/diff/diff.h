@@ -4,13 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "engine/diff/node_changes.h"
 #include "engine/engine.h"
 
 namespace phasor {
 
+inline constexpr std::size_t kMostCauses = 1'000'000;
+
 struct Rename {
   std::string from;
   std::string to;
+  /// Another node of the second graph has the old name.
+  bool name_is_reused = false;
 };
 
 /// An output or analyzer of the second graph that is computed differently. An output is compared
@@ -34,6 +39,8 @@ struct GraphDiff {
   std::vector<std::string> changed;
   /// A node may be both renamed and changed.
   std::vector<Rename> renamed;
+  /// By node: how the first 10,000 or so differ.
+  std::vector<NodeChange> changes;
   /// In signature order, and written as in a Difference.
   std::vector<std::string> kept_outputs;
   std::vector<std::string> kept_analyzers;
@@ -46,7 +53,11 @@ struct GraphDiff {
 
 /// `before` and `after` may be the same engine. Where every output reads every input, causes grow
 /// as the square of the graph; so once `most_causes` are listed, each further list stops at ten.
-GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes = 1'000'000);
+GraphDiff Diff(Engine& before, Engine& after, std::size_t most_causes = kMostCauses);
+
+/// As Diff() without `other_changes`. A node that has taken another's place in its name scope, as
+/// Tanh that of Relu, is a change of op, and changes none of its readers.
+GraphDiff DiffValues(Engine& before, Engine& after);
 
 /// As Diff(), but fills only `added`, `removed`, `changed` and `renamed`.
 GraphDiff DiffNodes(Engine& before, Engine& after);

@@ -149,18 +149,24 @@ class PartLister {
     if (paths_.empty()) return;
     paths_[0] = ".";
     std::vector<tf::ObjectGraph::Id> queue = {0};
-    for (std::size_t next = 0; next != queue.size();) {
+    // Keras 3 fills this list from a set, in an order that changes with each process. Its members
+    // go by their other paths, so it comes last.
+    const auto unordered = objects_.Find(0, "_all_variables");
+    std::vector<tf::ObjectGraph::Id> deferred;
+    for (std::size_t next = 0; next != queue.size() || !deferred.empty();) {
+      if (next == queue.size()) queue.append_range(std::exchange(deferred, {}));
       const tf::ObjectGraph::Id parent = queue[next++];
       for (const auto& [name, id] : objects_.Children(parent)) {
         std::string path(name);
         if (parent != 0) path = std::format("{}/{}", paths_[parent], name);
         if (id >= paths_.size() || !paths_[id].empty()) {
-          Add(std::format("object '{}'", path), OfObjectId(id));
+          Add(std::format("object '{}'", parent == unordered ? paths_[parent] : path),
+              OfObjectId(id));
           continue;
         }
         if (path.empty() || path.size() > kLongestObjectPath) path = std::format("#{}", id);
         paths_[id] = std::move(path);
-        queue.push_back(id);
+        (id == unordered ? deferred : queue).push_back(id);
       }
     }
     for (std::size_t id = 0; id < paths_.size(); ++id) {

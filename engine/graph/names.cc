@@ -9,6 +9,7 @@
 #include "engine/base/limits.h"
 #include "engine/base/sorted.h"
 #include "engine/base/wording.h"
+#include "engine/graph/columns.h"
 #include "text/format.h"
 
 namespace phasor {
@@ -191,13 +192,17 @@ std::vector<Endpoint> FindTarget(const Graph& graph, std::string_view target) {
   }
   const std::string_view name = target.substr(1);
   const VertexId entry = FindEntry(graph, name);
-  if (entry == VertexId::kNone) {
+  const std::vector<VertexId> entries =
+      entry != VertexId::kNone ? std::vector{entry} : ColumnInputs(graph, name);
+  if (entries.empty()) {
     Refuse(ErrorKind::kUnknownNode, "there is no output or input '{}'{}", name,
            HintFor(graph, VertexKind::kOutput, name,
                    HintFor(graph, VertexKind::kInput, name, "; `phasor signature` lists them")));
   }
   std::vector<Endpoint> components;
-  for (const Edge& edge : graph.Edges(entry)) components.push_back(edge.endpoint());
+  for (const VertexId id : entries) {
+    for (const Edge& edge : graph.Edges(id)) components.push_back(edge.endpoint());
+  }
   return components;
 }
 

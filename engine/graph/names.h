@@ -63,7 +63,8 @@ VertexId FindEntry(const Graph& graph, std::string_view name);
 /// Also accepts one of the node's tensors, or an `@name` whose components all lie on it.
 VertexId FindNode(const Graph& graph, std::string_view typed);
 
-/// A tensor `n:k`, a node `n`, or each component of the output or input `@name`.
+/// A tensor `n:k`, a node `n`, or each component of the output, input or input column `@name`.
+/// Only the graph's own nodes are looked at; see engine/served/locate.h for the others.
 std::vector<Endpoint> FindTarget(const Graph& graph, std::string_view target);
 
 /// Graph::Resolve() of each endpoint.

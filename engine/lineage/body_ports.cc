@@ -1,5 +1,6 @@
 #include "engine/lineage/body_ports.h"
 
+#include "engine/lineage/op_digest.h"
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/wire.h"
 
@@ -41,6 +42,20 @@ LocalGraph GraphOf(const tf::Function& function) {
     }
   }
   return body;
+}
+
+std::string UnknownFunctionFields(std::string_view function_def) {
+  const tf::MessageType& function = tf::TypeOf(tf::Message::kFunctionDef);
+  const tf::MessageType& op_def = *function.fields[tf::FunctionField::kSignature].message;
+  const std::string_view signature = SignatureOf(function_def);
+  std::string unknown = UnknownFields(function, function_def) + UnknownFields(op_def, signature);
+  for (const tf::wire::Field& field : tf::wire::Fields(signature)) {
+    const tf::FieldType* type = op_def.Find(field);
+    if (type != nullptr && type->message != nullptr) {
+      unknown += UnknownFields(*type->message, field.bytes);
+    }
+  }
+  return unknown;
 }
 
 }  // namespace phasor

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "engine/base/components.h"
@@ -30,6 +31,8 @@ class BodyPorts {
 
 /// The serialized OpDef in a FunctionDef.
 std::string_view SignatureOf(std::string_view function_def);
+/// The fields of a function and its signature that this release does not know, but not its nodes'.
+std::string UnknownFunctionFields(std::string_view function_def);
 
 /// The body's nodes, each with the nodes that it reads as parents.
 LocalGraph GraphOf(const tf::Function& function);

@@ -120,6 +120,8 @@ constexpr auto kFieldRules = std::to_array<FieldRule>({
     {"SavedBareConcreteFunction", "concrete_function_name", Treatment::kFunctionName},
     {"CapturedTensor", "concrete_function", Treatment::kFunctionName},
     {"SavedConstant", "operation", Treatment::kNodeName},
+    // A label, often with a counter. Python finds a variable's value by the path to its object.
+    {"SavedVariable", "name", Treatment::kIgnored},
     // Placement.
     {"SavedVariable", "device", Treatment::kIgnored},
     {"SavedResource", "device", Treatment::kIgnored},

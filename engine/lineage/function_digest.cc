@@ -129,21 +129,6 @@ class BodyHasher {
   FunctionDigest result_;
 };
 
-/// Those of its nodes count with the nodes.
-std::string UnknownFunctionFields(std::string_view function_def) {
-  const tf::MessageType& function = tf::TypeOf(tf::Message::kFunctionDef);
-  const tf::MessageType& op_def = *function.fields[tf::FunctionField::kSignature].message;
-  const std::string_view signature = SignatureOf(function_def);
-  std::string unknown = UnknownFields(function, function_def) + UnknownFields(op_def, signature);
-  for (const tf::wire::Field& field : tf::wire::Fields(signature)) {
-    const tf::FieldType* type = op_def.Find(field);
-    if (type != nullptr && type->message != nullptr) {
-      unknown += UnknownFields(*type->message, field.bytes);
-    }
-  }
-  return unknown;
-}
-
 }  // namespace
 
 FunctionDigest DigestFunction(std::string_view function_def, const Graph& graph,

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "engine/picture/items.h"
+#include "engine/served/locate.h"
 
 namespace phasor::picture {
 namespace {
@@ -111,8 +112,12 @@ Picture Choose(Engine& engine, const DotRequest& request) {
   }
   Picture picture;
   if (is_slice) {
-    picture =
-        DrawSlice(engine, {request.around, request.depth, request.why, kMaxDotBoxes, kMaxDotBoxes});
+    SliceRequest slice = {request.around, request.depth, request.why, kMaxDotBoxes, kMaxDotBoxes};
+    std::vector<std::string*> names;
+    for (std::string& name : slice.around) names.push_back(&name);
+    // Only the top level knows what has been replaced, and so why a target waits.
+    Engine& holder = request.why.empty() ? LocateAll(engine, names) : engine;
+    picture = DrawSlice(holder, slice);
   } else if (HasAnalyzers(engine)) {
     picture = DrawPhases(engine, {.boxes = kMaxDotBoxes + 1});
   } else {

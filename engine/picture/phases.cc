@@ -350,7 +350,7 @@ bool HasAnalyzers(const Engine& engine) {
 Picture DrawPhases(Engine& engine, const PhasesRequest& request) {
   Settle(engine.state());
   Picture picture = Pipeline(engine.state()).Draw(request);
-  const auto unused = Attempt([&] { return GetUnusedInputs(engine, /*precise=*/false); });
+  const auto unused = Attempt([&] { return GetUnusedInputs(engine, /*precise=*/false).unused; });
   for (Box& box : picture.boxes) {
     if (box.role == Role::kInput && unused && std::ranges::binary_search(*unused, box.title)) {
       box.subtitle = "unused";

@@ -4,6 +4,7 @@
 #include "engine/deadness/deadness.h"
 #include "engine/deadness/formula_text.h"
 #include "engine/graph/names.h"
+#include "engine/served/locate.h"
 #include "engine/state.h"
 
 namespace phasor {
@@ -36,7 +37,8 @@ Mismatches GetMismatches(Engine& engine) {
   return mismatches;
 }
 
-MismatchDetail ExplainMismatch(Engine& engine, std::string_view node) {
+MismatchDetail ExplainMismatch(Engine& top, std::string_view typed) {
+  const auto [engine, node] = Locate(top, typed);
   const Graph& graph = engine.state().graph;
   const VertexId id = FindNode(graph, node);
   Deadness& analysis = Settled(engine);
@@ -53,7 +55,8 @@ MismatchDetail ExplainMismatch(Engine& engine, std::string_view node) {
                                     analysis.formulas().Choose(dead, Formula::kFalse, live))};
 }
 
-std::string GetPredicate(Engine& engine, std::string_view target) {
+std::string GetPredicate(Engine& top, std::string_view typed) {
+  const auto [engine, target] = Locate(top, typed);
   const Graph& graph = engine.state().graph;
   const std::vector<Endpoint> tensors = FindTarget(graph, target);
   Deadness& analysis = Settled(engine);
@@ -63,7 +66,12 @@ std::string GetPredicate(Engine& engine, std::string_view target) {
   return FormulaText(graph, analysis.formulas(), analysis.formulas().All(predicates));
 }
 
-ClusterVerdict CheckCluster(Engine& engine, std::span<const std::string> nodes) {
+ClusterVerdict CheckCluster(Engine& top, std::span<const std::string> typed) {
+  std::vector<std::string> nodes(typed.begin(), typed.end());
+  std::vector<std::string*> names;
+  names.reserve(nodes.size());
+  for (std::string& node : nodes) names.push_back(&node);
+  Engine& engine = LocateAll(top, names);
   std::vector<VertexId> members;
   members.reserve(nodes.size());
   for (const std::string& node : nodes) members.push_back(FindNode(engine.state().graph, node));

@@ -36,10 +36,10 @@ struct MismatchDetail {
 };
 
 /// For one of GetMismatches()' nodes.
-MismatchDetail ExplainMismatch(Engine& engine, std::string_view node);
+MismatchDetail ExplainMismatch(Engine& top, std::string_view typed);
 
 /// A short readable formula for when the target is live, such as "p & !q".
-std::string GetPredicate(Engine& engine, std::string_view target);
+std::string GetPredicate(Engine& top, std::string_view typed);
 
 struct ClusterVerdict {
   bool safe = true;
@@ -47,6 +47,6 @@ struct ClusterVerdict {
 };
 
 /// Whether the nodes can be fused into one without killing a live output or making a cycle.
-ClusterVerdict CheckCluster(Engine& engine, std::span<const std::string> nodes);
+ClusterVerdict CheckCluster(Engine& top, std::span<const std::string> typed);
 
 }  // namespace phasor

@@ -1,12 +1,16 @@
 #include "engine/questions/describe.h"
 
 #include <map>
+#include <set>
 
+#include "engine/graph/calls.h"
 #include "engine/graph/names.h"
 #include "engine/graph/node_writer.h"
 #include "engine/graph/scan.h"
 #include "engine/progress.h"
+#include "engine/served/locate.h"
 #include "engine/state.h"
+#include "engine/tensorflow/function_def.h"
 
 namespace phasor {
 namespace {
@@ -17,14 +21,26 @@ void CountOps(const Graph& graph, Status& status) {
     const std::string_view op = graph.definitions()[DefinitionId{i}].op;
     if (!op.empty()) counts[op] += graph.definitions().Users(DefinitionId{i});
   }
+  std::set<std::string_view> used;
   for (const auto& [op, nodes] : counts) {
     status.ops.push_back({std::string(op), nodes});
-    if (tf::FindBuiltinOp(op) == nullptr &&
-        !graph[graph.Find(VertexKind::kFunction, op)].defined()) {
+    used.insert(op);
+  }
+  std::ranges::stable_sort(status.ops, std::greater(), &OpCount::nodes);
+
+  // A function has an edge from each op in it that is not built in.
+  const auto is_undefined = [&](const Edge& edge) { return !graph[edge.source].defined(); };
+  for (const VertexId function : graph.All(VertexKind::kFunction)) {
+    if (std::ranges::none_of(graph.Edges(function), is_undefined)) continue;
+    for (const tf::BodyNode& node : tf::ParseFunction(graph.Text(function)).nodes) {
+      used.insert(node.definition.op);
+    }
+  }
+  for (const std::string_view op : used) {
+    if (tf::FindBuiltinOp(op) == nullptr && FindFunction(graph, op) == VertexId::kNone) {
       status.unknown_ops.emplace_back(op);
     }
   }
-  std::ranges::stable_sort(status.ops, std::greater(), &OpCount::nodes);
 }
 
 }  // namespace
@@ -82,10 +98,13 @@ Signature GetSignature(const Engine& engine) {
   return signature;
 }
 
-NodeDescription DescribeNode(const Engine& engine, std::string_view node) {
-  const Graph& graph = engine.state().graph;
-  const VertexId id = FindNode(graph, node);
-  return NodeDescription{graph[id].serial, std::string(NodeWriter(graph).Write(id))};
+NodeDescription DescribeNode(Engine& engine, std::string_view node) {
+  constexpr std::uint64_t kFirstInnerId = std::uint64_t{1} << 48;
+  const auto [holder, name] = Locate(engine, node);
+  const Graph& graph = holder.state().graph;
+  const VertexId id = FindNode(graph, name);
+  return NodeDescription{graph[id].serial + (&holder == &engine ? 0 : kFirstInnerId),
+                         std::string(NodeWriter(graph).Write(id))};
 }
 
 std::vector<std::string_view> GetOrder(const Engine& engine) {

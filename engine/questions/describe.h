@@ -32,7 +32,7 @@ struct Status {
   bool signature_pinned = false;
   /// Of top-level nodes, commonest first.
   std::vector<OpCount> ops;
-  /// Those of `ops` that neither TensorFlow nor the library defines, sorted.
+  /// The ops, in functions too, that neither TensorFlow nor the library defines, sorted.
   std::vector<std::string> unknown_ops;
   tf::Container container = tf::Container::kGraphDef;
   tf::EnvelopeSummary file;
@@ -45,12 +45,13 @@ Signature GetSignature(const Engine& engine);
 
 struct NodeDescription {
   /// Unique within the graph, rising in order of creation, and never reused.
+  /// Those of nodes inside functions begin at 2^48, and hold only while the graph stays open.
   std::uint64_t id = 0;
   /// The serialized NodeDef.
   std::string node_def;
 };
 
-NodeDescription DescribeNode(const Engine& engine, std::string_view node);
+NodeDescription DescribeNode(Engine& engine, std::string_view node);
 
 /// The nodes in the maintained topological order, which ignores back edges.
 std::vector<std::string_view> GetOrder(const Engine& engine);

@@ -15,8 +15,15 @@ namespace phasor {
 /// bodies, and gives those that can affect it. They are valid until the next batch.
 std::vector<std::string_view> GetInputs(Engine& engine, std::string_view target, bool precise);
 
-/// The sorted names of the inputs that no output or need reads.
-std::vector<std::string> GetUnusedInputs(Engine& engine, bool precise);
+/// Sorted names of inputs.
+struct UnusedInputs {
+  /// No output or need reads them.
+  std::vector<std::string> unused;
+  /// Only needs do.
+  std::vector<std::string> analysis_only;
+};
+
+UnusedInputs GetUnusedInputs(Engine& engine, bool precise);
 
 /// The sorted tensors of the Placeholders at or above a node, whatever the signature says.
 std::vector<std::string> GetSources(Engine& engine, std::string_view node, bool data_only);

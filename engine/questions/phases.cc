@@ -4,6 +4,7 @@
 #include "engine/graph/names.h"
 #include "engine/lineage/reach.h"
 #include "engine/progress.h"
+#include "engine/served/locate.h"
 
 namespace phasor {
 namespace {
@@ -89,7 +90,7 @@ Runnable GetRunnable(Engine& engine) {
 
 bool IsReady(Engine& engine, std::string_view target) {
   EngineState& state = engine.state();
-  const std::vector<VertexId> starts = ResolveTarget(state.graph, target);
+  const std::vector<VertexId> starts = ResolveAtTopLevel(engine, target);
   Settle(state);
   RequireNoError(state, starts);
   return FindingsOf(state, starts).ready();
@@ -106,7 +107,7 @@ std::optional<bool> PeekReady(Engine& engine, std::string_view target) {
 
 Why ExplainWait(Engine& engine, std::string_view target) {
   EngineState& state = engine.state();
-  const std::vector<VertexId> starts = ResolveTarget(state.graph, target);
+  const std::vector<VertexId> starts = ResolveAtTopLevel(engine, target);
   Settle(state);
   Why why = {.ready = FindingsOf(state, starts).ready()};
   if (why.ready) return why;
@@ -117,6 +118,10 @@ Why ExplainWait(Engine& engine, std::string_view target) {
   }
   Explanation explanation = Explain(state, starts);
   why.path = std::move(explanation.path);
+  // The walk began where a node inside a function reads the top level.
+  if (const Located inner = Locate(engine, target); &inner.engine != &engine) {
+    why.path.emplace_back(TensorName::Parse(inner.name).node);
+  }
   why.error = std::move(explanation.error);
   return why;
 }

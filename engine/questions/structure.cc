@@ -1,11 +1,14 @@
 #include "engine/questions/structure.h"
 
 #include <boost/container/small_vector.hpp>
+#include <map>
 #include <ranges>
 
 #include "engine/base/wording.h"
+#include "engine/graph/calls.h"
 #include "engine/graph/names.h"
 #include "engine/questions/describe.h"
+#include "engine/served/locate.h"
 #include "engine/state.h"
 #include "engine/structure/traversals.h"
 
@@ -66,26 +69,39 @@ std::vector<VertexId> MendOrder(const EngineState& state, EdgeFilter filter) {
 
 /// Empty if it is not a call.
 std::string_view FunctionCalled(const Graph& graph, tf::Definition node) {
-  if (node.op == "PartitionedCall" || node.op == "StatefulPartitionedCall") {
-    const auto functions = node.Find("f").value_or(tf::AttrValue()).Functions();
-    return functions.empty() ? "" : functions.front().name;
+  if (node.op == "SymbolicGradient") return node.op;
+  const auto called = CalledBy(graph, node);
+  return called ? called->name : "";
+}
+
+/// Rewrites the names in `edges` and `others` for the engine that has them all.
+Engine& LocateEdges(Engine& engine, EdgeChoice& edges, std::span<std::string> others = {}) {
+  const auto exists = [&](const std::string& name) {
+    return !TryResolveAtTopLevel(engine, name).empty();
+  };
+  std::vector<std::string*> names;
+  for (std::string& name : others) names.push_back(&name);
+  for (std::vector<NamedEdge>* list : {&edges.skipped, &edges.extra}) {
+    for (NamedEdge& edge : *list) {
+      if (edges.drop_invalid && !(exists(edge.from) && exists(edge.to))) continue;
+      names.insert(names.end(), {&edge.from, &edge.to});
+    }
   }
-  const bool calls = node.op == "SymbolicGradient" ||
-                     (tf::FindBuiltinOp(node.op) == nullptr &&
-                      graph[graph.Find(VertexKind::kFunction, node.op)].defined());
-  return calls ? node.op : "";
+  return LocateAll(engine, names);
 }
 
 }  // namespace
 
-std::vector<std::string_view> GetOrder(Engine& engine, const EdgeChoice& edges) {
+std::vector<std::string_view> GetOrder(Engine& top, EdgeChoice edges) {
+  Engine& engine = LocateEdges(top, edges);
   const EngineState& state = engine.state();
   EdgeFilter filter = EdgeFilter::From(state.graph, edges);
   if (filter.extra.empty()) return GetOrder(engine);
   return NameViews(state.graph, MendOrder(state, std::move(filter)));
 }
 
-std::vector<std::string_view> Traverse(Engine& engine, const TraversalOptions& options) {
+std::vector<std::string_view> Traverse(Engine& top, TraversalOptions options) {
+  Engine& engine = LocateEdges(top, options.edges, options.from);
   const Graph& graph = engine.state().graph;
   Traversal traversal{.post = options.kind != OrderKind::kPre,
                       .direction = options.direction,
@@ -121,9 +137,33 @@ struct TopologyView::Sides {
   Adjacency readers;
 };
 
-TopologyView TopologyView::Make(const Engine& engine, const EdgeChoice& edges) {
-  const Graph& graph = engine.state().graph;
-  return TopologyView(std::make_shared<const Sides>(graph, EdgeFilter::From(graph, edges)));
+/// The top level, and each served graph that a name has led to.
+struct TopologyView::Graphs {
+  Graphs(Engine& asked, EdgeChoice chosen)
+      : top(asked), edges(std::move(chosen)), main(LocateEdges(top, edges)) {
+    const Graph& graph = main.state().graph;
+    sides.try_emplace(&main, graph, EdgeFilter::From(graph, edges));
+    edges.drop_invalid = true;
+  }
+
+  std::pair<const Sides*, VertexId> Find(std::string_view typed) {
+    const VertexId node = main.state().graph.Find(VertexKind::kNode, typed);
+    if (node != VertexId::kNone) return {&sides.at(&main), node};
+    const auto [holder, name] = Locate(top, typed);
+    const Graph& graph = holder.state().graph;
+    if (!sides.contains(&holder)) sides.try_emplace(&holder, graph, EdgeFilter::From(graph, edges));
+    return {&sides.at(&holder), FindNode(graph, name)};
+  }
+
+  Engine& top;
+  EdgeChoice edges;
+  /// The one that has the nodes that `edges` names.
+  Engine& main;
+  std::map<const Engine*, Sides> sides;
+};
+
+TopologyView TopologyView::Make(Engine& engine, const EdgeChoice& edges) {
+  return TopologyView(std::make_shared<Graphs>(engine, edges));
 }
 
 Result<Neighbors> TopologyView::NeighborsOf(std::string_view node) const {
@@ -134,16 +174,16 @@ Result<Neighbors> TopologyView::NeighborsOf(std::string_view node) const {
 
 void TopologyView::ForEach(std::span<const std::string_view> nodes,
                            const std::function<void(const Result<Neighbors>&)>& visit) const {
-  const Graph& graph = sides_->graph;
   Result<Neighbors> found;
   for (const std::string_view node : nodes) {
-    const Result<VertexId> id = Attempt([&] { return FindNode(graph, node); });
-    if (!id) {
-      visit(std::unexpected(id.error()));
+    const auto located = Attempt([&] { return graphs_->Find(node); });
+    if (!located) {
+      visit(std::unexpected(located.error()));
       continue;
     }
-    sides_->List(sides_->inputs, *id, found->fanin);
-    sides_->List(sides_->readers, *id, found->fanout);
+    const auto [sides, id] = *located;
+    sides->List(sides->inputs, id, found->fanin);
+    sides->List(sides->readers, id, found->fanout);
     visit(found);
   }
 }

@@ -18,7 +18,7 @@ namespace phasor {
 
 /// The maintained order, with nodes moved earlier where an extra edge demands it. Back edges are
 /// skipped in any case. Refused as `cycle` if the extra edges leave no topological order.
-std::vector<std::string_view> GetOrder(Engine& engine, const EdgeChoice& edges);
+std::vector<std::string_view> GetOrder(Engine& top, EdgeChoice edges);
 
 enum class OrderKind : std::uint8_t { kPre, kPost, kReversePost };
 
@@ -35,7 +35,7 @@ struct TraversalOptions {
 
 /// A depth-first search, as TensorFlow's DFSFrom and ReverseDFSFrom. It costs what it reaches, and
 /// unless it has skipped or extra edges, is memoized until an edit changes that part's wiring.
-std::vector<std::string_view> Traverse(Engine& engine, const TraversalOptions& options);
+std::vector<std::string_view> Traverse(Engine& top, TraversalOptions options);
 
 /// Each is sorted, and has a node once however many edges lead to it.
 struct Neighbors {
@@ -47,7 +47,7 @@ struct Neighbors {
 /// Valid until the next batch.
 class TopologyView {
  public:
-  static TopologyView Make(const Engine& engine, const EdgeChoice& edges);
+  static TopologyView Make(Engine& engine, const EdgeChoice& edges);
 
   Result<Neighbors> NeighborsOf(std::string_view node) const;
   /// As NeighborsOf() for each node in turn, but quicker. The argument of `visit` is valid only
@@ -57,9 +57,10 @@ class TopologyView {
 
  private:
   struct Sides;
-  explicit TopologyView(std::shared_ptr<const Sides> sides) : sides_(std::move(sides)) {}
+  struct Graphs;
+  explicit TopologyView(std::shared_ptr<Graphs> graphs) : graphs_(std::move(graphs)) {}
 
-  std::shared_ptr<const Sides> sides_;
+  std::shared_ptr<Graphs> graphs_;
 };
 
 struct Call {

@@ -1,7 +1,7 @@
 #include "engine/questions/wait.h"
 
-#include "engine/explain.h"
 #include "engine/progress.h"
+#include "engine/served/locate.h"
 
 namespace phasor {
 
@@ -24,7 +24,7 @@ bool TargetWait::Poll(Engine& engine) {
     answers_.resize(targets_.size(), false);
     dependents_.Clear();
     for (std::uint32_t index = 0; index < targets_.size(); ++index) {
-      for (const VertexId id : TryResolveTarget(state.graph, targets_[index])) {
+      for (const VertexId id : TryResolveAtTopLevel(engine, targets_[index])) {
         dependents_.Add(id, index);
       }
       ask(index);

@@ -5,6 +5,7 @@
 #include "engine/explain.h"
 #include "engine/graph/names.h"
 #include "engine/progress.h"
+#include "engine/served/locate.h"
 
 namespace phasor {
 namespace {
@@ -45,11 +46,11 @@ class Watcher::Impl {
     const Uncancellable uncancellable(state.meter);
     WatchLine line = {.revision = engine.revision(), .snapshot = !std::exchange(started_, true)};
     const auto changed = state.feed.Since(cursor_);
-    if (changed && !(state.feed.EditedSince(cursor_) && TargetsMoved(state.graph))) {
+    if (changed && !(state.feed.EditedSince(cursor_) && TargetsMoved(engine))) {
       for (const std::uint32_t index : dependents_.In(*changed))
         Update(state, subjects_[index], line);
     } else {
-      Resubscribe(state.graph, line);
+      Resubscribe(engine, line);
       for (Subject& subject : subjects_) Update(state, subject, line);
     }
     cursor_ = state.feed.Follow();
@@ -61,14 +62,15 @@ class Watcher::Impl {
 
  private:
   /// Nodes come and go without the signature changing, unless it names them.
-  bool TargetsMoved(const Graph& graph) const {
+  bool TargetsMoved(Engine& engine) const {
     return std::any_of(subjects_.begin(), subjects_.begin() + named_count_,
                        [&](const Subject& subject) {
-                         return TryResolveTarget(graph, subject.name) != subject.components;
+                         return TryResolveAtTopLevel(engine, subject.name) != subject.components;
                        });
   }
 
-  void Resubscribe(const Graph& graph, WatchLine& line) {
+  void Resubscribe(Engine& engine, WatchLine& line) {
+    const Graph& graph = engine.state().graph;
     std::vector<Subject> old = std::exchange(subjects_, {});
     std::unordered_map<std::string, std::uint32_t> index;
     const auto subject_for = [&](const std::string& name) -> Subject& {
@@ -81,7 +83,7 @@ class Watcher::Impl {
       subject.is_target = true;
       subject.components = std::move(components);
     };
-    for (const std::string& target : targets_) follow(target, TryResolveTarget(graph, target));
+    for (const std::string& target : targets_) follow(target, TryResolveAtTopLevel(engine, target));
     named_count_ = static_cast<std::ptrdiff_t>(subjects_.size());
     const auto follow_edges = [&](VertexKind kind, std::size_t first, std::size_t count) {
       for (const VertexId id : graph.All(kind)) {

@@ -239,6 +239,8 @@ std::string ShortTypeName(tf::DataType type) {
   return name.starts_with("dt_") ? name.substr(3) : name;
 }
 
+std::string AttrText(tf::AttrValue value) { return Value(value); }
+
 std::string ToListing(std::string_view graph_def) {
   Lister lister;
   for (const wire::Field& field : wire::Fields(graph_def)) {

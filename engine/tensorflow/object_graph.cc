@@ -20,6 +20,36 @@ std::string UnescapeKeyPart(std::string_view part) {
   return name;
 }
 
+// clang-format off
+struct SavedAssetField { enum : std::uint32_t { kInObject = 5, kIndex = 1 }; };
+/// Of a StructuredValue, and in a SavedConcreteFunction.
+struct StructureField {
+  enum : std::uint32_t {
+    kOfArguments = 3, kInt = 12, kTensorSpec = 33, kTypeSpec = 34, kTuple = 52, kDictionary = 53,
+    kItem = 1,
+  };
+};
+struct TypeSpecField { enum : std::uint32_t { kClass = 1, kState = 2 }; };
+struct TypeSpecClass { enum : std::uint64_t { kSparse = 1, kRagged = 3 }; };
+// clang-format on
+
+std::vector<std::string_view> TupleItems(std::string_view value) {
+  return wire::AllBytes(wire::BytesOf(value, StructureField::kTuple), StructureField::kItem);
+}
+
+/// Zero for a value that is no dense, sparse or ragged tensor.
+std::uint64_t CountTensors(std::string_view value) {
+  if (wire::FindBytes(value, StructureField::kTensorSpec)) return 1;
+  const std::string_view spec = wire::BytesOf(value, StructureField::kTypeSpec);
+  const auto kind = wire::FindVarint(spec, TypeSpecField::kClass);
+  if (kind == TypeSpecClass::kSparse) return 3;
+  // Its state is the shape, the type, the ragged rank and the type of the row splits.
+  const auto state = TupleItems(wire::BytesOf(spec, TypeSpecField::kState));
+  if (kind != TypeSpecClass::kRagged || state.size() < 3) return 0;
+  return 1 +
+         protozero::decode_zigzag64(wire::FindVarint(state[2], StructureField::kInt).value_or(0));
+}
+
 }  // namespace
 
 ObjectGraph::ObjectGraph(std::string_view meta_graph) {
@@ -65,9 +95,36 @@ std::optional<std::string_view> ObjectGraph::ConstantNode(Id id) const {
 }
 
 std::string_view ObjectGraph::FunctionOf(Id id) const {
+  const std::vector<std::string_view> traces = TracesOf(id);
+  return traces.empty() ? "" : traces.front();
+}
+
+std::vector<std::string_view> ObjectGraph::TracesOf(Id id) const {
   const std::string_view function = wire::FindBytes((*this)[id], ObjectField::kFunction)
                                         .value_or(wire::BytesOf((*this)[id], ObjectField::kTrace));
-  return wire::BytesOf(function, ObjectKindField::kName);
+  return wire::AllBytes(function, ObjectKindField::kName);
+}
+
+std::optional<std::uint64_t> ObjectGraph::AssetIndex(Id id) const {
+  return wire::FindBytes((*this)[id], SavedAssetField::kInObject).transform([](auto asset) {
+    return wire::FindVarint(asset, SavedAssetField::kIndex).value_or(0);
+  });
+}
+
+std::map<std::string_view, std::uint64_t> ObjectGraph::DictionaryArgument(
+    std::string_view function) const {
+  // The positional arguments, then the keyword ones.
+  const auto both = TupleItems(wire::BytesOf(Trace(function), StructureField::kOfArguments));
+  const auto positional = TupleItems(both.empty() ? "" : both.front());
+  if (positional.empty()) return {};
+  std::map<std::string_view, std::uint64_t> counts;
+  for (const std::string_view entry : wire::AllBytes(
+           wire::BytesOf(positional.front(), StructureField::kDictionary), StructureField::kItem)) {
+    const std::uint64_t count = CountTensors(wire::BytesOf(entry, wire::kMapValue));
+    if (count == 0) return {};
+    counts[wire::BytesOf(entry, wire::kMapKey)] = count;
+  }
+  return counts;
 }
 
 std::string_view ObjectGraph::Trace(std::string_view function) const {

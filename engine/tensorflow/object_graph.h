@@ -34,10 +34,17 @@ class ObjectGraph {
   std::optional<std::string_view> ConstantNode(Id id) const;
   /// The name of the function's first trace. Empty for another kind of object.
   std::string_view FunctionOf(Id id) const;
+  /// The names of all its traces.
+  std::vector<std::string_view> TracesOf(Id id) const;
+  /// For an asset, its place in the MetaGraphDef's list.
+  std::optional<std::uint64_t> AssetIndex(Id id) const;
   /// The serialized SavedConcreteFunction.
   std::string_view Trace(std::string_view function) const;
   /// The objects that are passed as the function's last arguments.
   std::vector<Id> Captures(std::string_view function) const;
+  /// If the function's first argument is a dictionary of dense, sparse and ragged tensors: its keys
+  /// in order, each with how many tensors it has. Otherwise empty.
+  std::map<std::string_view, std::uint64_t> DictionaryArgument(std::string_view function) const;
 
  private:
   std::vector<std::string_view> objects_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/tensorflow/attr_value.h"
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/wire.h"
 #include "text/format.h"
@@ -107,6 +108,36 @@ std::optional<ServingSignature> ChooseSignature(std::string_view meta_graph, std
   for (const auto& [tensor, file] : AssetFiles(meta_graph)) assets.push_back(tensor);
   return ServingSignature{std::string(key), ReadTensorMap(*signature, SignatureField::kInput),
                           ReadTensorMap(*signature, SignatureField::kOutput), std::move(assets)};
+}
+
+std::vector<ServingSignature> ReadSignatures(std::string_view meta_graph) {
+  std::vector<ServingSignature> signatures;
+  for (const std::string_view entry : wire::AllBytes(meta_graph, MetaGraphField::kSignature)) {
+    const std::string_view key = wire::BytesOf(entry, wire::kMapKey);
+    if (key.empty() || key.starts_with("__")) continue;
+    const std::string_view signature = wire::BytesOf(entry, wire::kMapValue);
+    signatures.push_back({std::string(key), ReadTensorMap(signature, SignatureField::kInput),
+                          ReadTensorMap(signature, SignatureField::kOutput)});
+  }
+  return signatures;
+}
+
+std::map<std::string, std::vector<std::int64_t>> SignatureShapes(std::string_view meta_graph) {
+  std::map<std::string, std::vector<std::int64_t>> shapes;
+  for (const std::string_view entry : wire::AllBytes(meta_graph, MetaGraphField::kSignature)) {
+    for (const wire::Field& port : wire::Fields(wire::BytesOf(entry, wire::kMapValue))) {
+      if (!port.IsBytes(SignatureField::kInput) && !port.IsBytes(SignatureField::kOutput)) continue;
+      const std::string_view info = wire::BytesOf(port.bytes, wire::kMapValue);
+      const auto shape = wire::FindBytes(info, TensorInfoField::kShape);
+      std::vector<std::string> names;
+      AddTensor(wire::BytesOf(info, TensorInfoField::kName), names);
+      if (!shape || names.empty()) continue;
+      std::string attr;
+      wire::AppendBytesField(AttrValueField::kShape, *shape, attr);
+      if (auto dims = AttrValue(attr).Shape()) shapes.emplace(names.front(), std::move(*dims));
+    }
+  }
+  return shapes;
 }
 
 }  // namespace phasor::tf

@@ -81,6 +81,21 @@ class Cluster(TypedDict):
     reasons: list[str]
 
 
+class NodeChange(TypedDict):
+    node: str
+    layer: str
+    attribute: str
+    before: str
+    after: str
+
+
+class SignatureDiff(TypedDict):
+    kept_outputs: list[str]
+    changed_outputs: list[dict[str, Any]]
+    added: bool
+    dropped: bool
+
+
 class Diff(TypedDict):
     revision: int
     revision_before: int
@@ -92,3 +107,11 @@ class Diff(TypedDict):
     kept_analyzers: list[str]
     changed_outputs: list[dict[str, Any]]
     changed_analyzers: list[dict[str, Any]]
+    other_changes: list[str]
+    changes: list[NodeChange]
+    renumbered: dict[str, str]
+    changed_weights: list[str]
+    changed_assets: list[str]
+    signatures: dict[str, SignatureDiff]
+    phases: list[int]
+    served_differs: bool

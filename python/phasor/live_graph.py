@@ -271,6 +271,14 @@ class Graph:
     def unused_inputs(self, *, precise: bool = False) -> list[str]:
         return self.ask("unused", precise=precise)["unused"]
 
+    def analysis_only_inputs(self, *, precise: bool = False) -> list[str]:
+        """Those that analyzers read, and no output does."""
+        return self.ask("unused", precise=precise)["analysis_only"]
+
+    def columns(self) -> dict[str, list[str]]:
+        """Of a transform_fn, the inputs that make up each column."""
+        return self.ask("columns")["columns"]
+
     def sources(self, *nodes: Targets, data_only: bool = False) -> dict[str, list[str]]:
         return self._each("sources", "sources", nodes, data_only=data_only)
 

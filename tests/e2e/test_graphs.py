@@ -73,7 +73,11 @@ def test_status_says_how_a_saved_model_is_called(phasor, tmp_path):
     }""")
     keys = ("signature_key", "input_types", "output_types")
     status = phasor("status", "saved_model.pbtxt")
-    assert [status[key] for key in keys] == ["negate", {"in": "int64[?,3]"}, {"out": "int64"}]
+    assert [status[key] for key in keys] == [
+        "negate",
+        {"in": "int64[?,3]"},
+        {"out": "int64[unknown]"},
+    ]
     phasor("load", "g", "saved_model.pbtxt", "--signature-key", "other")
     assert [phasor("status", "g")[key] for key in keys] == ["other", {}, {"out": "?"}]
     assert "Signatures   other (in force), negate\n" in phasor.run("status", "g").stdout

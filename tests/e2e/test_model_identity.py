@@ -66,7 +66,14 @@ def test_what_the_loader_does_counts_where_it_acts(phasor, save, old, new, targe
 def test_an_effect_of_the_init_op_on_nothing_in_particular_counts_for_all_state(phasor, save):
     writes = with_more('node { name: "write" op: "WriteFile" input: "keys" input: "keys" }')
     runs = writes.replace('input: "^set_scale"', 'input: "^set_scale" input: "^write"')
-    assert changed_outputs(phasor, save("a", writes), save("b", runs)) == ["@scaled", "@weighted"]
+    before, after = (
+        phasor("fingerprint", model, "--outputs")["fingerprints"]
+        for model in (save("a", writes), save("b", runs))
+    )
+    assert [target for target in before if before[target] != after[target]] == [
+        "@scaled",
+        "@weighted",
+    ]
 
 
 def test_a_write_through_another_handle_counts(phasor, save):

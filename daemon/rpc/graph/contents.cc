@@ -1,10 +1,15 @@
 // What a graph holds.
 
 #include <format>
+#include <ranges>
+
 #include "daemon/rpc/graph_service.h"
 #include "daemon/rpc/long_questions.h"
+#include "engine/graph/columns.h"
 #include "engine/picture/outline.h"
 #include "engine/questions/describe.h"
+#include "engine/questions/model.h"
+#include "engine/state.h"
 #include "engine/tensorflow/text_forms.h"
 
 namespace phasor {
@@ -72,11 +77,53 @@ void FillTypes(capnp::List<rpc::TextEntry>::Builder to, std::span<const picture:
   }
 }
 
+void FillParts(capnp::List<rpc::SizedPart>::Builder to, std::span<const SizedPart> parts) {
+  for (capnp::uint i = 0; const SizedPart& part : parts) {
+    to[i].setName(AsText(part.name));
+    to[i].setType(AsText(part.type));
+    to[i++].setBytes(part.bytes);
+  }
+}
+
+void FillModel(rpc::Graph::StatusResults::Builder to, const ModelSummary& model) {
+  auto ops = to.initServedOps(model.ops.size());
+  for (capnp::uint i = 0; const ServedOp& count : model.ops) {
+    ops[i].setOp(AsText(count.op));
+    ops[i++].setNodes(count.nodes);
+  }
+  auto functions = to.initFunctionsServed(model.functions.size());
+  for (capnp::uint i = 0; const ServedFunction& function : model.functions) {
+    functions[i].setTarget(AsText(function.name));
+    functions[i++].setValue(AsText(function.argument_types));
+  }
+  Fill(to.initFeedPoints(model.feed_points.size()), model.feed_points);
+  FillParts(to.initLayers(model.layers.size()), model.layers);
+  to.setLayerCount(model.layer_count);
+  if (!model.weights_unread.empty()) return to.setWeightsUnread(AsText(model.weights_unread));
+  auto weights = to.initWeights();
+  weights.setWeightBytes(model.weight_bytes);
+  weights.setServedWeightBytes(model.served_weight_bytes);
+  FillParts(weights.initLargestWeights(model.largest_weights.size()), model.largest_weights);
+}
+
+template <typename Results>
+void FillColumns(Results results, const Graph& graph) {
+  const std::vector<InputColumn> columns = FindInputColumns(graph);
+  auto entries = results.initColumns(columns.size());
+  for (capnp::uint i = 0; const InputColumn& column : columns) {
+    entries[i].setTarget(AsText(column.name));
+    Fill(entries[i++],
+         column.inputs | std::views::transform([&](VertexId input) { return graph.Name(input); }));
+  }
+}
+
 }  // namespace
 
 kj::Promise<void> GraphService::status(StatusContext context) {
   return graph_.Serve(context, graph_.Question(), [](Workspace& graph, auto, auto results) {
     const Status status = GetStatus(graph.engine());
+    FillModel(results, SummarizeModel(graph.engine()));
+    FillColumns(results, graph.engine().state().graph);
     results.setNodes(status.nodes);
     results.setEdges(status.edges);
     results.setFunctions(status.functions);
@@ -111,6 +158,12 @@ kj::Promise<void> GraphService::status(StatusContext context) {
 kj::Promise<void> GraphService::signature(SignatureContext context) {
   return graph_.Ask(context, [](Engine& engine, auto, auto results) {
     Fill(results.initSignature(), GetSignature(engine));
+  });
+}
+
+kj::Promise<void> GraphService::columns(ColumnsContext context) {
+  return graph_.Ask(context, [](Engine& engine, auto, auto results) {
+    FillColumns(results, engine.state().graph);
   });
 }
 

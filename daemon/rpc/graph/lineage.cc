@@ -4,7 +4,7 @@
 #include <utility>
 #include "daemon/rpc/graph_service.h"
 #include "daemon/rpc/long_questions.h"
-#include "engine/diff/diff.h"
+#include "engine/diff/model_diff.h"
 #include "protocol/phasor.capnp.h"
 #include "text/json.h"
 
@@ -21,23 +21,57 @@ void FillDifferences(capnp::List<rpc::Difference>::Builder to,
   }
 }
 
+void FillRenames(capnp::List<rpc::Rename>::Builder to, const std::vector<Rename>& renames) {
+  for (capnp::uint i = 0; const Rename& rename : renames) {
+    to[i].setBefore(AsText(rename.from));
+    to[i++].setAfter(AsText(rename.to));
+  }
+}
+
+void FillChanges(capnp::List<rpc::NodeChange>::Builder to, const std::vector<NodeChange>& changes) {
+  for (capnp::uint i = 0; const NodeChange& change : changes) {
+    auto out = to[i++];
+    out.setNode(AsText(change.node));
+    out.setLayer(AsText(change.layer));
+    out.setAttribute(AsText(change.attribute));
+    out.setBefore(AsText(change.before));
+    out.setAfter(AsText(change.after));
+  }
+}
+
+void FillSignatures(capnp::List<rpc::SignatureDiff>::Builder to,
+                    const std::vector<SignatureDiff>& signatures) {
+  for (capnp::uint i = 0; const SignatureDiff& signature : signatures) {
+    to[i].setKey(AsText(signature.key));
+    auto out = to[i++].initValue();
+    Fill(out.initKeptOutputs(signature.kept_outputs.size()), signature.kept_outputs);
+    FillDifferences(out.initChangedOutputs(signature.changed_outputs.size()),
+                    signature.changed_outputs);
+    out.setAdded(signature.presence == SignatureDiff::Presence::kAdded);
+    out.setDropped(signature.presence == SignatureDiff::Presence::kDropped);
+  }
+}
+
 void FillDiff(rpc::Graph::DiffResults::Builder to, Engine& before, Engine& after) {
-  const GraphDiff diff = Diff(before, after);
+  const ModelDiff diff = DiffModels(before, after);
   to.setRevision(after.revision());
   to.setRevisionBefore(before.revision());
   Fill(to.initAdded(diff.added.size()), diff.added);
   Fill(to.initRemoved(diff.removed.size()), diff.removed);
   Fill(to.initChanged(diff.changed.size()), diff.changed);
-  auto renamed = to.initRenamed(diff.renamed.size());
-  for (capnp::uint i = 0; const Rename& rename : diff.renamed) {
-    renamed[i].setBefore(AsText(rename.from));
-    renamed[i++].setAfter(AsText(rename.to));
-  }
+  FillChanges(to.initChanges(diff.changes.size()), diff.changes);
+  FillRenames(to.initRenamed(diff.renamed.size()), diff.renamed);
+  FillRenames(to.initRenumbered(diff.renumbered.size()), diff.renumbered);
   Fill(to.initKeptOutputs(diff.kept_outputs.size()), diff.kept_outputs);
   Fill(to.initKeptAnalyzers(diff.kept_analyzers.size()), diff.kept_analyzers);
   FillDifferences(to.initChangedOutputs(diff.changed_outputs.size()), diff.changed_outputs);
   FillDifferences(to.initChangedAnalyzers(diff.changed_analyzers.size()), diff.changed_analyzers);
   Fill(to.initOtherChanges(diff.other_changes.size()), diff.other_changes);
+  Fill(to.initChangedWeights(diff.changed_weights.size()), diff.changed_weights);
+  Fill(to.initChangedAssets(diff.changed_assets.size()), diff.changed_assets);
+  FillSignatures(to.initSignatures(diff.signatures.size()), diff.signatures);
+  to.setPhases({diff.phases[0], diff.phases[1]});
+  to.setServedDiffers(diff.served_differs);
 }
 
 template <typename Names>
@@ -97,8 +131,9 @@ kj::Promise<void> GraphService::inputs(InputsContext context) {
 
 kj::Promise<void> GraphService::unused(UnusedContext context) {
   return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
-    const std::vector<std::string> unused = GetUnusedInputs(engine, params.getPrecise());
+    const auto [unused, analysis_only] = GetUnusedInputs(engine, params.getPrecise());
     Fill(results.initUnused(unused.size()), unused);
+    Fill(results.initAnalysisOnly(analysis_only.size()), analysis_only);
   });
 }
 

@@ -32,7 +32,7 @@ std::span<const SetId> FlowStore::operator[](ListId list) const {
 }
 
 SetId FlowStore::At(const Flow& flow, std::int32_t port) const {
-  if (port == kControlPort) return flow.control;
+  if (port == kControlPort) return flow.liveness;
   const std::span<const SetId> outputs = (*this)[flow.outputs];
   return port < std::ssize(outputs) ? outputs[port] : flow.whole;
 }

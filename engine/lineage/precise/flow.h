@@ -1,7 +1,8 @@
 // What can affect each output of a node or a function.
 //
-// At the top level, the sets hold the graph's inputs. In a function's body they hold kStateAtCall
-// and ArgumentElement()s, and each caller substitutes its own sets for those.
+// At the top level, the sets hold the graph's inputs, and the vertices that make handles: a set
+// that has one of those depends on what the resource holds. In a function's body they hold
+// ArgumentElement()s, and each caller substitutes its own sets for those.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +12,8 @@
 
 namespace phasor {
 
-/// Stands for what variables, tables and other resources hold when the function is called.
-inline constexpr std::uint32_t kStateAtCall = 0;
+/// Stands, at any level, for files and for resources that no handle of the top level leads to.
+inline constexpr std::uint32_t kOutside = 0;
 constexpr std::uint32_t ArgumentElement(std::uint32_t argument) { return argument + 1; }
 
 /// A list of sets. Equal lists have equal ids.
@@ -22,10 +23,13 @@ enum class ListId : std::uint32_t { kNone };
 struct Flow {
   /// What can affect any output, or anything that the op does.
   SetId whole = SetId::kEmpty;
-  /// What a control edge from it reaches.
-  SetId control = SetId::kEmpty;
-  /// What it, or any op above it, may have written to a resource. Resources are not told apart.
-  SetId written = SetId::kEmpty;
+  /// What decides whether it is dead. A control edge can affect a value in no other way, but for
+  /// putting a write before it.
+  SetId liveness = SetId::kEmpty;
+  /// The top-level nodes at or above it that have `writes`.
+  SetId writers = SetId::kEmpty;
+  /// Two sets for each write: those of the handle, and of what is written.
+  ListId writes = ListId::kNone;
   /// A set for each output, where they are told apart.
   ListId outputs = ListId::kNone;
 };

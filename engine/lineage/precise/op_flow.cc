@@ -2,62 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "engine/base/components.h"
-#include "engine/lineage/op_digest.h"
+#include "engine/graph/calls.h"
+#include "engine/lineage/precise/state_use.h"
 
 namespace phasor {
-namespace {
-
-/// These take a handle, and leave what is behind it as it was.
-constexpr auto kReadingOps = std::to_array<std::string_view>(
-    {"ReadVariable", "ResourceGather", "VariableShape", "Initialized", "LookupTableFind",
-     "LookupTableSize", "LookupTableExport", "BoostedTreesPredict", "GetBucketBoundaries"});
-
-/// These reach state without a handle.
-constexpr auto kWorldlyOps =
-    std::to_array<std::string_view>({"PyFunc", "File", "Save", "Restore", "Session", "Send", "Recv",
-                                     "TensorArray", "StringHandle", "Dataset"});
-
-}  // namespace
-
-OpFlow::Traits OpFlow::Classify(const tf::OpFacts& facts) {
-  static const std::map<std::string_view, Form> forms = {{"IdentityN", Form::kIdentityN},
-                                                         {"PartitionedCall", Form::kCall},
-                                                         {"If", Form::kIf},
-                                                         {"StatefulPartitionedCall", Form::kCall},
-                                                         {"StatelessIf", Form::kIf},
-                                                         {"_If", Form::kIf},
-                                                         {"Case", Form::kCase},
-                                                         {"StatelessCase", Form::kCase},
-                                                         {"While", Form::kWhile},
-                                                         {"StatelessWhile", Form::kWhile},
-                                                         {"_While", Form::kWhile}};
-  const auto known = forms.find(facts.name);
-  const Form form = known == forms.end() ? Form::kOpaque : known->second;
-  if (Mentions(facts.name, kReadingOps)) return {form, Access::kReads};
-  // A staging area is found by its shared name; a resource is only handed out under one.
-  const bool shares =
-      facts.FindAttr("shared_name") != nullptr &&
-      (facts.outputs.empty() ||
-       (!facts.outputs.front().is_ref && facts.outputs.front().type != tf::DataType::kResource));
-  const bool writes =
-      TakesHandle(facts) || TakesFunction(facts) || shares || Mentions(facts.name, kWorldlyOps);
-  return {form, writes ? Access::kWrites : Access::kNone};
-}
-
-OpFlow::Traits OpFlow::TraitsOf(std::string_view op, const tf::OpCatalog& catalog) {
-  if (const tf::OpFacts* builtin = tf::FindBuiltinOp(op)) {
-    const auto [entry, added] = builtin_traits_.try_emplace(builtin);
-    if (added) entry->second = Classify(*builtin);
-    return entry->second;
-  }
-  const tf::OpFacts* facts = catalog.Find(op);
-  const bool pure =
-      facts != nullptr && !facts->stateful && !TakesHandle(*facts) && !TakesFunction(*facts);
-  return {Form::kOpaque, pure ? Access::kNone : Access::kWrites};
-}
 
 std::vector<Flow> OpFlow::Named(tf::Definition op,
                                 std::initializer_list<std::string_view> attrs) const {
@@ -78,50 +28,78 @@ Flow OpFlow::Through(tf::Definition op, const tf::OpCatalog& catalog, const Infl
   if (tf::FindBuiltinOp(op.op) == nullptr) {
     if (const Flow* callee = functions_(op.op)) return Call({callee, 1}, 0, in);
   }
-  const auto [form, access] = TraitsOf(op.op, catalog);
-  if (form == Form::kIdentityN) {
+  if (op.op == "IdentityN") {
     std::vector<SetId> outputs = in.data;
-    for (SetId& output : outputs) output = sets_.Union(output, in.control);
-    return Gather(outputs, Opaque(access, in).control, in.written);
+    for (SetId& output : outputs) output = sets_.Union(output, in.liveness);
+    return Gather(outputs, in.liveness, {}, in);
   }
-  if (form == Form::kWhile) {
+  const CallForm form = CallFormOf(op.op);
+  if (form == CallForm::kWhile) {
     const std::vector<Flow> named = Named(op, {"cond", "body"});
     if (named.size() == 2) return While(named.front(), named.back(), in);
-  } else if (form != Form::kOpaque) {
-    const std::vector<Flow> named = form == Form::kCall ? Named(op, {"f"})
-                                    : form == Form::kCase
+  } else if (form != CallForm::kOther) {
+    const std::vector<Flow> named = form == CallForm::kPlain ? Named(op, {"f"})
+                                    : form == CallForm::kCase
                                         ? Named(op, {"branches"})
                                         : Named(op, {"then_branch", "else_branch"});
-    const std::size_t selectors = form == Form::kCall ? 0 : 1;
+    const std::size_t selectors = form == CallForm::kPlain ? 0 : 1;
     if (!named.empty() && selectors <= in.data.size()) return Call(named, selectors, in);
   }
-  return Opaque(access, in);
+  return Opaque(op, catalog, in);
 }
 
 Flow OpFlow::ThroughLoop(std::span<const tf::Definition> ops, const tf::OpCatalog& catalog,
                          const Inflow& in) {
-  Access access = Access::kNone;
-  for (const tf::Definition op : ops) access = std::max(access, TraitsOf(op.op, catalog).access);
-  return Opaque(access, in);
+  SetId all = UnionOfInputs(in);
+  bool writes = false;
+  for (const tf::Definition op : ops) {
+    const StateUse use = UseOfState(op, catalog);
+    if (use.makes_handle || use.reads_outside || use.writes_outside) {
+      all = sets_.Union(all, sets_.Single(kOutside));
+    }
+    writes |= use.writes();
+  }
+  const std::array write = {all, all};
+  return {.whole = all, .liveness = all, .writes = writes ? store_.Intern(write) : ListId::kNone};
 }
 
-Flow OpFlow::Opaque(Access access, const Inflow& in) {
-  SetId all = in.control;
+SetId OpFlow::UnionOfInputs(const Inflow& in) {
+  SetId all = in.liveness;
   for (const SetId input : in.data) all = sets_.Union(all, input);
-  if (access != Access::kNone) all = sets_.Union(all, sets_.Union(in.written, in.state));
-  return {all, all, access == Access::kWrites ? all : in.written};
+  return all;
 }
 
-Flow OpFlow::Gather(std::span<const SetId> outputs, SetId control, SetId written) {
-  SetId whole = control;
+Flow OpFlow::Opaque(tf::Definition op, const tf::OpCatalog& catalog, const Inflow& in) {
+  Flow flow = {.whole = UnionOfInputs(in), .liveness = in.liveness};
+  if (op.op == "NoOp") flow.whole = sets_.Union(flow.whole, in.awaited);
+  if (tf::ClassOf(op.op) == tf::OpClass::kSwitch && !in.data.empty()) {
+    flow.liveness = sets_.Union(flow.liveness, in.data.back());
+  }
+  const StateUse use = UseOfState(op, catalog);
+  if (use.makes_handle) flow.whole = sets_.Union(flow.whole, sets_.Single(in.own));
+  if (use.reads_outside) flow.whole = sets_.Union(flow.whole, sets_.Single(kOutside));
+  if (!use.writes()) return flow;
+  SetId handles = use.writes_outside ? sets_.Single(kOutside) : SetId::kEmpty;
+  for (std::size_t slot = 0; slot < in.data.size() && use.writes_handles; ++slot) {
+    if (MayTakeHandleAt(catalog.Find(op.op), slot)) handles = sets_.Union(handles, in.data[slot]);
+  }
+  flow.writes = store_.Intern(std::array{handles, flow.whole});
+  return flow;
+}
+
+Flow OpFlow::Gather(std::span<const SetId> outputs, SetId whole, std::span<const SetId> writes,
+                    const Inflow& in) {
   for (const SetId output : outputs) whole = sets_.Union(whole, output);
-  return {whole, control, written, store_.Intern(outputs)};
+  return {.whole = whole,
+          .liveness = in.liveness,
+          .writes = store_.Intern(writes),
+          .outputs = store_.Intern(outputs)};
 }
 
 Flow OpFlow::Call(std::span<const Flow> branches, std::size_t selectors, const Inflow& in) {
-  // What decides whether, and when, a branch runs at all.
-  const SetId gate = selectors > 0 ? sets_.Union(in.control, in.data.front()) : in.control;
-  std::vector<SetId> images = {sets_.Union(in.written, in.state)};
+  // What decides whether a branch runs at all.
+  const SetId gate = selectors > 0 ? sets_.Union(in.liveness, in.data.front()) : in.liveness;
+  std::vector<SetId> images = {sets_.Single(kOutside)};
   images.insert(images.end(), in.data.begin() + selectors, in.data.end());
   SetStore::Substitutions known;
   const auto add = [&](SetId& to, SetId set) {
@@ -131,21 +109,26 @@ Flow OpFlow::Call(std::span<const Flow> branches, std::size_t selectors, const I
   std::size_t count = 0;
   for (const Flow& branch : branches) count = std::max(count, store_[branch.outputs].size());
   std::vector<SetId> outputs(count);
-  SetId control = gate;
-  SetId written = in.written;
+  std::vector<SetId> writes;
+  SetId whole = gate;
   for (const Flow& branch : branches) {
     for (std::size_t i = 0; i < count; ++i) add(outputs[i], store_.At(branch, i));
-    add(control, branch.control);
-    if (branch.written != SetId::kEmpty) add(written, branch.written);
+    add(whole, branch.whole);
+    for (std::span<const SetId> rest = store_[branch.writes]; !rest.empty();
+         rest = rest.subspan(2)) {
+      writes.push_back(sets_.Substitute(rest[0], images, known));
+      add(writes.emplace_back(), rest[1]);
+    }
   }
-  return Gather(outputs, control, written);
+  return Gather(outputs, whole, writes, in);
 }
 
-// The loop's variables and the resources' state feed each other through the body and condition. One
-// pass over the components of that relation finds its fixed point.
+// The loop's variables feed each other through the body and condition. One pass over the
+// components of that relation finds its fixed point.
 Flow OpFlow::While(const Flow& condition, const Flow& body, const Inflow& in) {
-  std::vector<SetId> images = {sets_.Union(in.written, in.state)};
+  std::vector<SetId> images = {sets_.Single(kOutside)};
   images.insert(images.end(), in.data.begin(), in.data.end());
+  std::vector<SetId> handles = images;
   const std::uint32_t count = images.size();
 
   // Each distinct set is a vertex after the elements', so that a shared one is listed only once.
@@ -157,14 +140,16 @@ Flow OpFlow::While(const Flow& condition, const Flow& body, const Inflow& in) {
     if (added) distinct.push_back(set);
     feeds.AddParent(entry->second);
   };
+  const auto next = [&](std::uint32_t element) {
+    return store_.At(body, element - ArgumentElement(0));
+  };
   const SetId goes_on = store_.At(condition, 0);
-  const SetId writes = sets_.Union(condition.written, body.written);
   for (std::uint32_t element = 0; element < count; ++element) {
     feeds.AddVertex();
-    if (element == kStateAtCall && writes == SetId::kEmpty) continue;
-    feed_from(element == kStateAtCall ? writes : store_.At(body, element - ArgumentElement(0)));
+    if (element == kOutside) continue;
+    feed_from(next(element));
     feed_from(goes_on);
-    images[element] = sets_.Union(images[element], in.control);
+    images[element] = sets_.Union(images[element], in.liveness);
   }
   for (const SetId set : distinct) {
     feeds.AddVertex();
@@ -185,11 +170,24 @@ Flow OpFlow::While(const Flow& condition, const Flow& body, const Inflow& in) {
   });
   images.resize(count);
 
+  // A handle that the body passes on is the same one at each turn, however many there are.
+  for (std::uint32_t element = ArgumentElement(0); element < count; ++element) {
+    if (next(element) != sets_.Single(element)) handles[element] = images[element];
+  }
   SetStore::Substitutions known;
-  const SetId effects = sets_.Union(goes_on, sets_.Union(condition.control, body.control));
-  const SetId control = sets_.Union(in.control, sets_.Substitute(effects, images, known));
-  return Gather(std::span(images).subspan(ArgumentElement(0)), control,
-                writes == SetId::kEmpty ? in.written : images[kStateAtCall]);
+  SetStore::Substitutions known_handles;
+  const auto at_any_turn = [&](SetId set) {
+    return sets_.Union(in.liveness, sets_.Substitute(sets_.Union(set, goes_on), images, known));
+  };
+  std::vector<SetId> writes;
+  for (const ListId list : {condition.writes, body.writes}) {
+    for (std::span<const SetId> rest = store_[list]; !rest.empty(); rest = rest.subspan(2)) {
+      writes.push_back(sets_.Substitute(rest[0], handles, known_handles));
+      writes.push_back(at_any_turn(rest[1]));
+    }
+  }
+  return Gather(std::span(images).subspan(ArgumentElement(0)),
+                at_any_turn(sets_.Union(condition.whole, body.whole)), writes, in);
 }
 
 }  // namespace phasor

@@ -1,7 +1,6 @@
 // What can affect each output of one op, given what can affect its inputs.
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -15,11 +14,12 @@ namespace phasor {
 /// What reaches an op along its edges.
 struct Inflow {
   std::vector<SetId> data;
-  SetId control = SetId::kEmpty;
-  /// What the ops above may have written.
-  SetId written = SetId::kEmpty;
-  /// What resources held before any op here ran.
-  SetId state = SetId::kEmpty;
+  /// What decides whether any of its inputs, data or control, is dead.
+  SetId liveness = SetId::kEmpty;
+  /// What can affect the ops that it waits for.
+  SetId awaited = SetId::kEmpty;
+  /// The element that stands for a handle that it makes.
+  std::uint32_t own = kOutside;
 };
 
 /// Sees through calls, If, Case, While and IdentityN. Every input of any other op affects all that
@@ -38,29 +38,21 @@ class OpFlow {
                    const Inflow& in);
 
  private:
-  /// What an op may do with resources, in rising order.
-  enum class Access : std::uint8_t { kNone, kReads, kWrites };
-  enum class Form : std::uint8_t { kOpaque, kIdentityN, kCall, kIf, kCase, kWhile };
-  struct Traits {
-    Form form;
-    Access access;
-  };
-
-  static Traits Classify(const tf::OpFacts& facts);
-  Traits TraitsOf(std::string_view op, const tf::OpCatalog& catalog);
   /// The flows of the functions that these attributes name. Empty if any cannot be seen through.
   std::vector<Flow> Named(tf::Definition op, std::initializer_list<std::string_view> attrs) const;
 
-  Flow Opaque(Access access, const Inflow& in);
+  Flow Opaque(tf::Definition op, const tf::OpCatalog& catalog, const Inflow& in);
   /// The first `selectors` data inputs choose a branch, and the others are its arguments.
   Flow Call(std::span<const Flow> branches, std::size_t selectors, const Inflow& in);
   Flow While(const Flow& condition, const Flow& body, const Inflow& in);
-  Flow Gather(std::span<const SetId> outputs, SetId control, SetId written);
+  /// `whole` is what can affect the op besides its outputs.
+  Flow Gather(std::span<const SetId> outputs, SetId whole, std::span<const SetId> writes,
+              const Inflow& in);
+  SetId UnionOfInputs(const Inflow& in);
 
   FlowStore& store_;
   SetStore& sets_;
   Functions functions_;
-  boost::unordered_flat_map<const tf::OpFacts*, Traits> builtin_traits_;
 };
 
 }  // namespace phasor

@@ -1,12 +1,17 @@
 #include "engine/lineage/precise/precise_inputs.h"
 
+#include <map>
+
 #include "engine/base/digest.h"
+#include "engine/base/sorted.h"
 #include "engine/lineage/body_ports.h"
+#include "engine/lineage/op_digest.h"
+#include "engine/lineage/precise/state_use.h"
 
 namespace phasor {
 namespace {
 
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 constexpr Section kSection = {"memo/precise-inputs", kVersion};
 constexpr Section kSets = {"memo/precise-inputs.sets", kVersion};
 constexpr Section kLists = {"memo/precise-inputs.lists", kVersion};
@@ -39,13 +44,11 @@ class BodyFlow {
   Flow Run() {
     GraphOf(function_).ForEachComponent(
         [&](std::span<const std::uint32_t> members, bool cyclic) { Solve(members, cyclic); });
-    Flow result;
-    // TensorFlow runs a stateful node though nothing returned depends on it.
-    for (const Flow& flow : flows_) result.written = sets_.Union(result.written, flow.written);
+    Flow result = {.writes = GatherWrites()};
     for (const tf::BodyRef& ref : function_.control_returns) {
-      result.control = sets_.Union(result.control, At(ref));
+      if (ref.kind != tf::BodyRef::Kind::kNode) continue;
+      result.whole = sets_.Union(result.whole, flows_[ref.index].whole);
     }
-    result.whole = result.control;
     std::vector<SetId> outputs;
     for (const tf::BodyRef& ref : function_.returns) {
       result.whole = sets_.Union(result.whole, outputs.emplace_back(At(ref)));
@@ -55,6 +58,24 @@ class BodyFlow {
   }
 
  private:
+  /// One for each argument that is written, so that recursion reaches a fixed point. TensorFlow
+  /// runs a stateful node though nothing returned depends on it.
+  ListId GatherWrites() {
+    std::map<std::uint32_t, SetId> by_element;
+    for (const Flow& flow : flows_) {
+      for (auto rest = store_[flow.writes]; !rest.empty(); rest = rest.subspan(2)) {
+        for (const std::uint32_t element : sets_.Elements(rest[0])) {
+          by_element[element] = sets_.Union(by_element[element], rest[1]);
+        }
+      }
+    }
+    std::vector<SetId> writes;
+    for (const auto& [element, written] : by_element) {
+      writes.insert(writes.end(), {sets_.Single(element), written});
+    }
+    return store_.Intern(writes);
+  }
+
   SetId At(const tf::BodyRef& ref) {
     if (ref.kind == tf::BodyRef::Kind::kArgument) return sets_.Single(ArgumentElement(ref.index));
     const std::optional<std::int32_t> port = ports_.PortOf(function_, ref);
@@ -62,18 +83,15 @@ class BodyFlow {
   }
 
   void Solve(std::span<const std::uint32_t> members, bool cyclic) {
-    Inflow in = {.state = sets_.Single(kStateAtCall)};
+    Inflow in;
     std::vector<tf::Definition> definitions;
     for (const std::uint32_t member : members) {
       definitions.push_back(function_.nodes[member].definition);
       for (const tf::BodyRef& ref : function_.nodes[member].inputs) {
-        if (ref.control) {
-          in.control = sets_.Union(in.control, At(ref));
-        } else {
-          in.data.push_back(At(ref));
-        }
+        if (!ref.control) in.data.push_back(At(ref));
         if (ref.kind != tf::BodyRef::Kind::kNode) continue;
-        in.written = sets_.Union(in.written, flows_[ref.index].written);
+        in.liveness = sets_.Union(in.liveness, flows_[ref.index].liveness);
+        if (ref.control) in.awaited = sets_.Union(in.awaited, flows_[ref.index].whole);
       }
     }
     const Flow flow = cyclic ? ops_.ThroughLoop(definitions, catalog_, in)
@@ -100,17 +118,62 @@ PreciseInputs::PreciseInputs(AnalysisContext context)
       }) {}
 
 std::vector<VertexId> PreciseInputs::Members(std::span<const Endpoint> targets) {
+  SetStore& sets = store_.sets();
   SetId set = SetId::kEmpty;
+  SetId writers = SetId::kEmpty;
   for (const Endpoint target : targets) {
     const Flow& flow = Get(graph_.Resolve(target)).flow;
-    set = store_.sets().Union(
-        set, target.port == kControlPort ? flow.whole : store_.At(flow, target.port));
+    set = sets.Union(set, target.port == kControlPort ? flow.whole : store_.At(flow, target.port));
+    writers = sets.Union(writers, flow.writers);
   }
   std::vector<VertexId> members;
-  for (const std::uint32_t element : store_.sets().Elements(set)) {
-    members.push_back(VertexId{element});
+  for (const std::uint32_t element : sets.Elements(WithWrites(set, writers))) {
+    if (graph_.Kind(VertexId{element}) == VertexKind::kInput) members.push_back(VertexId{element});
   }
   return members;
+}
+
+std::vector<std::uint64_t> PreciseInputs::ResourcesIn(SetId set) {
+  std::vector<std::uint64_t> resources;
+  for (const std::uint32_t element : store_.sets().Elements(set)) {
+    const VertexId id{element};
+    if (graph_.Kind(id) == VertexKind::kInput) continue;
+    const std::string_view shared = graph_.IsNode(id) ? SharedName(graph_.Definition(id)) : "";
+    resources.push_back(shared.empty() ? element : Hash64(shared));
+  }
+  SortUnique(resources);
+  return resources;
+}
+
+// A write after the read counts too: the next run sees it.
+SetId PreciseInputs::WithWrites(SetId set, SetId writers) {
+  struct Write {
+    std::vector<std::uint64_t> resources;
+    SetId written;
+  };
+  SetStore& sets = store_.sets();
+  std::vector<Write> writes;
+  for (const std::uint32_t writer : sets.Elements(writers)) {
+    const ListId list = Peek(VertexId{writer}).flow.writes;
+    for (auto rest = store_[list]; !rest.empty(); rest = rest.subspan(2)) {
+      writes.push_back({ResourcesIn(rest[0]), rest[1]});
+    }
+  }
+  for (SetId last = SetId::kEmpty; !writes.empty() && std::exchange(last, set) != set;) {
+    meter_.Poll();
+    const std::vector<std::uint64_t> read = ResourcesIn(set);
+    if (read.empty()) break;
+    const auto is_read = [&](std::uint64_t resource) {
+      return resource == kOutside || read.front() == kOutside ||
+             std::ranges::binary_search(read, resource);
+    };
+    std::erase_if(writes, [&](const Write& write) {
+      const bool counts = std::ranges::any_of(write.resources, is_read);
+      if (counts) set = sets.Union(set, write.written);
+      return counts;
+    });
+  }
+  return set;
 }
 
 // As for plain inputs, the walk stops at inputs, replacements and tables.
@@ -122,24 +185,43 @@ bool PreciseInputs::Reads(const Edge& edge) const {
 Flow PreciseInputs::OfNode(VertexId node) {
   SetStore& sets = store_.sets();
   inflow_.data.clear();
-  inflow_.control = inflow_.written = SetId::kEmpty;
+  inflow_.liveness = inflow_.awaited = SetId::kEmpty;
+  inflow_.own = std::to_underlying(node);
+  const tf::Definition definition = graph_.Definition(node);
+  SetId writers = SetId::kEmpty;
   for (const Edge& edge : graph_.Inputs(node)) {
     const Flow& parent = Peek(edge.parent).flow;
-    if (edge.kind == EdgeKind::kControl) {
-      inflow_.control = sets.Union(inflow_.control, parent.control);
-    } else {
+    if (edge.kind == EdgeKind::kData) {
       inflow_.data.push_back(store_.At(parent, edge.port));
+    } else {
+      inflow_.awaited = sets.Union(inflow_.awaited, parent.whole);
     }
-    inflow_.written = sets.Union(inflow_.written, parent.written);
+    inflow_.liveness = sets.Union(inflow_.liveness, parent.liveness);
+    writers = sets.Union(writers, parent.writers);
   }
-  return ops_.Through(graph_.Definition(node), graph_.catalog(), inflow_);
+  Flow flow = ops_.Through(definition, graph_.catalog(), inflow_);
+  flow.writers =
+      flow.writes == ListId::kNone ? writers : sets.Union(writers, sets.Single(inflow_.own));
+  return flow;
+}
+
+Flow PreciseInputs::OfFeed(VertexId feed) {
+  SetStore& sets = store_.sets();
+  const bool is_handle =
+      UseOfState(graph_.Definition(graph_.Anchor(feed).vertex), graph_.catalog()).makes_handle;
+  SetId whole = is_handle ? sets.Single(std::to_underlying(feed)) : SetId::kEmpty;
+  for (const Edge& role : graph_.Edges(feed).subspan(1)) {
+    whole = sets.Union(whole, sets.Single(std::to_underlying(role.parent)));
+  }
+  return {.whole = whole};
 }
 
 VertexFlow PreciseInputs::OfFunction(VertexId id) {
   if (!graph_[id].defined()) return {.signature = VertexFlow::kOpaque};
   const tf::Function function = tf::ParseFunction(graph_.Text(id));
   if (!IsTransparent(function)) return {.signature = VertexFlow::kOpaque};
-  return {BodyFlow(graph_, function, store_, ops_).Run(), Hash64(SignatureOf(graph_.Text(id)))};
+  const auto signature = static_cast<std::uint32_t>(Hash64(SignatureOf(graph_.Text(id))));
+  return {BodyFlow(graph_, function, store_, ops_).Run(), signature | (VertexFlow::kOpaque << 1)};
 }
 
 VertexFlow PreciseInputs::Compute(VertexId id) {
@@ -148,14 +230,10 @@ VertexFlow PreciseInputs::Compute(VertexId id) {
       return {OfNode(id)};
     case VertexKind::kFunction:
       return OfFunction(id);
-    case VertexKind::kFeed: {
-      SetStore& sets = store_.sets();
-      SetId inputs = SetId::kEmpty;
-      for (const Edge& role : graph_.Edges(id).subspan(1)) {
-        inputs = sets.Union(inputs, sets.Single(static_cast<std::uint32_t>(role.parent)));
-      }
-      return {{.whole = inputs, .control = inputs}};
-    }
+    case VertexKind::kFeed:
+      return {OfFeed(id)};
+    case VertexKind::kTable:
+      return {{.whole = store_.sets().Single(std::to_underlying(id))}};
     default:
       return {};
   }

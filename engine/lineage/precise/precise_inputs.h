@@ -14,9 +14,9 @@ struct VertexFlow {
   Flow flow;
   /// For a function, a hash of its signature, by which callers find its outputs. kOpaque for one
   /// that is missing or cannot be seen through.
-  std::uint64_t signature = 0;
+  std::uint32_t signature = 0;
 
-  static constexpr std::uint64_t kOpaque = 1;
+  static constexpr std::uint32_t kOpaque = 1;
 };
 
 /// A function's flow is worked out once, in terms of its arguments, and serves all its callers.
@@ -36,7 +36,12 @@ class PreciseInputs : public Memo<VertexFlow> {
   VertexFlow Compute(VertexId id) override;
   bool Reads(const Edge& edge) const override;
 
+  /// `set`, with all that these nodes write to the resources that it depends on.
+  SetId WithWrites(SetId set, SetId writers);
+  /// The resources among a set's elements. Handles that share a name give the same number.
+  std::vector<std::uint64_t> ResourcesIn(SetId set);
   Flow OfNode(VertexId node);
+  Flow OfFeed(VertexId feed);
   VertexFlow OfFunction(VertexId id);
 
   FlowStore store_;

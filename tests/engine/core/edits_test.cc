@@ -8,7 +8,7 @@
 namespace phasor::testing {
 namespace {
 
-std::string InputsOf(const Scenario& s, std::string_view node) {
+std::string InputsOf(Scenario& s, std::string_view node) {
   const std::string node_def = DescribeNode(s.engine, node).node_def;
   tf::NodeParts parts;
   tf::SplitNode(node_def, parts);
@@ -27,14 +27,14 @@ std::string Chain(int length) {
 }
 
 TEST_CASE("references may point forward within a batch") {
-  const Scenario s("output y c; connect ^a c; c = Neg(b); b = Neg(a); a = Const");
+  Scenario s("output y c; connect ^a c; c = Neg(b); b = Neg(a); a = Const");
   CHECK(Order(s) == "a b c");
   CHECK(InputsOf(s, "c") == "b ^a");
   CHECK(s.engine.revision() == 1);
 }
 
 TEST_CASE("inputs connected before and after a put keep their order") {
-  const Scenario s("a = Const; b = Const; connect a n; n = Sub; connect b n");
+  Scenario s("a = Const; b = Const; connect a n; n = Sub; connect b n");
   CHECK(InputsOf(s, "n") == "a b");
 }
 

@@ -29,8 +29,8 @@ Names operator|(Names a, const Names& b) {
   return a;
 }
 
-/// For each output, and last for a control edge.
-using Reached = std::array<Names, Program::kWidth + 1>;
+/// For each output.
+using Reached = std::array<Names, Program::kWidth>;
 
 /// Runs each function anew at each call, and each loop until nothing changes.
 class Model {
@@ -42,13 +42,11 @@ class Model {
     for (int i = 0; i < Program::kWidth; ++i) ops[i].fill(arguments[i]);
     for (std::size_t i = Program::kWidth; i < ops.size(); ++i) {
       std::vector<Names> data;
-      Names gate;
+      // Nothing here writes or can be dead, so no control edge can affect a value.
       for (const Ref ref : body.ops[i].inputs) {
-        ref.port < 0 ? void(gate.merge(Names(ops[ref.op].back())))
-                     : data.push_back(ops[ref.op][ref.port]);
+        if (ref.port >= 0) data.push_back(ops[ref.op][ref.port]);
       }
       ops[i] = Apply(body.ops[i], data);
-      for (Names& names : ops[i]) names = names | gate;
     }
     return ops;
   }
@@ -60,7 +58,6 @@ class Model {
     Reached out;
     for (int k = 0; k < Program::kWidth; ++k)
       out[k] = ops[body.returns[k].op][body.returns[k].port];
-    for (const int op : body.control_returns) out.back() = out.back() | ops[op].back();
     return out;
   }
 
@@ -70,7 +67,6 @@ class Model {
       const Reached condition = Call(op.functions[0], last);
       const Reached body = Call(op.functions[1], last);
       for (int k = 0; k < Program::kWidth; ++k) out[k] = data[k] = data[k] | body[k] | condition[0];
-      out.back() = condition[0] | condition.back() | body.back();
     }
     return out;
   }
@@ -146,16 +142,28 @@ TEST_CASE("with loops and tables, precise inputs and tft keys equal a fresh engi
   }
 }
 
-TEST_CASE("a control edge from a call reaches only the function's control_ret") {
+TEST_CASE("a control edge affects no value, unless its source may be dead") {
   Scenario s(kInputs);
   Define(s.engine, "f(x, y, z) {check = Assert(z) | return x y | control check}");
   s.Edit("call = StatefulPartitionedCall(a, b, c) f=@f; after = Identity(call:0, ^call)");
   CHECK(Precise(s.engine, "call:0") == "a");
-  CHECK(Precise(s.engine, "after") == "a c");
+  CHECK(Precise(s.engine, "after") == "a");
   CHECK(Precise(s.engine, "call") == "a b c");
   s.Edit("output out after:0");
-  CHECK(Spaced(GetUnusedInputs(s.engine, true)) == "b");
-  CHECK(GetUnusedInputs(s.engine, false).empty());
+  CHECK(Spaced(GetUnusedInputs(s.engine, true).unused) == "b c");
+  CHECK(GetUnusedInputs(s.engine, false).unused.empty());
+
+  s.Edit("fork = Switch(a, b); pivot = Identity(fork:1); k = Const(^pivot); group = NoOp(^call)");
+  CHECK(Precise(s.engine, "k:0") == "b");
+  CHECK(Precise(s.engine, "group") == "a b c");
+}
+
+TEST_CASE("inputs that only analyzers read are told from unused ones") {
+  Scenario s(kInputs);
+  s.Edit("mean = Placeholder; replacement mean:0 b:0; y = Sub(a, mean); output y y:0");
+  const UnusedInputs found = GetUnusedInputs(s.engine, true);
+  CHECK(Spaced(found.unused) == "c");
+  CHECK(Spaced(found.analysis_only) == "b");
 }
 
 TEST_CASE("precise inputs follow what is written to a resource") {
@@ -176,9 +184,15 @@ TEST_CASE("precise inputs follow what is written to a resource") {
     Define(s.engine,
            "turn(h, x, y) {r = ReadVariableOp(h) | w = AssignVariableOp(h, x, ^r) | return h x r}");
     s.Edit("once = turn(v, a, b); loop = While(v, a, b) cond=@forever body=@turn");
-    CHECK(Precise(s.engine, "once:2").empty());
+    CHECK(Precise(s.engine, "once:2") == "a");  // The next run reads it.
     CHECK(Precise(s.engine, "loop:2") == "a b");
     CHECK(Precise(s.engine, "loop:1") == "a");
+  }
+  SECTION("but not to another") {
+    s.Edit("u = VarHandleOp; first = store(u, a, b); second = fetch(v, first, ^first)");
+    CHECK(Precise(s.engine, "second:0").empty());
+    s.Edit(R"(u = VarHandleOp shared_name="one"; v = VarHandleOp shared_name="one")");
+    CHECK(Precise(s.engine, "second:0") == "a");
   }
   SECTION("or by an unknown op") {
     Define(s.engine, "store(h, x, y) {w = Mystery(x) | return y}");

@@ -85,7 +85,7 @@ std::string RandomEditor::PutFunction() {
   return format("def {} {{p = {} | q = {} | return p}}", name, body[0], body[1]);
 }
 
-std::string RandomEditor::Rewire(const Engine& engine) {
+std::string RandomEditor::Rewire(Engine& engine) {
   const std::string to = Node();
   const Result<NodeDescription> described = Attempt([&] { return DescribeNode(engine, to); });
   tf::NodeParts parts;
@@ -141,7 +141,7 @@ std::string RandomEditor::Progress() {
   return OneIn(3) ? text + " force" : text;
 }
 
-std::string RandomEditor::Cut(const Engine& engine) {
+std::string RandomEditor::Cut(Engine& engine) {
   const TopologyView view = TopologyView::Make(engine, {});
   std::vector<std::string> cut = {Node()};
   for (std::size_t i = 0; i < cut.size(); ++i) {
@@ -155,7 +155,7 @@ std::string RandomEditor::Cut(const Engine& engine) {
   return batch;
 }
 
-std::string RandomEditor::NextBatch(const Engine& engine) {
+std::string RandomEditor::NextBatch(Engine& engine) {
   const std::vector<std::string_view> order = GetOrder(engine);
   nodes_.assign(order.begin(), order.end());
   std::ranges::sort(nodes_);

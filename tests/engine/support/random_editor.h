@@ -17,7 +17,7 @@ class RandomEditor {
   RandomEditor(std::uint32_t seed, std::uint32_t names) : random_(seed), names_(names) {}
 
   /// It looks at the engine only to choose names that exist more often than not.
-  std::string NextBatch(const Engine& engine);
+  std::string NextBatch(Engine& engine);
 
   /// True once in `n` times.
   bool OneIn(std::size_t n) { return Below(n) == 0; }
@@ -40,12 +40,12 @@ class RandomEditor {
   std::string PutLoop();
   std::string PutTable();
   std::string PutFunction();
-  std::string Rewire(const Engine& engine);
+  std::string Rewire(Engine& engine);
   std::string Declaration();
   std::string Retraction();
   std::string Progress();
   /// Removes a node and all that lies below it.
-  std::string Cut(const Engine& engine);
+  std::string Cut(Engine& engine);
 
   std::mt19937 random_;
   std::uint32_t names_;

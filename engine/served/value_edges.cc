@@ -1,0 +1,121 @@
+#include "engine/served/value_edges.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "engine/graph/state_writes.h"
+#include "engine/lineage/op_digest.h"
+#include "engine/lineage/precise/state_use.h"
+
+namespace phasor::served {
+namespace {
+
+enum class Toward : std::uint8_t { kReaders, kInputs };
+
+/// The starts, and all that they lead to along the edges that `follows` accepts.
+template <typename Follows>
+VertexSet Flood(const Graph& graph, std::vector<VertexId> stack, Toward toward,
+                const Follows& follows) {
+  VertexSet reached(graph);
+  while (!stack.empty()) {
+    const VertexId node = stack.back();
+    stack.pop_back();
+    if (reached.Has(node)) continue;
+    reached.Add(node);
+    const auto step = [&](const Edge& edge) {
+      if (follows(edge)) stack.push_back(toward == Toward::kReaders ? edge.reader : edge.source);
+    };
+    toward == Toward::kReaders ? graph.ForEachConsumer(node, step)
+                               : void(std::ranges::for_each(graph.Inputs(node), step));
+  }
+  return reached;
+}
+
+bool AnyEdge(const Edge& /*edge*/) { return true; }
+
+bool HandsInputOn(const Graph& graph, VertexId node) {
+  const tf::OpClass op = graph[node].op_class;
+  return (op >= tf::OpClass::kSwitch && op <= tf::OpClass::kIdentity) ||
+         graph.Definition(node).op == "IdentityN";
+}
+
+}  // namespace
+
+ValueEdges::ValueEdges(const Graph& graph) : graph_(graph) {
+  std::vector<VertexId> nodes;
+  std::vector<VertexId> switches;
+  ForEachNode(graph, [&](VertexId node) {
+    nodes.push_back(node);
+    if (graph[node].op_class == tf::OpClass::kSwitch) switches.push_back(node);
+  });
+  may_be_dead_ = Flood(graph, std::move(switches), Toward::kReaders, AnyEdge);
+
+  FindWriters(nodes);
+  std::vector<VertexId> writes = outside_writers_;
+  for (const auto& [resource, writers] : writers_) writes.append_range(writers);
+  below_write_ = Flood(graph, std::move(writes), Toward::kReaders, AnyEdge);
+  above_use_ = Flood(graph, FindUsers(nodes), Toward::kInputs, AnyEdge);
+
+  std::vector<VertexId> targets;
+  for (const VertexId output : graph.All(VertexKind::kOutput)) {
+    for (const Edge& component : graph.Edges(output)) {
+      if (component.port == kControlPort) targets.push_back(component.source);
+    }
+  }
+  awaits_all_ = Flood(graph, std::move(targets), Toward::kInputs,
+                      [&](const Edge& edge) { return graph.Definition(edge.source).op == "NoOp"; });
+}
+
+bool ValueEdges::Counts(const Edge& input) const {
+  return input.kind != EdgeKind::kControl || may_be_dead_.Has(input.source) ||
+         (below_write_.Has(input.source) && above_use_.Has(input.reader)) ||
+         awaits_all_.Has(input.reader);
+}
+
+std::string_view ValueEdges::ResourceOf(VertexId holder) const {
+  const std::string_view shared = SharedName(graph_.Definition(holder));
+  return shared.empty() ? graph_.Name(holder) : shared;
+}
+
+std::string_view ValueEdges::WrittenResource(VertexId holder) const {
+  if (writers_.empty()) return "";
+  const std::string_view resource = ResourceOf(holder);
+  return writers_.contains(resource) ? resource : "";
+}
+
+void ValueEdges::FindWriters(std::span<const VertexId> nodes) {
+  std::vector<VertexId> candidates;
+  for (const VertexId node : nodes) {
+    const StateUse use = UseOfState(graph_.Definition(node), graph_.catalog());
+    if (use.writes_handles) candidates.push_back(node);
+    if (use.writes_outside) outside_writers_.push_back(node);
+    if (use.writes_anything) unknown_writers_.push_back(node);
+  }
+  for (const StateWrite& write : WritesAmong(graph_, candidates)) {
+    writers_[ResourceOf(write.holder)].push_back(write.writer);
+  }
+}
+
+std::vector<VertexId> ValueEdges::FindUsers(std::span<const VertexId> nodes) const {
+  std::vector<VertexId> holders;
+  std::vector<VertexId> users;
+  for (const VertexId node : nodes) {
+    const StateUse use = UseOfState(graph_.Definition(node), graph_.catalog());
+    if (!WrittenResource(node).empty() || (use.makes_handle && !unknown_writers_.empty())) {
+      holders.push_back(node);
+    }
+    if (use.reads_outside && !outside_writers_.empty()) users.push_back(node);
+  }
+  const VertexSet handles =
+      Flood(graph_, std::move(holders), Toward::kReaders, [&](const Edge& to) {
+        return to.kind == EdgeKind::kData && HandsInputOn(graph_, to.reader);
+      });
+  handles.ForEach([&](VertexId handle) {
+    graph_.ForEachConsumer(handle, [&](const Edge& use) {
+      if (use.kind == EdgeKind::kData) users.push_back(use.reader);
+    });
+  });
+  return users;
+}
+
+}  // namespace phasor::served

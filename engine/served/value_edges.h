@@ -1,0 +1,51 @@
+// Which edges of a graph, whose calls have been opened, can affect a value.
+//
+// Every data edge can. A control edge can only if
+//  - its source may be dead, as below a Switch;
+//  - it puts a write before a use of something written; or
+//  - it leads to an output that is a node, such as a training op, which stands for all it awaits.
+// Besides along edges, each write affects all that use the same resource: the next run sees it.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/graph/scan.h"
+
+namespace phasor::served {
+
+/// Valid until the graph is next changed.
+class ValueEdges {
+ public:
+  explicit ValueEdges(const Graph& graph);
+
+  bool Counts(const Edge& input) const;
+
+  /// The name that the node's resource is known by, if anything is handed it and may write it.
+  /// Otherwise empty.
+  std::string_view WrittenResource(VertexId holder) const;
+  /// By the resource's name.
+  const auto& writers() const { return writers_; }
+  /// The nodes that may write files and the like, and those of them that may write any resource.
+  std::span<const VertexId> outside_writers() const { return outside_writers_; }
+  std::span<const VertexId> unknown_writers() const { return unknown_writers_; }
+
+ private:
+  std::string_view ResourceOf(VertexId holder) const;
+  void FindWriters(std::span<const VertexId> nodes);
+  std::vector<VertexId> FindUsers(std::span<const VertexId> nodes) const;
+
+  const Graph& graph_;
+  boost::unordered_flat_map<std::string_view, std::vector<VertexId>> writers_;
+  std::vector<VertexId> outside_writers_;
+  std::vector<VertexId> unknown_writers_;
+  VertexSet may_be_dead_;
+  VertexSet below_write_;
+  VertexSet above_use_;
+  VertexSet awaits_all_;
+};
+
+}  // namespace phasor::served

@@ -1,0 +1,140 @@
+#include "engine/served/value_graph.h"
+
+#include <format>
+
+#include "engine/graph/names.h"
+#include "engine/lineage/precise/state_use.h"
+#include "engine/served/served.h"
+#include "engine/served/value_edges.h"
+#include "engine/tensorflow/make_attr.h"
+#include "engine/tensorflow/node_details.h"
+
+namespace phasor::served {
+namespace {
+
+bool IsTableOp(std::string_view op) { return op.contains("Table"); }
+
+class ValueEditor {
+ public:
+  ValueEditor(const Graph& graph, bool keep_names)
+      : graph_(graph), edges_(graph), keep_names_(keep_names) {}
+
+  Batch Run() && {
+    // The writers now say what a table holds.
+    Retraction initializers;
+    for (const VertexId id : graph_.All(VertexKind::kInitializer)) {
+      initializers.table_initializers.push_back(NameOf(graph_, id));
+    }
+    batch_.Retract(initializers);
+    for (const auto& [resource, writers] : edges_.writers()) {
+      gathered_[resource] = Gather(std::format("{:016x}", Hash64(resource)), writers);
+    }
+    outside_ = Gather("outside", edges_.outside_writers());
+    unknown_ = Gather("any resource", edges_.unknown_writers());
+    ForEachNode(graph_, [&](VertexId node) { Rewrite(node); });
+    return std::move(batch_);
+  }
+
+ private:
+  /// Adds a node that depends on the writers only through a back edge, and gives its name.
+  std::string Gather(std::string_view what, std::span<const VertexId> writers) {
+    if (writers.empty()) return "";
+    std::string name = std::format("writes to {}", what);
+    const auto is_taken = [&](const std::string& wanted) {
+      return graph_.Find(VertexKind::kNode, wanted) != VertexId::kNone;
+    };
+    while (is_taken(name) || is_taken(name + "/next")) name += '_';
+    const std::string next = name + "/next";
+    std::vector<std::string> inputs;
+    inputs.reserve(writers.size());
+    for (const VertexId writer : writers) inputs.push_back(std::format("^{}", graph_.Name(writer)));
+    Put(next, {"NextIteration", ""}, inputs);
+    Put(name, {"Merge", ""}, {next});
+    return name;
+  }
+
+  void Put(std::string_view name, tf::Definition definition,
+           const std::vector<std::string>& inputs) {
+    batch_.Put(name, definition, std::vector<std::string_view>(inputs.begin(), inputs.end()));
+  }
+
+  bool MakesHandle(VertexId node) const {
+    return UseOfState(graph_.Definition(node), graph_.catalog()).makes_handle;
+  }
+
+  std::vector<std::string> WritesSeenBy(VertexId node) const {
+    std::vector<std::string> writes;
+    for (const Edge& input : graph_.DataInputs(node)) {
+      const std::string_view resource = edges_.WrittenResource(input.source);
+      if (!resource.empty()) writes.push_back(gathered_.at(resource));
+      if (!unknown_.empty() && MakesHandle(input.source)) writes.push_back(unknown_);
+    }
+    if (!outside_.empty() && UseOfState(graph_.Definition(node), graph_.catalog()).reads_outside) {
+      writes.push_back(outside_);
+    }
+    return writes;
+  }
+
+  bool LosesName(VertexId node) const {
+    const std::string_view op = graph_.Definition(node).op;
+    return (!keep_names_ || IsTableOp(op)) && op != "Placeholder" && MakesHandle(node) &&
+           (graph_[node].Has(kDigested) || !edges_.WrittenResource(node).empty());
+  }
+
+  void Rewrite(VertexId node) {
+    const std::vector<std::string> writes = WritesSeenBy(node);
+    const bool loses_name = LosesName(node);
+    const auto counts = [&](const Edge& input) { return edges_.Counts(input); };
+    if (writes.empty() && !loses_name && std::ranges::all_of(graph_.Inputs(node), counts)) return;
+    std::vector<std::string> inputs;
+    for (const Edge& input : graph_.Inputs(node)) {
+      if (counts(input)) AppendInput(graph_, input, inputs.emplace_back());
+    }
+    inputs.insert_range(inputs.begin() + std::ssize(graph_.DataInputs(node)), writes);
+    tf::Definition definition = graph_.Definition(node);
+    std::string details;
+    if (loses_name) {
+      definition.details = details = tf::WithAttr(definition, "shared_name", tf::StringAttr("-"));
+    }
+    Put(graph_.Name(node), definition, inputs);
+  }
+
+  const Graph& graph_;
+  const ValueEdges edges_;
+  bool keep_names_;
+  boost::unordered_flat_map<std::string_view, std::string> gathered_;
+  std::string outside_;
+  std::string unknown_;
+  Batch batch_;
+};
+
+}  // namespace
+
+ValueGraphs::ValueGraphs(Engine& engine)
+    : engine_(engine),
+      flattener_(ModelOf(engine), engine.state().context()),
+      contents_(engine.state(), ModelOf(engine), false) {}
+
+std::set<std::string_view> ValueGraphs::ResourceNames() const {
+  const Graph& graph = model().graph();
+  std::set<std::string_view> names;
+  ForEachNode(graph, [&](VertexId node) {
+    const tf::Definition definition = graph.Definition(node);
+    if (IsTableOp(definition.op) || !UseOfState(definition, graph.catalog()).makes_handle) return;
+    const std::string_view shared = SharedName(definition);
+    names.insert(shared.empty() ? graph.Name(node) : shared);
+  });
+  return names;
+}
+
+ServedGraph ValueGraphs::Build(const EntryPoint& entry, bool every_node, bool keep_names) {
+  ServedGraph served;
+  served.Update(flattener_, entry, {.every_node = every_node, .lower = true}, &contents_);
+  // It is refused if a write would make an analyzer need itself. Every edge then stays, which errs
+  // toward a change.
+  std::ignore = served.engine().Apply(ValueEditor(served.graph(), keep_names).Run().bytes());
+  served.engine().SetCancelFlag(engine_.state().meter.cancel);
+  return served;
+}
+
+}  // namespace phasor::served

@@ -79,7 +79,7 @@ def test_status_says_how_a_saved_model_is_called(phasor, tmp_path):
         {"out": "int64[unknown]"},
     ]
     phasor("load", "g", "saved_model.pbtxt", "--signature-key", "other")
-    assert [phasor("status", "g")[key] for key in keys] == ["other", {}, {"out": "?"}]
+    assert [phasor("status", "g")[key] for key in keys] == ["other", {}, {"out": "?[unknown]"}]
     assert "Signatures   other (in force), negate\n" in phasor.run("status", "g").stdout
     phasor.edit("g", {"declare": {"outputs": {"more": ["y:0"]}}})
     assert phasor("status", "g")["signature_key"] == ""

@@ -1,36 +1,18 @@
 #include "engine/questions/weights.h"
 
 #include "engine/base/sorted.h"
-#include "engine/graph/state_writes.h"
+#include "engine/served/readers.h"
 #include "engine/state.h"
 #include "engine/structure/listing.h"
-#include "engine/tensorflow/signature_def.h"
 
 namespace phasor {
-namespace {
-
-std::map<VertexId, std::vector<std::string>> SignaturesAbove(Engine& engine) {
-  const Graph& graph = engine.state().graph;
-  const std::string meta_graph = graph.envelope().meta_graph_rest;
-  std::map<VertexId, std::vector<std::string>> readers;
-  for (const std::string& key : tf::SignatureKeys(meta_graph)) {
-    if (key.starts_with("__")) continue;
-    const auto signature = tf::ChooseSignature(meta_graph, key);
-    std::vector<std::string_view> outputs;
-    for (const NamedTensors& output : signature->outputs) outputs.append_range(output.tensors);
-    for (const VertexId node : NodesRunBy(graph, outputs)) readers[node].push_back(key);
-  }
-  return readers;
-}
-
-}  // namespace
 
 std::vector<WeightRow> GetWeights(Engine& engine) {
   Weights weights = FindWeights(engine.state().graph);
   if (!weights.unread.empty()) {
     Refuse(ErrorKind::kBadFile, "cannot list the weights: {}", weights.unread);
   }
-  auto readers = SignaturesAbove(engine);
+  auto readers = SignaturesByNode(engine);
   const auto readers_of = [&](const std::vector<VertexId>& nodes) {
     std::vector<std::string> keys;
     for (const VertexId node : nodes) keys.append_range(readers[node]);

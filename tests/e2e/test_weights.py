@@ -114,9 +114,11 @@ def test_a_model_without_its_data_still_has_a_graph(phasor, model, file, stand_i
     path.write_text(stand_in) if stand_in else path.unlink()
     assert phasor("status", model)["outputs"] == 4
     assert changed_outputs(phasor, FIXTURES / "weighted", model) == ["@product", "@sum"]
-    kind, message = phasor.refusal("weights", model)
-    assert kind == "bad-file"
-    assert f"'{file}' is {'a Git LFS' if stand_in else 'missing'}" in message
+    for command in ["weights", model], ["diff", FIXTURES / "weighted", model]:
+        kind, message = phasor.refusal(*command)
+        assert kind == "bad-file"
+        assert f"'{file}' is {'a Git LFS' if stand_in else 'missing'}" in message
+    assert phasor("diff", model, model)["changed_outputs"] == []
 
 
 def test_a_checkpoint_that_is_absent_or_of_version_1_has_no_list(phasor, model):

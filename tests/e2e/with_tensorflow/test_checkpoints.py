@@ -171,3 +171,9 @@ def test_a_partitioned_variable_beside_a_meta_graph_is_one_weight(phasor, tmp_pa
     weights = phasor("weights", "model.meta")["weights"]
     assert [weight["name"] for weight in weights] == ["table", "bias"]
     assert_lists_the_checkpoint(weights, tmp_path / "model")
+
+
+def test_a_diff_names_changed_added_and_dropped_weights_but_not_renamed_ones(phasor, tmp_path):
+    whole(tmp_path / "a", {"same": 1.0, "tuned": 2.0, "dropped": 3.0, "old_name": 4.0})
+    whole(tmp_path / "b", {"same": 1.0, "tuned": 5.0, "added": 6.0, "new_name": 4.0})
+    assert phasor("diff", "./a", "./b")["changed_weights"] == ["added", "dropped", "tuned"]

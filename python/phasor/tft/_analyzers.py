@@ -9,13 +9,18 @@ import tensorflow_transform as tft
 from tensorflow_transform import analyzer_nodes, nodes, tf_utils
 
 from phasor.tft import _reach, _spelling
-from phasor.tft._digests import Unknown, UnreadableError
+from phasor.tft._digests import Unknown, UnreadableError, unknown
 from phasor.tft._libraries import Libraries
 
 # These say nothing to a reader. Like every other parameter, they count in the digest.
 _NOT_SHOWN = frozenset({"max_num_values", "num_features", "vocab_ordering_type", "input_dtype"})
 # Results are stored under keys that name no release, and those are this one's.
 _RELEASE = [] if tft.__version__ == "1.21.0" else [tft.__version__]
+# Where the code of tf.Transform's own analyzers is.
+_BUILT_IN = tuple(
+    f"tensorflow_transform.{name}"
+    for name in ("analyzers", "experimental.analyzers", "beam.analyzer_impls", "info_theory")
+)
 
 
 def _steps(result: nodes.ValueNode) -> list[nodes.OperationNode]:
@@ -68,6 +73,10 @@ def _headline(steps: list[Any], parameters: list[dict[str, Any]]) -> str:
 
 
 def _digest(value: list[Any], parameters: list[dict[str, Any]], libraries: Libraries) -> str:
+    try:
+        libraries.check_unpatched(_BUILT_IN)
+    except UnreadableError as error:
+        return unknown(str(error))
     if all(given.get(name) is None for given in parameters for name in ("key_fn", "ptransform")):
         with contextlib.suppress(UnreadableError):
             return _spelling.digest(value + _RELEASE)

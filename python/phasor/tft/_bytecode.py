@@ -131,6 +131,9 @@ def uses(code: types.CodeType) -> Uses:
 
 
 def _path_after(steps: list[dis.Instruction], i: int) -> tuple[str, ...]:
-    following = (steps[j] for j in range(i + 1, len(steps)))
+    # AutoGraph rewrites `np.sum` as `ag__.ld(np).sum`.
+    before = [step.argval for step in steps[max(i - 3, 0) : i] if step.opname != "PUSH_NULL"]
+    is_wrapped = before[-2:] == ["ag__", "ld"] and steps[i + 1].opname == "CALL"
+    following = (steps[j] for j in range(i + 1 + is_wrapped, len(steps)))
     reads = itertools.takewhile(lambda step: step.opname in _READS_ATTRIBUTE, following)
     return tuple(step.argval for step in reads)

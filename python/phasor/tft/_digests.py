@@ -33,6 +33,7 @@ def warn_of_unknown(digests: Mapping[str, str]) -> None:
         more = f" and {len(unread) - 5} more" if len(unread) > 5 else ""
         warnings.warn(
             f"Phasor cannot read what is behind {', '.join(unread[:5])}{more}, so results that "
-            "depend on it are computed again at each trace",
+            "depend on it are computed again at each trace. To have them reused, do that part "
+            "before tracing and pass in its value, or write it in plain Python or NumPy",
             stacklevel=3,
         )

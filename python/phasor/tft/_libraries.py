@@ -8,8 +8,10 @@ import pathlib
 import re
 import sys
 import sysconfig
+from collections.abc import Iterable
 
-from phasor.tft._digests import of_text
+from phasor.tft._digests import UnreadableError, of_text
+from phasor.tft._patches import Patches
 
 PYTHON = "python"
 _STANDARD_FOLDERS = tuple(map(sysconfig.get_path, ("stdlib", "platstdlib")))
@@ -63,6 +65,13 @@ class Libraries:
         self._in_folder: dict[pathlib.Path, list[_Package]] = {}
         self._by_name: dict[str, _Package | None] = {}
         self._owners: dict[str, str | None] = {}
+        self._patches = Patches(self.owner)
+
+    def check_unpatched(self, packages: Iterable[str]) -> None:
+        """Raises UnreadableError if the user has put code of their own into one of these."""
+        installed = (x for x in packages if x in sys.modules and self.owner(x))
+        for name in filter(None, map(self._patches.first_in, installed)):
+            raise UnreadableError(f"may use {name}, which is patched with your own code")
 
     def owner(self, module: object) -> str | None:
         """PYTHON, or the package that installed the module of this name. None for the user's."""

@@ -1,8 +1,9 @@
 """A digest of all that a Python value can reach: state, code, and whatever that code names.
 
-The user's code counts by its bytecode, and installed code by name and version. Nothing is left out
-but what is listed here as ignored. Whatever cannot be read whole makes the digest unknown. Equal
-programs give equal digests in any process, wherever their files are and whatever their hash seed.
+The user's code counts by its bytecode, and the library code that `_purity` lists by name and
+version. Nothing is left out but what is listed here as ignored. Whatever cannot be read whole makes
+the digest unknown. Equal programs give equal digests in any process, wherever their files are and
+whatever their hash seed.
 """
 
 import builtins
@@ -24,7 +25,7 @@ import tensorflow as tf
 from apache_beam.runners.common import DoFnSignature
 from apache_beam.typehints.decorators import IOTypeHints
 
-from phasor.tft import _bytecode, _purity
+from phasor.tft import _bytecode, _purity, _settings
 from phasor.tft._digests import UnreadableError, of_text, unknown
 from phasor.tft._libraries import PYTHON, Libraries
 
@@ -44,11 +45,6 @@ _IGNORED_TYPES = (DoFnSignature, IOTypeHints)
 BEAM_LABELS = frozenset({"_label", "_user_label"})
 # Beam adds these to what it applies. While they are empty, they say nothing.
 _SET_WHEN_APPLIED = ("_resource_hints", "input_batch_converter", "output_batch_converter")
-# Their names say when they read a file. Any other package may read a path that it is given.
-_NO_HIDDEN_READS = (
-    *("apache_beam", "numpy", "tensorflow_transform.analyzer", "tensorflow.python.autograph"),
-    *("tensorflow.python.framework", "tensorflow.python.ops.script_ops"),
-)
 
 _SCALARS = (type(None), bool, float, complex, types.EllipsisType, types.NotImplementedType)
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
@@ -58,6 +54,8 @@ _NATIVE_METHODS = (
     types.WrapperDescriptorType,
 )
 _HEAP_TYPE = 1 << 9
+# Only a text this short can be a word or a type's name that a library acts on.
+_LONGEST_WORD = 32
 # Sorting a set reads its members twice, so sets within sets could take for ever.
 _MOST_SET_MEMBERS = 100_000
 
@@ -98,38 +96,53 @@ class _Walk:
         self._owners: set[str] = set()
         self._attributes: set[str] = set()
         self._texts: set[str] = set()
-        self._may_open_paths = False
-        # Installed classes and modules, of which code may take any attribute.
-        self._holders: list[tuple[object, bool]] = []
+        self._packages: set[str] = set()
+        # Installed modules that are passed around, of which code may take any member.
+        self._modules: list[types.ModuleType] = []
 
     def digest(self, value: object) -> str:
-        text = self._spell(value)
-        self._check_attributes()
-        if self._may_open_paths:
-            for path in filter(_purity.names_a_file, self._texts):
-                raise UnreadableError(f"may have a library read '{path}'")
-        return of_text(f"{text} {self._libraries.releases(self._owners)}")
+        texts = [self._spell(value), *map(self._spell, self._codecs())]
+        texts += map(self._spell, self._members_of_modules())
+        texts += map(self._spell, _settings.values(self._packages))
+        for reason in _purity.outside_reads(self._packages, self._attributes, self._texts):
+            raise UnreadableError(reason)
+        self._libraries.check_unpatched(_purity.may_run(self._packages))
+        return of_text(f"{texts} {self._libraries.releases(self._owners)}")
 
-    def _check_attributes(self) -> None:
-        """No one knows whose attribute `x.now` is, so it is taken to be any holder's."""
-        if {"pipeline", "options"} <= self._attributes:
-            raise UnreadableError("reads the pipeline's options")
-        for name in sorted(self._attributes):
-            for holder, standard in self._holders:
-                may_have = isinstance(holder, types.ModuleType) or hasattr(holder, name)
-                if may_have and not _purity.is_pure_member(name, standard):
-                    raise UnreadableError(f"uses '{name}'")
+    def _codecs(self) -> Iterator[object]:
+        for name, function in _settings.added_codecs():
+            is_plain = type(function) is types.FunctionType
+            owner = is_plain and self._libraries.owner(function.__globals__.get("__name__"))
+            if owner:  # Packages register theirs when imported, and most code never asks for them.
+                self._owners.add(owner)
+            else:
+                yield name, function
+
+    def _members_of_modules(self) -> Iterator[object]:
+        """No one knows whose attribute `x.load` is, so it is taken to be each module's.
+
+        Reading one member may bring more modules and attributes.
+        """
+        done: set[tuple[int, str]] = set()
+        while left := {(i, x) for i in range(len(self._modules)) for x in self._attributes} - done:
+            done |= left
+            for i, name in sorted(left):
+                if hasattr(self._modules[i], name):
+                    yield name, getattr(self._modules[i], name)
 
     def _spell(self, value: Any) -> str:
         kind = type(value)
         if kind is str:
-            self._texts.add(value)
+            if len(value) <= _LONGEST_WORD:
+                self._texts.add(value)
             return repr(value)
         if kind is int:
             return hex(value)
         if kind in _SCALARS:
             return repr(value)
         if kind is bytes:
+            if len(value) <= _LONGEST_WORD:
+                self._texts.add(value.decode("latin-1"))
             return "#" + hashlib.sha256(value).hexdigest()
         # Whether two equal constants are one object depends on the compiler.
         if kind not in (tuple, frozenset, types.CodeType):
@@ -178,13 +191,13 @@ class _Walk:
         owner = self._libraries.owner(module)
         assert owner is not None
         if not _purity.is_pure(module, name, owner == PYTHON):
-            raise UnreadableError(
-                f"uses {module}.{name}".removesuffix(".").replace("builtins.", "")
-            )
+            used = f"{module}.{name}".removesuffix(".").removeprefix("builtins.")
+            raise UnreadableError(f"uses {used}, which may depend on more than its arguments")
         self._owners.add(owner)
-        self._may_open_paths |= owner != PYTHON and not module.startswith(_NO_HIDDEN_READS)
+        package = module.partition(".")[0]
+        self._packages.add(package.lstrip("_") if owner == PYTHON else package)
         # A package that was upgraded after its import still runs as the old version.
-        top = sys.modules.get(module.partition(".")[0])
+        top = sys.modules.get(package)
         version = vars(top).get("__version__") if top and owner != PYTHON else None
         return (f"installed {module} {name} {version if isinstance(version, str) else ''}",)
 
@@ -277,8 +290,8 @@ class _Walk:
 
     def _module(self, module: types.ModuleType) -> Iterable[object]:
         """A module that is passed around, and not only asked for a member."""
-        if (owner := self._libraries.owner(module.__name__)) is not None:
-            self._holders.append((module, owner == PYTHON))
+        if self._libraries.owner(module.__name__) is not None:
+            self._modules.append(module)
             return self._installed(module.__name__, "")
         members = dict(_members(vars(module)))
         del members["__name__"]
@@ -289,7 +302,6 @@ class _Walk:
         owner = self._libraries.owner(cls.__module__)
         is_native = not cls.__flags__ & _HEAP_TYPE
         if owner and (is_native or _is_named(cls, cls.__module__, cls.__qualname__)):
-            self._holders.append((cls, owner == PYTHON))
             return self._installed(cls.__module__, cls.__qualname__)
         if is_native:
             raise UnreadableError(f"uses the compiled class {cls.__qualname__}")

@@ -4,6 +4,7 @@ import importlib
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ import pytest
 import routes
 import tensorflow as tf
 
-from phasor.tft import _reach, _spelling
+from phasor.tft import _purity, _reach, _spelling
 from phasor.tft._digests import Unknown, UnreadableError
 from phasor.tft._libraries import Libraries
 
@@ -115,19 +116,20 @@ def test_installed_packages_count_by_version(packages, monkeypatch):
     monkeypatch.syspath_prepend(site)
     stems = importlib.import_module("generated_stems")
 
-    def now(argument="word"):
-        return _reach.digest(lambda: stems.stem(argument), Libraries())
+    def now():
+        return _reach.digest(lambda: stems.stem("word"), Libraries())
 
+    assert now().reason.startswith("uses generated_stems.stem,")
+    monkeypatch.setattr(_purity, "_INSTALLED_NAMES", re.compile(r"generated_stems\.stem"))
     first = now()
     assert now() == first
     install(site, "generated_base", "1.1")
     second = now()
     install(site, "generated_stems", "1.1", "Requires-Dist: generated-base>=1\n")
     assert len({first, second, now()}) == 3
-    assert "may have a library read" in now(str(info / "RECORD")).reason
     # What was installed from a folder is the user's own, and is read.
     (info / "direct_url.json").write_text(json.dumps({"url": "file:///src", "dir_info": {}}))
-    assert now().reason == "uses getattr"
+    assert now().reason.startswith("uses getattr,")
 
 
 def test_another_process_with_another_hash_seed(packages, child_env):

@@ -39,7 +39,7 @@ _NUMPY = _words(
     ndarray dtype generic number integer signedinteger unsignedinteger inexact floating
     complexfloating character bool bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 longlong
     ulonglong float16 float32 float64 longdouble complex64 complex128 bytes_ str_ object_ void
-    finfo iinfo errstate ufunc vectorize ndenumerate ndindex nditer broadcast
+    finfo iinfo errstate ufunc vectorize frompyfunc ndenumerate ndindex nditer broadcast
 
     array asarray asanyarray ascontiguousarray asfortranarray astype copy copyto zeros ones empty
     full zeros_like ones_like empty_like full_like eye identity arange linspace logspace geomspace
@@ -79,13 +79,16 @@ _NUMPY = _words(
 )
 # By the module that defines each, which is often not the one that users import it from.
 _INSTALLED_NAMES = re.compile(
-    rf"""numpy\.(linalg|fft|strings|char|dtypes|exceptions|polynomial)\..+
+    rf"""numpy\.(linalg|fft|strings|char|dtypes|exceptions|polynomial|ma)\..+
+    | numpy\._ArrayFunctionDispatcher | numpy\._core\.(strings|defchararray)\..+
     | numpy\._?core\.(multiarray|numeric|_multiarray_umath)\.(_reconstruct|scalar|_frombuffer)
     | numpy\._core\._internal\._convert_to_stringdtype_kwargs
-    | numpy\.lib\._index_tricks_impl\.\w+Class | numpy\.lib\.stride_tricks\.sliding_window_view
+    | numpy\.lib\._index_tricks_impl\.(\w+Class|IndexExpression)
+    | numpy\.lib\.stride_tricks\.sliding_window_view
 
     | apache_beam\.(pvalue|coders\.coders|typehints\.(typehints|decorators))\..+
     | apache_beam\.transforms\.(core|ptransform|combiners|cy_combiners|window)\..+
+    | apache_beam\.transforms\.trigger\.DefaultTrigger
     | apache_beam\.transforms\.util\.
         (CoGroupByKey|Distinct|Keys|KvSwap|Regex|Reshuffle|ToString|Values|WithKeys)\b.*
     | apache_beam\.metrics\.(metric\.Metrics\b.*|metricbase\..+)
@@ -96,11 +99,13 @@ _INSTALLED_NAMES = re.compile(
     | tensorflow_transform\.py_func\.pyfunc_helper\..+
 
     | tensorflow\.python\.autograph\.(core|impl|operators|lang)\..+
-    | tensorflow\.python\.eager\.polymorphic_function\.polymorphic_function\.Function
+    | tensorflow\.python\.eager\.polymorphic_function\.polymorphic_function\.[Ff]unction
     | tensorflow\.python\.framework\.(constant_op|dtypes|sparse_tensor)\..+
     | tensorflow\.python\.framework\.tensor(_conversion|_shape|_spec)?\..+
     | tensorflow\.python\.ops\.(gen_)?(array|bitwise|clip|linalg|math|sort|string)_ops(_stack)?\..+
     | tensorflow\.python\.ops\.(gen_)?(nn_ops|nn_impl|special_math_ops)\..+
+    | tensorflow\.python\.ops\.(cond|map_fn|sparse_ops|while_loop)\..+
+    | tensorflow\.python\.util\.(nest\..+|compat\.as_(bytes|str|str_any|text))
     | tensorflow\.python\.ops\.ragged\.ragged_(tensor|(array|factory|math|string)_ops)\..+
     | tensorflow\.python\.ops\.script_ops\.(EagerFunc|_wrap_for_composites|_internal_py_func)\b.*
     """,
@@ -112,8 +117,9 @@ _EXCEPTIONS = re.compile(
     | builtins\.(breakpoint|help|) | \w+\.(open|BZ2File|LZMAFile|file_digest)
     | operator\.(attrgetter|methodcaller) | calendar\.(Locale\w+|main) | statistics\.kde_random
     | typing\.get_type_hints | types\.(FunctionType|CodeType)
-    | numpy\.dtypes\.DateTime64DType | apache_beam\.transforms\.combiners\.Sample.*
-    | tensorflow\..*\.\w*(immutable_const|dropout|fractional|sampled|nce_loss)\w*""",
+    | numpy\.dtypes\.DateTime64DType | numpy\.ma\.mrecords\..*
+    | apache_beam\.transforms\.combiners\.Sample.*
+    | tensorflow\..*\.\w*(immutable_const|dropout|fractional|sampled|nce_loss|tensors_map)\w*""",
     re.VERBOSE | re.IGNORECASE,
 )
 

@@ -74,6 +74,7 @@ ORDINARY = {
         np.strings.isalpha(x)
     ],
     "state": (np.float32(1), np.dtype("S3"), np.eye(2).T[:1], np.vectorize(len), np.finfo("f").eps),
+    "more arrays": lambda x: np.ma.masked_invalid(np.char.split(x)[np.s_[1:]]).mean(),
     "module passed around": lambda x, library=np: library.linalg.norm(library.abs(x)),
     "stop words": lambda word: word in {b"now", b"then"},
     "dates": lambda text: datetime.datetime.strptime(text, "%Y%m%d").date().weekday(),

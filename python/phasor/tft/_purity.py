@@ -88,7 +88,7 @@ _INSTALLED_NAMES = re.compile(
 
     | apache_beam\.(pvalue|coders\.coders|typehints\.(typehints|decorators))\..+
     | apache_beam\.transforms\.(core|ptransform|combiners|cy_combiners|window)\..+
-    | apache_beam\.transforms\.trigger\.DefaultTrigger
+    | apache_beam\.transforms\.trigger\.DefaultTrigger | apache_beam\.utils\.timestamp\.Duration
     | apache_beam\.transforms\.util\.
         (CoGroupByKey|Distinct|Keys|KvSwap|Regex|Reshuffle|ToString|Values|WithKeys)\b.*
     | apache_beam\.metrics\.(metric\.Metrics\b.*|metricbase\..+)

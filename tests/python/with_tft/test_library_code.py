@@ -88,6 +88,7 @@ ORDINARY = {
         *(beam.MapTuple(lambda a, b: a), beam.Create([1]), beam.Reshuffle()),
         beam.CombineGlobally(beam.combiners.TupleCombineFn(min, max)).without_defaults(),
         beam.ptransform_fn(lambda rows: rows | beam.FlatMap(list))(),
+        beam.WindowInto(beam.window.GlobalWindows()),
     ],
     "cache coder": tft.experimental.SimpleJsonPTransformAnalyzerCacheCoder(),
 }

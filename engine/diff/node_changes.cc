@@ -83,9 +83,10 @@ tf::AttrValue CountedValue(const Graph& graph, VertexId node, std::string_view a
   return ignored || !value.Functions().empty() ? tf::AttrValue() : value;
 }
 
-std::string_view DigestOfContents(const Graph& graph, VertexId node) {
-  const VertexId digest = graph.Find(VertexKind::kDigest, Endpoint{node, 0});
-  return digest == VertexId::kNone ? "" : graph.Text(digest);
+/// The digest or the analyzer that the signature has for the node's first output.
+std::string_view TextOfEntry(const Graph& graph, VertexKind kind, VertexId node) {
+  const VertexId entry = graph.Find(kind, Endpoint{node, 0});
+  return entry == VertexId::kNone ? "" : graph.Text(entry);
 }
 
 }  // namespace
@@ -99,6 +100,14 @@ void DescribeChanges(const Graph& old_graph, VertexId old, const Graph& graph, V
   };
   const tf::Definition then = old_graph.Definition(old);
   const tf::Definition now = graph.Definition(node);
+  for (const auto& [kind, what] : {std::pair(VertexKind::kDigest, "contents"),
+                                   std::pair(VertexKind::kReplacement, "analyzer")}) {
+    const std::string_view before = TextOfEntry(old_graph, kind, old);
+    const std::string_view after = TextOfEntry(graph, kind, node);
+    if (before != after) add(what, before, after);
+  }
+  // A replaced node holds a dummy, such as the name of a temporary file.
+  if (graph.Kind(graph.Resolve({node, 0})) == VertexKind::kReplacement) return;
   // Two ops seldom share their attributes.
   if (then.op != now.op) return void(add("op", then.op, now.op));
   std::set<std::string_view> attrs;
@@ -111,9 +120,6 @@ void DescribeChanges(const Graph& old_graph, VertexId old, const Graph& graph, V
     if (before.bytes() == after.bytes()) continue;
     PointAtElement(before, after, add(attr, ValueText(before), ValueText(after)));
   }
-  const std::string_view old_contents = DigestOfContents(old_graph, old);
-  const std::string_view contents = DigestOfContents(graph, node);
-  if (old_contents != contents) add("contents", old_contents, contents);
 }
 
 }  // namespace phasor

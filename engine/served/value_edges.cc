@@ -50,6 +50,16 @@ ValueEdges::ValueEdges(const Graph& graph) : graph_(graph) {
   });
   may_be_dead_ = Flood(graph, std::move(switches), Toward::kReaders, AnyEdge);
 
+  std::vector<VertexId> replaced;
+  for (const VertexId id : graph.All(VertexKind::kReplacement)) {
+    replaced.push_back(graph.Anchor(id).vertex);
+  }
+  // A result is awaited through an Identity, and a function's body starts at a NoOp.
+  analyzer_results_ = Flood(graph, std::move(replaced), Toward::kReaders, [&](const Edge& edge) {
+    return edge.kind == EdgeKind::kData ? HandsInputOn(graph, edge.reader)
+                                        : graph.Definition(edge.reader).op == "NoOp";
+  });
+
   FindWriters(nodes);
   std::vector<VertexId> writes = outside_writers_;
   for (const auto& [resource, writers] : writers_) writes.append_range(writers);
@@ -68,6 +78,7 @@ ValueEdges::ValueEdges(const Graph& graph) : graph_(graph) {
 
 bool ValueEdges::Counts(const Edge& input) const {
   return input.kind != EdgeKind::kControl || may_be_dead_.Has(input.source) ||
+         analyzer_results_.Has(input.source) ||
          (below_write_.Has(input.source) && above_use_.Has(input.reader)) ||
          awaits_all_.Has(input.reader);
 }

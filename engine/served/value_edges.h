@@ -2,6 +2,7 @@
 //
 // Every data edge can. A control edge can only if
 //  - its source may be dead, as below a Switch;
+//  - it comes from an analyzer's result, which is how tf.Transform says what fills a table;
 //  - it puts a write before a use of something written; or
 //  - it leads to an output that is a node, such as a training op, which stands for all it awaits.
 // Besides along edges, each write affects all that use the same resource: the next run sees it.
@@ -43,6 +44,7 @@ class ValueEdges {
   std::vector<VertexId> outside_writers_;
   std::vector<VertexId> unknown_writers_;
   VertexSet may_be_dead_;
+  VertexSet analyzer_results_;
   VertexSet below_write_;
   VertexSet above_use_;
   VertexSet awaits_all_;

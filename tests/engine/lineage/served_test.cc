@@ -275,6 +275,24 @@ TEST_CASE("a diff of served graphs follows values, and not the edges that only o
   }
 }
 
+TEST_CASE("an analyzer counts for the lookup that awaits its result, and for no other output") {
+  const auto trace = [](std::string_view analyzer) {
+    return Scenario(std::format(
+        "{}; file = Const; replacement file:0 a:0 as {}; path = Identity(file);"
+        "look = LookupTableFindV2(v, a, ^path); all = NoOp(^look); id = Identity(look, ^all);"
+        "y = Identity(b, ^all); output id id:0; output y y:0",
+        kFedGraph, analyzer));
+  };
+  Scenario before = trace("top5");
+  Scenario after = trace("top6");
+  const ModelDiff diff = DiffModels(before.engine, after.engine);
+  CHECK(ChangedOutputs(diff) == "@id");
+  CHECK(Spaced(diff.kept_outputs) == "@y");
+  CHECK(diff.phases == std::array<std::uint32_t, 2>{1, 1});
+  REQUIRE(diff.changes.size() == 1);
+  CHECK(diff.changes.front().before + " " + diff.changes.front().after == "top5 top6");
+}
+
 TEST_CASE("a diff of served graphs keeps an output only if a slow evaluation agrees") {
   int changed = 0;
   int narrowed = 0;

@@ -54,9 +54,11 @@ interface Structure {
       refusal :Refusal, revision :UInt64, changed :Bool, nodesBefore :UInt32, nodesAfter :UInt32,
       removedCount :UInt32, addedCount :UInt32, rewiredCount :UInt32, protectedCount :UInt32,
       removed :Common.Names, added :Common.Names, protected :List(Protection) $keyed,
-      retracted :List(Text), removedFunctionCount :UInt32, removedFunctions :Common.Names);
+      retracted :List(Text), removedFunctionCount :UInt32, removedFunctions :Common.Names,
+      serving :ServingNeeds, frozen :FrozenGraph);
   # One revision, or none if nothing changes. `retracted` has the signature entries that were cut
-  # off, such as "output 'y'". A retry may simplify further.
+  # off, such as "output 'y'". A retry may simplify further. `serving` is there if the result has
+  # only what its signatures need, and `frozen` if `freeze` was given.
 }
 
 enum OrderKind {
@@ -155,10 +157,10 @@ struct RewriteOptions {
   # Run left to right. Empty: the safe passes, until nothing more changes.
 
   keep @1 :List(Text);
-  # Targets. Empty: the signature's outputs.
+  # Targets, each with an optional `NAME=` in front. Empty: the signature's outputs.
 
   cut @2 :List(Text);
-  # Tensors that become inputs.
+  # Tensors that become inputs, written likewise.
 
   assume @3 :List(Assumption);
 
@@ -179,9 +181,58 @@ struct RewriteOptions {
   # In a graph with no signature of its own and no `keep`, spare each Identity that its author named.
   # The safe passes always do.
 
+  serving @9 :Bool;
+  # Leave of a SavedModel only what its signatures need. With no passes, `keep`, `cut`, `assume` and
+  # `dropSignatures` imply it.
+
+  freeze @10 :Bool;
+  # Change nothing, and answer with the signature in force as a GraphDef without variables.
+
+  assetFolder @11 :Text;
+  # For `freeze`: the folder where the frozen graph is to look for the model's assets.
+
   struct Assumption {
     tensor @0 :Text;
     value @1 :Bool;
+  }
+}
+
+struct ServingNeeds {
+  # Which of a SavedModel's other files it still needs.
+
+  checkpointKeys @0 :List(Text);
+  # The entries that its saver restores, sorted.
+
+  wholeCheckpoint @1 :Bool;
+  # The saver may read any entry, so there are no `checkpointKeys`.
+
+  allAssets @2 :Bool;
+  # It may open files in assets/ besides those that an export lists.
+}
+
+struct FrozenGraph {
+  file @0 :Common.Bytes;
+  # A binary GraphDef. The daemon never has the weights, so the client writes in the `values`.
+
+  values @1 :List(Value);
+
+  inputs @2 :List(Text);
+  outputs @3 :List(Text);
+  initializers @4 :List(Text);
+  # Names of nodes. Run the initializers once, before the outputs.
+
+  assets @5 :List(Text);
+  # The paths of the files that it reads.
+
+  struct Value {
+    node @0 :Text;
+    # A Const that lacks its `value`.
+
+    key @1 :Text;
+    # In the checkpoint.
+
+    slice @2 :Text;
+    # As RestoreV2 takes it. Empty for the whole entry.
   }
 }
 

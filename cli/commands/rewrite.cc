@@ -17,6 +17,7 @@ client::RewriteRequest RewriteRequestOf(const Context& context) {
           .cut = context.FlagTargets("cut"),
           .assume = {assumed.begin(), assumed.end()},
           .drop_signatures = {dropped.begin(), dropped.end()},
+          .serving = args.Has("serving"),
           .protect = !args.Has("no-protect"),
           .dry_run = args.Has("dry-run"),
           .full = args.Has("full")};
@@ -40,6 +41,13 @@ Text Summary(const RewriteAnswer& report, const Console& out) {
          (counts.empty() ? Text() : "; " + out.Join(counts));
 }
 
+void PrintTable(const Text& title, const std::vector<Row>& rows, Console& out) {
+  if (rows.empty()) return;
+  out.Line();
+  out.Line(title);
+  out.Table({}, rows, "  ");
+}
+
 /// The names are for a dry run, or --full. What left the signature is always worth knowing.
 void PrintDetails(const Context& context, const RewriteAnswer& report, Console& out) {
   if (context.args().Has("dry-run") || context.args().Has("full")) {
@@ -50,20 +58,58 @@ void PrintDetails(const Context& context, const RewriteAnswer& report, Console& 
     for (const auto entry : report.getProtected()) {
       rows.push_back({ViewOf(entry.getNode()), Dim(ViewOf(entry.getReason()))});
     }
-    if (!rows.empty()) {
-      out.Line();
-      out.Line(Bold("Protected"));
-      out.Table({}, rows, "  ");
-    }
+    PrintTable(Bold("Protected"), rows, out);
   }
   PrintSection(Yellow("Taken out of the signature"), Strings(report.getRetracted()), out);
 }
 
-Exit ShowDryRun(Context& context, const RewriteAnswer& report) {
-  return context.Show(report, [&](Console& out) {
-    out.Line(Bold(context.args().operands[0]) + ": " + Summary(report, out) + Dim(" (dry run)"));
-    PrintDetails(context, report, out);
-  });
+std::uint64_t NumberAt(const json::value& object, std::string_view key) {
+  return object.at(key).to_number<std::uint64_t>();
+}
+
+std::vector<std::string> TextsOf(const json::value& list) {
+  std::vector<std::string> texts;
+  for (const json::value& text : list.as_array()) texts.emplace_back(text.as_string());
+  return texts;
+}
+
+Text SizeChange(const json::value& sizes) {
+  return ByteSize(NumberAt(sizes, "bytes_before")) + " -> " +
+         Green(ByteSize(NumberAt(sizes, "bytes_after")));
+}
+
+/// A model that is one file, before and after, has no parts to list.
+void PrintSizes(const json::value& written, Console& out) {
+  std::vector<Row> parts;
+  for (const auto& [name, sizes] : written.at("parts").as_object()) {
+    if (NumberAt(sizes, "bytes_before") + NumberAt(sizes, "bytes_after") == 0) continue;
+    parts.push_back({name, SizeChange(sizes)});
+  }
+  if (parts.size() > 1) PrintTable(Bold("Sizes"), parts, out);
+
+  std::vector<Row> rows;
+  if (const json::value* groups = written.as_object().if_contains("held_by")) {
+    for (const json::value& group : groups->as_array()) {
+      const std::vector<std::string> keys = TextsOf(group.at("signatures"));
+      rows.push_back(
+          {ByteSize(NumberAt(group, "bytes")), Count(NumberAt(group, "weights"), "weight"),
+           keys.empty() ? Dim("no signature; --serving leaves these out") : out.Join(keys)});
+    }
+    PrintTable(Bold("Weights, by the signatures that read them"), rows, out);
+  } else if (const json::value* largest = written.as_object().if_contains("largest_weights")) {
+    for (const json::value& weight : largest->as_array()) {
+      rows.push_back({ByteSize(NumberAt(weight, "bytes")), weight.at("name").as_string()});
+    }
+    PrintTable(Bold("Largest weights"), rows, out);
+  }
+}
+
+void PrintEnds(const json::object& written, Console& out) {
+  if (!written.contains("inputs")) return;
+  PrintSection(Bold("Inputs"), TextsOf(written.at("inputs")), out);
+  PrintSection(Bold("Outputs"), TextsOf(written.at("outputs")), out);
+  PrintSection(Bold("Initializers, to run once before"), TextsOf(written.at("initializers")), out);
+  PrintSection(Yellow("Files that it reads"), TextsOf(written.at("assets")), out);
 }
 
 Exit Rewrite(Context& context) {
@@ -77,9 +123,9 @@ Exit Rewrite(Context& context) {
   }
   const auto options = client::RewriteParams(RewriteRequestOf(context));
   const auto report = typed::Ask(context.Graph(), &StructureCall::rewriteRequest, options);
-  if (dry_run) return ShowDryRun(context, report);
   return context.Show(report, [&](Console& out) {
-    out.Line(Bold(name) + ": " + Summary(report, out) + AtRevision(report.getRevision()));
+    out.Line(Bold(name) + ": " + Summary(report, out) +
+             (dry_run ? Dim(" (dry run)") : AtRevision(report.getRevision())));
     PrintDetails(context, report, out);
   });
 }
@@ -90,28 +136,37 @@ Exit Simplify(Context& context) {
                                            .out = args.Value("output"),
                                            .load = context.LoadOptions(),
                                            .rewrite = RewriteRequestOf(context),
-                                           .force = args.Has("force")};
+                                           .force = args.Has("force"),
+                                           .freeze = args.Has("freeze")};
   if (!request.rewrite.dry_run && (request.out.empty() || request.out == "-")) {
     context.RefuseUsage("name the file or folder to write with -o");
   }
   context.NoteUnreadSignature(request.in);
   const auto result = client::Simplify(context.Client(), request, context.ShowProgress());
   const RewriteAnswer& report = result.report;
-  if (request.rewrite.dry_run) return ShowDryRun(context, report);
   return context.Show(context.wants_json() ? result.ToJson() : json::object(), [&](Console& out) {
-    out.Line(Bold(request.in) + ": " + Summary(report, out));
-    PrintWritten(result.written, {}, out);
+    const bool dry_run = request.rewrite.dry_run;
+    out.Line(Bold(request.in) + ": " + Summary(report, out) +
+             (dry_run ? Dim(" (dry run)") : Text()));
+    if (!dry_run) {
+      const json::value written = result.written;
+      PrintWritten(result.written, "; in all, " + SizeChange(written), out);
+      PrintSizes(written, out);
+    }
+    PrintEnds(result.written, out);
     PrintDetails(context, report, out);
   });
 }
 
-/// All but the first two are also the flags of `rewrite`.
+/// All but the first three are also the flags of `rewrite`.
 constexpr Flag kSimplifyFlags[] = {
     {.name = "output", .value = "OUT", .help = "Write this file or folder", .letter = 'o'},
     {"force", "", "Replace the folder OUT even if it holds another model"},
-    {"keep", "T", "Keep this target; prune then keeps it instead of the outputs", true},
-    {"cut", "TENSOR", "Make this tensor an input", true},
-    {"assume", "TENSOR=BOOL", "Fix a condition as true or false, for branches", true},
+    {"freeze", "", "Write one GraphDef, with the variables as constants"},
+    {"serving", "", "Keep only what a SavedModel's signatures need"},
+    {"keep", "[NAME=]T", "Keep this output, node or layer instead of the outputs", true},
+    {"cut", "[NAME=]TENSOR", "Make this tensor or layer an input", true},
+    {"assume", "TENSOR=BOOL", "Fix a condition as true or false", true},
     {"drop-signature", "NAME", "Drop a SavedModel's signature, or its saver, init-op or assets",
      true},
     {"dry-run", "", "Show what would go and what is protected, and change nothing"},
@@ -132,25 +187,24 @@ constexpr Command kRewriteRows[] = {
         .examples = "phasor rewrite model prune identity --dry-run\n"
                     "phasor rewrite model prune --keep logits --cut embedding:0\n"
                     "phasor rewrite model branches dead --assume is_training=false",
-        .flags = std::span(kSimplifyFlags).subspan(2),
+        .flags = std::span(kSimplifyFlags).subspan(3),
         .paths = Paths::kAsGraph,
         .run = Rewrite,
     },
     {
         .name = "simplify",
         .operands = "IN [PASS...]",
-        .summary = "Simplify a model, from file to file",
+        .summary = "Shrink, cut or freeze a model, from file to file",
         .details =
             "Runs the safe passes of `phasor rewrite`, or those named. The result comes out as it "
-            "went "
-            "in: a SavedModel as a folder with its variables and assets, and a bundle with its "
-            "signature. An OUT that ends like a graph file, such as .pb, gets that file alone. OUT "
-            "appears whole or not at all, and IN is never changed. For --assume to reach into the "
-            "functions of a TensorFlow 2 model, name the passes `inline branches inline branches "
-            "prune`.",
-        .examples =
-            "phasor simplify ./saved_model -o ./smaller\n"
-            "phasor simplify frozen.pb -o serving.pb --keep logits --assume is_training=false",
+            "went in: a SavedModel as a folder with its variables and assets, and a bundle with "
+            "its signature. An OUT that ends like a graph file, such as .pb, gets that file alone. "
+            "OUT appears whole or not at all, and IN is never changed. --keep, --cut, --assume and "
+            "--drop-signature imply --serving, and reach inside functions with no passes named, "
+            "as `inline branches inline branches prune` does by hand.",
+        .examples = "phasor simplify ./saved_model --serving -o ./smaller\n"
+                    "phasor simplify ./saved_model --keep embedding=pool -o ./encoder\n"
+                    "phasor simplify ./saved_model --freeze --assume @training=false -o frozen.pb",
         .flags = kSimplifyFlags,
         .paths = Paths::kAsOperand,
         .run = Simplify,

@@ -156,10 +156,8 @@ class TopLevelCleaner {
  public:
   explicit TopLevelCleaner(Job& job)
       : job_(job), draft_(job.draft), enclosures_(FindEnclosures(draft_)), readers_(draft_) {
-    follows_write_ = Downstream(draft_, draft_.Select([&](VertexId node) {
-      return draft_.TraitsOf(node).effect == Effect::kWrites &&
-             !draft_.library().WritesOnlyWith(draft_.Definition(node), LeavesStateAlone);
-    }));
+    follows_write_ = Downstream(
+        draft_, draft_.Select([&](VertexId node) { return ChangesState(draft_, node); }));
   }
 
   void Run() {

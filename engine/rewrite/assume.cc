@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/graph/names.h"
 #include "engine/rewrite/constants.h"
 #include "engine/rewrite/passes.h"
+#include "engine/tensorflow/constant.h"
 
 namespace phasor::rewrite {
 namespace {
@@ -12,8 +12,12 @@ namespace {
 /// A cond switches on both its predicate and a copy of it, and either may be named.
 Endpoint OriginalOf(Job& job, Endpoint tensor) {
   Draft& draft = job.draft;
+  // The arguments of an inlined call also wait for its start.
+  const auto only_copies = [&](VertexId node) {
+    return (draft.IsAdded(node) ? draft.DataInputs(node) : draft.Inputs(node)).size() == 1;
+  };
   while (draft.Definition(tensor.vertex).op == "Identity" && !job.claims.IsFed(tensor.vertex) &&
-         draft.Inputs(tensor.vertex).size() == 1) {
+         only_copies(tensor.vertex)) {
     const Endpoint input = draft.Inputs(tensor.vertex).front().endpoint();
     if (input.port == kControlPort || draft.IsRef(input)) break;
     tensor = input;
@@ -36,7 +40,9 @@ void CheckAssumable(Job& job, Endpoint tensor, std::string_view typed) {
     Refuse(ErrorKind::kUsage, "cannot assume '{}': it is a variable; name the tensor that reads it",
            typed);
   }
-  if (job.overridden.contains(tensor) || draft.IsAdded(tensor.vertex)) {
+  if (std::ranges::any_of(job.cuts, [&](const Job::Cut& cut) {
+        return cut.tensor == tensor || cut.placeholder == tensor.vertex;
+      })) {
     Refuse(ErrorKind::kUsage, "'{}' is both cut and assumed; choose one", typed);
   }
 }
@@ -58,21 +64,22 @@ void RefuseLoopConditions(Job& job, const std::map<std::string, Endpoint>& assum
 
 }  // namespace
 
-void FixAssumptions(Job& job) {
-  if (job.options.assume.empty()) return;
+void FixAssumptions(Job& job, std::span<const AssumedTensor> assumptions) {
+  if (assumptions.empty()) return;
   Draft& draft = job.draft;
   std::map<std::string, Endpoint> assumed;
   boost::unordered_flat_map<Endpoint, bool, EndpointHash> values;
-  for (const auto& [typed, value] : job.options.assume) {
-    for (const Endpoint named : FindTarget(draft.graph(), typed)) {
-      const Endpoint tensor = OriginalOf(job, {named.vertex, std::max(named.port, 0)});
-      CheckAssumable(job, tensor, typed);
-      if (values.emplace(tensor, value).first->second != value) {
-        Refuse(ErrorKind::kUsage, "'{}' is assumed to be both true and false; choose one",
-               draft.Name(tensor));
-      }
-      assumed.emplace(draft.Name(tensor), tensor);
+  for (const auto& [named, typed, value] : assumptions) {
+    const Endpoint tensor = OriginalOf(job, {named.vertex, std::max(named.port, 0)});
+    CheckAssumable(job, tensor, typed);
+    const auto earlier = job.overridden.contains(tensor)
+                             ? tf::ConstantBool(draft.Definition(tensor.vertex))
+                             : std::nullopt;
+    if (values.emplace(tensor, earlier.value_or(value)).first->second != value) {
+      Refuse(ErrorKind::kUsage, "'{}' is assumed to be both true and false; choose one",
+             draft.Name(tensor));
     }
+    assumed.emplace(draft.Name(tensor), tensor);
   }
   RefuseLoopConditions(job, assumed);
 

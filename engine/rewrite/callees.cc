@@ -1,24 +1,12 @@
 #include "engine/rewrite/callees.h"
-#include "engine/rewrite/walk.h"
 
 #include <algorithm>
 
+#include "engine/graph/calls.h"
+#include "engine/rewrite/walk.h"
+
 namespace phasor::rewrite {
 namespace {
-
-bool IsPartitionedCall(std::string_view op) {
-  return op == "PartitionedCall" || op == "StatefulPartitionedCall";
-}
-
-std::optional<tf::FunctionRef> CalledBy(const Library& library, tf::Definition node) {
-  if (IsPartitionedCall(node.op)) {
-    std::vector<tf::FunctionRef> named = node.Find("f").value_or(tf::AttrValue()).Functions();
-    return named.size() == 1 ? std::optional(std::move(named.front())) : std::nullopt;
-  }
-  const bool is_function =
-      tf::FindBuiltinOp(node.op) == nullptr && library.Find(node.op) != VertexId::kNone;
-  return is_function ? std::optional<tf::FunctionRef>({node.op, node.Attrs()}) : std::nullopt;
-}
 
 /// The attribute by which a function or a call asks to stay one unit, or nothing.
 std::string_view FindUnitMarker(const std::vector<tf::Attr>& attrs) {
@@ -30,6 +18,15 @@ std::string_view FindUnitMarker(const std::vector<tf::Attr>& attrs) {
     }
   }
   return {};
+}
+
+/// Only the XLA compiler can run its own ops, or a replicated computation.
+bool NeedsXla(Library& library, tf::Definition call) {
+  return std::ranges::any_of(library.CalledBy({&call, 1}), [](const tf::Function* function) {
+    return std::ranges::any_of(function->nodes, [](const tf::BodyNode& node) {
+      return node.definition.op.starts_with("Xla") || node.definition.Find("_tpu_replicate");
+    });
+  });
 }
 
 /// Such a node finds its resource by its own name, which inlining changes.
@@ -46,8 +43,8 @@ void GraphSize::Add(GraphSize more) {
   bytes = std::min(bytes + more.bytes, kVast);
 }
 
-Callees::Callees(Draft& draft, bool protect)
-    : draft_(draft), library_(draft.library()), protect_(protect) {
+Callees::Callees(Draft& draft, bool protect, bool inlines_marked)
+    : draft_(draft), library_(draft.library()), protect_(protect), inlines_marked_(inlines_marked) {
   MeasureLibrary();
 }
 
@@ -66,7 +63,7 @@ void Callees::MeasureLibrary() {
     tally.bulk = {parsed.nodes.size() + parsed.signature.inputs.size(),
                   library_.Text(function).size()};
     for (const tf::BodyNode& node : parsed.nodes) {
-      const auto called = CalledBy(library_, node.definition);
+      const auto called = CalledBy(graph, node.definition);
       const VertexId callee = called ? library_.Find(called->name) : VertexId::kNone;
       if (callee == VertexId::kNone) continue;
       tallies[callee].callers.push_back(function);
@@ -86,7 +83,7 @@ void Callees::MeasureLibrary() {
 
 const Callee* Callees::Of(VertexId node) {
   const tf::Definition definition = draft_.Definition(node);
-  const auto function = CalledBy(library_, definition);
+  const auto function = CalledBy(draft_.graph(), definition);
   if (!function) return nullptr;
   const auto [entry, added] = by_definition_.try_emplace(draft_.DefinitionNumber(node));
   if (added) entry->second = Prepare(definition, *function);
@@ -102,7 +99,8 @@ Callee Callees::Prepare(tf::Definition call, const tf::FunctionRef& function) {
   if (!bulks_.contains(id)) return blocked("is recursive, or calls one that is");
   for (const auto& attrs : {library_.Parsed(id).attrs, function.attrs, call.Attrs()}) {
     const std::string_view marker = FindUnitMarker(attrs);
-    if (!marker.empty() && protect_) return blocked(std::format("is marked {}", marker));
+    if (marker.empty() || !protect_ || (inlines_marked_ && !NeedsXla(library_, call))) continue;
+    return blocked(std::format("is marked {}", marker));
   }
   auto body = tf::Instantiate(library_.Text(id), function.attrs,
                               [&](std::string_view op) { return library_.FactsOf(op); });

@@ -34,7 +34,8 @@ struct Callee {
 
 class Callees {
  public:
-  Callees(Draft& draft, bool protect);
+  /// With `inlines_marked`, a function that asks to stay whole does so only if it needs XLA.
+  Callees(Draft& draft, bool protect, bool inlines_marked);
 
   /// Null if the node is not a call. Valid as long as this object.
   const Callee* Of(VertexId node);
@@ -47,6 +48,7 @@ class Callees {
   Draft& draft_;
   Library& library_;
   bool protect_;
+  bool inlines_marked_;
   /// Has no entry for a function that leads to recursion.
   std::map<VertexId, GraphSize> bulks_;
   std::map<std::uint32_t, Callee> by_definition_;

@@ -60,11 +60,12 @@ Reason ReasonFor(const tf::Mention& mention) {
 
 std::string Reason::Text() const { return std::format(std::dynamic_format(format), subject); }
 
-Claims::Claims(const Graph& graph, const RewriteOptions& options)
+Claims::Claims(const Graph& graph, const RewriteOptions& options, const Mode& mode)
     : graph_(graph),
       options_(options),
+      mode_(mode),
       envelope_(graph.envelope()),
-      named_(graph.capacity()),
+      own_signature_(FindOwnSignature(graph, envelope_.meta_graph_rest)),
       fed_(graph.capacity()) {
   std::vector<std::string> droppable = tf::SignatureKeys(envelope_.meta_graph_rest);
   if (envelope_.container != tf::Container::kGraphDef) {
@@ -76,27 +77,22 @@ Claims::Claims(const Graph& graph, const RewriteOptions& options)
            droppable.empty() ? "the graph came from a file without any"
                              : std::format("give one of: {}", Join(droppable, ", ")));
   }
-  const bool changes_model = !options.keep.empty() || !options.cut.empty() ||
-                             !options.assume.empty() || !options.drop_signatures.empty();
-  if (std::string& meta_graph = envelope_.meta_graph_rest;
-      changes_model && tf::HasObjectGraph(meta_graph) && tf::HasServingSignature(meta_graph)) {
-    meta_graph = tf::WithoutObjectGraph(meta_graph);
-    envelope_.saved_nodes = 0;
-  }
-  for (const std::string& target : options.keep) {
-    for (const Endpoint tensor : FindTarget(graph, target)) {
-      claims_.push_back({tensor, {"--keep names it"}, Strength::kTarget});
-    }
-  }
-  FindOwnSignature();
+  TrimEnvelope();
   ClaimSignature();
   tf::FilterMentions(envelope_.meta_graph_rest, [&](const tf::Mention& mention) {
     ClaimMention(mention);
     return true;
   });
   ClaimNamedIdentities();
+  AddFirst(std::exchange(claims_, {}));
+}
+
+void Claims::AddFirst(std::span<const Claim> claims) {
+  if (claims.empty()) return;
+  claims_.insert_range(claims_.begin(), claims);
   std::ranges::stable_sort(claims_, {}, NodeOfClaim);
-  for (const Claim& claim : claims_) named_[Index(claim.tensor.vertex)] = true;
+  named_.resize(std::max(named_.size(), Index(claims_.back().tensor.vertex) + 1));
+  for (const Claim& claim : claims) named_[Index(claim.tensor.vertex)] = true;
 }
 
 std::span<const Claim> Claims::On(VertexId node) const {
@@ -132,18 +128,28 @@ std::vector<Endpoint> Claims::Resolve(const tf::Mention& mention) const {
   return tensors;
 }
 
-void Claims::FindOwnSignature() {
-  const auto is_output = [&](const NamedTensors& entry) {
-    const VertexId output = graph_.Find(VertexKind::kOutput, entry.name);
-    return output != VertexId::kNone && NamesOf(graph_, graph_.Edges(output)) == entry.tensors;
-  };
-  for (const std::string& key : tf::SignatureKeys(envelope_.meta_graph_rest)) {
-    if (key.empty() || (!own_signature_.empty() && key != "serving_default")) continue;
-    const auto signature = tf::ChooseSignature(envelope_.meta_graph_rest, key);
-    if (signature && signature->outputs.size() == graph_.Count(VertexKind::kOutput) &&
-        std::ranges::all_of(signature->outputs, is_output)) {
-      own_signature_ = key;
-    }
+void Claims::TrimEnvelope() {
+  std::string& meta_graph = envelope_.meta_graph_rest;
+  const bool changes_model =
+      mode_.serving || Reshapes(options_) || !options_.drop_signatures.empty();
+  if (changes_model && tf::HasObjectGraph(meta_graph) && tf::HasServingSignature(meta_graph)) {
+    meta_graph = tf::WithoutObjectGraph(meta_graph);
+    envelope_.saved_nodes = 0;
+    given_up_.emplace_back("the object graph: Python attributes other than signatures");
+  }
+  if (!mode_.serving) return;
+  for (const std::string& tags : tf::DropWhatOnlyTrains(envelope_)) {
+    given_up_.push_back(std::format("the meta graph tagged '{}'", tags));
+  }
+  for (const std::string& key : mode_.equal_signatures) {
+    meta_graph = tf::WithoutSignature(meta_graph, key);
+  }
+  for (const std::string& key : tf::SignatureKeys(meta_graph)) {
+    // A plain model's loader would offer a train op as a signature.
+    const bool goes = key.starts_with("__") ? key != tf::kInitOpSignature : mode_.freezes;
+    if (!goes || key == own_signature_) continue;
+    meta_graph = tf::WithoutSignature(meta_graph, key);
+    given_up_.push_back(std::format("the file's signature '{}'", key));
   }
 }
 
@@ -202,7 +208,7 @@ void Claims::ClaimNamedIdentities() {
   const bool wanted = options_.passes.empty() || options_.keep_named_identities;
   const bool ends_are_known = !options_.keep.empty() || graph_.settings().signature_pinned != 0 ||
                               tf::HasServingSignature(envelope_.meta_graph_rest);
-  if (!wanted || !options_.protect || ends_are_known) return;
+  if (!wanted || !options_.protect || ends_are_known || mode_.freezes) return;
   for (const VertexId node : graph_.All(VertexKind::kNode)) {
     if (graph_[node].op_class != tf::OpClass::kIdentity || !IsAuthorsName(graph_.Name(node))) {
       continue;
@@ -221,7 +227,12 @@ void Claims::ClaimMention(const tf::Mention& mention) {
   const bool reshapes = !options_.keep.empty() || !options_.cut.empty();
   Strength strength = Strength::kRunsAlone;
   if (mention.role >= Role::kVariable) {
-    strength = reshapes || !options_.drop_signatures.empty() ? Strength::kNamed : Strength::kKept;
+    const bool may_go = reshapes || mode_.serving || !options_.drop_signatures.empty();
+    strength = may_go ? Strength::kNamed : Strength::kKept;
+  } else if (mode_.serving && (mention.role == Role::kAsset ||
+                               (mention.role == Role::kSaver && !mention.owner.empty()))) {
+    // Of the savers, loaders run only the one that no collection holds.
+    strength = Strength::kNamed;
   } else if (mention.role <= Role::kOutput && mention.owner == own_signature_ && reshapes) {
     strength = Strength::kNamed;
   } else if (mention.role == Role::kInput) {
@@ -229,7 +240,11 @@ void Claims::ClaimMention(const tf::Mention& mention) {
   }
   const std::vector<Endpoint> tensors = Resolve(mention);
   for (const Endpoint tensor : tensors) {
-    claims_.push_back({tensor, ReasonFor(mention), strength, mention.role == Role::kInput});
+    claims_.push_back({.tensor = tensor,
+                       .reason = ReasonFor(mention),
+                       .strength = strength,
+                       .is_input = mention.role == Role::kInput,
+                       .role = mention.role});
     if (mention.role == Role::kInput || mention.role == Role::kAsset) {
       fed_[Index(tensor.vertex)] = true;
     }

@@ -2,11 +2,13 @@
 // A rewrite must keep these references working.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "engine/rewrite/draft.h"
+#include "engine/rewrite/mode.h"
 #include "engine/rewrite/rewrite.h"
 #include "engine/tensorflow/mentions.h"
 
@@ -41,6 +43,8 @@ struct Claim {
   bool is_input = false;
   /// It is an output only because nothing reads it, in a graph with no signature of its own.
   bool is_guess = false;
+  /// What it is to the file, if that makes the claim.
+  std::optional<tf::Mention::Role> role;
 };
 
 /// If `node` stays, so must `needed`, although no edge says so.
@@ -52,14 +56,15 @@ struct Tie {
 
 class Claims {
  public:
-  /// Throws a Refusal for a target or a signature that does not exist.
-  Claims(const Graph& graph, const RewriteOptions& options);
+  /// Throws a Refusal for a signature that does not exist. Has no claims for `--keep` yet.
+  Claims(const Graph& graph, const RewriteOptions& options, const Mode& mode);
   Claims(const Claims&) = delete;
   Claims& operator=(const Claims&) = delete;
 
   /// Sorted by node. For each node, the user's claims come first.
   const std::vector<Claim>& all() const { return claims_; }
   std::span<const Claim> On(VertexId node) const;
+  void AddFirst(std::span<const Claim> claims);
   template <typename Test>
   void Erase(const Test& test) {
     std::erase_if(claims_, test);
@@ -76,6 +81,8 @@ class Claims {
 
   /// The graph's envelope, without its object graph if the rewrite changes what the model computes.
   const tf::Envelope& envelope() const { return envelope_; }
+  /// What envelope() lacks of the file, in words.
+  const std::vector<std::string>& given_up() const { return given_up_; }
   /// The key of the file's signature that the graph's own mirrors, or empty.
   const std::string& own_signature() const { return own_signature_; }
   /// True if the user has asked to drop the signature, saver, init op or assets that hold
@@ -85,7 +92,7 @@ class Claims {
   std::vector<Endpoint> Resolve(const tf::Mention& mention) const;
 
  private:
-  void FindOwnSignature();
+  void TrimEnvelope();
   void ClaimSignature();
   void ClaimNamedIdentities();
   void ClaimMention(const tf::Mention& mention);
@@ -93,7 +100,9 @@ class Claims {
 
   const Graph& graph_;
   const RewriteOptions& options_;
+  const Mode& mode_;
   tf::Envelope envelope_;
+  std::vector<std::string> given_up_;
   std::string own_signature_;
   std::vector<Claim> claims_;
   std::vector<Tie> ties_;

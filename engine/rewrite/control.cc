@@ -47,14 +47,8 @@ class ControlJudge {
  private:
   void Classify(VertexId node) {
     const Traits traits = draft_.TraitsOf(node);
-    const tf::Definition definition = draft_.Definition(node);
-    const bool writes = traits.effect == Effect::kWrites;
-    if (writes || traits.IsControlFlow() || definition.op == "EnsureShape") {
-      follows_effect_.AddOnce(node);
-    }
-    if (writes && !draft_.library().WritesOnlyWith(definition, LeavesStateAlone)) {
-      precedes_write_.AddOnce(node);
-    }
+    if (MattersByRunning(draft_, node)) follows_effect_.AddOnce(node);
+    if (ChangesState(draft_, node)) precedes_write_.AddOnce(node);
     // Making a handle reads nothing, but any reader of a ref sees the variable's value.
     if (traits.effect == Effect::kReads &&
         (traits.has_ref_output || traits.facts->FindAttr("shared_name") == nullptr)) {

@@ -1,7 +1,6 @@
 // `--cut`: an inner tensor becomes an input.
 #include <algorithm>
 
-#include "engine/graph/names.h"
 #include "engine/rewrite/flow.h"
 #include "engine/rewrite/nodes.h"
 #include "engine/rewrite/passes.h"
@@ -11,21 +10,24 @@ namespace phasor::rewrite {
 namespace {
 
 /// An unknown op does not tell its result's type, but a reader's description may.
-std::optional<tf::DataType> TypeAsRead(Draft& draft, Endpoint tensor) {
-  std::optional<tf::DataType> type;
-  draft.graph().ForEachConsumer(tensor.vertex, [&](const Edge& edge) {
-    const tf::OpFacts* facts = draft.TraitsOf(edge.reader).facts;
-    if (type || facts == nullptr || edge.port != tensor.port) return;
+std::optional<tf::DataType> TypeAsRead(Draft& draft, const Readers& readers, Endpoint tensor) {
+  for (const auto [reader, port] : readers.Of(tensor.vertex)) {
+    const tf::OpFacts* facts = draft.TraitsOf(reader).facts;
+    if (facts == nullptr || port != tensor.port) continue;
     tf::OpFacts inputs_as_outputs = *facts;
     inputs_as_outputs.outputs = facts->inputs;
-    type = inputs_as_outputs.OutputType(draft.Definition(edge.reader), draft.graph().SlotOf(edge));
-  });
-  return type;
+    const std::span<const Edge> inputs = draft.Inputs(reader);
+    const auto slot = std::ranges::find(inputs, tensor, &Edge::endpoint) - inputs.begin();
+    const auto type =
+        inputs_as_outputs.OutputType(draft.Definition(reader), static_cast<std::int32_t>(slot));
+    if (type) return type;
+  }
+  return std::nullopt;
 }
 
-NewNode PlaceholderFor(Draft& draft, Endpoint tensor) {
+NewNode PlaceholderFor(Draft& draft, const Readers& readers, Endpoint tensor) {
   std::optional<tf::DataType> type = draft.TypeOf(tensor);
-  if (!type) type = TypeAsRead(draft, tensor);
+  if (!type) type = TypeAsRead(draft, readers, tensor);
   if (!type) {
     Refuse(ErrorKind::kUsage,
            "cannot cut at '{}': neither its {} nor a reader tells its type; cut at another tensor",
@@ -40,10 +42,9 @@ NewNode PlaceholderFor(Draft& draft, Endpoint tensor) {
 }
 
 /// True if the node's other outputs are neither read nor named, so that it can become the input.
-bool CanTakeItsPlace(Job& job, Endpoint tensor) {
+bool CanTakeItsPlace(Job& job, const Readers& readers, Endpoint tensor) {
   bool others = tensor.port != 0;
-  job.draft.graph().ForEachConsumer(tensor.vertex,
-                                    [&](const Edge& edge) { others |= edge.port > 0; });
+  for (const Readers::Use use : readers.Of(tensor.vertex)) others |= use.port > 0;
   for (const Claim& claim : job.claims.On(tensor.vertex)) others |= claim.tensor.port > 0;
   return !others;
 }
@@ -96,32 +97,32 @@ void RefuseIfMisread(Draft& draft, const Job::Cut& cut) {
 
 }  // namespace
 
-void MakeCuts(Job& job) {
-  if (job.options.cut.empty()) return;
+void MakeCuts(Job& job, std::span<const Job::Entry> cuts) {
+  if (cuts.empty()) return;
   Draft& draft = job.draft;
   const std::vector<Enclosure> enclosures = FindEnclosures(draft);
+  const Readers readers(draft);
   // All are judged before any is made, since a cut hides what is upstream of it.
+  const std::size_t first = job.cuts.size();
   std::vector<NewNode> placeholders;
-  for (const std::string& target : job.options.cut) {
-    for (Endpoint tensor : FindTarget(draft.graph(), target)) {
-      tensor.port = std::max(tensor.port, 0);
-      if (!job.overridden.insert(tensor).second) continue;
-      const Enclosure enclosure = enclosures[Index(tensor.vertex)];
-      if (enclosure == Enclosure::kLoop && job.options.protect) {
-        Refuse(ErrorKind::kBadControlFlow,
-               "cannot cut at '{}': it is inside a loop; cut before an Enter or after an Exit",
-               draft.Name(tensor));
-      }
-      placeholders.push_back(PlaceholderFor(draft, tensor));
-      job.cuts.push_back(
-          {tensor, tensor.vertex, draft.IsRef(tensor), enclosure == Enclosure::kBranch});
+  for (const Job::Entry& entry : cuts) {
+    const Endpoint tensor = {entry.tensor.vertex, std::max(entry.tensor.port, 0)};
+    if (!job.overridden.insert(tensor).second) continue;
+    const Enclosure enclosure = enclosures[Index(tensor.vertex)];
+    if (enclosure == Enclosure::kLoop && job.options.protect) {
+      Refuse(ErrorKind::kBadControlFlow,
+             "cannot cut at '{}': it is inside a loop; cut before an Enter or after an Exit",
+             draft.Name(tensor));
     }
+    placeholders.push_back(PlaceholderFor(draft, readers, tensor));
+    job.cuts.push_back(
+        {tensor, tensor.vertex, draft.IsRef(tensor), enclosure == Enclosure::kBranch, entry});
   }
   TensorMap moved;
-  for (std::size_t i = 0; i < job.cuts.size(); ++i) {
-    Job::Cut& cut = job.cuts[i];
+  for (std::size_t i = 0; i < placeholders.size(); ++i) {
+    Job::Cut& cut = job.cuts[first + i];
     const VertexId node = cut.tensor.vertex;
-    if (!CanTakeItsPlace(job, cut.tensor)) {
+    if (!CanTakeItsPlace(job, readers, cut.tensor)) {
       const std::string name = std::format("{}_{}", draft.Name(node), cut.tensor.port);
       cut.placeholder = draft.Add(name, placeholders[i]);
       moved[cut.tensor] = {cut.placeholder, 0};

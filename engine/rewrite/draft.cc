@@ -96,7 +96,14 @@ std::optional<std::int32_t> Draft::OutputCount(VertexId node) {
 }
 
 std::optional<std::vector<std::int64_t>> Draft::ShapeOf(Endpoint tensor) const {
-  return tf::StatedShape(Definition(tensor.vertex), tensor.port, producer_);
+  while (true) {
+    auto shape = tf::StatedShape(Definition(tensor.vertex), tensor.port, producer_);
+    // The Identities that passes add state no shape of their own.
+    const bool is_copy = IsAdded(tensor.vertex) && Definition(tensor.vertex).op == "Identity" &&
+                         !DataInputs(tensor.vertex).empty();
+    if (shape || !is_copy) return shape;
+    tensor = Inputs(tensor.vertex).front().endpoint();
+  }
 }
 
 std::string_view Draft::Store(std::string_view text) {
@@ -108,7 +115,7 @@ std::string_view Draft::Store(std::string_view text) {
 VertexId Draft::Add(std::string_view name, tf::Definition definition,
                     std::span<const Endpoint> inputs) {
   std::string unique(name);
-  for (int number = 1; FindEver(unique) != VertexId::kNone; ++number) {
+  for (int number = 1; IsTaken(unique); ++number) {
     unique = std::format("{}_{}", name, number);
   }
   if (unique.size() > kMaxNameBytes) {

@@ -90,6 +90,8 @@ class Draft {
 
   /// Returns kNone if there is no such node, or it was removed.
   VertexId Find(std::string_view name) const;
+  /// True if a node has the name, or had it.
+  bool IsTaken(std::string_view name) const { return FindEver(name) != VertexId::kNone; }
   std::string_view Name(VertexId id) const {
     return IsAdded(id) ? names_[Index(id) - graph_.capacity()] : graph_.Name(id);
   }

@@ -81,7 +81,7 @@ void WriteBound(Engine& engine, const ByteSink& sink) {
     constants.push_back({graph.Anchor(id), ConstantFor(draft, graph.Anchor(id), values[id])});
   }
   const RewriteOptions no_options;
-  WriteConstants(draft, constants, Claims(graph, no_options));
+  WriteConstants(draft, constants, Claims(graph, no_options, Mode()));
 
   GraphDefWriter file(sink);
   for (const VertexId node : draft.Select([](VertexId) { return true; })) {

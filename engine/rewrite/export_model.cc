@@ -178,7 +178,7 @@ ExportedModel ExportSavedModel(Engine& engine, std::string graph_def, bool bound
         envelope.saved_nodes != 0 && envelope.saved_nodes != rewrite::DigestNodes(job.draft);
     if (edited || (bound && graph.Count(VertexKind::kReplacement) != 0)) {
       meta_graph = tf::WithoutObjectGraph(meta_graph);
-      rewrite::CheckRunsWithoutObjectGraph(job.draft, meta_graph);
+      rewrite::RefuseAnonymousTables(job.draft);
     }
   }
 

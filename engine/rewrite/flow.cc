@@ -59,6 +59,26 @@ std::vector<std::uint32_t> CountReaders(const Draft& draft) {
   return readers;
 }
 
+bool ChangesState(Draft& draft, VertexId node) {
+  return draft.TraitsOf(node).effect == Effect::kWrites &&
+         !draft.library().WritesOnlyWith(draft.Definition(node), LeavesStateAlone);
+}
+
+bool MattersByRunning(Draft& draft, VertexId node) {
+  const Traits traits = draft.TraitsOf(node);
+  return traits.IsControlFlow() || traits.effect == Effect::kWrites ||
+         (traits.facts != nullptr && traits.facts->name == "EnsureShape");
+}
+
+std::vector<bool> Upstream(const Draft& draft, std::span<const VertexId> starts) {
+  Walk<VertexId> walk(draft.capacity());
+  for (const VertexId node : starts) {
+    if (draft.Has(node)) walk.AddOnce(node);
+  }
+  WalkUpstream(draft, walk, [](VertexId) {});
+  return walk.TakeReached();
+}
+
 std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> starts) {
   Walk<VertexId> walk(draft.capacity());
   if (starts.empty()) return walk.TakeReached();
@@ -71,13 +91,11 @@ std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> start
 }
 
 std::vector<bool> FindMeaningfulControlSources(Draft& draft) {
-  return Downstream(draft, draft.Select([&](VertexId node) {
-    const Traits traits = draft.TraitsOf(node);
-    return traits.IsControlFlow() || traits.effect == Effect::kWrites;
-  }));
+  return Downstream(draft,
+                    draft.Select([&](VertexId node) { return MattersByRunning(draft, node); }));
 }
 
-std::vector<Enclosure> FindEnclosures(Draft& draft) {
+std::vector<VertexId> SortTopologically(Draft& draft) {
   const auto goes_back = [&](VertexId source, VertexId reader) {
     return draft.TraitsOf(source).op_class == tf::OpClass::kNextIteration &&
            draft.TraitsOf(reader).op_class == tf::OpClass::kMerge;
@@ -90,17 +108,25 @@ std::vector<Enclosure> FindEnclosures(Draft& draft) {
     if (waiting[Index(node)] == 0) ready.Add(node);
   });
   const Readers readers(draft);
-  std::vector<Depth> depths(draft.capacity());
-  std::vector<Enclosure> enclosures(draft.capacity());
+  std::vector<VertexId> order;
   ready.Run([&](VertexId node) {
-    const Depth depth = depths[Index(node)] = DepthOf(draft, node, depths);
-    if (depth.branches > 0) enclosures[Index(node)] = Enclosure::kBranch;
-    if (depth.loops > 0) enclosures[Index(node)] = Enclosure::kLoop;
+    order.push_back(node);
     for (const Readers::Use use : readers.Of(node)) {
       if (goes_back(node, use.reader)) continue;
       if (--waiting[Index(use.reader)] == 0) ready.Add(use.reader);
     }
   });
+  return order;
+}
+
+std::vector<Enclosure> FindEnclosures(Draft& draft) {
+  std::vector<Depth> depths(draft.capacity());
+  std::vector<Enclosure> enclosures(draft.capacity());
+  for (const VertexId node : SortTopologically(draft)) {
+    const Depth depth = depths[Index(node)] = DepthOf(draft, node, depths);
+    if (depth.branches > 0) enclosures[Index(node)] = Enclosure::kBranch;
+    if (depth.loops > 0) enclosures[Index(node)] = Enclosure::kLoop;
+  }
   return enclosures;
 }
 

@@ -43,6 +43,17 @@ void WalkUpstream(const Draft& draft, Walk<VertexId>& walk, const Visit& visit) 
   });
 }
 
+/// True for a node whose side effects another node could observe.
+bool ChangesState(Draft& draft, VertexId node);
+/// True for a node that does more than give a value: it writes, checks, or steers control flow.
+bool MattersByRunning(Draft& draft, VertexId node);
+
+/// By node: true for `starts` and for whatever they depend on.
+std::vector<bool> Upstream(const Draft& draft, std::span<const VertexId> starts);
+
+/// Each node after its inputs, but for those that close a loop.
+std::vector<VertexId> SortTopologically(Draft& draft);
+
 /// By node: true for `starts` and for whatever depends on them.
 std::vector<bool> Downstream(const Draft& draft, std::span<const VertexId> starts);
 

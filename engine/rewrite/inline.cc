@@ -31,19 +31,42 @@ std::string_view FrameOf(tf::Definition enter) {
 
 class Inliner {
  public:
-  explicit Inliner(Job& job) : job_(job), draft_(job.draft), callees_(draft_, job.options.protect) {
+  /// With `wanted`, which is by node, it works as OpenCalls() does.
+  Inliner(Job& job, std::optional<std::vector<bool>> wanted)
+      : job_(job),
+        draft_(job.draft),
+        wanted_(std::move(wanted)),
+        keeps_names_(wanted_ &&
+                     !std::ranges::contains(job.options.passes, std::string_view("inline"))),
+        callees_(draft_, job.options.protect, wanted_ && job.inlines_marked) {
+    for (const auto& [path, node] : job.inlined) paths_[node] = path;
     draft_.ForEachNode([&](VertexId node) {
       if (draft_.TraitsOf(node).op_class != tf::OpClass::kEnter) return;
       frames_.emplace(FrameOf(draft_.Definition(node)));
     });
   }
 
+  void Run() {
+    for (int depth = 0;; ++depth) {
+      const std::vector<VertexId> calls = FindCalls();
+      if (calls.empty()) return;
+      if (depth == kDeepestNesting) {
+        Refuse(ErrorKind::kTooLarge,
+               "the calls under '{:.200}' nest more than {} deep; mark a function _noinline",
+               draft_.Name(calls.front()), kDeepestNesting);
+      }
+      Inline(calls);
+    }
+  }
+
+ private:
   /// The calls that can be inlined now. Inlining them brings out the next level.
   std::vector<VertexId> FindCalls() {
     const std::size_t first = std::exchange(judged_, draft_.capacity());
     GraphSize expected = added_;
     return draft_.Select([&](VertexId node) {
-      const Callee* callee = Index(node) >= first ? callees_.Of(node) : nullptr;
+      const bool is_wanted = !wanted_ || Index(node) >= wanted_->size() || (*wanted_)[Index(node)];
+      const Callee* callee = Index(node) >= first && is_wanted ? callees_.Of(node) : nullptr;
       if (callee == nullptr) return false;
       if (const Reason reason = ReasonToStay(node, *callee); reason.format != nullptr) {
         job_.Protect(node, reason);
@@ -63,14 +86,13 @@ class Inliner {
       added_.Add(callee.own);
       added_.Add({.bytes = callee.own.nodes * draft_.Name(call).size()});
       CheckInlinedSize(added_, draft_.Name(call));
-      const bool gated = matters[Index(call)] || callee.writes ||
+      const bool gated = matters[Index(call)] || (callee.writes && !wanted_) ||
                          draft_.Inputs(call).size() != draft_.DataInputs(call).size();
       InlineOne(call, callee, gated, moved);
     }
     draft_.Rewire(moved);
   }
 
- private:
   Reason ReasonToStay(VertexId call, const Callee& callee) {
     if (!callee.obstacle.empty()) return {"{}", draft_.Store(callee.obstacle)};
     if (callee.body.arguments.size() != draft_.DataInputs(call).size()) {
@@ -78,7 +100,8 @@ class Inliner {
     }
     if (draft_.IsAdded(call)) return {};
     const Vertex& vertex = draft_.graph()[call];
-    if (vertex.Has(kInitializes)) return {"it is a table initializer"};
+    if (vertex.Has(kInitializes) && !job_.inlines_initializers)
+      return {"it is a table initializer"};
     if (vertex.Has(kFilled)) return {"it stands for a table"};
     return {};
   }
@@ -89,6 +112,7 @@ class Inliner {
     const std::string prefix = std::string(draft_.Name(call)) + '/';
     const std::string_view device = draft_.Definition(call).Device();
     std::vector<VertexId> ids = AddBody(body, prefix, device);
+    if (wanted_) RecordPaths(call, body, ids);
     std::vector<Endpoint> gate;
     AddArguments(call, body, gated ? &gate : nullptr, ids);
     const auto place = [&](const std::vector<tf::Instance::Source>& sources) {
@@ -104,16 +128,46 @@ class Inliner {
 
     std::vector<Endpoint> results = place(body.results);
     // Readers may skip the call's node unless it makes them wait, or can be fed.
-    if (!gated && callee.must_run.empty() && !job_.claims.IsFed(call)) {
+    if (!wanted_ && !gated && callee.must_run.empty() && !job_.claims.IsFed(call)) {
       for (std::int32_t port = 0; port < std::ssize(results); ++port) {
         if (!draft_.IsRef(results[port])) moved[{call, port}] = results[port];
       }
     }
     for (const Endpoint node : place(callee.must_run)) results.push_back(node);
     results.insert(results.end(), gate.begin(), gate.end());
+    if (wanted_ && body.results.size() > 1) results = SplitResults(call, body, results, moved);
     draft_.Redefine(
         call, InheritPlacement(draft_.Definition(call), PassThrough(body.result_types, device)));
     draft_.SetInputs(call, results);
+  }
+
+  void RecordPaths(VertexId call, const tf::Instance& body, const std::vector<VertexId>& ids) {
+    const auto known = paths_.find(call);
+    const std::string_view outer = known != paths_.end() ? known->second : draft_.Name(call);
+    for (std::size_t i = 0; i < body.nodes.size(); ++i) {
+      const std::string path = std::format("{}/{}", outer, body.nodes[i].name);
+      paths_[ids[i]] = job_.inlined.emplace(path, ids[i]).first->first;
+    }
+  }
+
+  /// Gives each result an Identity, so that a reader of one does not need the values of the others.
+  /// `inputs` are the results, and then what else the call waits for.
+  std::vector<Endpoint> SplitResults(VertexId call, const tf::Instance& body,
+                                     const std::vector<Endpoint>& inputs, TensorMap& moved) {
+    const std::string_view name = draft_.Name(call);
+    std::vector<Endpoint> awaited;
+    awaited.reserve(inputs.size());
+    for (const Endpoint input : inputs) awaited.push_back(ControlOn(draft_, input));
+    const Endpoint done = ControlOf(draft_.Add(std::format("{}/done", name), NoOp(""), awaited));
+    std::vector<Endpoint> results;
+    for (std::int32_t port = 0; port < std::ssize(body.results); ++port) {
+      const VertexId result =
+          draft_.Add(std::format("{}/result_{}", name, port), Identity(body.result_types[port], ""),
+                     {{inputs[port], done}});
+      job_.call_results[{call, port}] = results.emplace_back(result, 0);
+      if (!job_.claims.IsFed(call)) moved[{call, port}] = results.back();
+    }
+    return results;
   }
 
   std::vector<VertexId> AddBody(const tf::Instance& body, const std::string& prefix,
@@ -131,7 +185,10 @@ class Inliner {
         if (renamed.empty()) renamed = NewFrame(prefix + std::string(frame));
         placed.details = tf::WithAttr(placed, "frame_name", tf::StringAttr(renamed));
       }
-      ids.push_back(draft_.Add(prefix + std::string(node.name), placed));
+      // A graph's names, unlike a body's, may not start with an underscore.
+      const bool keeps_name =
+          keeps_names_ && !node.name.starts_with('_') && !draft_.IsTaken(node.name);
+      ids.push_back(draft_.Add((keeps_name ? "" : prefix) + std::string(node.name), placed));
     }
     return ids;
   }
@@ -189,7 +246,11 @@ class Inliner {
 
   Job& job_;
   Draft& draft_;
+  std::optional<std::vector<bool>> wanted_;
+  bool keeps_names_;
   Callees callees_;
+  /// The reverse of Job::inlined.
+  std::map<VertexId, std::string_view> paths_;
   std::set<std::string> frames_;
   GraphSize added_;
   /// Nodes below this have been looked at.
@@ -198,18 +259,11 @@ class Inliner {
 
 }  // namespace
 
-void InlineCalls(Job& job) {
-  Inliner inliner(job);
-  for (int depth = 0;; ++depth) {
-    const std::vector<VertexId> calls = inliner.FindCalls();
-    if (calls.empty()) return;
-    if (depth == kDeepestNesting) {
-      Refuse(ErrorKind::kTooLarge,
-             "the calls under '{:.200}' nest more than {} deep; mark a function _noinline",
-             job.draft.Name(calls.front()), kDeepestNesting);
-    }
-    inliner.Inline(calls);
-  }
+void InlineCalls(Job& job) { Inliner(job, std::nullopt).Run(); }
+
+void OpenCalls(Job& job, std::span<const VertexId> roots) {
+  if (roots.empty() || job.draft.graph().Count(VertexKind::kFunction) == 0) return;
+  Inliner(job, Upstream(job.draft, roots)).Run();
 }
 
 }  // namespace phasor::rewrite

@@ -74,11 +74,14 @@ std::uint64_t DigestNodes(Draft& draft) {
   return sum;
 }
 
-void CheckRunsWithoutObjectGraph(Draft& draft, std::string_view meta_graph) {
+void RequireSignature(std::string_view meta_graph) {
   if (!tf::HasServingSignature(meta_graph)) {
     Refuse(ErrorKind::kUsage,
            "no signature would be left, so no loader could run the model; keep one of them");
   }
+}
+
+void RefuseAnonymousTables(Draft& draft) {
   draft.ForEachNode([&](VertexId node) {
     const std::string_view op = draft.Definition(node).op;
     if (!op.starts_with("Anonymous") || !op.contains("Table")) return;

@@ -4,9 +4,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
+#include "engine/memo/analysis.h"
 #include "engine/rewrite/claims.h"
 #include "engine/rewrite/draft.h"
 #include "engine/rewrite/rewrite.h"
@@ -14,23 +17,47 @@
 namespace phasor::rewrite {
 
 struct Job {
-  Job(const Graph& graph, const RewriteOptions& asked)
-      : options(asked), draft(graph), claims(graph, asked) {}
+  Job(const Graph& graph, const RewriteOptions& asked, Mode implied = {})
+      : options(asked), mode(std::move(implied)), draft(graph), claims(graph, asked, mode) {}
 
   /// Records that a pass has left the node alone. The report gives the first reason for each node.
   void Protect(VertexId node, Reason reason) { protections.emplace_back(node, reason); }
   bool IsGone(Endpoint tensor) const { return !draft.Has(tensor.vertex) || dead.contains(tensor); }
 
   const RewriteOptions& options;
+  const Mode mode;
   Draft draft;
   Claims claims;
   std::vector<std::pair<VertexId, Reason>> protections;
+
+  /// A tensor that is to be an input or an output.
+  struct Entry {
+    Endpoint tensor;
+    /// Empty: its node's name.
+    std::string key;
+    /// The user chose the key, so it may not be changed.
+    bool is_exact = false;
+  };
+  /// What `--keep` names.
+  std::vector<Entry> kept;
+  /// The inputs and outputs that are to go by another key.
+  std::set<std::pair<VertexKind, std::string>> renamed;
+
+  /// Each node that OpenCalls() has added, by the names of the calls around it and its own.
+  std::map<std::string, VertexId> inlined;
+  /// For each result of a call with several that OpenCalls() has inlined: the node that hands it
+  /// on.
+  TensorMap call_results;
+  /// Whether OpenCalls() takes functions that ask to stay whole, and table initializers.
+  bool inlines_marked = mode.freezes;
+  bool inlines_initializers = false;
 
   struct Cut {
     Endpoint tensor;
     VertexId placeholder;
     bool was_ref;
     bool in_branch;
+    Entry entry;
   };
   std::vector<Cut> cuts;
   /// Tensors that a cut or an assumption has overridden, and that so lose their signature roles.
@@ -52,19 +79,46 @@ void RemoveControlFrom(Job& job, const NodeTest& is_source);
 /// so on upward.
 void RemoveOrphans(Job& job);
 
-/// Turns each `--cut` tensor into a Placeholder.
-void MakeCuts(Job& job);
+void RemoveControl(Job& job);
+void ClearDevices(Job& job);
+void RunSafePasses(Job& job, const Meter& meter);
+
+/// Inlines the calls that `roots` need. Unlike the pass `inline`, it leaves no result waiting for
+/// more than its own value and the call's side effects, and nodes keep their names where they can.
+void OpenCalls(Job& job, std::span<const VertexId> roots);
+
+/// Claims what `--keep` names, and makes the cuts and the assumptions.
+void ApplyTargets(Engine& engine, Job& job);
+/// The nodes that `prune` is to keep for their own sake.
+std::vector<VertexId> TargetNodes(const Job& job);
+/// Frees the targets from the parts of inlined calls that cannot affect them.
+void NarrowToTargets(Job& job);
+/// The same, and has the saver and the init op serve only what the signatures need. Returns the
+/// keys that the saver then restores, or nothing if they cannot be known.
+std::optional<std::vector<std::string>> NarrowToSignatures(Job& job);
+/// True if the path of an asset reaches an op that could use it to find other files.
+bool MayReadUnlistedAssets(Job& job);
+
+/// Turns each tensor into a Placeholder.
+void MakeCuts(Job& job, std::span<const Job::Entry> cuts);
 /// Refuses cuts with which the remaining graph could not run.
 void CheckCuts(Job& job);
-/// Turns each `--assume` tensor into a Const.
-void FixAssumptions(Job& job);
+
+struct AssumedTensor {
+  Endpoint tensor;
+  std::string_view typed;
+  bool value;
+};
+/// Turns each tensor into a Const.
+void FixAssumptions(Job& job, std::span<const AssumedTensor> assumptions);
 
 /// Refuses to drop a saver, an init op or assets that what remains needs.
 void CheckDrops(Job& job);
 /// The sum that tf::Envelope::saved_nodes is compared with.
 std::uint64_t DigestNodes(Draft& draft);
-/// Refuses a model that is unusable without its object graph, which `meta_graph` already lacks.
-void CheckRunsWithoutObjectGraph(Draft& draft, std::string_view meta_graph);
+/// These two refuse a model that is unusable without its object graph.
+void RequireSignature(std::string_view meta_graph);
+void RefuseAnonymousTables(Draft& draft);
 
 /// What variables, tables and other resources need besides their inputs: their initializers.
 std::vector<Tie> FindInitializerTies(Job& job);
@@ -78,5 +132,8 @@ std::vector<VertexId> FindUnusedFunctions(Job& job);
 void EditSignatures(Job& job, Rewrite& rewrite);
 /// The difference between the draft and its graph.
 Rewrite Conclude(Job& job);
+
+/// PlanRewrite(), in a mode of the caller's.
+Rewrite Plan(Engine& engine, const RewriteOptions& options, Mode mode);
 
 }  // namespace phasor::rewrite

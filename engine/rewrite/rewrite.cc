@@ -10,7 +10,7 @@ namespace rewrite {
 
 void FoldBranches(Job& job), Prune(Job& job), RemoveConverters(Job& job),
     RemoveIdentities(Job& job), RemoveDead(Job& job), InlineCalls(Job& job),
-    RemoveAsserts(Job& job), ClearDevices(Job& job), RemoveControl(Job& job);
+    RemoveAsserts(Job& job);
 
 namespace {
 
@@ -40,21 +40,25 @@ const Pass& PassNamed(std::string_view name) {
   return *pass;
 }
 
-void CheckFlags(const RewriteOptions& options) {
-  const auto runs = [&](std::string_view pass) {
-    return options.passes.empty() || std::ranges::contains(options.passes, pass);
-  };
-  if (!options.cut.empty() && !runs("prune")) {
-    Refuse(ErrorKind::kUsage, "--cut belongs to the pass `prune`; add that pass");
-  }
-  if (!options.assume.empty() && !runs("branches")) {
-    Refuse(ErrorKind::kUsage, "--assume belongs to the pass `branches`; add that pass");
+/// A round seldom leaves work for more than one other, but a graph could be built to.
+constexpr int kMostRounds = 16;
+
+/// A settled If or Case becomes a call, and its body may hold further choices.
+void OpenChosenBranches(Job& job, const Meter& meter) {
+  const std::vector<std::string>& passes = job.options.passes;
+  const bool folds = passes.empty() || !job.options.assume.empty();
+  for (int round = 0; round < kMostRounds; ++round) {
+    meter.Poll();
+    OpenCalls(job, TargetNodes(job));
+    const std::uint64_t version = job.draft.version();
+    if (folds) FoldBranches(job);
+    if (job.draft.version() == version) return;
   }
 }
 
+}  // namespace
+
 void RunSafePasses(Job& job, const Meter& meter) {
-  // A round seldom leaves work for more than one other, but a graph could be built to.
-  constexpr int kMostRounds = 16;
   for (int round = 0; round < kMostRounds; ++round) {
     meter.Poll();
     const std::uint64_t version = job.draft.version();
@@ -67,23 +71,39 @@ void RunSafePasses(Job& job, const Meter& meter) {
   }
 }
 
-}  // namespace
+Rewrite Plan(Engine& engine, const RewriteOptions& options, Mode mode) {
+  const EngineState& state = engine.state();
+  Job job(state.graph, options, std::move(mode));
+  ApplyTargets(engine, job);
+  if (job.mode.opens_calls) OpenChosenBranches(job, state.meter);
+  for (const std::string& pass : options.passes) {
+    state.meter.Poll();
+    PassNamed(pass).run(job);
+  }
+  std::optional<ServingNeeds> needs;
+  if (job.mode.serving) {
+    needs = {.checkpoint_keys = NarrowToSignatures(job)};
+  } else if (job.mode.opens_calls) {
+    NarrowToTargets(job);
+  }
+  if (options.passes.empty()) {
+    RunSafePasses(job, state.meter);
+  } else if (needs) {
+    RemoveControl(job);
+    Prune(job);
+  }
+  if (needs) needs->all_assets = MayReadUnlistedAssets(job);
+  CheckCuts(job);
+  CheckDrops(job);
+  Rewrite rewrite = Conclude(job);
+  rewrite.report.serving = std::move(needs);
+  return rewrite;
+}
+
 }  // namespace rewrite
 
 Rewrite PlanRewrite(Engine& engine, const RewriteOptions& options) {
-  const EngineState& state = engine.state();
-  rewrite::CheckFlags(options);
-  rewrite::Job job(state.graph, options);
-  rewrite::MakeCuts(job);
-  rewrite::FixAssumptions(job);
-  if (options.passes.empty()) rewrite::RunSafePasses(job, state.meter);
-  for (const std::string& pass : options.passes) {
-    state.meter.Poll();
-    rewrite::PassNamed(pass).run(job);
-  }
-  rewrite::CheckCuts(job);
-  rewrite::CheckDrops(job);
-  return rewrite::Conclude(job);
+  return rewrite::Plan(engine, options, rewrite::ChooseMode(engine, options, false));
 }
 
 }  // namespace phasor

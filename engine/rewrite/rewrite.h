@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,9 +21,9 @@ struct Assumption {
 struct RewriteOptions {
   /// By name, run left to right. Empty: the safe passes of `simplify`, until nothing more changes.
   std::vector<std::string> passes;
-  /// Targets. Empty: the signature's outputs.
+  /// Targets, each with an optional `NAME=` in front. Empty: the signature's outputs.
   std::vector<std::string> keep;
-  /// Tensors that become inputs.
+  /// Tensors that become inputs, written likewise.
   std::vector<std::string> cut;
   std::vector<Assumption> assume;
   /// Keys of a SavedModel's signatures that need not keep working, or `saver`, `init-op`, `assets`.
@@ -34,12 +35,23 @@ struct RewriteOptions {
   /// If neither a signature nor `keep` says what is fed and fetched, an Identity that its author
   /// named might be. The safe passes always keep such nodes; this makes named passes keep them too.
   bool keep_named_identities = false;
+  /// Leaves of a SavedModel only what its signatures need. With no passes named, `keep`, `cut`,
+  /// `assume` and `drop_signatures` imply it.
+  bool serving = false;
 };
 
 struct Protection {
   std::string node;
   /// Why it stays although the pass would have taken it.
   std::string reason;
+};
+
+/// Which of a SavedModel's other files it needs, once it has only what its signatures need.
+struct ServingNeeds {
+  /// Sorted. Nothing if any entry may be read.
+  std::optional<std::vector<std::string>> checkpoint_keys;
+  /// It may open files of assets/ that it does not list.
+  bool all_assets = false;
 };
 
 struct RewriteReport {
@@ -58,6 +70,8 @@ struct RewriteReport {
   std::vector<Protection> protections;
   /// Signature entries that were cut off, such as "output 'y'".
   std::vector<std::string> retracted;
+  /// Set if the result is such a model.
+  std::optional<ServingNeeds> serving;
 };
 
 struct Rewrite {
@@ -68,6 +82,29 @@ struct Rewrite {
 
 /// Costs about one walk over the graph for each pass. docs/simplifying.md has the rules.
 Rewrite PlanRewrite(Engine& engine, const RewriteOptions& options);
+
+struct FrozenGraph {
+  /// A Const that lacks its value, and where in the checkpoint that is.
+  struct Value {
+    std::string node;
+    std::string key;
+    std::string slice;
+  };
+
+  RewriteReport report;
+  std::string graph_def;
+  std::vector<Value> values;
+  /// Names of nodes. The initializers are to be run once, before the outputs.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> initializers;
+  /// The paths of the files that it reads.
+  std::vector<std::string> assets;
+};
+
+/// The signature in force, as `options` reshape it, as a GraphDef with no variables and no calls.
+/// It changes nothing. Refuses a variable that the model writes, or that has no saved value.
+FrozenGraph Freeze(Engine& engine, const RewriteOptions& options, std::string_view asset_folder);
 
 /// As ExportGraphDef(), with each replaced value written in as a constant. Fails as `not-ready`,
 /// before writing anything, if an output reaches a replacement that has no value.

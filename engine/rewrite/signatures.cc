@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include "engine/graph/names.h"
+#include "engine/load/file_digests.h"
 #include "engine/rewrite/flow.h"
 #include "engine/rewrite/passes.h"
+#include "engine/tensorflow/model_edits.h"
 
 namespace phasor::rewrite {
 namespace {
@@ -22,6 +24,7 @@ bool HasLapsed(const Job& job, VertexId entry) {
   const Graph& graph = job.draft.graph();
   const VertexKind kind = graph.Kind(entry);
   std::span<const Edge> edges = graph.Edges(entry);
+  if (job.renamed.contains({kind, std::string(graph.Name(entry))})) return true;
   if (kind == VertexKind::kInitializer) edges = edges.first(1);
   if (IsAnchored(kind) && job.overridden.contains({edges[0].source, std::max(+edges[0].port, 0)})) {
     return true;
@@ -37,7 +40,10 @@ Retraction FindLapsed(const Job& job, std::vector<std::string>& report) {
   const auto collect = [&](VertexKind kind, std::string_view word, std::vector<std::string>& list) {
     for (const VertexId entry : graph.All(kind)) {
       if (!HasLapsed(job, entry)) continue;
-      report.push_back(std::format("{} '{}'", word, list.emplace_back(NameOf(graph, entry))));
+      list.push_back(NameOf(graph, entry));
+      // Users never see the digests that a load gives to variables and assets.
+      if (kind == VertexKind::kDigest && IsFileDigest(graph.Text(entry))) continue;
+      report.push_back(std::format("{} '{}'", word, list.back()));
     }
   };
   collect(VertexKind::kInput, "input", lapsed.inputs);
@@ -52,17 +58,43 @@ Retraction FindLapsed(const Job& job, std::vector<std::string>& report) {
 /// Gathers new entries for the graph's signature, and for the file's that it mirrors.
 class Additions {
  public:
-  Additions(Job& job, std::string& meta_graph) : job_(job), meta_graph_(meta_graph) {}
+  Additions(Job& job, std::string& meta_graph) : job_(job), meta_graph_(meta_graph) {
+    const Graph& graph = job.draft.graph();
+    for (const VertexKind kind : {VertexKind::kInput, VertexKind::kOutput}) {
+      for (const VertexId entry : graph.All(kind)) {
+        if (HasLapsed(job, entry)) continue;
+        for (const Edge& edge : graph.Edges(entry)) {
+          present_[kind == VertexKind::kInput].insert(edge.endpoint());
+          keys_.emplace(std::pair(kind, graph.Name(entry)), edge.endpoint());
+        }
+      }
+    }
+  }
 
   const Signature& entries() const { return entries_; }
   bool empty() const { return entries_.inputs.empty() && entries_.outputs.empty(); }
 
-  void Add(Role role, Endpoint tensor) {
+  /// Does nothing if the signature has the tensor already, unless a key was chosen for it.
+  void Add(VertexKind kind, const Job::Entry& wanted) {
     Draft& draft = job_.draft;
-    const bool input = role == Role::kInput;
-    std::string key(draft.Name(tensor.vertex));
-    if (tensor.port > 0) key += std::format("_{}", tensor.port);
-    while (IsTaken(input ? VertexKind::kInput : VertexKind::kOutput, key)) key += '_';
+    const Endpoint tensor = wanted.tensor;
+    const bool input = kind == VertexKind::kInput;
+    if (!present_[input].insert(tensor).second && !wanted.is_exact) return;
+    std::string key = wanted.key;
+    if (key.empty()) {
+      key = draft.Name(tensor.vertex);
+      if (tensor.port > 0) key += std::format("_{}", tensor.port);
+    }
+    while (!keys_.emplace(std::pair(kind, key), tensor).second) {
+      if (keys_[{kind, key}] == tensor) return;
+      if (wanted.is_exact) {
+        Refuse(ErrorKind::kUsage, "two {}s would have the key '{}'; choose another name",
+               input ? "input" : "output", key);
+      }
+      key += '_';
+    }
+    job_.renamed.erase({kind, key});
+    const Role role = input ? Role::kInput : Role::kOutput;
     const std::string name = draft.Name(tensor);
     (input ? entries_.inputs : entries_.outputs).push_back({key, {name}});
     if (job_.claims.own_signature().empty()) return;
@@ -72,27 +104,28 @@ class Additions {
   }
 
  private:
-  bool IsTaken(VertexKind kind, std::string_view key) const {
-    return job_.draft.graph().Find(kind, key) != VertexId::kNone;
-  }
-
   Job& job_;
   std::string& meta_graph_;
   Signature entries_;
+  /// The tensors of the outputs, and of the inputs.
+  std::array<TensorSet, 2> present_;
+  std::map<std::pair<VertexKind, std::string>, Endpoint> keys_;
 };
 
-/// A signature that is left without outputs serves what was kept instead.
-void ServeKeptTargets(Job& job, Additions& additions) {
+/// Makes outputs of the kept targets: of `all`, or only of those that have a key.
+void ServeKeptTargets(Job& job, bool all, Additions& additions) {
   TensorSet served;
-  for (const Claim& claim : job.claims.all()) {
-    if (claim.strength != Claim::Strength::kTarget || job.IsGone(claim.tensor)) continue;
-    Endpoint tensor = {claim.tensor.vertex, std::max(claim.tensor.port, 0)};
-    if (job.IsGone(tensor) || !job.draft.TypeOf(tensor)) {
+  for (Job::Entry kept : job.kept) {
+    if (job.IsGone(kept.tensor) || (!all && kept.key.empty())) continue;
+    const Endpoint tensor = {kept.tensor.vertex, std::max(kept.tensor.port, 0)};
+    if (!job.IsGone(tensor) && job.draft.TypeOf(tensor)) {
+      kept.tensor = tensor;
+    } else if (!job.claims.own_signature().empty()) {
       // A file's signature holds only typed tensors; the graph's can also name a node.
-      if (!job.claims.own_signature().empty()) continue;
-      tensor = claim.tensor;
+      continue;
     }
-    if (served.insert(tensor).second) additions.Add(Role::kOutput, tensor);
+    served.insert(kept.tensor);
+    additions.Add(VertexKind::kOutput, kept);
   }
   if (job.claims.own_signature().empty()) return;
   // A target may lie in another signature, and then needs that one's inputs.
@@ -107,7 +140,7 @@ void ServeKeptTargets(Job& job, Additions& additions) {
     if (is_cut || is(VertexKind::kFeed)) return;
     if (job.draft.ClassOf(node) == tf::OpClass::kPlaceholder && !is(VertexKind::kCapture) &&
         !is(VertexKind::kReplacement)) {
-      additions.Add(Role::kInput, {node, 0});
+      additions.Add(VertexKind::kInput, {{node, 0}});
     }
     for (const Edge& input : job.draft.Inputs(node)) walk.AddOnce(input.source);
   });
@@ -138,7 +171,11 @@ std::string Trim(const Job& job, std::string_view meta_graph, std::vector<std::s
       return job.IsGone(tensor) ||
              (mention.role == Role::kVariable && job.overridden.contains(tensor));
     };
-    if (!job.claims.IsDropped(mention) &&
+    const VertexKind kind = mention.role == Role::kInput ? VertexKind::kInput : VertexKind::kOutput;
+    const bool is_renamed = mention.role <= Role::kOutput &&
+                            mention.owner == job.claims.own_signature() &&
+                            job.renamed.contains({kind, std::string(mention.key)});
+    if (!job.claims.IsDropped(mention) && !is_renamed &&
         std::ranges::none_of(job.claims.Resolve(mention), is_lost)) {
       return true;
     }
@@ -148,40 +185,44 @@ std::string Trim(const Job& job, std::string_view meta_graph, std::vector<std::s
   });
 }
 
+/// Makes inputs of the cuts, and outputs of the targets. False if that adds nothing.
+bool AddEntries(Job& job, const Retraction& lapsed, std::string& meta_graph, Batch& edit) {
+  const Graph& graph = job.draft.graph();
+  Additions additions(job, meta_graph);
+  for (const Job::Cut& cut : job.cuts) {
+    if (!job.draft.Has(cut.placeholder)) continue;
+    additions.Add(VertexKind::kInput, {{cut.placeholder, 0}, cut.entry.key, cut.entry.is_exact});
+  }
+  const bool serves = !job.claims.own_signature().empty() ||
+                      (job.options.protect && (job.pruned || !lapsed.outputs.empty()));
+  const bool has_no_output = lapsed.outputs.size() == graph.Count(VertexKind::kOutput);
+  ServeKeptTargets(job, job.mode.serving || (serves && has_no_output), additions);
+  if (additions.empty()) return false;
+  edit.Declare(additions.entries());
+  edit.PinSignature(graph.settings().signature_pinned != 0);
+  return true;
+}
+
 }  // namespace
 
 void EditSignatures(Job& job, Rewrite& rewrite) {
   const Graph& graph = job.draft.graph();
   std::vector<std::string>& retracted = rewrite.report.retracted;
   const Retraction lapsed = FindLapsed(job, retracted);
-  if (!retracted.empty()) {
+  if (!retracted.empty() || !lapsed.digests.empty()) {
     rewrite.edit.Retract(lapsed);
     // Loading the file again should still derive a signature that was derived.
     rewrite.edit.PinSignature(graph.settings().signature_pinned != 0);
   }
 
   tf::Envelope envelope = job.claims.envelope();
-  Additions additions(job, envelope.meta_graph_rest);
-  for (const Job::Cut& cut : job.cuts) {
-    if (!job.draft.Has(cut.placeholder)) continue;
-    const bool is_input = cut.placeholder == cut.tensor.vertex &&
-                          graph.Find(VertexKind::kFeed, cut.tensor) != VertexId::kNone;
-    if (!is_input) additions.Add(Role::kInput, {cut.placeholder, 0});
-  }
-  const bool serves = !job.claims.own_signature().empty() ||
-                      (job.options.protect && (job.pruned || !lapsed.outputs.empty()));
-  if (serves && lapsed.outputs.size() == graph.Count(VertexKind::kOutput)) {
-    ServeKeptTargets(job, additions);
-  }
-  if (!additions.empty()) {
-    rewrite.edit.Declare(additions.entries());
-    rewrite.edit.PinSignature(graph.settings().signature_pinned != 0);
-  }
+  const bool has_additions = (!job.cuts.empty() || !job.kept.empty()) &&
+                             AddEntries(job, lapsed, envelope.meta_graph_rest, rewrite.edit);
 
   const tf::Envelope original = graph.envelope();
   const std::size_t before = retracted.size();
   envelope.meta_graph_rest = Trim(job, envelope.meta_graph_rest, retracted);
-  bool changed = retracted.size() != before || !additions.empty();
+  bool changed = retracted.size() != before || has_additions;
   if (tf::HasObjectGraph(envelope.meta_graph_rest)) {
     // Protected passes compute what the nodes did before. If this is skipped, or the nodes had been
     // edited already, an export finds that they differ and leaves the object graph out.
@@ -190,12 +231,18 @@ void EditSignatures(Job& job, Rewrite& rewrite) {
       changed = envelope.saved_nodes == DigestNodes(unchanged);
       if (changed) envelope.saved_nodes = DigestNodes(job.draft);
     }
-  } else if (tf::HasObjectGraph(original.meta_graph_rest)) {
-    if (job.options.protect) CheckRunsWithoutObjectGraph(job.draft, envelope.meta_graph_rest);
-    retracted.insert(retracted.begin(),
-                     "the object graph: Python attributes other than signatures");
-    changed = true;
+  } else if (job.options.protect && tf::HasObjectGraph(original.meta_graph_rest)) {
+    if (!job.mode.freezes) RequireSignature(envelope.meta_graph_rest);
+    RefuseAnonymousTables(job.draft);
+  } else if (job.mode.serving && !job.mode.freezes) {
+    RequireSignature(envelope.meta_graph_rest);
   }
+  for (const std::string& key : job.mode.equal_signatures) {
+    envelope.meta_graph_rest = tf::WithSignatureCopy(
+        envelope.meta_graph_rest, job.claims.own_signature(), key, original.meta_graph_rest);
+  }
+  retracted.insert_range(retracted.begin(), job.claims.given_up());
+  changed |= job.mode.serving || !job.claims.given_up().empty();
   if (changed && envelope != original) rewrite.edit.SetEnvelope(envelope);
   if (retracted.size() > job.options.report_limit) retracted.resize(job.options.report_limit);
 }

@@ -35,8 +35,6 @@ const Starter* FindStarter(std::string_view op) {
   return starter == std::end(kStarters) ? nullptr : starter;
 }
 
-bool OverwritesVariable(std::string_view op) { return op == "Assign" || op == "AssignVariableOp"; }
-
 bool SetsResource(const tf::BodyNode& node) {
   const std::string_view op = node.definition.op;
   return OverwritesVariable(op) || op.starts_with("LookupTableInsert") ||

@@ -48,6 +48,26 @@ class Uses {
   Walk<VertexId> used_;
 };
 
+/// TensorFlow may swap a function for another that implements the same interface.
+void AddAlternatives(Job& job, Uses& uses) {
+  std::multimap<std::string_view, VertexId> by_interface;
+  for (const VertexId function : job.draft.graph().All(VertexKind::kFunction)) {
+    for (const auto& [name, value] : job.draft.library().Parsed(function).attrs) {
+      if (name == "api_implements") by_interface.emplace(value.bytes(), function);
+    }
+  }
+  for (bool grew = true; std::exchange(grew, false); uses.Close()) {
+    for (const auto& [interface, function] : by_interface) {
+      const auto [first, last] = by_interface.equal_range(interface);
+      const bool is_called =
+          std::any_of(first, last, [&](const auto& other) { return uses.Has(other.second); });
+      if (uses.Has(function) || (job.mode.serving && !is_called)) continue;
+      uses.Add(function);
+      grew = true;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<VertexId> FindUnusedFunctions(Job& job) {
@@ -73,13 +93,10 @@ std::vector<VertexId> FindUnusedFunctions(Job& job) {
   }
   before.Close();
   for (const VertexId function : graph.All(VertexKind::kFunction)) {
-    // TensorFlow may swap one of these in for another that implements the same thing.
-    const bool is_alternative =
-        std::ranges::count(draft.library().Parsed(function).attrs,
-                           std::string_view("api_implements"), &tf::Attr::name) != 0;
-    if (is_alternative || (!job.pruned && !before.Has(function))) uses.Add(function);
+    if (!job.pruned && !before.Has(function)) uses.Add(function);
   }
   uses.Close();
+  AddAlternatives(job, uses);
 
   std::vector<VertexId> unused;
   for (const VertexId function : graph.All(VertexKind::kFunction)) {

@@ -234,6 +234,18 @@ Result<std::string> TensorFromJson(DataType type, std::string_view text) {
   });
 }
 
+std::string StringTensor(std::span<const std::int64_t> dims,
+                         std::span<const std::string_view> values) {
+  std::string tensor;
+  wire::AppendVarintField(TensorField::kType, static_cast<std::uint64_t>(DataType::kString),
+                          tensor);
+  wire::AppendBytesField(TensorField::kShape, MakeShape(dims), tensor);
+  for (const std::string_view value : values) {
+    wire::AppendBytesField(TensorField::kString, value, tensor);
+  }
+  return tensor;
+}
+
 std::string ConstDetails(std::string_view device, std::string_view tensor) {
   const std::string dtype = TypeAttr(TypeOfTensor(tensor));
   const std::string value = TensorAttr(tensor);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,10 @@ std::optional<std::int64_t> ConstantInt(Definition node);
 /// shape. Floats also take "NaN", "Infinity" and "-Infinity", and are rounded to nearest.
 /// A ragged list, or a value that `type` cannot hold, is `bad-edit`.
 Result<std::string> TensorFromJson(DataType type, std::string_view text);
+
+/// A canonical TensorProto of strings, which may hold any bytes.
+std::string StringTensor(std::span<const std::int64_t> dims,
+                         std::span<const std::string_view> values);
 
 /// The canonical details of a Const that holds the TensorProto.
 std::string ConstDetails(std::string_view device, std::string_view tensor);

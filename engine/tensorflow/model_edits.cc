@@ -9,6 +9,7 @@
 #include "engine/tensorflow/node_def.h"
 #include "engine/tensorflow/signature_def.h"
 #include "engine/tensorflow/wire.h"
+#include "text/format.h"
 
 namespace phasor::tf {
 namespace {
@@ -79,15 +80,56 @@ std::string WithInitOp(std::string_view meta_graph, std::string_view node) {
 std::string WithoutObjectGraph(std::string_view meta_graph) {
   // tf.saved_model.load would offer the init op's signature as one to call, so the collection that
   // older models use names the op instead.
-  const std::string plain = WithoutFields(meta_graph, [](const wire::Field& field) {
-    return field.IsBytes(MetaGraphField::kObjects) ||
-           (field.IsBytes(MetaGraphField::kSignature) &&
-            wire::BytesOf(field.bytes, wire::kMapKey) == kInitOpSignature);
-  });
+  const std::string plain = WithoutFields(
+      WithoutSignature(meta_graph, kInitOpSignature),
+      [](const wire::Field& field) { return field.IsBytes(MetaGraphField::kObjects); });
   const std::string_view signature =
       wire::FindInMap(meta_graph, MetaGraphField::kSignature, kInitOpSignature).value_or("");
   const auto init_op = wire::FindInMap(signature, SignatureField::kOutput, kInitOpSignature);
   return init_op ? WithInitOp(plain, wire::BytesOf(*init_op, TensorInfoField::kName)) : plain;
+}
+
+std::string WithoutSignature(std::string_view meta_graph, std::string_view key) {
+  return WithoutFields(meta_graph, [&](const wire::Field& field) {
+    return field.IsBytes(MetaGraphField::kSignature) &&
+           wire::BytesOf(field.bytes, wire::kMapKey) == key;
+  });
+}
+
+std::string WithSignatureCopy(std::string_view meta_graph, std::string_view original,
+                              std::string_view key, std::string_view before) {
+  const auto signature = wire::FindInMap(meta_graph, MetaGraphField::kSignature, original);
+  if (!signature) return std::string(meta_graph);
+  const std::string_view old =
+      wire::FindInMap(before, MetaGraphField::kSignature, key).value_or("");
+  // Of two values of one field, the last counts.
+  return WithEntry(
+      meta_graph, MetaGraphField::kSignature, key,
+      std::string(*signature) + AsField(kMethodNameField, wire::BytesOf(old, kMethodNameField)));
+}
+
+std::vector<std::string> DropWhatOnlyTrains(Envelope& envelope) {
+  std::vector<std::string> dropped;
+  envelope.saved_model_rest =
+      WithoutFields(envelope.saved_model_rest, [&](const wire::Field& field) {
+        if (!field.IsBytes(SavedModelField::kMetaGraph)) return false;
+        dropped.push_back(Join(Tags(field.bytes), ","));
+        return true;
+      });
+  envelope.meta_graph_index = 0;
+  std::string rest;
+  for (const wire::Field& field : wire::Fields(envelope.graph_rest)) {
+    if (!field.IsBytes(GraphField::kLibrary)) {
+      rest.append(field.raw);
+      continue;
+    }
+    const std::string library = WithoutFields(field.bytes, [](const wire::Field& each) {
+      return each.IsBytes(LibraryField::kRegisteredGradient);
+    });
+    if (!library.empty()) rest += AsField(GraphField::kLibrary, library);
+  }
+  envelope.graph_rest = std::move(rest);
+  return dropped;
 }
 
 std::uint64_t DigestNode(std::string_view node_def) {

@@ -6,6 +6,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "engine/tensorflow/model_file.h"
 
 namespace phasor::tf {
 
@@ -24,6 +27,16 @@ std::string WithEmptySignature(std::string_view meta_graph, std::string_view key
 std::string WithInitOp(std::string_view meta_graph, std::string_view node);
 /// Makes a TensorFlow 2 model a plain one, which every loader runs from its top-level graph.
 std::string WithoutObjectGraph(std::string_view meta_graph);
+
+std::string WithoutSignature(std::string_view meta_graph, std::string_view key);
+/// Adds the signature `key`, equal to `original` but for its method name, which is the one that it
+/// has in `before`.
+std::string WithSignatureCopy(std::string_view meta_graph, std::string_view original,
+                              std::string_view key, std::string_view before);
+
+/// Drops the file's other meta graphs, and the gradients registered for Python's use. Returns the
+/// tags of each dropped meta graph, joined by commas.
+std::vector<std::string> DropWhatOnlyTrains(Envelope& envelope);
 
 /// A hash of a NodeDef that ignores how it is spelled: `n` or `n:0`, and the order of attributes
 /// and control inputs. Zero for bytes that are no NodeDef.

@@ -52,10 +52,12 @@ client::SimplifyRequest SimplifyRequestOf(const json::object& request) {
                       .cut = TextsAt(request, "cut"),
                       .assume = TextsAt(request, "assume"),
                       .drop_signatures = TextsAt(request, "drop_signature"),
+                      .serving = request.at("serving").as_bool(),
                       .protect = !request.at("no_protect").as_bool(),
                       .dry_run = request.at("dry_run").as_bool(),
                       .full = request.at("full").as_bool()},
-          .force = request.at("force").as_bool()};
+          .force = request.at("force").as_bool(),
+          .freeze = request.at("freeze").as_bool()};
 }
 
 client::ExportOptions ExportOptionsOf(const json::object& request) {

@@ -6,13 +6,29 @@ from typing import Any
 
 from phasor import answers
 from phasor._link import Json, Link
-from phasor._values import Path, Signature, Source, Targets, load_request, names_of, take_flags
+from phasor._values import (
+    Path,
+    Signature,
+    Source,
+    Target,
+    Targets,
+    load_request,
+    name_of,
+    names_of,
+    take_flags,
+)
 from phasor.errors import UsageError
 from phasor.live_graph import Graph, Pass
 
 
 def _is_name(word: object) -> bool:
     return isinstance(word, str) and "/" not in word and "." not in word
+
+
+def _keyed_names(targets: Targets | Mapping[str, Target]) -> list[str]:
+    if isinstance(targets, Mapping):
+        return [f"{key}={name_of(target)}" for key, target in targets.items()]
+    return names_of(targets)
 
 
 class Client:
@@ -99,14 +115,17 @@ class Client:
         source: Path,
         output: Path,
         *passes: Pass,
-        keep: Targets = (),
-        cut: Targets = (),
+        serving: bool = False,
+        freeze: bool = False,
+        keep: Targets | Mapping[str, Target] = (),
+        cut: Targets | Mapping[str, Target] = (),
         assume: Mapping[str, bool] | Iterable[str] = (),
         **flags: Any,
     ) -> Json:
-        """The safe passes, or those named, from file to file.
+        """Shrinks, cuts or freezes a model from file to file, and returns the report.
 
-        `flags` are the command's, such as `drop_signature=["saver"]`.
+        A mapping for `keep` or `cut` gives each target its key in the new signature. `flags` are
+        the command's, such as `drop_signature=["saver"]`.
         """
         if isinstance(assume, Mapping):
             assume = [f"{tensor}={bool(value)}" for tensor, value in assume.items()]
@@ -117,8 +136,10 @@ class Client:
             # A final slash asks for a folder.
             "output": os.path.join(os.getcwd(), output),
             "passes": passes,
-            "keep": names_of(keep),
-            "cut": names_of(cut),
+            "serving": bool(serving),
+            "freeze": bool(freeze),
+            "keep": _keyed_names(keep),
+            "cut": _keyed_names(cut),
             "assume": names_of(assume),
         }
         for name in flags.keys() - {"signature", "tags", "signature_key", "skip_invalid_edges"}:

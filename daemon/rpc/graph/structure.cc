@@ -55,7 +55,8 @@ RewriteOptions ReadRewriteOptions(rpc::RewriteOptions::Reader from) {
                          .drop_signatures = Copy(from.getDropSignatures()),
                          .protect = from.getProtect(),
                          .report_limit = from.getReportLimit(),
-                         .keep_named_identities = from.getKeepNamedIdentities()};
+                         .keep_named_identities = from.getKeepNamedIdentities(),
+                         .serving = from.getServing()};
   const auto known = capnp::Schema::from<rpc::Pass>().getEnumerants();
   for (const rpc::Pass pass : from.getPasses()) {
     const auto index = static_cast<capnp::uint>(pass);
@@ -70,8 +71,8 @@ RewriteOptions ReadRewriteOptions(rpc::RewriteOptions::Reader from) {
   return options;
 }
 
-/// The lists of names in one answer. Short ones are filled at once. The others need a capability,
-/// which only the loop thread may add.
+/// The lists of names, and the files, in one answer. Short lists are filled at once. The others
+/// need a capability, which only the loop thread may add.
 class NameLists {
  public:
   template <typename Strings>
@@ -88,7 +89,14 @@ class NameLists {
     }
   }
 
+  void Add(rpc::Bytes::Builder to, std::string file) { files_.emplace_back(to, std::move(file)); }
+
   void SendLong() {
+    for (auto& [to, file] : files_) {
+      FilePieces pieces;
+      pieces.push_back(std::move(file));
+      Send(to, std::move(pieces));
+    }
     for (auto& [to, names] : long_) SendLater(to, std::move(names));
   }
 
@@ -96,6 +104,7 @@ class NameLists {
   /// Half of the longest answer. Past it, each list costs the client a round trip.
   std::size_t room_ = 512 << 20;
   std::deque<std::pair<rpc::Names::Builder, NamePieces>> long_;
+  std::deque<std::pair<rpc::Bytes::Builder, std::string>> files_;
 };
 
 void FillReport(rpc::Structure::RewriteResults::Builder to, const RewriteReport& report,
@@ -117,6 +126,26 @@ void FillReport(rpc::Structure::RewriteResults::Builder to, const RewriteReport&
   Fill(to.initRetracted(report.retracted.size()), report.retracted);
   to.setRemovedFunctionCount(report.removed_function_count);
   lists.Add(to.initRemovedFunctions(), report.removed_functions);
+  if (!report.serving) return;
+  auto needs = to.initServing();
+  const auto& keys = report.serving->checkpoint_keys;
+  if (keys) Fill(needs.initCheckpointKeys(keys->size()), *keys);
+  needs.setWholeCheckpoint(!keys);
+  needs.setAllAssets(report.serving->all_assets);
+}
+
+void FillFrozen(rpc::FrozenGraph::Builder to, FrozenGraph frozen, NameLists& lists) {
+  auto values = to.initValues(frozen.values.size());
+  for (capnp::uint i = 0; i < values.size(); ++i) {
+    values[i].setNode(AsText(frozen.values[i].node));
+    values[i].setKey(AsText(frozen.values[i].key));
+    values[i].setSlice(AsText(frozen.values[i].slice));
+  }
+  Fill(to.initInputs(frozen.inputs.size()), frozen.inputs);
+  Fill(to.initOutputs(frozen.outputs.size()), frozen.outputs);
+  Fill(to.initInitializers(frozen.initializers.size()), frozen.initializers);
+  Fill(to.initAssets(frozen.assets.size()), frozen.assets);
+  lists.Add(to.initFile(), std::move(frozen.graph_def));
 }
 
 void FillInput(rpc::MismatchEntry::Input::Builder to, const LiveInput& input) {
@@ -196,14 +225,20 @@ class StructureService final : public rpc::Structure::Server {
 
   kj::Promise<void> rewrite(RewriteContext context) override {
     const auto work = [](Workspace& graph, auto params, auto results, NameLists& lists) {
-      Rewrite plan = PlanRewrite(graph.engine(), ReadRewriteOptions(params));
+      const RewriteOptions options = ReadRewriteOptions(params);
+      if (params.getFreeze()) {
+        FrozenGraph frozen = Freeze(graph.engine(), options, View(params.getAssetFolder()));
+        FillReport(results, frozen.report, lists);
+        return FillFrozen(results.initFrozen(), std::move(frozen), lists);
+      }
+      Rewrite plan = PlanRewrite(graph.engine(), options);
       FillReport(results, plan.report, lists);
       if (!params.getDryRun() && !plan.edit.empty()) {
         OrRefuse(graph.Apply(std::move(plan.edit).bytes()));
       }
     };
-    return ServeWithLists(context, context.getParams().getDryRun() ? graph_.Question() : Task(),
-                          work);
+    const bool only_asks = context.getParams().getDryRun() || context.getParams().getFreeze();
+    return ServeWithLists(context, only_asks ? graph_.Question() : Task(), work);
   }
 
   kj::Promise<void> deadness(DeadnessContext context) override {

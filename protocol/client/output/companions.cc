@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <kj/io.h>
 #include <sys/sendfile.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -52,16 +53,30 @@ std::vector<fs::path> CompanionsOf(const fs::path& in, const fs::path& graph) {
   return companions;
 }
 
+bool IsCheckpointOf(const fs::path& companion, const fs::path& graph) {
+  return graph.extension() == ".meta" || companion.filename() == "variables";
+}
+
 bool HaveSameBytes(const fs::path& a, const fs::path& b) {
   if (!fs::is_regular_file(a) || !fs::is_regular_file(b)) return false;
   if (fs::equivalent(a, b)) return true;
-  if (fs::file_size(a) != fs::file_size(b)) return false;
+  return fs::file_size(a) == fs::file_size(b) && HaveSameBytesAt(a, 0, b, 0, fs::file_size(a));
+}
+
+bool HaveSameBytesAt(const fs::path& a, std::uint64_t a_offset, const fs::path& b,
+                     std::uint64_t b_offset, std::uint64_t size) {
+  constexpr std::uint64_t kPieceBytes = 256 << 10;
   InputFile first(a);
   InputFile second(b);
+  CheckCall(lseek(first.fd(), static_cast<off_t>(a_offset), SEEK_SET) >= 0, a);
+  CheckCall(lseek(second.fd(), static_cast<off_t>(b_offset), SEEK_SET) >= 0, b);
   std::array<std::string, 2> pieces;
-  pieces.fill(std::string(256 << 10, '\0'));
-  while (const std::size_t count = first.Read(pieces[0])) {
-    if (second.Read(pieces[1]) != count || pieces[0] != pieces[1]) return false;
+  for (std::uint64_t left = size; left > 0; left -= pieces[0].size()) {
+    for (std::string& piece : pieces) piece.resize(std::min(left, kPieceBytes));
+    if (first.Read(pieces[0]) != pieces[0].size() || second.Read(pieces[1]) != pieces[1].size() ||
+        pieces[0] != pieces[1]) {
+      return false;
+    }
   }
   return true;
 }

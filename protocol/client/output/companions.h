@@ -20,7 +20,13 @@ bool IsSavedModelName(const std::filesystem::path& file);
 std::vector<std::filesystem::path> CompanionsOf(const std::filesystem::path& in,
                                                 const std::filesystem::path& graph);
 
+/// True for a companion that holds the weights of `graph`: variables/, or a file of its checkpoint.
+bool IsCheckpointOf(const std::filesystem::path& companion, const std::filesystem::path& graph);
+
 bool HaveSameBytes(const std::filesystem::path& a, const std::filesystem::path& b);
+/// Compares `size` bytes of each file, from these offsets on.
+bool HaveSameBytesAt(const std::filesystem::path& a, std::uint64_t a_offset,
+                     const std::filesystem::path& b, std::uint64_t b_offset, std::uint64_t size);
 
 /// Sorts companions into those to copy and those that stay behind. Throws filesystem_error.
 class CopyPlan {

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <format>
 
+#include "protocol/client/checkpoint/freeze.h"
+#include "protocol/client/graph_handle.h"
 #include "protocol/client/output/file.h"
+#include "protocol/client/output/needed_files.h"
 #include "protocol/client/output/saved_model_file.h"
 #include "protocol/client/output/warm_up.h"
+#include "protocol/client/transfer.h"
 #include "text/json.h"
 
 namespace phasor::client {
@@ -46,6 +50,15 @@ void SaveText(const fs::path& path, std::string_view text) {
   OutputFile file(path);
   file.Write(text);
   file.Commit();
+}
+
+/// The entries of the checkpoint that go into the output. Nothing for all of them.
+std::optional<std::set<std::string>> KeptKeys(const std::optional<rpc::ServingNeeds::Reader>& needs,
+                                              bool is_folder) {
+  if (!is_folder || !needs || needs->getWholeCheckpoint()) return std::nullopt;
+  std::set<std::string> keys;
+  for (const capnp::Text::Reader key : needs->getCheckpointKeys()) keys.emplace(ViewOf(key));
+  return keys;
 }
 
 /// Takes stale warm-up requests out of the plan. Returns the others, if they need a new file.
@@ -99,17 +112,108 @@ void ModelOutput::CheckApart(const fs::path& part) const {
        out_.native(), part.native());
 }
 
-json::object ModelOutput::Write(Graph& graph, bool reshaped) const {
+bool ModelOutput::IsFolderNamed() const { return !out_.has_filename() || fs::is_directory(out_); }
+
+ModelSizes ModelOutput::InputSizes() const {
+  ModelSizes sizes;
+  sizes.AddGraph(source_.graph);
+  for (const fs::path& companion : companions_) sizes.AddCompanion(companion, source_.graph);
+  return sizes;
+}
+
+json::object ModelOutput::Write(Graph& graph, const Changes& changes) const {
   const std::string container(graph.Ask("status").at("container").as_string());
   return WithWriteErrors(out_, [&] {
-    const bool names_folder = !out_.has_filename() || fs::is_directory(out_);
     const bool names_file =
         FormatOfEnding(out_).has_value() || (fs::exists(out_) && !fs::is_regular_file(out_));
     const bool came_as_folder = container == kSavedModel || fs::is_directory(in_);
-    json::object answer = names_folder || (came_as_folder && !names_file)
-                              ? WriteFolder(graph, container, reshaped)
-                              : WriteFile(graph, container);
+    const bool is_folder = IsFolderNamed() || (came_as_folder && !names_file);
+    if (!is_folder && changes.needs && changes.must_shrink) {
+      Fail(kUsage,
+           "--serving writes a SavedModel, and '{}' is one file; name a folder, or use "
+           "--freeze",
+           out_.native());
+    }
+    const ModelSizes before = InputSizes();
+    const bool has_folder = is_folder || IsSavedModelName(out_);
+    // Asked first, so that the daemon cannot fail once the output is there.
+    const json::object weights = has_folder && before.variables != 0
+                                     ? DescribeWeights(graph, KeptKeys(changes.needs, is_folder))
+                                     : json::object();
+    json::object answer =
+        is_folder ? WriteFolder(graph, container, changes) : WriteFile(graph, container);
     answer.erase("model");
+    const fs::path folder = is_folder ? target_ : target_.parent_path();
+    ModelSizes after = {.graph = answer.at("bytes").to_number<std::uint64_t>()};
+    const fs::path file = folder / fs::path(std::string(answer.at("file").as_string())).filename();
+    for (const fs::path& companion :
+         has_folder ? CompanionsOf(folder, file) : std::vector<fs::path>()) {
+      after.AddCompanion(companion, file);
+    }
+    ReportSizes(before, after, answer);
+    if (after.variables != 0) answer.insert(weights.begin(), weights.end());
+    return answer;
+  });
+}
+
+void ModelOutput::CheckTakesFrozenGraph() const {
+  if (WithWriteErrors(out_, [&] { return IsFolderNamed(); }) || IsSavedModelName(out_)) {
+    Fail(kUsage,
+         "--freeze writes one GraphDef, and '{}' stands for a folder; name a file such as "
+         "frozen.pb",
+         out_.native());
+  }
+  if (FormatOfEnding(out_).value_or("pb") != "pb") {
+    Fail(kUsage,
+         "--freeze writes a binary GraphDef; end '{}' in .pb, and convert it with "
+         "`phasor export`",
+         out_.native());
+  }
+}
+
+json::object ModelOutput::WriteFrozen(Graph& graph, rpc::FrozenGraph::Reader frozen) const {
+  std::string graph_def;
+  Download(graph.handle().connection(), frozen.getFile(),
+           [&](std::string_view bytes) { graph_def += bytes; });
+  std::vector<FrozenValue> values;
+  std::set<std::string> keys;
+  for (const auto value : frozen.getValues()) {
+    values.push_back({value.getNode(), value.getKey(), value.getSlice()});
+    keys.insert(values.back().key);
+  }
+  const fs::path prefix = source_.CheckpointPrefix();
+  if (!values.empty() && prefix.empty()) {
+    Fail(kBadFile,
+         "cannot freeze the variable '{}': there is no checkpoint beside '{}'; put the "
+         "model's files together",
+         values.front().node, source_.graph.native());
+  }
+  json::object answer = values.empty() ? json::object() : DescribeWeights(graph, keys);
+  // One signature is left, and it holds them all.
+  answer.erase("held_by");
+  return WithWriteErrors(out_, [&] {
+    const ModelSizes before = InputSizes();
+    OutputFile file(out_);
+    const auto write = [&file](std::string_view bytes) { file.Write(bytes); };
+    std::uint64_t bytes = graph_def.size();
+    if (values.empty()) {
+      write(graph_def);
+    } else {
+      bytes = WriteFrozenGraph(graph_def, values, Checkpoint(prefix), write, progress_);
+    }
+    file.Commit();
+
+    answer["file"] = out_.native();
+    answer["bytes"] = bytes;
+    CopyPlan plan;
+    for (const fs::path& companion : companions_) {
+      if (IsCheckpointOf(companion, source_.graph)) continue;
+      const bool is_read = companion == source_.assets && frozen.getAssets().size() != 0;
+      plan.Leave(companion,
+                 is_read ? "the frozen graph reads it where it is" : "the output is one file");
+    }
+    plan.Report(answer);
+    ReportSizes(before, {.graph = bytes}, answer);
     return answer;
   });
 }
@@ -154,7 +258,7 @@ CopyPlan ModelOutput::PlanCopies(const json::object& model) const {
 }
 
 json::object ModelOutput::WriteFolder(Graph& graph, std::string_view container,
-                                      bool reshaped) const {
+                                      const Changes& changes) const {
   if (fs::exists(target_) && !fs::is_directory(target_)) {
     Fail(kBadFile, "'{}' is a file, but this model needs a folder; name another", out_.native());
   }
@@ -171,7 +275,12 @@ json::object ModelOutput::WriteFolder(Graph& graph, std::string_view container,
     const json::object& model = answer.at("model").as_object();
     plan = PlanCopies(model);
     for (const CopyPlan::Item& item : plan.items()) CheckApart(item.source);
-    const std::string requests = reshaped ? DropStaleRequests(plan, model) : "";
+    const std::string requests = changes.reshaped ? DropStaleRequests(plan, model) : "";
+    if (changes.needs && !changes.needs->getAllAssets()) {
+      LeaveUnusedAssets(model.at("assets").as_array(), plan);
+    }
+    const auto keys = KeptKeys(changes.needs, true);
+    if (keys) WriteNeededVariables(source_, *keys, draft, plan, progress_);
     plan.CopyInto(draft, progress_);
     if (!requests.empty()) SaveText(draft / kWarmUpFile, requests);
   } else {
@@ -206,10 +315,12 @@ void ModelOutput::CheckReplaceable(const fs::path& draft) const {
          out_.native());
   }
   if (force_) return;
+  const std::vector<fs::path> copied = FilesOfCopiedCheckpoint(target_, source_);
   for (const auto& entry : fs::recursive_directory_iterator(target_)) {
+    if (entry.is_directory() && !entry.is_symlink()) continue;
+    if (std::ranges::contains(copied, entry.path())) continue;
     const fs::path name = entry.path().lexically_relative(target_);
-    const bool kept =
-        entry.is_directory() ? fs::is_directory(draft / name) : HaveSameBytes(entry, draft / name);
+    const bool kept = HaveSameBytes(entry, draft / name);
     const bool rewritten =
         std::ranges::contains(kGraphFiles, name.native()) || name == kSignatureFile;
     if (kept || (rewritten && fs::exists(draft / name))) continue;

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "protocol/client/client.h"
 #include "protocol/client/model_source.h"
 #include "protocol/client/output/companions.h"
+#include "protocol/client/output/sizes.h"
+#include "protocol/structure.capnp.h"
 
 namespace phasor::client {
 
@@ -20,16 +23,31 @@ class ModelOutput {
   ModelOutput(const std::filesystem::path& in, const std::filesystem::path& signature,
               const std::filesystem::path& out, bool force, Progress progress);
 
-  /// `graph` was loaded from `in`; if `reshaped`, its signatures may have changed since. The answer
-  /// has `file`, `bytes`, `left_behind` and `why_left_behind`.
-  json::object Write(Graph& graph, bool reshaped) const;
+  /// What has happened to the graph since it was loaded from `in`.
+  struct Changes {
+    /// Its signatures may be others.
+    bool reshaped = false;
+    /// Set if it may do without some variables and assets.
+    std::optional<rpc::ServingNeeds::Reader> needs;
+    /// Refuse an output that cannot leave those out.
+    bool must_shrink = false;
+  };
+
+  // The answers have `file`, `bytes`, `left_behind`, `why_left_behind`, and what sizes.h adds.
+
+  json::object Write(Graph& graph, const Changes& changes) const;
+  /// `graph` is the one that was frozen.
+  json::object WriteFrozen(Graph& graph, rpc::FrozenGraph::Reader frozen) const;
+  void CheckTakesFrozenGraph() const;
 
  private:
   void CheckApart(const std::filesystem::path& part) const;
+  bool IsFolderNamed() const;
   json::object WriteFile(Graph& graph, std::string_view container) const;
-  json::object WriteFolder(Graph& graph, std::string_view container, bool reshaped) const;
+  json::object WriteFolder(Graph& graph, std::string_view container, const Changes& changes) const;
   CopyPlan PlanCopies(const json::object& model) const;
   void CheckReplaceable(const std::filesystem::path& draft) const;
+  ModelSizes InputSizes() const;
 
   std::filesystem::path in_;
   ModelSource source_;

@@ -40,6 +40,23 @@ Assumption ParseAssumption(const std::string& word) {
   return {word.substr(0, equals), is_true};
 }
 
+std::string AssetFolderOf(const std::string& in) {
+  const std::filesystem::path graph = std::filesystem::absolute(ResolvePath(in).graph);
+  return (graph.parent_path() / "assets").lexically_normal();
+}
+
+json::object DescribeEnds(rpc::FrozenGraph::Reader frozen) {
+  const auto list = [](capnp::List<capnp::Text>::Reader names) {
+    json::array texts;
+    for (const capnp::Text::Reader name : names) texts.emplace_back(ViewOf(name));
+    return texts;
+  };
+  return {{"inputs", list(frozen.getInputs())},
+          {"outputs", list(frozen.getOutputs())},
+          {"initializers", list(frozen.getInitializers())},
+          {"assets", list(frozen.getAssets())}};
+}
+
 }  // namespace
 
 std::vector<PassInfo> Passes() {
@@ -68,6 +85,7 @@ typed::Fill<rpc::RewriteOptions> RewriteParams(const RewriteRequest& request) {
     }
     typed::SetTexts(params.initDropSignatures(request.drop_signatures.size()),
                     request.drop_signatures);
+    params.setServing(request.serving);
     params.setProtect(request.protect);
     params.setDryRun(request.dry_run);
     if (request.dry_run || request.full) {
@@ -78,27 +96,43 @@ typed::Fill<rpc::RewriteOptions> RewriteParams(const RewriteRequest& request) {
 
 json::object Simplified::ToJson() const {
   json::object both = report.ToJson();
+  both.erase("serving");
+  both.erase("frozen");
   for (const auto& member : written) both[member.key()] = member.value();
   return both;
 }
 
 Simplified Simplify(Client& client, const SimplifyRequest& request, const Progress& progress) {
-  const RewriteRequest& rewrite = request.rewrite;
-  const auto run = [fill = RewriteParams(rewrite)](const Graph& graph) {
-    return typed::Ask(graph, &rpc::Structure::Client::rewriteRequest, [&fill](auto params) {
+  RewriteRequest rewrite = request.rewrite;
+  const bool reshapes = !rewrite.keep.empty() || !rewrite.cut.empty() || !rewrite.assume.empty();
+  rewrite.serving |= rewrite.protect && (reshapes || !rewrite.drop_signatures.empty());
+  const auto run = [&, fill = RewriteParams(rewrite)](const Graph& graph) {
+    return typed::Ask(graph, &rpc::Structure::Client::rewriteRequest, [&](auto params) {
       fill(params);
       params.setKeepNamedIdentities(true);
+      params.setFreeze(request.freeze);
+      if (request.freeze) params.setAssetFolder(AssetFolderOf(request.in));
     });
   };
-  if (rewrite.dry_run) return {run(client.FromPath(request.in, request.load)), {}};
+  if (rewrite.dry_run) {
+    const auto report = run(client.FromPath(request.in, request.load));
+    return {report, request.freeze ? DescribeEnds(report.getFrozen()) : json::object()};
+  }
   const ModelOutput output(request.in, request.load.signature_path, request.out, request.force,
                            progress);
+  if (request.freeze) output.CheckTakesFrozenGraph();
   Graph graph = client.Temporary();
   graph.Load(request.in, request.load);
   const auto report = run(graph);
-  const bool reshaped = !rewrite.keep.empty() || !rewrite.cut.empty() || !rewrite.assume.empty() ||
-                        report.getRetracted().size() > 0;
-  return {report, output.Write(graph, reshaped)};
+  if (request.freeze) {
+    json::object written = output.WriteFrozen(graph, report.getFrozen());
+    for (const auto& [key, list] : DescribeEnds(report.getFrozen())) written[key] = list;
+    return {report, std::move(written)};
+  }
+  ModelOutput::Changes changes = {.reshaped = reshapes || report.getRetracted().size() > 0,
+                                  .must_shrink = request.rewrite.serving};
+  if (report.hasServing()) changes.needs = report.getServing();
+  return {report, output.Write(graph, changes)};
 }
 
 }  // namespace phasor::client

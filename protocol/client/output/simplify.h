@@ -25,6 +25,7 @@ struct RewriteRequest {
   /// Each is TENSOR=true or TENSOR=false.
   std::vector<std::string> assume;
   std::vector<std::string> drop_signatures;
+  bool serving = false;
   bool protect = true;
   bool dry_run = false;
   /// Whether the report lists every name. A dry run's always does.
@@ -42,6 +43,8 @@ struct SimplifyRequest {
   RewriteRequest rewrite;
   /// Replace the folder `out` even if it holds another model.
   bool force = false;
+  /// Write one GraphDef, with the variables as constants.
+  bool freeze = false;
 };
 
 struct Simplified {
@@ -49,7 +52,8 @@ struct Simplified {
   json::object ToJson() const;
 
   Answer<rpc::Structure::RewriteResults> report;
-  /// What ModelOutput::Write() says of the output. Empty for a dry run.
+  /// What ModelOutput says of the output, and for a frozen graph its `inputs`, `outputs`,
+  /// `initializers` and `assets`. A dry run has only the latter.
   json::object written;
 };
 

@@ -56,6 +56,7 @@ def drop(*names):
             {"serving_default": {"y": 120.0}, "gain": {"y": 4.0}},
         ),
         (drop("find", "init-op", "assets", "gain"), {"serving_default": {"y": 12.0}}),
+        (drop("find", "assets", "gain"), {"serving_default": {"y": 12.0}}),
         (drop("serving_default", "saver", "gain"), {"find": {"row": 1}}),
     ],
 )
@@ -86,7 +87,6 @@ def test_safe_passes_keep_python_attributes(phasor, scorer):
         (["init-op"], "cannot drop the init op"),
         (["__saved_model_init_op"], "cannot drop the init op"),
         (["assets"], "cannot drop the assets"),
-        (["find", "assets"], "cannot drop the assets"),
         (["serving_default", "find", "gain"], "no signature would be left"),
     ],
 )

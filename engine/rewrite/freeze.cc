@@ -1,0 +1,489 @@
+// `--freeze`: the signature in force as one GraphDef with no variables.
+//
+// An ordinary rewrite first leaves only that signature, and what it needs of the saver and the init
+// op. Each variable then becomes the value that those two would give it.
+#include <algorithm>
+#include <format>
+#include <ranges>
+#include <set>
+
+#include "engine/graph/node_writer.h"
+#include "engine/graph/state_writes.h"
+#include "engine/load/load_counts.h"
+#include "engine/rewrite/flow.h"
+#include "engine/rewrite/handles.h"
+#include "engine/rewrite/nodes.h"
+#include "engine/rewrite/passes.h"
+#include "engine/rewrite/resources.h"
+#include "engine/rewrite/saver.h"
+#include "engine/state.h"
+#include "engine/tensorflow/constant.h"
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/loader_steps.h"
+#include "engine/tensorflow/make_attr.h"
+#include "engine/tensorflow/signature_def.h"
+#include "engine/tensorflow/wire.h"
+
+namespace phasor {
+namespace rewrite {
+namespace {
+
+/// A Const whose value the client writes in.
+NewNode EmptyConstant(tf::DataType type) {
+  const std::string dtype = tf::TypeAttr(type);
+  return {"Const", tf::MakeDetails("", {{{"dtype", tf::AttrValue(dtype)}}})};
+}
+
+/// The key, with each character that TensorFlow refuses in a node's name replaced.
+std::string AsNodeName(std::string_view key) {
+  const auto is_plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.';
+  };
+  std::string name = key.empty() || !is_plain(key.front()) ? "n" : "";
+  for (const char c : key) name += is_plain(c) || c == '/' || c == '-' ? c : '_';
+  return name;
+}
+
+class Freezer {
+ public:
+  Freezer(Job& job, std::string_view meta_graph, FrozenGraph& frozen)
+      : job_(job),
+        draft_(job.draft),
+        graph_(draft_.graph()),
+        meta_graph_(meta_graph),
+        frozen_(frozen) {}
+
+  void Run(std::string_view asset_folder, const Meter& meter) {
+    job_.claims.Erase([](const Claim&) { return true; });
+    MakeInputs();
+    MakeOutputs();
+    FindLoaders();
+    std::vector<VertexId> roots = NodesOf(outputs_);
+    roots.append_range(restorers_);
+    roots.append_range(starters_);
+    OpenCalls(job_, roots);
+    roots.append_range(NodesOf(inputs_));
+    const std::vector<bool> used = Upstream(draft_, roots);
+    draft_.ForEachNode([&](VertexId node) {
+      if (!used[Index(node)]) draft_.Remove(node);
+    });
+    WriteAssetPaths(asset_folder);
+    ReplaceRestores();
+    ReplaceVariables();
+    ClaimEnds();
+    ClearDevices(job_);
+    RunSafePasses(job_, meter);
+    Write();
+  }
+
+ private:
+  struct End {
+    std::string key;
+    Endpoint tensor;
+  };
+
+  static std::vector<VertexId> NodesOf(const std::vector<End>& ends) {
+    std::vector<VertexId> nodes(ends.size());
+    std::ranges::transform(ends, nodes.begin(), [](const End& end) { return end.tensor.vertex; });
+    return nodes;
+  }
+
+  /// In key order. The components of a sparse or ragged entry are numbered.
+  std::vector<End> EndsOf(VertexKind kind) const {
+    std::vector<End> ends;
+    for (const VertexId entry : graph_.All(kind)) {
+      const std::span<const Edge> edges = graph_.Edges(entry);
+      for (std::size_t i = 0; i < edges.size(); ++i) {
+        const std::string_view key = graph_.Name(entry);
+        ends.push_back({edges.size() == 1 ? std::string(key) : std::format("{}_{}", key, i),
+                        edges[i].endpoint()});
+      }
+    }
+    std::ranges::stable_sort(ends, {}, &End::key);
+    return ends;
+  }
+
+  void MakeInputs() {
+    inputs_ = EndsOf(VertexKind::kInput);
+    std::vector<Job::Entry> cuts;
+    for (const End& input : inputs_) {
+      if (!draft_.Definition(input.tensor.vertex).op.starts_with("Placeholder")) {
+        cuts.push_back({input.tensor});
+      }
+    }
+    MakeCuts(job_, cuts);
+    for (End& input : inputs_) input.tensor = AfterCuts(input.tensor);
+  }
+
+  Endpoint AfterCuts(Endpoint tensor) const {
+    const auto cut = std::ranges::find(job_.cuts, tensor, &Job::Cut::tensor);
+    return cut != job_.cuts.end() ? Endpoint{cut->placeholder, 0} : tensor;
+  }
+
+  /// Each output gets a node of its own, unless it has one by its key already.
+  void MakeOutputs() {
+    outputs_ = EndsOf(VertexKind::kOutput);
+    if (outputs_.empty()) {
+      Refuse(ErrorKind::kUsage, "there is no output to freeze; name one with --keep");
+    }
+    for (auto& [key, tensor] : outputs_) {
+      tensor = AfterCuts(tensor);
+      const VertexId node = tensor.vertex;
+      const auto type = tensor.port != kControlPort ? draft_.TypeOf(tensor) : std::nullopt;
+      const bool has_own = tensor.port == 0 && draft_.Name(node) == key;
+      if (!type || has_own) continue;
+      std::vector<Endpoint> inputs = {tensor};
+      if (draft_.Definition(node).op == "IdentityN" &&
+          tensor.port < std::ssize(draft_.DataInputs(node))) {
+        inputs = {draft_.Inputs(node)[tensor.port].endpoint()};
+        for (const Endpoint other : draft_.CopyInputs(node)) {
+          if (other != inputs.front()) inputs.push_back(ControlOn(draft_, other));
+        }
+      }
+      tensor = {draft_.Add(AsNodeName(key), Identity(*type, ""), inputs), 0};
+    }
+  }
+
+  void FindLoaders() {
+    if (const VertexId op = Saver(draft_, meta_graph_).restore_op(); op != VertexId::kNone) {
+      restorers_.push_back(op);
+    }
+    for (const std::string_view name : tf::ReadLoaderSteps(meta_graph_).init_ops) {
+      const VertexId op = FindMentioned(graph_, name).vertex;
+      if (draft_.Has(op)) starters_.push_back(op);
+    }
+    if (!starters_.empty()) return;
+    for (const Tie& tie : FindInitializerTies(job_)) {
+      if (!IsVariable(draft_.Definition(tie.node).op)) starters_.push_back(tie.needed);
+    }
+  }
+
+  void WriteAssetPaths(std::string_view folder) {
+    for (const auto& [tensor, file] : tf::AssetFiles(meta_graph_)) {
+      const VertexId node = FindMentioned(graph_, tensor).vertex;
+      if (!draft_.Has(node)) continue;
+      const std::string path = std::format("{}/{}", folder, file);
+      const std::string value = tf::StringTensor({}, {{std::string_view(path)}});
+      draft_.Redefine(node, {"Const", tf::ConstDetails("", value)});
+      draft_.SetInputs(node, {});
+      assets_[node] = path;
+    }
+  }
+
+  void ReplaceRestores() {
+    if (restorers_.empty()) return;
+    const auto readers = Saver(draft_, meta_graph_).FindReaders();
+    if (!readers) {
+      Refuse(ErrorKind::kUsage,
+             "cannot freeze: the model's saver reads its checkpoint in a way of its own; use "
+             "--serving instead");
+    }
+    TensorMap moved;
+    for (const VertexId node : *readers) {
+      const std::vector<SavedSlice> slices = *SlicesOf(draft_, node);
+      for (std::int32_t port = 0; port < std::ssize(slices); ++port) {
+        const VertexId value = draft_.Add(std::format("{}/value_{}", draft_.Name(node), port),
+                                          EmptyConstant(slices[port].type));
+        restored_[value] = slices[port];
+        moved[{node, port}] = {value, 0};
+      }
+      draft_.Redefine(node, NoOp(""));
+      draft_.SetInputs(node, {});
+    }
+    draft_.Rewire(moved);
+  }
+
+  /// By resource, the last assignment that a loader runs. All of them become NoOps.
+  std::map<std::string, Endpoint> TakeAssignedValues() {
+    const std::vector<bool> serves = Upstream(draft_, NodesOf(outputs_));
+    std::map<std::string, Endpoint> values;
+    for (const std::vector<VertexId>* ops : {&restorers_, &starters_}) {
+      const std::vector<bool> runs = Upstream(draft_, *ops);
+      const std::vector<std::uint32_t> readers = CountDataReaders();
+      std::set<std::string> assigned;
+      for (const VertexId node : draft_.Select([&](VertexId each) {
+             return runs[Index(each)] && !serves[Index(each)] && readers[Index(each)] == 0 &&
+                    OverwritesVariable(draft_.Definition(each).op) &&
+                    draft_.DataInputs(each).size() == 2;
+           })) {
+        const VertexId variable = OriginOf(draft_, draft_.Inputs(node)[0].source);
+        const std::string key = ResourceKey(draft_.Definition(variable), draft_.Name(variable));
+        // A second assignment stays, and is refused as a write.
+        if (!IsVariable(draft_.Definition(variable).op) || !assigned.insert(key).second) continue;
+        values[key] = draft_.Inputs(node)[1].endpoint();
+        std::vector<Endpoint> awaited = draft_.CopyInputs(node);
+        awaited.erase(awaited.begin(), awaited.begin() + 2);
+        draft_.Redefine(node, NoOp(""));
+        draft_.SetInputs(node, awaited);
+      }
+    }
+    return values;
+  }
+
+  std::vector<std::uint32_t> CountDataReaders() const {
+    std::vector<std::uint32_t> readers(draft_.capacity());
+    draft_.ForEachNode([&](VertexId node) {
+      for (const Edge& input : draft_.DataInputs(node)) ++readers[Index(input.source)];
+    });
+    return readers;
+  }
+
+  /// True if computing the value at each run gives what computing it once, at loading, did.
+  bool IsRepeatable(Endpoint value, VertexId variable) {
+    bool repeatable = true;
+    Walk<VertexId> walk(draft_.capacity());
+    walk.AddOnce(value.vertex);
+    WalkUpstream(draft_, walk, [&](VertexId node) {
+      const std::string_view op = draft_.Definition(node).op;
+      repeatable &= node != variable && (draft_.TraitsOf(node).effect == Effect::kNone ||
+                                         IsVariable(op) || op == "ReadVariableOp");
+    });
+    return repeatable;
+  }
+
+  void ReplaceVariables() {
+    const std::map<std::string, Endpoint> values = TakeAssignedValues();
+    std::map<VertexId, FormerVariable> variables;
+    std::vector<VertexId> valueless;
+    for (const VertexId node :
+         draft_.Select([&](VertexId each) { return IsVariable(draft_.Definition(each).op); })) {
+      const tf::Definition old = draft_.Definition(node);
+      const auto type = old.Find("dtype").value_or(tf::AttrValue()).Type();
+      const FormerVariable& variable =
+          variables[node] = {draft_.Name(node), type.value_or(tf::DataType::kInvalid),
+                             old.Find("shape").value_or(tf::AttrValue()), old.op != "VarHandleOp"};
+      const auto value = values.find(ResourceKey(old, variable.name));
+      if (value == values.end()) {
+        valueless.push_back(node);
+        continue;
+      }
+      VertexId source = value->second.vertex;
+      while (draft_.Definition(source).op == "Identity" && !draft_.DataInputs(source).empty()) {
+        source = draft_.Inputs(source).front().source;
+      }
+      if (const auto slice = restored_.find(source); slice != restored_.end()) {
+        restored_[node] = slice->second;
+        draft_.Redefine(node, EmptyConstant(variable.type));
+        draft_.SetInputs(node, {});
+      } else if (IsRepeatable(value->second, node)) {
+        draft_.Redefine(node, Identity(variable.type, ""));
+        draft_.SetInputs(node, {&value->second, 1});
+      } else {
+        Refuse(ErrorKind::kInUse,
+               "cannot freeze the variable '{}': loading the model gives it a value that may "
+               "differ each time; use --serving instead",
+               variable.name);
+      }
+    }
+    ReadValuesInPlaceOfHandles(draft_, variables);
+    if (valueless.empty()) return;
+    Refuse(ErrorKind::kUsage,
+           "cannot freeze the variable '{}': no checkpoint gives its value; freeze a SavedModel, "
+           "or a .meta file that lies beside its checkpoint",
+           draft_.Name(valueless.front()));
+  }
+
+  /// What is left of the loaders' work becomes the initializers.
+  void ClaimEnds() {
+    const auto writers_above = [&](const std::vector<VertexId>& ops) {
+      const std::vector<bool> runs = Upstream(draft_, ops);
+      return draft_.Select(
+          [&](VertexId node) { return runs[Index(node)] && ChangesState(draft_, node); });
+    };
+    initializers_ = writers_above(restorers_);
+    const std::vector<VertexId> restored_first = initializers_;
+    for (const VertexId node : writers_above(starters_)) {
+      if (std::ranges::contains(restored_first, node)) continue;
+      std::vector<Endpoint> inputs = draft_.CopyInputs(node);
+      for (const VertexId first : restored_first) inputs.push_back(ControlOf(first));
+      draft_.SetInputs(node, inputs);
+      initializers_.push_back(node);
+    }
+    std::vector<Claim> claims;
+    for (const auto& nodes : {NodesOf(outputs_), NodesOf(inputs_), initializers_}) {
+      for (const VertexId node : nodes) {
+        claims.push_back({ControlOf(node), {"the report names it"}, Claim::Strength::kTarget});
+      }
+    }
+    for (const End& end : outputs_) {
+      claims.push_back({end.tensor, {"it is an output"}, Claim::Strength::kTarget});
+    }
+    job_.claims.AddFirst(claims);
+  }
+
+  /// Keys come first, and a node that had such a name gets a number.
+  std::vector<std::string> ChooseNames() {
+    std::vector<std::string> names(draft_.capacity());
+    std::set<std::string, std::less<>> keys;
+    const auto choose = [&](VertexId node, const std::string& wanted) {
+      std::string name = wanted;
+      for (int i = 1; keys.contains(name) || (name != wanted && draft_.IsTaken(name)); ++i) {
+        name = std::format("{}_{}", wanted, i);
+      }
+      names[Index(node)] = *keys.insert(name).first;
+    };
+    for (const auto* ends : {&inputs_, &outputs_}) {
+      for (const auto& [key, tensor] : *ends) {
+        if (names[Index(tensor.vertex)].empty()) choose(tensor.vertex, AsNodeName(key));
+      }
+    }
+    draft_.ForEachNode([&](VertexId node) {
+      if (!names[Index(node)].empty()) return;
+      names[Index(node)] = draft_.Name(node);
+      if (keys.contains(draft_.Name(node))) choose(node, std::string(draft_.Name(node)));
+    });
+    return names;
+  }
+
+  /// Each node after its inputs, back edges aside, since some importers need that.
+  std::vector<VertexId> OrderNodes() {
+    std::vector<VertexId> order = NodesOf(inputs_);
+    order.append_range(SortTopologically(draft_));
+    std::vector<bool> seen(draft_.capacity());
+    std::erase_if(order, [&](VertexId node) {
+      const bool is_repeat = seen[Index(node)];
+      seen[Index(node)] = true;
+      return is_repeat || !draft_.Has(node);
+    });
+    return order;
+  }
+
+  void Write() {
+    const std::vector<std::string> names = ChooseNames();
+    const auto spell = [&](Endpoint tensor) {
+      const std::string& name = names[Index(tensor.vertex)];
+      return tensor.port > 0 ? std::format("{}:{}", name, tensor.port) : name;
+    };
+    for (const End& end : inputs_) {
+      const std::string name = spell(end.tensor);
+      // A signature may give one tensor several keys.
+      if (!std::ranges::contains(frozen_.inputs, name)) frozen_.inputs.push_back(name);
+    }
+    for (const End& end : outputs_) {
+      if (!job_.IsGone(end.tensor)) frozen_.outputs.push_back(spell(end.tensor));
+    }
+    for (const VertexId node : initializers_) {
+      if (draft_.Has(node)) frozen_.initializers.push_back(names[Index(node)]);
+    }
+
+    const ByteSink sink = [&](std::string_view piece) { frozen_.graph_def += piece; };
+    GraphDefWriter file(sink);
+    std::vector<tf::Definition> definitions;
+    std::string node_def;
+    for (const VertexId node : OrderNodes()) {
+      const std::string& name = names[Index(node)];
+      std::vector<std::string> inputs;
+      for (const Edge& input : draft_.Inputs(node)) {
+        inputs.push_back((input.port == kControlPort ? "^" : "") + spell(input.endpoint()));
+      }
+      node_def.clear();
+      tf::JoinNode(name, definitions.emplace_back(draft_.Definition(node)),
+                   std::vector<std::string_view>(inputs.begin(), inputs.end()), node_def);
+      file.AddNode(node_def);
+      if (const auto slice = restored_.find(node); slice != restored_.end()) {
+        frozen_.values.push_back(
+            {name, std::string(slice->second.key), std::string(slice->second.slice)});
+      }
+      if (assets_.contains(node)) frozen_.assets.push_back(assets_[node]);
+      if (draft_.ClassOf(node) == tf::OpClass::kPlaceholder &&
+          !std::ranges::contains(frozen_.inputs, name)) {
+        frozen_.inputs.push_back(name);
+      }
+    }
+    RefuseInnerVariables(definitions);
+    const std::vector<VertexId> unused = FindUnusedFunctions(job_);
+    const std::set<VertexId> goes(unused.begin(), unused.end());
+    std::vector<std::string_view> functions;
+    for (const VertexId id : graph_.All(VertexKind::kFunction)) {
+      if (!goes.contains(id)) functions.push_back(draft_.library().Text(id));
+    }
+    file.Finish(functions, job_.claims.envelope().graph_rest);
+  }
+
+  void RefuseInnerVariables(std::span<const tf::Definition> nodes) {
+    for (const tf::Function* function : draft_.library().CalledBy(nodes)) {
+      for (const tf::BodyNode& node : function->nodes) {
+        if (!IsVariable(node.definition.op)) continue;
+        Refuse(ErrorKind::kUsage,
+               "cannot freeze the variable '{}': it is made inside the function '{}'; use "
+               "--serving instead",
+               node.name, function->signature.name);
+      }
+    }
+  }
+
+  Job& job_;
+  Draft& draft_;
+  const Graph& graph_;
+  std::string_view meta_graph_;
+  FrozenGraph& frozen_;
+  std::vector<End> inputs_;
+  std::vector<End> outputs_;
+  /// The restore op, and the ops that a loader runs after it.
+  std::vector<VertexId> restorers_;
+  std::vector<VertexId> starters_;
+  std::vector<VertexId> initializers_;
+  /// The Consts whose values are in the checkpoint.
+  std::map<VertexId, SavedSlice> restored_;
+  std::map<VertexId, std::string> assets_;
+};
+
+/// The first of the sorted `names` that `others` lacks, and how many there are.
+std::uint32_t ListMissing(const std::vector<std::string_view>& names,
+                          const std::vector<std::string_view>& others, std::size_t limit,
+                          std::vector<std::string>& first) {
+  std::vector<std::string_view> missing;
+  std::ranges::set_difference(names, others, std::back_inserter(missing));
+  first.assign_range(missing | std::views::take(limit) |
+                     std::views::transform([](auto name) { return std::string(name); }));
+  return missing.size();
+}
+
+/// Makes the report tell the difference between `graph` and the frozen one.
+void Recount(const Graph& graph, std::size_t limit, FrozenGraph& frozen) {
+  const tf::ModelFile file = OrRefuse(tf::ReadModelFile(frozen.graph_def, {}));
+  const auto names_of = [&](VertexKind kind) {
+    std::vector<std::string_view> names;
+    for (const VertexId id : graph.All(kind)) names.push_back(graph.Name(id));
+    std::ranges::sort(names);
+    return names;
+  };
+  std::vector<std::string_view> nodes;
+  for (const std::string_view node : file.nodes) {
+    nodes.push_back(tf::wire::BytesOf(node, tf::NodeField::kName));
+  }
+  std::vector<std::string_view> functions(file.functions.size());
+  std::ranges::transform(file.functions, functions.begin(), tf::FunctionName);
+  std::ranges::sort(nodes);
+  std::ranges::sort(functions);
+
+  const std::vector<std::string_view> before = names_of(VertexKind::kNode);
+  RewriteReport report = {.changed = true, .retracted = std::move(frozen.report.retracted)};
+  report.nodes_before = before.size();
+  report.nodes_after = nodes.size();
+  report.removed_count = ListMissing(before, nodes, limit, report.removed);
+  report.added_count = ListMissing(nodes, before, limit, report.added);
+  report.removed_function_count =
+      ListMissing(names_of(VertexKind::kFunction), functions, limit, report.removed_functions);
+  frozen.report = std::move(report);
+}
+
+}  // namespace
+}  // namespace rewrite
+
+FrozenGraph Freeze(Engine& engine, const RewriteOptions& options, std::string_view asset_folder) {
+  Rewrite narrowed = rewrite::Plan(engine, options, rewrite::ChooseMode(engine, options, true));
+  Engine copy = ScratchCopy(engine);
+  OrRefuse(copy.Apply(narrowed.edit.bytes()));
+
+  FrozenGraph frozen = {.report = std::move(narrowed.report)};
+  const RewriteOptions no_options;
+  rewrite::Job job(copy.state().graph, no_options, {.serving = true, .freezes = true});
+  job.inlines_initializers = true;
+  rewrite::Freezer(job, job.claims.envelope().meta_graph_rest, frozen)
+      .Run(asset_folder, engine.state().meter);
+  rewrite::Recount(engine.state().graph, options.report_limit, frozen);
+  return frozen;
+}
+
+}  // namespace phasor

@@ -21,6 +21,10 @@ class AbsentEntries {
   bool Has(VertexKind kind, std::string_view name) const {
     return !entries_.empty() && entries_.contains({kind, std::string(name)});
   }
+  /// The input must have a record of digests.
+  std::vector<std::string> DigestsOf(const std::string& input) const {
+    return entries_.at({VertexKind::kDigest, input});
+  }
   /// Each has the source kAbsent, and any digests as its `tensors`. Valid until the next change.
   std::vector<Entry> List() const;
 

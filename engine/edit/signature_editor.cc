@@ -1,6 +1,9 @@
 #include "engine/edit/signature_editor.h"
 
+#include <set>
+
 #include "engine/base/sorted.h"
+#include "engine/graph/file_digest.h"
 #include "engine/graph/initializers.h"
 #include "engine/graph/names.h"
 
@@ -34,6 +37,52 @@ bool NamesPort(const Entry& entry) {
 }
 
 }  // namespace
+
+bool IsDataDigest(const Graph& graph, VertexId digest) {
+  if (graph.Find(VertexKind::kFeed, graph.Anchor(digest)) == VertexId::kNone) return false;
+  const EntrySource source = SourceOf(graph[digest]);
+  return source == EntrySource::kDeclared ||
+         (source == EntrySource::kFile && !IsFileDigest(graph.Text(digest)));
+}
+
+std::vector<std::string> FitToComponents(std::vector<std::string> digests, std::size_t count) {
+  if (digests.size() == count) return digests;
+  std::string all;
+  for (const std::string& digest : std::set(digests.begin(), digests.end())) {
+    all += all.empty() ? digest : " " + digest;
+  }
+  return {count, all};
+}
+
+void SignatureEditor::SetAsideDigests(VertexId input) {
+  if (graph_.Count(VertexKind::kDigest) == 0) return;
+  Entry record = {.kind = VertexKind::kDigest, .name = graph_.Name(input)};
+  bool any = false;
+  for (const Edge& component : graph_.Edges(input)) {
+    const VertexId digest = graph_.Find(VertexKind::kDigest, component.endpoint());
+    const bool follows = digest != VertexId::kNone && IsDataDigest(graph_, digest);
+    record.tensors.push_back(follows ? graph_.Text(digest) : "");
+    any |= follows;
+  }
+  if (any) absent_.Add(record);
+}
+
+void SignatureEditor::BringBackDigests() {
+  for (const std::string& name : declared_inputs_) {
+    const VertexId input = graph_.Find(VertexKind::kInput, name);
+    if (input == VertexId::kNone || !absent_.Has(VertexKind::kDigest, name)) continue;
+    const std::vector<std::string> tensors = NamesOf(graph_, graph_.Edges(input));
+    const auto digests = FitToComponents(absent_.DigestsOf(name), tensors.size());
+    absent_.Remove(VertexKind::kDigest, name);
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      if (digests[i].empty() || Find(VertexKind::kDigest, tensors[i]) != VertexId::kNone) continue;
+      DeclareNow({.kind = VertexKind::kDigest,
+                  .name = tensors[i],
+                  .text = digests[i],
+                  .source = EntrySource::kDeclared});
+    }
+  }
+}
 
 Link SignatureEditor::Mention(VertexKind entry, std::string_view name) {
   const Link link = nodes_.LinkTo(name);
@@ -122,6 +171,12 @@ SignatureEditor::Declared SignatureEditor::DeclareNow(const Entry& entry) {
     links_.push_back(Mention(entry.kind, tensor));
     if (anchored) links_.back().kind = EdgeKind::kData;
   }
+  if (entry.kind == VertexKind::kInput && entry.source == EntrySource::kDeclared) {
+    if (!std::ranges::equal(graph_.Edges(id), links_, {}, &Edge::endpoint, &Link::endpoint)) {
+      SetAsideDigests(id);
+    }
+    declared_inputs_.emplace_back(entry.name);
+  }
   bool changed = Write(id, text) || graph_.Count(entry.kind) != count_before;
   if (changed && anchored) roles_changed_.push_back(graph_.Anchor(id).vertex);
   const bool by_user = entry.source == EntrySource::kDeclared;
@@ -166,6 +221,7 @@ void SignatureEditor::Retract(const Entry& entry) {
   if (entry.source == EntrySource::kDeclared && derived && entry.kind != VertexKind::kDigest) {
     absent_.Add({.kind = entry.kind, .name = NameOf(graph_, id)});
   }
+  if (entry.kind == VertexKind::kInput) SetAsideDigests(id);
   Erase(id);
 }
 
@@ -248,6 +304,7 @@ void SignatureEditor::UpdateRoles(VertexId node) {
 }
 
 void SignatureEditor::Finish() {
+  BringBackDigests();
   for (const auto& [target, digest] : named_digests_) {
     const auto& [text, source] = digest;
     for (const std::string& tensor : TensorsOf(target)) {

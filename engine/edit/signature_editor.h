@@ -15,6 +15,13 @@ inline EntrySource SourceOf(const Vertex& entry) {
   return static_cast<EntrySource>(entry.flags >> 8);
 }
 
+/// Whether this digest entry stands for an input's data, and so follows that input. One that was
+/// given belongs to its signature instead.
+bool IsDataDigest(const Graph& graph, VertexId digest);
+
+/// Digests for `count` components. If their number has changed, each stands for all the data.
+std::vector<std::string> FitToComponents(std::vector<std::string> digests, std::size_t count);
+
 class SignatureEditor {
  public:
   struct Declared {
@@ -29,6 +36,7 @@ class SignatureEditor {
   void Begin() {
     roles_changed_.clear();
     named_digests_.clear();
+    declared_inputs_.clear();
   }
 
   /// Returns kNone if the signature has no such entry.
@@ -53,6 +61,10 @@ class SignatureEditor {
  private:
   Declared DeclareNow(const Entry& entry);
   void RetractNamedDigest(std::string_view target);
+  /// Keeps the digests of an input's data under its name, before it loses its tensors.
+  void SetAsideDigests(VertexId input);
+  /// Gives the digests that were set aside to the inputs that the batch has declared.
+  void BringBackDigests();
   void Erase(VertexId id);
   /// False if it had this source already.
   bool SetSource(VertexId id, EntrySource source);
@@ -70,6 +82,8 @@ class SignatureEditor {
   AbsentEntries absent_;
   /// Deferred digests, by `@name`. The batch may declare that input later.
   std::map<std::string, std::pair<std::string, EntrySource>, std::less<>> named_digests_;
+  /// Those that a user has declared in this batch.
+  std::vector<std::string> declared_inputs_;
   /// Nodes whose roles may have changed.
   std::vector<VertexId> roles_changed_;
   std::vector<Link> links_;

@@ -23,6 +23,11 @@ Digest Combine(const Digest& first, const Digest& second) {
   return second == Digest{} ? first : Hasher().Add(first).Add(second).Finish();
 }
 
+/// Adds to a sum, so that the order of the parts does not count.
+void AddUnordered(const Digest& part, Digest& sum) {
+  sum = {sum.high + part.high, sum.low + part.low};
+}
+
 Digest HashUnordered(std::string_view tag, std::vector<Digest> digests) {
   std::ranges::sort(digests);
   return Hasher(tag).Text(BytesOfAll<Digest>(digests)).Finish();
@@ -48,11 +53,19 @@ LoadEffects::LoadEffects(const Graph& graph, Fingerprints& fingerprints)
 
   const std::vector<VertexId> initializing = NodesRunBy(graph, steps.init_ops);
   const std::vector<StateWrite> initialized = WritesAmong(graph, initializing);
+  std::vector<StateWrite> all_writes = restored;
+  all_writes.append_range(initialized);
+  const ResourceOpeners shared = FindSharedResources(graph, all_writes);
+  has_writes_ = !all_writes.empty();
   for (const StateWrite& write : initialized) {
-    if (!IsCountedAlready(write)) writes.push_back(write);
+    // An edge carries a write only to the readers of one handle.
+    if (shared.contains(ResourceName(graph, write.holder)) || !IsCountedAlready(write)) {
+      writes.push_back(write);
+    }
   }
   Watch(initializing);
   HashWrites(writes, FindLooseEffects(initializing, initialized));
+  NoteSharedResources(shared);
 
   for (const PythonBinding& binding :
        CompareBindings(graph, fingerprints, meta_graph, objects, keys)) {
@@ -218,26 +231,39 @@ void LoadEffects::Watch(std::span<const VertexId> ids) {
   }
 }
 
-std::string_view LoadEffects::ResourceName(VertexId node) const {
-  const tf::Definition definition = graph_.Definition(node);
-  if (const std::string_view shared = SharedName(definition); !shared.empty()) return shared;
-  return definition.op.starts_with("Var") ? graph_.Name(node) : "";
+void LoadEffects::NoteSharedResources(const ResourceOpeners& shared) {
+  for (const auto& [name, openers] : shared) {
+    Watch(openers);
+    const auto is_handle = [&](VertexId node) { return ResourceName(graph_, node) == name; };
+    for (const VertexId node : openers) {
+      if (!is_handle(node) || !graph_[node].Has(kDigested)) continue;
+      Note(node,
+           fingerprints_.DigestAsWritten(node, Fingerprints::Names::kCount, ReplacesName(node)));
+    }
+  }
+  // A call sees each resource as its handles do.
+  boost::unordered_flat_map<VertexId, Digest> by_call;
+  for (const auto& [name, openers] : shared) {
+    for (const VertexId node : openers) {
+      if (ResourceName(graph_, node) != name) AddUnordered(by_resource_name_[name], by_call[node]);
+    }
+  }
+  for (const auto& [call, digest] : by_call) Note(call, digest);
 }
 
 void LoadEffects::Note(VertexId id, const Digest& digest) {
   by_vertex_[id] = Combine(by_vertex_[id], digest);
-  if (const std::string_view name = ResourceName(id); !name.empty()) {
-    // A sum, since the order of a resource's handles must not count.
-    Digest& shared = by_resource_name_[std::string(name)];
-    shared = {shared.high + digest.high, shared.low + digest.low};
+  if (const std::string_view name = ResourceName(graph_, id); !name.empty()) {
+    AddUnordered(digest, by_resource_name_[std::string(name)]);
   }
 }
 
 Digest LoadEffects::Of(VertexId id) const {
   const VertexId node = graph_.IsNode(id) ? id : graph_.Anchor(id).vertex;
   Digest digest;
-  const auto shared = by_resource_name_.empty() ? by_resource_name_.end()
-                                                : by_resource_name_.find(ResourceName(node));
+  const auto shared = by_resource_name_.empty()
+                          ? by_resource_name_.end()
+                          : by_resource_name_.find(ResourceName(graph_, node));
   if (shared != by_resource_name_.end()) {
     digest = shared->second;
   } else if (const auto noted = by_vertex_.find(node); noted != by_vertex_.end()) {
@@ -252,7 +278,11 @@ Digest LoadEffects::Of(VertexId id) const {
 bool LoadEffects::DependsOn(VertexId touched) const {
   if (watches_all_ || watched_.contains(touched)) return true;
   if (!graph_.Exists(touched)) return !gradients_.empty();
-  if (graph_.Kind(touched) == VertexKind::kFunction) return !gradients_.empty();
+  if (graph_.Kind(touched) == VertexKind::kFunction) return has_writes_ || !gradients_.empty();
+  const bool may_open_resource =
+      graph_.IsNode(touched) && (!ResourceName(graph_, touched).empty() ||
+                                 graph_.definitions().NamesFunctions(graph_[touched].definition));
+  if (has_writes_ && may_open_resource) return true;
   return !watched_with_readers_.empty() &&
          std::ranges::any_of(graph_.Edges(touched), [&](const Edge& edge) {
            return watched_with_readers_.contains(edge.source);

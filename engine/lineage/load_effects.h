@@ -16,6 +16,7 @@
 #include "engine/base/digest.h"
 #include "engine/lineage/checkpoint_keys.h"
 #include "engine/lineage/gradient_table.h"
+#include "engine/lineage/shared_resources.h"
 
 namespace phasor {
 
@@ -23,7 +24,7 @@ class Fingerprints;
 
 class LoadEffects {
  public:
-  /// Costs the size of the file's envelope, and of what the restore and init ops need.
+  /// Costs the size of the file's envelope, or of the graph if loading it writes a resource.
   LoadEffects(const Graph& graph, Fingerprints& fingerprints);
 
   /// A hash of what loading does to a feed or a node. Zero if there is nothing to add.
@@ -44,8 +45,7 @@ class LoadEffects {
   void HashWrites(std::span<const StateWrite> writes, std::span<const VertexId> loose);
   void NoteDefaults(std::string_view meta_graph);
   void Watch(std::span<const VertexId> ids);
-  /// The name by which other nodes can open the same resource. Empty if they cannot.
-  std::string_view ResourceName(VertexId node) const;
+  void NoteSharedResources(const ResourceOpeners& shared);
   void Note(VertexId id, const Digest& digest);
 
   const Graph& graph_;
@@ -63,6 +63,8 @@ class LoadEffects {
   boost::unordered_flat_set<VertexId> watched_with_readers_;
   /// The file names a node that an edit may yet add.
   bool watches_all_ = false;
+  /// Loading writes some resource, so a new node that opens one by name matters.
+  bool has_writes_ = false;
 };
 
 /// False if the file has no load effects, whatever nodes the graph has.

@@ -6,14 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/graph/file_digest.h"
 #include "engine/graph/graph.h"
 #include "engine/tensorflow/weight_table.h"
 
 namespace phasor {
-
-/// What begins the digest that a load gives to a variable, and to an asset's tensor.
-inline constexpr std::string_view kVariablesPrefix = "variables:";
-inline constexpr std::string_view kAssetsPrefix = "assets:";
 
 /// What loading a checkpoint may put into a variable, table or other resource.
 struct Holding {

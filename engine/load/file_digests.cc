@@ -114,8 +114,11 @@ std::map<VertexId, std::string> FindFileDigests(const Graph& graph, std::string_
   return digests;
 }
 
-bool IsFileDigest(std::string_view digest) {
-  return digest.starts_with(kVariablesPrefix) || digest.starts_with(kAssetsPrefix);
+std::string WithFileDigest(std::string_view digest, std::string_view read) {
+  if (IsFileDigest(digest)) return std::string(read);
+  const std::size_t space = digest.rfind(' ');
+  const bool has_one = space != std::string_view::npos && IsFileDigest(digest.substr(space + 1));
+  return std::format("{} {}", has_one ? digest.substr(0, space) : digest, read);
 }
 
 bool IsOutdatedFileDigest(const Graph& graph, const DigestEntry& entry,

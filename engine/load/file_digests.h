@@ -16,8 +16,9 @@ namespace phasor {
 std::map<VertexId, std::string> FindFileDigests(const Graph& graph, std::string_view meta_graph,
                                                 const LoadOptions& options);
 
-/// Whether FindFileDigests() made this digest.
-bool IsFileDigest(std::string_view digest);
+/// A user's digest followed by `read`, which takes the place of any that an earlier load put there.
+std::string WithFileDigest(std::string_view digest, std::string_view read);
+
 /// True if a given signature's entry came from FindFileDigests() and should be dropped, because
 /// this load has hashed the files itself or the node is gone.
 bool IsOutdatedFileDigest(const Graph& graph, const DigestEntry& entry, const LoadOptions& options);

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "engine/graph/file_digest.h"
 #include "engine/graph/names.h"
 #include "engine/load/derive_signature.h"
 #include "engine/load/file_digests.h"
@@ -16,16 +17,6 @@ namespace {
 
 /// Each component's digest, or an empty text, by the input's name.
 using DataDigests = std::map<std::string, std::vector<std::string>, std::less<>>;
-
-/// If the input's components are no longer the same ones, each stands for all the data.
-std::vector<std::string> FitToComponents(std::vector<std::string> digests, std::size_t count) {
-  if (digests.size() == count) return digests;
-  std::string all;
-  for (const std::string& digest : std::set(digests.begin(), digests.end())) {
-    all += all.empty() ? digest : " " + digest;
-  }
-  return {count, all};
-}
 
 class SignatureLoader {
  public:
@@ -159,11 +150,8 @@ class SignatureLoader {
       found[std::string(entry.name)].assign(entry.tensors.begin(), entry.tensors.end());
     }
     for (const VertexId digest : graph_.All(VertexKind::kDigest)) {
+      if (!IsDataDigest(graph_, digest)) continue;
       const VertexId feed = graph_.Find(VertexKind::kFeed, graph_.Anchor(digest));
-      if (feed == VertexId::kNone || SourceOf(graph_[digest]) == EntrySource::kGiven ||
-          IsFileDigest(graph_.Text(digest))) {
-        continue;
-      }
       of_data_.insert(digest);
       for (const Edge& role : graph_.Edges(feed).subspan(1)) {
         std::vector<std::string>& digests = found[std::string(graph_.Name(role.source))];
@@ -174,8 +162,13 @@ class SignatureLoader {
     return found;
   }
 
+  /// What the user says of a variable or asset does not hide what this load has read of it.
   void PutDigest(std::string_view tensor, std::string_view digest, EntrySource source) {
-    Put({.kind = VertexKind::kDigest, .name = tensor, .text = digest, .source = source});
+    const auto read =
+        file_digests_.find(graph_.Find(VertexKind::kNode, TensorName::Parse(tensor).node));
+    const std::string text =
+        read == file_digests_.end() ? std::string(digest) : WithFileDigest(digest, read->second);
+    Put({.kind = VertexKind::kDigest, .name = tensor, .text = text, .source = source});
   }
 
   void FollowInput(const std::string& name, const std::vector<std::string>& digests) {
@@ -190,12 +183,13 @@ class SignatureLoader {
     const std::vector<std::string> fitted = FitToComponents(digests, tensors.size());
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       if (fitted[i].empty() || IsKept(editor_.Find(VertexKind::kDigest, tensors[i]))) continue;
-      PutDigest(tensors[i], fitted[i], EntrySource::kFile);
+      PutDigest(tensors[i], fitted[i], EntrySource::kDeclared);
     }
   }
 
   void PutDigests(const tf::ModelFile& file, const std::vector<DigestEntry>& given,
                   const DataDigests& data_digests) {
+    file_digests_ = FindFileDigests(graph_, file.envelope.meta_graph_rest, options_);
     // What was read from a model's files is out of date once they are read again.
     for (const auto& [target, digest] : given) {
       for (const std::string& tensor : editor_.TensorsOf(target)) {
@@ -211,7 +205,8 @@ class SignatureLoader {
                                      options_)
               : IsFileDigest(graph_.Text(id));
       if (!keeps_edits_ || of_data_.contains(id) || outdated) continue;
-      if (graph_.settings().signature_pinned != 0 || IsDeclared(id)) Keep(id);
+      if (graph_.settings().signature_pinned == 0 && !IsDeclared(id)) continue;
+      PutDigest(NameOf(graph_, id), std::string(graph_.Text(id)), SourceOf(graph_[id]));
     }
     for (const auto& [name, digests] : data_digests) FollowInput(name, digests);
 
@@ -219,8 +214,7 @@ class SignatureLoader {
     for (const VertexId id : graph_.All(VertexKind::kDigest)) {
       if (IsKept(id)) digested.insert(graph_.Anchor(id).vertex);
     }
-    for (const auto& [node, digest] :
-         FindFileDigests(graph_, file.envelope.meta_graph_rest, options_)) {
+    for (const auto& [node, digest] : file_digests_) {
       if (!digested.insert(node).second) continue;
       PutDigest(NameOf(graph_, Endpoint{node, 0}), digest, EntrySource::kFile);
     }
@@ -238,6 +232,7 @@ class SignatureLoader {
   std::array<std::uint64_t, kVertexKinds> last_serials_{};
   /// The digests that follow an input, and not their tensor.
   std::set<VertexId> of_data_;
+  std::map<VertexId, std::string> file_digests_;
 };
 
 }  // namespace

@@ -43,6 +43,7 @@ fs::path FindCheckpoint(const fs::path& file) {
 
 /// Only decides whether the folders beside the file belong to it; the daemon does the parsing.
 bool StartsLikeSavedModel(const fs::path& file) {
+  if (file.stem() == "saved_model") return true;
   constexpr char kSchemaVersionTag = 0x08;
   constexpr char kMetaGraphsTag = 0x12;
   std::array<char, 4096> buffer{};
@@ -57,6 +58,11 @@ ModelSource SavedModelSource(const fs::path& file) {
     return fs::is_directory(path) ? path : fs::path();
   };
   return {.graph = file, .variables = folder("variables"), .assets = folder("assets")};
+}
+
+ModelSource PartsBeside(const fs::path& file) {
+  if (StartsLikeSavedModel(file)) return SavedModelSource(file);
+  return {.graph = file, .checkpoint = FindCheckpoint(file)};
 }
 
 [[noreturn]] void RefuseFolder(const fs::path& folder) {
@@ -92,8 +98,14 @@ ModelSource FindParts(const fs::path& path) {
     if (!fs::exists(path)) Fail(kBadFile, "there is no file or folder '{}'", path.native());
     if (!fs::is_directory(path)) {
       if (!fs::is_regular_file(path)) return {.graph = path};
-      if (StartsLikeSavedModel(path)) return SavedModelSource(path);
-      return {.graph = path, .checkpoint = FindCheckpoint(path)};
+      ModelSource source = PartsBeside(path);
+      const bool alone = source.CheckpointPrefix().empty() && source.assets.empty();
+      // A link to a model's file stands for the model, unless other parts lie beside the link.
+      if (alone && fs::is_symlink(path)) {
+        ModelSource linked = PartsBeside(fs::canonical(path));
+        if (!linked.CheckpointPrefix().empty() || !linked.assets.empty()) return linked;
+      }
+      return source;
     }
     if (const fs::path file = SavedModelIn(path); !file.empty()) return SavedModelSource(file);
     const fs::path graph = FirstPresent(path, {"graph.pb", "graph.pbtxt"});

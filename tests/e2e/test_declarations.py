@@ -111,3 +111,26 @@ def test_a_refused_line_retracts_nothing(phasor, load):
     load({"x": "p"}, {"y": "out"})
     phasor.edit("g", [{"retract": {"outputs": ["y"]}}, {"remove": "absent"}], status=2)
     assert load({"x": "p"}, {"y": "other"})["outputs"] == {"y": ["other:0"]}
+
+
+@WAYS_TO_REOPEN
+def test_a_digest_follows_its_input_through_edits(phasor, load, how):
+    ports = {"x": "p", "y": "q"}, {"z": "out"}
+    load(*ports)
+    # It only looks like the digest of a model's files.
+    phasor.edit("g", {"declare": {"digests": {"@x": "assets:7"}}})
+    phasor.edit(
+        "g", [{"put": {"name": "r", "op": "Placeholder"}}, {"declare": {"inputs": {"x": ["r:0"]}}}]
+    )
+    assert phasor("signature", "g")["signature"]["digests"]["r:0"] == "assets:7"
+    phasor.edit("g", {"retract": {"inputs": ["x"]}})
+    reopen(phasor, how)
+    assert load(*ports, "--derive-signature")["digests"] == {"p:0": "assets:7"}
+
+
+def test_a_digest_outlasts_a_prune_of_its_input(phasor, load):
+    ports = {"x": "p"}, {"z": "out"}
+    load(*ports)
+    phasor.edit("g", {"declare": {"digests": {"@x": "monday"}}})
+    assert "input 'x'" in phasor("rewrite", "g", "prune", "--keep", "out")["retracted"]
+    assert load(*ports)["digests"] == {"p:0": "monday"}

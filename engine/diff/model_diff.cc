@@ -72,6 +72,9 @@ class ModelComparison {
     const bool is_flat = !has_entries_ && old_model_.graph().Count(VertexKind::kFunction) == 0 &&
                          model_.graph().Count(VertexKind::kFunction) == 0;
     is_flat ? CompareFlat() : CompareServed(top);
+    if (LacksWeights(old_model_.graph()) || LacksWeights(model_.graph())) {
+      diff_.other_changes.emplace_back("the weights may differ: their files are missing");
+    }
     diff_.served_differs = ServedDiffers();
     return std::move(diff_);
   }

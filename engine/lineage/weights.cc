@@ -171,6 +171,15 @@ std::vector<std::string> ChangedWeights(const Graph& before, const Graph& after)
   return changed;
 }
 
+bool LacksWeights(const Graph& graph) {
+  const CheckpointState state = TableOf(graph).checkpoint;
+  if (state == CheckpointState::kRead) return false;
+  const auto restored = FindRestoredKeys(graph);
+  return std::ranges::any_of(std::views::keys(restored), [&](VertexId holder) {
+    return state == CheckpointState::kFileMissing || !graph[holder].Has(kDigested);
+  });
+}
+
 std::vector<std::string> ChangedAssets(const Graph& before, const Graph& after) {
   std::vector<std::pair<std::string, std::string>> differing;
   std::ranges::set_symmetric_difference(TableOf(before).assets, TableOf(after).assets,

@@ -49,6 +49,9 @@ Weights FindWeights(const Graph& graph);
 /// renamed is the same. Empty if either has no list. Refuses if just one lacks a checkpoint's file.
 std::vector<std::string> ChangedWeights(const Graph& before, const Graph& after);
 
+/// True if the model restores weights from files that were not there to be hashed.
+bool LacksWeights(const Graph& graph);
+
 /// The sorted names of the files in assets/ that differ, or that only one graph has.
 std::vector<std::string> ChangedAssets(const Graph& before, const Graph& after);
 

@@ -1,5 +1,7 @@
 """Models whose numbers depend on something that no edge, or no file name, leads to."""
 
+import shutil
+
 import pytest
 import tensorflow as tf
 
@@ -74,3 +76,11 @@ def test_a_link_to_the_graph_file_stands_for_the_model(phasor, tmp_path):
     assert phasor("diff", "a.pb", "b.pb")["kept_outputs"] == ["@other"]
     phasor("simplify", "a.pb", "-o", "out")
     assert served(tmp_path / "out") == 2.0
+
+
+def test_weights_that_are_not_there_are_not_called_the_same(phasor, tmp_path):
+    shutil.copy(save(tmp_path / "a", 2.0) / "saved_model.pb", tmp_path / "alone.pb")
+    assert "no difference" in phasor.run("diff", "./a", "./a", "--exit-code").stdout
+    said = phasor.run("diff", "alone.pb", "alone.pb", "--exit-code", status=1).stdout
+    assert "no difference" not in said
+    assert "the weights may differ" in said

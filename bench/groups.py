@@ -3,30 +3,19 @@
 import json
 import os
 import random
-import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import peer
-from lab import Lab
+from lab import Lab, from_nothing, median
+from models import models
 from report import Row
 
 SHAPES = ["wide", "deep", "layered", "random", "branchy", "layered-shuffled"]
-REPEATS = 3
 # `inline` and `branches` have no counterpart that works on an imported graph alone.
 PEER_PASSES = ["prune", "dead", "identity", "list-array"]
 FEW_PHASES = 50
 NODES_PER_PHASE = 51
-
-
-def median[*Args](measure: Callable[[*Args], float], *args: *Args) -> float:
-    return statistics.median(measure(*args) for _ in range(REPEATS))
-
-
-def from_nothing(lab: Lab, *words: object) -> float:
-    """A whole command, with no daemon running and no graph stored."""
-    lab.clear()
-    return lab.seconds(*words)
 
 
 def first_answer(lab: Lab, graph: Path) -> float:
@@ -151,5 +140,6 @@ def working(lab: Lab, nodes: int) -> Iterator[Row]:
 
 
 GROUPS = {
-    group.__name__: group for group in [loading, editing, simplifying, ordering, deadness, working]
+    group.__name__: group
+    for group in [loading, editing, simplifying, ordering, deadness, working, models]
 }

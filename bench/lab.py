@@ -3,14 +3,17 @@
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / os.environ.get("PHASOR_BUILD", "build")
 BIN = BUILD / "bin"
+REPEATS = 3
 
 type Figures = dict[str, float]
 
@@ -67,3 +70,13 @@ class Lab:
         self.stop()
         shutil.rmtree(self.home, ignore_errors=True)
         os.sync()
+
+
+def median[*Args](measure: Callable[[*Args], float], *args: *Args) -> float:
+    return statistics.median(measure(*args) for _ in range(REPEATS))
+
+
+def from_nothing(lab: Lab, *words: object) -> float:
+    """A whole command, with no daemon running and no graph stored."""
+    lab.clear()
+    return lab.seconds(*words)

@@ -1,8 +1,8 @@
 // Keeps the graph's signature and the file's own from naming what a rewrite has taken.
 #include <algorithm>
 
+#include "engine/graph/file_digest.h"
 #include "engine/graph/names.h"
-#include "engine/load/file_digests.h"
 #include "engine/rewrite/flow.h"
 #include "engine/rewrite/passes.h"
 #include "engine/tensorflow/model_edits.h"

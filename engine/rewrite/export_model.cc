@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/graph/names.h"
+#include "engine/lineage/checkpoint_keys.h"
 #include "engine/rewrite/flow.h"
 #include "engine/rewrite/nodes.h"
 #include "engine/rewrite/passes.h"
@@ -56,9 +57,13 @@ class ServingMaker {
 
   bool TrainsOrSaves(VertexId node) {
     if (draft_.TraitsOf(node).effect != Effect::kWrites) return false;
-    return draft_.Definition(node).op.starts_with("Save") ||
-           (draft_.TraitsOf(node).facts != nullptr && !draft_.DataInputs(node).empty() &&
-            draft_.IsRef({node, 0}));
+    const tf::Definition definition = draft_.Definition(node);
+    if (definition.op.starts_with("Save")) return true;
+    if (draft_.library().WritesOnlyWith(definition, LeavesStateAlone)) return false;
+    return std::ranges::any_of(draft_.DataInputs(node), [&](const Edge& input) {
+      const bool is_variable = IsVariable(draft_.Definition(OriginOf(draft_, input.source)).op);
+      return is_variable || draft_.IsRef(input.endpoint());
+    });
   }
 
   /// A derived signature has every unread node. Serving leaves out those that cannot be fetched,
@@ -100,11 +105,24 @@ class ServingMaker {
     });
   }
 
+  std::vector<std::string> ResourcesSetBy(VertexId initializer) {
+    const std::span<const Edge> inputs = draft_.DataInputs(initializer);
+    if (inputs.empty()) return {};
+    return ResourcesNamedBy(draft_, OriginOf(draft_, inputs.front().source));
+  }
+
   void AddInitOp(std::string& graph_def) {
     in_init_op_ = true;
     std::vector<Tie> ties = FindInitializerTies(job_);
-    // The saver restores the variables, and the init op runs after it.
-    std::erase_if(ties, [&](const Tie& tie) { return IsVariable(draft_.Definition(tie.node).op); });
+    // The init op runs after the saver, and must not overwrite what that restored.
+    std::set<std::string> restored;
+    for (const auto& [holder, keys] : FindRestoredKeys(graph_)) {
+      restored.insert_range(ResourcesNamedBy(draft_, holder));
+    }
+    std::erase_if(ties, [&](const Tie& tie) {
+      return std::ranges::any_of(ResourcesSetBy(tie.needed),
+                                 [&](const std::string& key) { return restored.contains(key); });
+    });
     std::vector<Endpoint> initializers;
     for (std::size_t before = ties.size() + 1; ties.size() < before;) {
       before = ties.size();
@@ -175,7 +193,7 @@ ExportedModel ExportSavedModel(Engine& engine, std::string graph_def, bool bound
   }
   if (tf::HasObjectGraph(meta_graph) && tf::HasServingSignature(meta_graph)) {
     const bool edited =
-        envelope.saved_nodes != 0 && envelope.saved_nodes != rewrite::DigestNodes(job.draft);
+        envelope.saved_nodes != 0 && !rewrite::AgreesWithObjectGraph(job.draft, envelope);
     if (edited || (bound && graph.Count(VertexKind::kReplacement) != 0)) {
       meta_graph = tf::WithoutObjectGraph(meta_graph);
       rewrite::RefuseAnonymousTables(job.draft);

@@ -36,6 +36,12 @@ std::vector<VertexId> NodesThatRun(const Job& job) {
   return nodes;
 }
 
+std::uint64_t DigestNodes(Draft& draft) {
+  std::uint64_t sum = 0;
+  draft.ForEachNode([&](VertexId node) { sum += tf::DigestNode(draft.Write(node)); });
+  return sum;
+}
+
 }  // namespace
 
 void CheckDrops(Job& job) {
@@ -68,10 +74,17 @@ void CheckDrops(Job& job) {
   });
 }
 
-std::uint64_t DigestNodes(Draft& draft) {
-  std::uint64_t sum = 0;
-  draft.ForEachNode([&](VertexId node) { sum += tf::DigestNode(draft.Write(node)); });
+std::uint64_t DigestRewrittenModel(Draft& draft) {
+  std::uint64_t sum = DigestNodes(draft);
+  for (const VertexId function : draft.graph().All(VertexKind::kFunction)) {
+    sum += Hash64(draft.library().Text(function));
+  }
   return sum;
+}
+
+bool AgreesWithObjectGraph(Draft& draft, const tf::Envelope& envelope) {
+  return envelope.saved_nodes == DigestNodes(draft) ||
+         envelope.saved_nodes == DigestRewrittenModel(draft);
 }
 
 void RequireSignature(std::string_view meta_graph) {

@@ -114,8 +114,11 @@ void FixAssumptions(Job& job, std::span<const AssumedTensor> assumptions);
 
 /// Refuses to drop a saver, an init op or assets that what remains needs.
 void CheckDrops(Job& job);
-/// The sum that tf::Envelope::saved_nodes is compared with.
-std::uint64_t DigestNodes(Draft& draft);
+/// For tf::Envelope::saved_nodes after a rewrite. It covers the functions too, since the top level
+/// may now hold copies of their bodies, which an edit of a function would leave behind.
+std::uint64_t DigestRewrittenModel(Draft& draft);
+/// Whether the top level still computes what the object graph does.
+bool AgreesWithObjectGraph(Draft& draft, const tf::Envelope& envelope);
 /// These two refuse a model that is unusable without its object graph.
 void RequireSignature(std::string_view meta_graph);
 void RefuseAnonymousTables(Draft& draft);

@@ -228,8 +228,8 @@ void EditSignatures(Job& job, Rewrite& rewrite) {
     // edited already, an export finds that they differ and leaves the object graph out.
     if (job.options.protect && !changed && job.draft.version() != 0) {
       Draft unchanged(graph);
-      changed = envelope.saved_nodes == DigestNodes(unchanged);
-      if (changed) envelope.saved_nodes = DigestNodes(job.draft);
+      changed = AgreesWithObjectGraph(unchanged, envelope);
+      if (changed) envelope.saved_nodes = DigestRewrittenModel(job.draft);
     }
   } else if (job.options.protect && tf::HasObjectGraph(original.meta_graph_rest)) {
     if (!job.mode.freezes) RequireSignature(envelope.meta_graph_rest);

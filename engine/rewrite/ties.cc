@@ -172,14 +172,15 @@ class InitializerFinder {
     for (const Write write : writes_) Add(write);
   }
 
-  /// Several nodes may stand for one resource.
+  /// Several nodes may stand for one resource, and a function may open it by name.
   void TieSharedHandles() {
     if (by_resource_.empty()) return;
     draft_.ForEachNode([&](VertexId node) {
-      if (!MakesHandle(draft_, node)) return;
-      const auto [first, last] = by_resource_.equal_range(KeyOf(node));
-      for (const auto& [key, tie] : std::ranges::subrange(first, last)) {
-        if (tie.node != node) ties_.push_back({node, tie.needed, tie.reason});
+      for (const std::string& resource : ResourcesNamedBy(draft_, node)) {
+        const auto [first, last] = by_resource_.equal_range(resource);
+        for (const auto& [key, tie] : std::ranges::subrange(first, last)) {
+          if (tie.node != node) ties_.push_back({node, tie.needed, tie.reason});
+        }
       }
     });
   }

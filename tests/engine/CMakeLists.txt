@@ -9,3 +9,8 @@ list(REMOVE_DUPLICATES folders)
 foreach(folder ${folders})
   phasor_test(${folder} FOLDERS ${folder} LIBRARIES phasor_engine_test_support)
 endforeach()
+
+# The from-scratch model would take minutes under a sanitizer.
+if(PHASOR_SANITIZE)
+  target_compile_options(core_tests PRIVATE -O1)
+endif()

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "protocol/client/checkpoint/digests.h"
 #include "protocol/client/model_source.h"
 #include "protocol/client/output/companions.h"
 #include "protocol/client/output/file.h"
 #include "protocol/client/output/warm_up.h"
+#include "protocol/client/typed.h"
 
 namespace phasor::client {
 namespace {
@@ -60,6 +62,31 @@ bool NeedsCopy(const CopyPlan& part, std::string_view name, const fs::path& fold
   return false;
 }
 
+/// For a named graph, which knows the digests of the weights that it was loaded with.
+void RefuseOtherWeights(const Graph& graph, const fs::path& folder, const Progress& progress) {
+  std::optional<Answer<rpc::Graph::WeightsResults>> known;
+  try {
+    known = typed::Ask(graph, &rpc::Graph::Client::weightsRequest);
+  } catch (const Failure& failure) {
+    // It was loaded without a checkpoint that could be read, so none is the wrong one.
+    if (failure.kind() == kBadFile) return;
+    throw;
+  }
+  const Checkpoint checkpoint(folder / "variables" / "variables");
+  const std::vector<TensorDigest> digests = DigestTensors(checkpoint, progress);
+  for (const rpc::Weight::Reader weight : known->getWeights()) {
+    const std::string_view key = ViewOf(weight.getKey());
+    if (key.empty()) continue;
+    const auto entries = checkpoint.entries();
+    const auto found = std::ranges::lower_bound(entries, key, {}, &CheckpointEntry::key);
+    const bool same = found != entries.end() && found->key() == key &&
+                      digests[found - entries.begin()].digest == ViewOf(weight.getDigest());
+    if (same) continue;
+    Fail(kBadFile, "'{}' holds the variables of another model: '{}' differs; name a new folder",
+         (folder / "variables").native(), ViewOf(weight.getName()));
+  }
+}
+
 }  // namespace
 
 json::object WriteSavedModelFile(Graph& graph, json::object params, const fs::path& path,
@@ -92,6 +119,8 @@ json::object WriteSavedModelFile(Graph& graph, json::object params, const fs::pa
              "'{}' would not load without its {}; export from the model's path, which takes them "
              "along, or copy them to '{}' first",
              path.native(), name, (folder / name).native());
+      } else if (name == "variables" && in.empty()) {
+        RefuseOtherWeights(graph, folder, progress);
       }
     };
     if (model.at("needs_variables").as_bool()) provide("variables");

@@ -1,5 +1,6 @@
 """What Phasor writes loads, and is one model in Python, in a session and in C++, or is refused."""
 
+import json
 import shutil
 
 import pytest
@@ -213,3 +214,55 @@ def test_named_identities_can_still_be_fed_and_fetched(phasor):
         ("head/scores:0", {"image:0": 3.0, "flip:0": True}),
     ]
     assert run(result, steps) == [6.0, -3.0]
+
+
+def test_an_exported_trainer_serves_without_training(phasor):
+    with tf.Graph().as_default() as graph, session(graph) as running:
+        weight = v1.Variable(2.0, name="weight")
+        local = v1.Variable(5.0, name="local", collections=[v1.GraphKeys.LOCAL_VARIABLES])
+        product = v1.placeholder(tf.float32, [], "x") * weight
+        tf.raw_ops.Mul(x=product, y=local.value(), name="y")
+        v1.train.AdamOptimizer(0.1).minimize(product, var_list=[weight])
+        running.run(v1.global_variables_initializer())
+        v1.train.Saver().save(running, str(phasor.folder / "run" / "model"))
+    (phasor.folder / "out").mkdir()
+    phasor("export", "run/model.meta", "-o", "out/saved_model.pb")
+    model = tf.saved_model.load(str(phasor.folder / "out"))
+    serve = model.signatures["serving_default"]
+    assert [float(serve(x=tf.constant(3.0))["y"]) for _ in range(3)] == [30.0] * 3
+
+
+def test_a_named_graph_is_exported_only_beside_its_own_weights(phasor, scorer):
+    phasor("load", "g", scorer)
+    own = shutil.copytree(scorer, phasor.folder / "own")
+    phasor("export", "g", "-o", "own/saved_model.pb")
+    assert served(own, FEEDS) == WHOLE
+
+    other = tf.Module()
+    other.weight = tf.Variable(9.0, name="weight")
+    tf.saved_model.save(other, str(phasor.folder / "other"))
+    assert "another model" in phasor.refusal("export", "g", "-o", "other/saved_model.pb")[1]
+
+
+def test_loaders_agree_after_an_inlined_function_is_edited(phasor, scorer):
+    phasor("load", "g", scorer)
+    phasor("rewrite", "g", "inline")
+    library = phasor("export", "g", "--format=json")["library"]["function"]
+    edited = [json.dumps(each).replace('"AddV2"', '"Sub"') for each in library]
+    phasor.edit("g", [{"put_function": json.loads(each)} for each in edited])
+    own = shutil.copytree(scorer, phasor.folder / "own")
+    phasor("export", "g", "-o", "own/saved_model.pb")
+    assert served(own, FEEDS) == WHOLE
+
+
+def test_an_initializer_stays_for_a_function_that_opens_its_variable_by_name(phasor):
+    def read():
+        handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[], shared_name="w")
+        return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
+
+    with tf.Graph().as_default() as graph:
+        v1.Variable(3.0, name="w")
+        tf.identity(tf.function(read, autograph=False)(), name="y")
+    phasor("simplify", write(graph, phasor.folder / "in.pb"), "--keep=y", "-o", "out.pb")
+    result = v1.GraphDef.FromString((phasor.folder / "out.pb").read_bytes())
+    assert run(result, [("w/Assign", {}), ("y:0", {})])[-1] == 3.0

@@ -83,7 +83,7 @@ void Journal::Begin() {
 
 void Journal::Remember(RawColumn& column, std::size_t offset, std::size_t size) {
   // Past this many writes, one copy of the whole column bounds the journal's size.
-  constexpr std::size_t kBytesPerWrite = 128;
+  constexpr std::size_t kBytesPerWrite = 2048;
   if (++column.overwrites_ > Threshold(1024, 2) + column.guarded_ / kBytesPerWrite) {
     auto copy = std::make_unique<RawColumn>(nullptr);
     copy->ReserveBytes(column.guarded_);
@@ -102,7 +102,7 @@ void Journal::Commit() {
   copies_.clear();
   ClearScratch(overwrites_);
   ClearScratch(old_bytes_);
-  ClearScratch(steps_);
+  steps_.clear();
 }
 
 void Journal::Rollback() {

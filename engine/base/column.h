@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <span>
@@ -101,7 +102,7 @@ class Journal {
   std::string old_bytes_;
   /// Columns that were written so often that it was cheaper to save them whole.
   std::vector<std::pair<RawColumn*, std::unique_ptr<RawColumn>>> copies_;
-  std::vector<std::function<void()>> steps_;
+  std::deque<std::function<void()>> steps_;
 };
 
 std::byte* RawColumn::Write(std::size_t offset, std::size_t size) {

@@ -80,6 +80,7 @@ LoadEffects::LoadEffects(const Graph& graph, Fingerprints& fingerprints)
 std::vector<StateWrite> LoadEffects::NoteKeys(std::span<const StateWrite> writes,
                                               const std::map<VertexId, CheckpointKeys>& keys,
                                               bool has_objects) {
+  const auto weights = tf::WeightTable::Decode(graph_.envelope().weights);
   for (const auto& [holder, found] : keys) {
     if (!found.plain) continue;
     // A table's shared name ends in a counter.
@@ -91,6 +92,9 @@ std::vector<StateWrite> LoadEffects::NoteKeys(std::span<const StateWrite> writes
       return has_objects || name == key || name.starts_with(key + "/part_");
     };
     if (!is_table && found.keys.size() == 1 && is_own(found.keys.front())) continue;
+    if (!is_table && found.keys.size() == 1 && HasDigestOf(holder, found.keys.front(), weights)) {
+      continue;
+    }
     Hasher hasher("checkpoint keys");
     for (const std::string& key : found.keys) hasher.Text(key);
     Note(holder, hasher.Finish());
@@ -99,6 +103,20 @@ std::vector<StateWrite> LoadEffects::NoteKeys(std::span<const StateWrite> writes
   std::ranges::copy_if(writes, std::back_inserter(others),
                        [&](const StateWrite& write) { return !keys.at(write.holder).plain; });
   return others;
+}
+
+// A TensorFlow 2 model that has lost its object graph keeps such keys, and should keep its
+// fingerprints too.
+bool LoadEffects::HasDigestOf(VertexId variable, std::string_view key,
+                              const tf::WeightTable& weights) {
+  const auto tensor = weights.tensors.find(key);
+  if (!key.ends_with("/.ATTRIBUTES/VARIABLE_VALUE") || tensor == weights.tensors.end())
+    return false;
+  watched_with_readers_.insert(variable);
+  const VertexId digest = graph_.Find(VertexKind::kDigest, Endpoint{variable, 0});
+  if (digest == VertexId::kNone) return false;
+  watched_.insert(digest);
+  return !tensor->second.digest.empty() && graph_.Text(digest).ends_with(tensor->second.digest);
 }
 
 bool LoadEffects::IsCountedAlready(const StateWrite& write) {

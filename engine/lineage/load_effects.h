@@ -17,6 +17,7 @@
 #include "engine/lineage/checkpoint_keys.h"
 #include "engine/lineage/gradient_table.h"
 #include "engine/lineage/shared_resources.h"
+#include "engine/tensorflow/weight_table.h"
 
 namespace phasor {
 
@@ -39,6 +40,8 @@ class LoadEffects {
   std::vector<StateWrite> NoteKeys(std::span<const StateWrite> writes,
                                    const std::map<VertexId, CheckpointKeys>& keys,
                                    bool has_objects);
+  /// True if the variable's digest is that of this entry, so that the key itself adds nothing.
+  bool HasDigestOf(VertexId variable, std::string_view key, const tf::WeightTable& weights);
   bool IsCountedAlready(const StateWrite& write);
   std::vector<VertexId> FindLooseEffects(std::span<const VertexId> nodes,
                                          std::span<const StateWrite> writes);

@@ -4,13 +4,12 @@
 // op. Each variable then becomes the value that those two would give it.
 #include <algorithm>
 #include <format>
-#include <ranges>
 #include <set>
 
-#include "engine/graph/node_writer.h"
 #include "engine/graph/state_writes.h"
 #include "engine/load/load_counts.h"
 #include "engine/rewrite/flow.h"
+#include "engine/rewrite/frozen_file.h"
 #include "engine/rewrite/handles.h"
 #include "engine/rewrite/nodes.h"
 #include "engine/rewrite/passes.h"
@@ -18,11 +17,9 @@
 #include "engine/rewrite/saver.h"
 #include "engine/state.h"
 #include "engine/tensorflow/constant.h"
-#include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/loader_steps.h"
 #include "engine/tensorflow/make_attr.h"
 #include "engine/tensorflow/signature_def.h"
-#include "engine/tensorflow/wire.h"
 
 namespace phasor {
 namespace rewrite {
@@ -34,35 +31,24 @@ NewNode EmptyConstant(tf::DataType type) {
   return {"Const", tf::MakeDetails("", {{{"dtype", tf::AttrValue(dtype)}}})};
 }
 
-/// The key, with each character that TensorFlow refuses in a node's name replaced.
-std::string AsNodeName(std::string_view key) {
-  const auto is_plain = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.';
-  };
-  std::string name = key.empty() || !is_plain(key.front()) ? "n" : "";
-  for (const char c : key) name += is_plain(c) || c == '/' || c == '-' ? c : '_';
-  return name;
-}
-
 class Freezer {
  public:
-  Freezer(Job& job, std::string_view meta_graph, FrozenGraph& frozen)
+  explicit Freezer(Job& job)
       : job_(job),
         draft_(job.draft),
         graph_(draft_.graph()),
-        meta_graph_(meta_graph),
-        frozen_(frozen) {}
+        meta_graph_(job.claims.envelope().meta_graph_rest) {}
 
-  void Run(std::string_view asset_folder, const Meter& meter) {
+  FrozenNodes Run(std::string_view asset_folder, const Meter& meter) && {
     job_.claims.Erase([](const Claim&) { return true; });
     MakeInputs();
     MakeOutputs();
     FindLoaders();
-    std::vector<VertexId> roots = NodesOf(outputs_);
+    std::vector<VertexId> roots = NodesOf(nodes_.outputs);
     roots.append_range(restorers_);
     roots.append_range(starters_);
     OpenCalls(job_, roots);
-    roots.append_range(NodesOf(inputs_));
+    roots.append_range(NodesOf(nodes_.inputs));
     const std::vector<bool> used = Upstream(draft_, roots);
     draft_.ForEachNode([&](VertexId node) {
       if (!used[Index(node)]) draft_.Remove(node);
@@ -73,24 +59,13 @@ class Freezer {
     ClaimEnds();
     ClearDevices(job_);
     RunSafePasses(job_, meter);
-    Write();
+    return std::move(nodes_);
   }
 
  private:
-  struct End {
-    std::string key;
-    Endpoint tensor;
-  };
-
-  static std::vector<VertexId> NodesOf(const std::vector<End>& ends) {
-    std::vector<VertexId> nodes(ends.size());
-    std::ranges::transform(ends, nodes.begin(), [](const End& end) { return end.tensor.vertex; });
-    return nodes;
-  }
-
   /// In key order. The components of a sparse or ragged entry are numbered.
-  std::vector<End> EndsOf(VertexKind kind) const {
-    std::vector<End> ends;
+  std::vector<FrozenEnd> EndsOf(VertexKind kind) const {
+    std::vector<FrozenEnd> ends;
     for (const VertexId entry : graph_.All(kind)) {
       const std::span<const Edge> edges = graph_.Edges(entry);
       for (std::size_t i = 0; i < edges.size(); ++i) {
@@ -99,20 +74,20 @@ class Freezer {
                         edges[i].endpoint()});
       }
     }
-    std::ranges::stable_sort(ends, {}, &End::key);
+    std::ranges::stable_sort(ends, {}, &FrozenEnd::key);
     return ends;
   }
 
   void MakeInputs() {
-    inputs_ = EndsOf(VertexKind::kInput);
+    nodes_.inputs = EndsOf(VertexKind::kInput);
     std::vector<Job::Entry> cuts;
-    for (const End& input : inputs_) {
+    for (const FrozenEnd& input : nodes_.inputs) {
       if (!draft_.Definition(input.tensor.vertex).op.starts_with("Placeholder")) {
         cuts.push_back({input.tensor});
       }
     }
     MakeCuts(job_, cuts);
-    for (End& input : inputs_) input.tensor = AfterCuts(input.tensor);
+    for (FrozenEnd& input : nodes_.inputs) input.tensor = AfterCuts(input.tensor);
   }
 
   Endpoint AfterCuts(Endpoint tensor) const {
@@ -122,11 +97,11 @@ class Freezer {
 
   /// Each output gets a node of its own, unless it has one by its key already.
   void MakeOutputs() {
-    outputs_ = EndsOf(VertexKind::kOutput);
-    if (outputs_.empty()) {
+    nodes_.outputs = EndsOf(VertexKind::kOutput);
+    if (nodes_.outputs.empty()) {
       Refuse(ErrorKind::kUsage, "there is no output to freeze; name one with --keep");
     }
-    for (auto& [key, tensor] : outputs_) {
+    for (auto& [key, tensor] : nodes_.outputs) {
       tensor = AfterCuts(tensor);
       const VertexId node = tensor.vertex;
       const auto type = tensor.port != kControlPort ? draft_.TypeOf(tensor) : std::nullopt;
@@ -166,7 +141,7 @@ class Freezer {
       const std::string value = tf::StringTensor({}, {{std::string_view(path)}});
       draft_.Redefine(node, {"Const", tf::ConstDetails("", value)});
       draft_.SetInputs(node, {});
-      assets_[node] = path;
+      nodes_.assets[node] = path;
     }
   }
 
@@ -184,7 +159,7 @@ class Freezer {
       for (std::int32_t port = 0; port < std::ssize(slices); ++port) {
         const VertexId value = draft_.Add(std::format("{}/value_{}", draft_.Name(node), port),
                                           EmptyConstant(slices[port].type));
-        restored_[value] = slices[port];
+        nodes_.restored[value] = slices[port];
         moved[{node, port}] = {value, 0};
       }
       draft_.Redefine(node, NoOp(""));
@@ -195,7 +170,7 @@ class Freezer {
 
   /// By resource, the last assignment that a loader runs. All of them become NoOps.
   std::map<std::string, Endpoint> TakeAssignedValues() {
-    const std::vector<bool> serves = Upstream(draft_, NodesOf(outputs_));
+    const std::vector<bool> serves = Upstream(draft_, NodesOf(nodes_.outputs));
     std::map<std::string, Endpoint> values;
     for (const std::vector<VertexId>* ops : {&restorers_, &starters_}) {
       const std::vector<bool> runs = Upstream(draft_, *ops);
@@ -261,8 +236,8 @@ class Freezer {
       while (draft_.Definition(source).op == "Identity" && !draft_.DataInputs(source).empty()) {
         source = draft_.Inputs(source).front().source;
       }
-      if (const auto slice = restored_.find(source); slice != restored_.end()) {
-        restored_[node] = slice->second;
+      if (const auto slice = nodes_.restored.find(source); slice != nodes_.restored.end()) {
+        nodes_.restored[node] = slice->second;
         draft_.Redefine(node, EmptyConstant(variable.type));
         draft_.SetInputs(node, {});
       } else if (IsRepeatable(value->second, node)) {
@@ -290,183 +265,37 @@ class Freezer {
       return draft_.Select(
           [&](VertexId node) { return runs[Index(node)] && ChangesState(draft_, node); });
     };
-    initializers_ = writers_above(restorers_);
-    const std::vector<VertexId> restored_first = initializers_;
+    nodes_.initializers = writers_above(restorers_);
+    const std::vector<VertexId> restored_first = nodes_.initializers;
     for (const VertexId node : writers_above(starters_)) {
       if (std::ranges::contains(restored_first, node)) continue;
       std::vector<Endpoint> inputs = draft_.CopyInputs(node);
       for (const VertexId first : restored_first) inputs.push_back(ControlOf(first));
       draft_.SetInputs(node, inputs);
-      initializers_.push_back(node);
+      nodes_.initializers.push_back(node);
     }
     std::vector<Claim> claims;
-    for (const auto& nodes : {NodesOf(outputs_), NodesOf(inputs_), initializers_}) {
+    for (const auto& nodes :
+         {NodesOf(nodes_.outputs), NodesOf(nodes_.inputs), nodes_.initializers}) {
       for (const VertexId node : nodes) {
         claims.push_back({ControlOf(node), {"the report names it"}, Claim::Strength::kTarget});
       }
     }
-    for (const End& end : outputs_) {
+    for (const FrozenEnd& end : nodes_.outputs) {
       claims.push_back({end.tensor, {"it is an output"}, Claim::Strength::kTarget});
     }
     job_.claims.AddFirst(claims);
-  }
-
-  /// Keys come first, and a node that had such a name gets a number.
-  std::vector<std::string> ChooseNames() {
-    std::vector<std::string> names(draft_.capacity());
-    std::set<std::string, std::less<>> keys;
-    const auto choose = [&](VertexId node, const std::string& wanted) {
-      std::string name = wanted;
-      for (int i = 1; keys.contains(name) || (name != wanted && draft_.IsTaken(name)); ++i) {
-        name = std::format("{}_{}", wanted, i);
-      }
-      names[Index(node)] = *keys.insert(name).first;
-    };
-    for (const auto* ends : {&inputs_, &outputs_}) {
-      for (const auto& [key, tensor] : *ends) {
-        if (names[Index(tensor.vertex)].empty()) choose(tensor.vertex, AsNodeName(key));
-      }
-    }
-    draft_.ForEachNode([&](VertexId node) {
-      if (!names[Index(node)].empty()) return;
-      names[Index(node)] = draft_.Name(node);
-      if (keys.contains(draft_.Name(node))) choose(node, std::string(draft_.Name(node)));
-    });
-    return names;
-  }
-
-  /// Each node after its inputs, back edges aside, since some importers need that.
-  std::vector<VertexId> OrderNodes() {
-    std::vector<VertexId> order = NodesOf(inputs_);
-    order.append_range(SortTopologically(draft_));
-    std::vector<bool> seen(draft_.capacity());
-    std::erase_if(order, [&](VertexId node) {
-      const bool is_repeat = seen[Index(node)];
-      seen[Index(node)] = true;
-      return is_repeat || !draft_.Has(node);
-    });
-    return order;
-  }
-
-  void Write() {
-    const std::vector<std::string> names = ChooseNames();
-    const auto spell = [&](Endpoint tensor) {
-      const std::string& name = names[Index(tensor.vertex)];
-      return tensor.port > 0 ? std::format("{}:{}", name, tensor.port) : name;
-    };
-    for (const End& end : inputs_) {
-      const std::string name = spell(end.tensor);
-      // A signature may give one tensor several keys.
-      if (!std::ranges::contains(frozen_.inputs, name)) frozen_.inputs.push_back(name);
-    }
-    for (const End& end : outputs_) {
-      if (!job_.IsGone(end.tensor)) frozen_.outputs.push_back(spell(end.tensor));
-    }
-    for (const VertexId node : initializers_) {
-      if (draft_.Has(node)) frozen_.initializers.push_back(names[Index(node)]);
-    }
-
-    const ByteSink sink = [&](std::string_view piece) { frozen_.graph_def += piece; };
-    GraphDefWriter file(sink);
-    std::vector<tf::Definition> definitions;
-    std::string node_def;
-    for (const VertexId node : OrderNodes()) {
-      const std::string& name = names[Index(node)];
-      std::vector<std::string> inputs;
-      for (const Edge& input : draft_.Inputs(node)) {
-        inputs.push_back((input.port == kControlPort ? "^" : "") + spell(input.endpoint()));
-      }
-      node_def.clear();
-      tf::JoinNode(name, definitions.emplace_back(draft_.Definition(node)),
-                   std::vector<std::string_view>(inputs.begin(), inputs.end()), node_def);
-      file.AddNode(node_def);
-      if (const auto slice = restored_.find(node); slice != restored_.end()) {
-        frozen_.values.push_back(
-            {name, std::string(slice->second.key), std::string(slice->second.slice)});
-      }
-      if (assets_.contains(node)) frozen_.assets.push_back(assets_[node]);
-      if (draft_.ClassOf(node) == tf::OpClass::kPlaceholder &&
-          !std::ranges::contains(frozen_.inputs, name)) {
-        frozen_.inputs.push_back(name);
-      }
-    }
-    RefuseInnerVariables(definitions);
-    const std::vector<VertexId> unused = FindUnusedFunctions(job_);
-    const std::set<VertexId> goes(unused.begin(), unused.end());
-    std::vector<std::string_view> functions;
-    for (const VertexId id : graph_.All(VertexKind::kFunction)) {
-      if (!goes.contains(id)) functions.push_back(draft_.library().Text(id));
-    }
-    file.Finish(functions, job_.claims.envelope().graph_rest);
-  }
-
-  void RefuseInnerVariables(std::span<const tf::Definition> nodes) {
-    for (const tf::Function* function : draft_.library().CalledBy(nodes)) {
-      for (const tf::BodyNode& node : function->nodes) {
-        if (!IsVariable(node.definition.op)) continue;
-        Refuse(ErrorKind::kUsage,
-               "cannot freeze the variable '{}': it is made inside the function '{}'; use "
-               "--serving instead",
-               node.name, function->signature.name);
-      }
-    }
   }
 
   Job& job_;
   Draft& draft_;
   const Graph& graph_;
   std::string_view meta_graph_;
-  FrozenGraph& frozen_;
-  std::vector<End> inputs_;
-  std::vector<End> outputs_;
   /// The restore op, and the ops that a loader runs after it.
   std::vector<VertexId> restorers_;
   std::vector<VertexId> starters_;
-  std::vector<VertexId> initializers_;
-  /// The Consts whose values are in the checkpoint.
-  std::map<VertexId, SavedSlice> restored_;
-  std::map<VertexId, std::string> assets_;
+  FrozenNodes nodes_;
 };
-
-/// The first of the sorted `names` that `others` lacks, and how many there are.
-std::uint32_t ListMissing(const std::vector<std::string_view>& names,
-                          const std::vector<std::string_view>& others, std::size_t limit,
-                          std::vector<std::string>& first) {
-  std::vector<std::string_view> missing;
-  std::ranges::set_difference(names, others, std::back_inserter(missing));
-  first.assign_range(missing | std::views::take(limit) |
-                     std::views::transform([](auto name) { return std::string(name); }));
-  return missing.size();
-}
-
-/// Makes the report tell the difference between `graph` and the frozen one.
-void Recount(const Graph& graph, std::size_t limit, FrozenGraph& frozen) {
-  const tf::ModelFile file = OrRefuse(tf::ReadModelFile(frozen.graph_def, {}));
-  const auto names_of = [&](VertexKind kind) {
-    std::vector<std::string_view> names;
-    for (const VertexId id : graph.All(kind)) names.push_back(graph.Name(id));
-    std::ranges::sort(names);
-    return names;
-  };
-  std::vector<std::string_view> nodes;
-  for (const std::string_view node : file.nodes) {
-    nodes.push_back(tf::wire::BytesOf(node, tf::NodeField::kName));
-  }
-  std::vector<std::string_view> functions(file.functions.size());
-  std::ranges::transform(file.functions, functions.begin(), tf::FunctionName);
-  std::ranges::sort(nodes);
-  std::ranges::sort(functions);
-
-  const std::vector<std::string_view> before = names_of(VertexKind::kNode);
-  RewriteReport report = {.changed = true, .retracted = std::move(frozen.report.retracted)};
-  report.nodes_before = before.size();
-  report.nodes_after = nodes.size();
-  report.removed_count = ListMissing(before, nodes, limit, report.removed);
-  report.added_count = ListMissing(nodes, before, limit, report.added);
-  report.removed_function_count =
-      ListMissing(names_of(VertexKind::kFunction), functions, limit, report.removed_functions);
-  frozen.report = std::move(report);
-}
 
 }  // namespace
 }  // namespace rewrite
@@ -480,9 +309,9 @@ FrozenGraph Freeze(Engine& engine, const RewriteOptions& options, std::string_vi
   const RewriteOptions no_options;
   rewrite::Job job(copy.state().graph, no_options, {.serving = true, .freezes = true});
   job.inlines_initializers = true;
-  rewrite::Freezer(job, job.claims.envelope().meta_graph_rest, frozen)
-      .Run(asset_folder, engine.state().meter);
-  rewrite::Recount(engine.state().graph, options.report_limit, frozen);
+  const rewrite::FrozenNodes nodes = rewrite::Freezer(job).Run(asset_folder, engine.state().meter);
+  rewrite::WriteFrozenFile(job, nodes, frozen);
+  rewrite::ReportFrozenFile(engine.state().graph, options.report_limit, frozen);
   return frozen;
 }
 

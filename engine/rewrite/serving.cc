@@ -1,12 +1,12 @@
 // Lets go of all that the signatures do not need, so that `prune` can take it.
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "engine/graph/state_writes.h"
+#include "engine/load/asset_paths.h"
 #include "engine/rewrite/flow.h"
 #include "engine/rewrite/nodes.h"
 #include "engine/rewrite/passes.h"
-#include "engine/rewrite/resources.h"
 #include "engine/rewrite/saver.h"
 #include "engine/rewrite/side_effects.h"
 #include "engine/tensorflow/loader_steps.h"
@@ -14,12 +14,6 @@
 
 namespace phasor::rewrite {
 namespace {
-
-/// Given the path of an asset, these open no other file, and make no other path.
-constexpr auto kPlainAssetOps = std::to_array<std::string_view>(
-    {"Const", "Identity", "IdentityN", "InitializeTableFromTextFile",
-     "InitializeTableFromTextFileV2", "NoOp", "PartitionedCall", "ReadFile", "ReadVariableOp",
-     "SaveV2", "StatefulPartitionedCall", "VarIsInitializedOp"});
 
 /// An inlined call hands on all its results as one node. Those that nobody fetches become repeats
 /// of one that somebody does, so that the others keep their tensor names.
@@ -134,33 +128,13 @@ std::optional<std::vector<std::string>> NarrowToSignatures(Job& job) {
 }
 
 bool MayReadUnlistedAssets(Job& job) {
-  Draft& draft = job.draft;
-  Walk<VertexId> paths(draft.capacity());
-  for (const auto& [tensor, file] : tf::AssetFiles(job.claims.envelope().meta_graph_rest)) {
-    const VertexId node = FindMentioned(draft.graph(), tensor).vertex;
-    if (draft.Has(node)) paths.AddOnce(node);
-  }
-  const auto is_plain = [](tf::Definition node) {
-    return std::ranges::contains(kPlainAssetOps, node.op);
-  };
-  const Readers readers(draft);
-  bool may = false;
-  paths.Run([&](VertexId path) {
-    for (const auto [reader, port] : readers.Of(path)) {
-      if (port == kControlPort) continue;
-      const tf::Definition node = draft.Definition(reader);
-      if (node.op == "AssignVariableOp") {
-        paths.AddOnce(OriginOf(draft, draft.Inputs(reader).front().source));
-        continue;
-      }
-      may |= !is_plain(node);
-      for (const tf::Function* function : draft.library().CalledBy({&node, 1})) {
-        may |= !std::ranges::all_of(function->nodes, is_plain, &tf::BodyNode::definition);
-      }
-      if (node.op != "ReadFile") paths.AddOnce(reader);
-    }
-  });
-  return may;
+  const Graph& graph = job.draft.graph();
+  AssetPaths paths(graph);
+  return std::ranges::any_of(tf::AssetFiles(job.claims.envelope().meta_graph_rest),
+                             [&](const auto& asset) {
+                               const VertexId node = FindMentioned(graph, asset.first).vertex;
+                               return job.draft.Has(node) && !paths.OpensOnlyItsFile(node);
+                             });
 }
 
 }  // namespace phasor::rewrite

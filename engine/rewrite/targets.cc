@@ -5,6 +5,7 @@
 #include "engine/graph/names.h"
 #include "engine/rewrite/passes.h"
 #include "engine/served/locate.h"
+#include "engine/tensorflow/model_edits.h"
 #include "text/format.h"
 
 namespace phasor::rewrite {
@@ -141,6 +142,13 @@ class Targets {
     std::vector<VertexId> roots = TargetNodes(job_);
     for (const Request* request : inner) {
       if (!request->inner) throw Refusal(request->inner.error());
+      const std::string& meta_graph = job_.claims.envelope().meta_graph_rest;
+      if (tf::HasObjectGraph(meta_graph) && !tf::HasServingSignature(meta_graph)) {
+        Refuse(ErrorKind::kUsage,
+               "the model has no signature, so '{}' is in nothing that could be served; save it "
+               "again with `signatures=`",
+               request->typed);
+      }
       roots.push_back(FindNode(graph, request->inner->path.front()));
     }
     return roots;

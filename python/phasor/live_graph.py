@@ -368,6 +368,7 @@ class Graph:
         cut: Targets = (),
         assume: Mapping[str, bool] | None = None,
         drop_signatures: str | Iterable[str] = (),
+        serving: bool = False,
         protect: bool = True,
         dry_run: bool = False,
     ) -> Json:
@@ -379,6 +380,7 @@ class Graph:
             cut=names_of(cut),
             assume=[{"tensor": name, "value": value} for name, value in (assume or {}).items()],
             drop_signatures=names_of(drop_signatures),
+            serving=serving,
             protect=protect,
             dry_run=dry_run,
         )

@@ -46,6 +46,7 @@ def test_variables_become_constants_and_keys_become_names(phasor):
 def test_variables_are_frozen_inside_loops_and_branches(phasor):
     model = tf.Module()
     model.rows, model.gain = tf.Variable([[1.0, 2.0], [3.0, 4.0]]), tf.Variable(10.0)
+    model.is_on = tf.Variable(True)
     boost = tf.function(lambda x: x * model.gain, autograph=False)
 
     def step(i, total):
@@ -54,7 +55,8 @@ def test_variables_are_frozen_inside_loops_and_branches(phasor):
 
     def repeat(count):
         total = tf.while_loop(lambda i, _: i < count, step, [0, tf.zeros(2)])[1]
-        return {"y": total + model.rows.sparse_read(count % 2)}
+        signed = tf.cond(model.is_on, lambda: total, lambda: -total)
+        return {"y": signed + model.rows.sparse_read(count % 2)}
 
     save(phasor, model, repeat, CODE)
     assert frozen(phasor, "./in", {"count": 3})[2] == {"y": repeat(3)["y"].numpy().tolist()}

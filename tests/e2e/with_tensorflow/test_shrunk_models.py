@@ -68,6 +68,7 @@ def test_serving_drops_what_no_signature_reads(phasor, two_heads):
     assert served(out, FEEDS) == both({"left": 60.0, "right": 36.0})
     assert signatures_of(out) == signatures_of(two_heads)
     assert saved_names(out) == {"first", "second", "other"}
+    assert phasor("diff", two_heads, out)["changed_outputs"] == []
     assert [file.name for file in (out / "assets").iterdir()] == ["codes.txt"]
     assert str(two_heads / "assets" / "spare.txt") in report["left_behind"]
     assert report["held_by"] == [
@@ -95,6 +96,16 @@ def test_equal_signatures_change_together(phasor, two_heads, flags, inputs, outp
     assert [sorted(each.inputs) for each in signatures_of(out).values()] == [inputs.split()] * 2
     assert saved_names(out) == set(variables.split())
     assert any((out / "assets").iterdir()) == ("code" in inputs)
+
+
+def test_a_loaded_graph_is_reshaped_in_one_sound_revision(phasor, two_heads):
+    revision = phasor("load", "g", two_heads)["revision"]
+    report = phasor("rewrite", "g", "prune", "--serving", "--keep=y=trunk")
+    assert report["revision"] == revision + 1
+    assert len(report["serving"]["checkpoint_keys"]) == 1
+    signature = phasor("signature", "g")["signature"]
+    assert (list(signature["inputs"]), list(signature["outputs"])) == (["x"], ["y"])
+    phasor("verify", "g")
 
 
 def test_a_check_on_a_kept_input_stays(phasor, two_heads):

@@ -7,6 +7,7 @@
 
 #include "engine/base/sorted.h"
 #include "engine/diff/served_diff.h"
+#include "engine/diff/twin_signatures.h"
 #include "engine/graph/scan.h"
 #include "engine/graph/state_writes.h"
 #include "engine/lineage/weights.h"
@@ -184,6 +185,14 @@ class ModelComparison {
     return targets;
   }
 
+  /// Whether the comparison of the main entry points speaks for this one.
+  static bool IsLikeMain(Engine& engine, const EntryPoint& entry) {
+    const Model& model = served::ModelOf(engine);
+    if (!model.main().in_force || model.main().key == entry.key) return true;
+    const EntryPoint* in_force = model.Find(model.main().key);
+    return in_force != nullptr && AreTwins(engine.state(), *in_force, entry);
+  }
+
   void CompareSignatures() {
     std::set<std::string_view> keys;
     for (const Model* model : {&old_model_, &model_}) {
@@ -193,12 +202,9 @@ class ModelComparison {
     for (const std::string_view key : keys) {
       const EntryPoint* then = old_model_.Find(key);
       const EntryPoint* now = model_.Find(key);
-      const auto is_main = [&](const Model& model) {
-        return !model.main().in_force || model.main().key == key;
-      };
       if (then == nullptr || now == nullptr) {
         AddSignature(key, then, now, {});
-      } else if (is_main(old_model_) && is_main(model_)) {
+      } else if (IsLikeMain(before_, *then) && IsLikeMain(after_, *now)) {
         AddSignature(key, then, now, main);
       } else if (then->functions.empty() && now->functions.empty() &&
                  HaveSameFingerprints(then->inputs, now->inputs) &&
@@ -248,11 +254,13 @@ class ModelComparison {
     std::size_t count = 0;
     const auto note = [&](const Model& model, const std::vector<std::string>& names,
                           const std::vector<std::string>& listed, std::string_view verdict) {
+      if (names.empty()) return;
       const Graph& graph = model.graph();
       const VertexId save_op =
           FindMentioned(graph, tf::ReadLoaderSteps(model.envelope().meta_graph_rest).save_op)
               .vertex;
-      const bool weights_listed = !names.empty() && FindWeights(graph).unread.empty();
+      const bool weights_listed = tf::WeightTable::Decode(model.envelope().weights).checkpoint ==
+                                  tf::WeightTable::Checkpoint::kRead;
       for (const std::string& name : names) {
         const VertexId node = graph.Find(VertexKind::kNode, name);
         const bool calls = graph.Inputs(node).size() < graph[node].edge_count;

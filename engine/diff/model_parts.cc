@@ -236,6 +236,7 @@ class PartLister {
       add(graph_.Definition(node), [&] { return identify_(node); });
     }
     for (const VertexId function : graph_.All(VertexKind::kFunction)) {
+      if (!graph_.Text(function).contains("_gradient_op_type")) continue;
       for (const tf::BodyNode& node : tf::ParseFunction(graph_.Text(function)).nodes) {
         add(node.definition, [&] {
           return Hasher().Add(fingerprints_.Get(function).fingerprint).Text(node.name).Finish();

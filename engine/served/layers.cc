@@ -137,7 +137,7 @@ std::vector<Layer> MatchLayers(ServedGraph& served, std::string_view typed) {
 std::vector<Layer> ListLayers(ServedGraph& served, std::span<const VertexId> nodes) {
   constexpr std::size_t kLongestScope = 1024;
   const auto has_scope = [&](VertexId node) { return served.ScopedName(node).contains('/'); };
-  if (std::ranges::none_of(nodes, has_scope)) return {};
+  if (nodes.size() > kMostNodesInLayers || std::ranges::none_of(nodes, has_scope)) return {};
   struct Group {
     /// With its last slash. Empty for the whole graph.
     std::string_view prefix;

@@ -21,6 +21,9 @@ struct Layer {
 /// for the `_1` that Keras 3 adds to names. A scope that nothing computed leaves is no layer.
 std::vector<Layer> MatchLayers(ServedGraph& served, std::string_view typed);
 
+/// Scripts poll `status`, so a larger graph has no layers listed. They can still be named.
+inline constexpr std::size_t kMostNodesInLayers = 500'000;
+
 /// The layers among these nodes that compute on the inputs, from the inputs down. A scope that
 /// mostly holds such scopes, as a model's does, gives way to them.
 std::vector<Layer> ListLayers(ServedGraph& served, std::span<const VertexId> nodes);

@@ -1,6 +1,7 @@
 #include "engine/served/value_graph.h"
 
 #include <format>
+#include <tuple>
 
 #include "engine/graph/names.h"
 #include "engine/lineage/precise/state_use.h"

@@ -7,6 +7,7 @@
 
 #include "engine/base/sorted.h"
 #include "engine/diff/served_diff.h"
+#include "engine/diff/shared_state.h"
 #include "engine/diff/twin_signatures.h"
 #include "engine/graph/scan.h"
 #include "engine/graph/state_writes.h"
@@ -89,6 +90,7 @@ class ModelComparison {
     }
     served::ServedGraph old_graph = old_graphs_->Build(old_entry, !has_entries_, keep_names_);
     served::ServedGraph graph = graphs_->Build(entry, !has_entries_, keep_names_);
+    if (model_.entries().size() > 1) changed_writes_.Add(old_graph, graph);
     return DiffServed(old_graph, graph);
   }
 
@@ -132,6 +134,7 @@ class ModelComparison {
       }
     }
     CompareSignatures();
+    for (SignatureDiff& signature : diff_.signatures) ReviewKeptOutputs(signature);
     SortNodeLists();
     NoteTopLevel(top);
   }
@@ -216,6 +219,30 @@ class ModelComparison {
         AddSignature(key, then, now, VerdictsOf(part));
       }
     }
+  }
+
+  /// An output may change though its own served graph does not: another signature may write what
+  /// it reads, or Python may map a function's arguments and results differently.
+  void ReviewKeptOutputs(SignatureDiff& signature) {
+    if (signature.kept_outputs.empty()) return;
+    const EntryPoint& entry = *model_.Find(signature.key);
+    const bool remapped =
+        !entry.functions.empty() &&
+        std::ranges::contains(diff_.other_changes, std::format("object '{}' changed", entry.key));
+    if (!remapped && changed_writes_.empty()) return;
+    std::optional<served::ServedGraph> graph;
+    if (!changed_writes_.empty()) graph = graphs_->Build(entry, false, keep_names_);
+    const bool is_main = !model_.main().in_force || model_.main().key == entry.key;
+    std::erase_if(signature.kept_outputs, [&](const std::string& target) {
+      Difference output = {.target = target};
+      if (graph) output.causes = changed_writes_.SeenBy(*graph, target);
+      if (!remapped && output.causes.empty()) return false;
+      signature.changed_outputs.push_back(output);
+      if (is_main && std::erase(diff_.kept_outputs, target) > 0) {
+        diff_.changed_outputs.push_back(std::move(output));
+      }
+      return true;
+    });
   }
 
   /// The changed outputs, by target.
@@ -304,6 +331,7 @@ class ModelComparison {
   std::optional<served::ValueGraphs> old_graphs_;
   std::optional<served::ValueGraphs> graphs_;
   bool keep_names_ = true;
+  ChangedWrites changed_writes_;
   ModelDiff diff_;
 };
 

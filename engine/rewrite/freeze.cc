@@ -166,6 +166,33 @@ class Freezer {
       draft_.SetInputs(node, {});
     }
     draft_.Rewire(moved);
+    for (const VertexId node :
+         draft_.Select([&](VertexId each) { return FillsDenseTable(each); })) {
+      HideShapesOfInputs(node);
+    }
+  }
+
+  bool FillsDenseTable(VertexId node) {
+    if (draft_.Definition(node).op != "LookupTableImportV2" ||
+        draft_.DataInputs(node).size() != 3) {
+      return false;
+    }
+    const VertexId table = OriginOf(draft_, draft_.Inputs(node).front().source);
+    return draft_.Definition(table).op.starts_with("MutableDenseHashTable");
+  }
+
+  /// A dense table is saved as matrices, which TensorFlow's import refuses if it knows their shape.
+  void HideShapesOfInputs(VertexId node) {
+    std::vector<Endpoint> inputs = draft_.CopyInputs(node);
+    const std::string shape = tf::UnknownShapeAttr();
+    for (Endpoint& input : std::span(inputs).subspan(1, 2)) {
+      const std::string dtype = tf::TypeAttr(draft_.TypeOf(input).value_or(tf::DataType::kInvalid));
+      const NewNode hidden = {"PlaceholderWithDefault",
+                              tf::MakeDetails("", {{{"dtype", tf::AttrValue(dtype)},
+                                                    {"shape", tf::AttrValue(shape)}}})};
+      input = {draft_.Add(std::format("{}/rows", draft_.Name(node)), hidden, {&input, 1}), 0};
+    }
+    draft_.SetInputs(node, inputs);
   }
 
   /// By resource, the last assignment that a loader runs. All of them become NoOps.

@@ -40,7 +40,9 @@ Effect OwnEffect(const tf::OpFacts* op) {
   if (!op->stateful && std::ranges::none_of(op->inputs, &tf::ArgFacts::is_ref)) {
     return Effect::kNone;
   }
-  const bool makes_handle = op->inputs.empty() && op->FindAttr("shared_name") != nullptr;
+  // A dense table's inputs are only its two reserved keys.
+  const bool takes_no_state = op->inputs.empty() || op->name.starts_with("MutableDenseHashTable");
+  const bool makes_handle = takes_no_state && op->FindAttr("shared_name") != nullptr;
   const bool passes_ref_on = !op->stateful && op->name.starts_with("Ref");
   const bool reads = makes_handle || passes_ref_on || OnlyCalls(op->name) ||
                      std::ranges::find(kReadingOps, op->name) != kReadingOps.end();

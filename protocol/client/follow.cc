@@ -31,6 +31,8 @@ struct Watcher {
     // Put back only after a success: a cancelled call may have taken a line with it.
     auto open = std::exchange(subscription, std::nullopt);
     if (!open) {
+      // A subscription to a path's copy cannot load it on a miss.
+      graph.handle().LoadedCapability();
       open = Ask(graph, &rpc::Graph::Client::watchRequest, WithTargets(targets)).getSubscription();
     }
     Connection& connection = graph.handle().connection();

@@ -32,6 +32,8 @@ def save(tmp_path):
     def write(name, text):
         folder = shutil.copytree(FIXTURES / "initialized", tmp_path / name, dirs_exist_ok=True)
         (folder / "saved_model.pbtxt").write_text(text)
+        # A checkpoint of version 1 is one file, and is compared as a whole.
+        (folder / "variables" / "variables.data").rename(folder / "variables" / "variables")
         return folder
 
     return write
@@ -137,7 +139,10 @@ def test_the_checkpoint_beside_a_meta_graph_counts(phasor, tmp_path, files):
         (tmp_path / folder / "checkpoint").write_text('model_checkpoint_path: "/moved/m-9"\n')
         for file in files:
             (tmp_path / folder / file).write_text(contents if file == files[-1] else "same")
-    assert "no difference" in phasor.run("diff", "a/m.meta", "b/m.meta").stdout
+    assert changed_outputs(phasor, "a/m.meta", "b/m.meta") == []
+    # These indexes are not real ones, so only a checkpoint of version 1 is read whole.
+    is_read = not files[0].endswith(".index")
+    assert ("no difference" in phasor.run("diff", "a/m.meta", "b/m.meta").stdout) == is_read
     assert "@weighted" in changed_outputs(phasor, "a/m.meta", "c/m.meta")
 
 

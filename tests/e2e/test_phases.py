@@ -126,3 +126,7 @@ def test_watch_starts_again_after_a_crash_and_ends_with_its_graph(loaded):
     loaded("drop", "g")
     assert watch.next()["error"] == "unknown-graph"
     assert watch.exit_status() == 2
+
+
+def test_watch_takes_a_path(phasor, census):
+    assert phasor.start("watch", census, "@age").next()["snapshot"] is True

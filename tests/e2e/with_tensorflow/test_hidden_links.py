@@ -84,3 +84,60 @@ def test_weights_that_are_not_there_are_not_called_the_same(phasor, tmp_path):
     said = phasor.run("diff", "alone.pb", "alone.pb", "--exit-code", status=1).stdout
     assert "no difference" not in said
     assert "the weights may differ" in said
+
+
+NUMBER = tf.TensorSpec([], tf.float32)
+
+
+def traced(function):
+    return tf.function(function, input_signature=[NUMBER], autograph=False)
+
+
+def test_a_write_by_another_signature_changes_an_output(phasor, tmp_path):
+    def after_an_update(name, rate):
+        model = tf.Module()
+        model.total, model.bias = tf.Variable(1.0, name="total"), tf.Variable(5.0, name="bias")
+        serve = traced(lambda x: {"scaled": x * model.total, "shifted": x + model.bias})
+        update = traced(lambda x: {"total": model.total.assign_add(x * rate)})
+        tf.saved_model.save(model, str(tmp_path / name), {"serving_default": serve, "add": update})
+        update(1.0)
+        return {key: float(value) for key, value in serve(1.0).items()}
+
+    assert after_an_update("a", 2.0) == {"scaled": 3.0, "shifted": 6.0}
+    assert after_an_update("b", 3.0) == {"scaled": 4.0, "shifted": 6.0}
+    diff = phasor("diff", "./a", "./b")
+    assert diff["kept_outputs"] == ["@shifted"]
+    assert diff["signatures"]["serving_default"]["kept_outputs"] == ["@shifted"]
+
+
+def named_results(keys):
+    return lambda x: dict(zip(keys, [x * 2, x * 3], strict=True))
+
+
+def test_a_function_whose_results_have_other_keys_is_changed(phasor, tmp_path):
+    for name, keys in ("a", "pq"), ("again", "pq"), ("b", "qr"):
+        model = tf.Module()
+        model.f = traced(named_results(keys))
+        model.g = traced(lambda x: -x)
+        tf.saved_model.save(model, str(tmp_path / name))
+    assert phasor("diff", "./a", "./again", "--exit-code")["kept_outputs"] == ["@f", "@g"]
+    assert phasor("diff", "./a", "./b", "--exit-code", status=1)["kept_outputs"] == ["@g"]
+
+
+def test_a_dense_table_is_frozen_or_dropped(phasor, tmp_path):
+    model = tf.Module()
+    model.table = tf.lookup.experimental.DenseHashTable(
+        tf.int64, tf.float32, 0.0, empty_key=-1, deleted_key=-2, initial_num_buckets=16
+    )
+    model.table.insert(tf.constant([3], tf.int64), [7.0])
+    serve = traced(lambda x: {"found": model.table.lookup(tf.cast([x], tf.int64)), "other": -x})
+    tf.saved_model.save(model, str(tmp_path / "in"), serve)
+
+    report = phasor("simplify", "./in", "--freeze", "-o", "frozen.pb")
+    with v1.Session(graph=tf.Graph()) as session:
+        frozen = v1.GraphDef.FromString((tmp_path / "frozen.pb").read_bytes())
+        tf.import_graph_def(frozen, name="")
+        session.run(report["initializers"])
+        assert session.run("found:0", {"x:0": 3.0}) == [7.0]
+    phasor("simplify", "./in", "--keep", "@other", "-o", "small")
+    assert phasor("weights", "./small")["weights"] == []

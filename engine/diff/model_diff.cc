@@ -184,6 +184,7 @@ class ModelComparison {
     if (entry == nullptr) return {};
     if (!entry->functions.empty()) return {"@" + entry->key};
     std::vector<std::string> targets;
+    targets.reserve(entry->outputs.size());
     for (const served::Port& output : entry->outputs) targets.push_back("@" + output.name);
     return targets;
   }
@@ -205,13 +206,12 @@ class ModelComparison {
     for (const std::string_view key : keys) {
       const EntryPoint* then = old_model_.Find(key);
       const EntryPoint* now = model_.Find(key);
-      if (then == nullptr || now == nullptr) {
-        AddSignature(key, then, now, {});
-      } else if (IsLikeMain(before_, *then) && IsLikeMain(after_, *now)) {
+      const bool in_both = then != nullptr && now != nullptr;
+      if (in_both && IsLikeMain(before_, *then) && IsLikeMain(after_, *now)) {
         AddSignature(key, then, now, main);
-      } else if (then->functions.empty() && now->functions.empty() &&
-                 HaveSameFingerprints(then->inputs, now->inputs) &&
-                 HaveSameFingerprints(then->outputs, now->outputs)) {
+      } else if (!in_both || (then->functions.empty() && now->functions.empty() &&
+                              HaveSameFingerprints(then->inputs, now->inputs) &&
+                              HaveSameFingerprints(then->outputs, now->outputs))) {
         AddSignature(key, then, now, {});
       } else {
         const GraphDiff part = Compare(*then, *now);

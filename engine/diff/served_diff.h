@@ -11,6 +11,6 @@ namespace phasor {
 GraphDiff DiffServed(served::ServedGraph& before, served::ServedGraph& after);
 
 /// Sets the layer of each change. `graph` is the second of the two.
-void NameLayers(served::ServedGraph& graph, std::span<NodeChange> changes);
+void NameLayers(served::ServedGraph& served, std::span<NodeChange> changes);
 
 }  // namespace phasor

@@ -114,6 +114,7 @@ Picture Choose(Engine& engine, const DotRequest& request) {
   if (is_slice) {
     SliceRequest slice = {request.around, request.depth, request.why, kMaxDotBoxes, kMaxDotBoxes};
     std::vector<std::string*> names;
+    names.reserve(slice.around.size() + 1);
     for (std::string& name : slice.around) names.push_back(&name);
     // Only the top level knows what has been replaced, and so why a target waits.
     Engine& holder = request.why.empty() ? LocateAll(engine, names) : engine;

@@ -175,6 +175,7 @@ class ModelSummarizer {
         }
       }
       std::vector<std::string> types;
+      types.reserve(layer.outputs.size());
       for (const auto [node, port] : layer.outputs) {
         types.push_back(TypeText(TypeOf(graph_, {node, port}),
                                  tf::StatedShape(graph_.Definition(node), port, producer_)));

@@ -225,15 +225,16 @@ void Claims::ClaimMention(const tf::Mention& mention) {
       mention.role == Role::kAsset && tf::HasObjectGraph(envelope_.meta_graph_rest);
   if (IsDropped(mention) && !is_indexed) return;
   const bool reshapes = !options_.keep.empty() || !options_.cut.empty();
+  // Of the savers, loaders run only the one that no collection holds.
+  const bool is_spare_saver = mention.role == Role::kSaver && !mention.owner.empty();
+  const bool may_not_serve = mode_.serving && (mention.role == Role::kAsset || is_spare_saver);
+  const bool is_reshaped =
+      reshapes && mention.role <= Role::kOutput && mention.owner == own_signature_;
   Strength strength = Strength::kRunsAlone;
   if (mention.role >= Role::kVariable) {
     const bool may_go = reshapes || mode_.serving || !options_.drop_signatures.empty();
     strength = may_go ? Strength::kNamed : Strength::kKept;
-  } else if (mode_.serving && (mention.role == Role::kAsset ||
-                               (mention.role == Role::kSaver && !mention.owner.empty()))) {
-    // Of the savers, loaders run only the one that no collection holds.
-    strength = Strength::kNamed;
-  } else if (mention.role <= Role::kOutput && mention.owner == own_signature_ && reshapes) {
+  } else if (may_not_serve || is_reshaped) {
     strength = Strength::kNamed;
   } else if (mention.role == Role::kInput) {
     strength = Strength::kKept;

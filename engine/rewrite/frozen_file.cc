@@ -170,6 +170,7 @@ void ReportFrozenFile(const Graph& graph, std::size_t limit, FrozenGraph& frozen
     return names;
   };
   std::vector<std::string_view> nodes;
+  nodes.reserve(file.nodes.size());
   for (const std::string_view node : file.nodes) {
     nodes.push_back(tf::wire::BytesOf(node, tf::NodeField::kName));
   }

@@ -51,6 +51,7 @@ std::map<std::string, std::string> ServedNodes(Engine& engine) {
 
 std::string ChangedOutputs(const ModelDiff& diff) {
   std::vector<std::string> targets;
+  targets.reserve(diff.changed_outputs.size());
   for (const Difference& output : diff.changed_outputs) targets.push_back(output.target);
   return Spaced(targets);
 }

@@ -16,8 +16,9 @@ set_source_files_properties(http/listener.cc PROPERTIES COMPILE_OPTIONS -O1)
 target_compile_options(phasor_daemon PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 add_executable(phasord main.cc)
-# CLI11 is slow to optimize, and runs once.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+# CLI11 is slow to optimize, and runs once. Not -O0: the linker keeps this file's copy of each
+# inline function of the standard library.
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(phasord PRIVATE phasor_daemon CLI11::CLI11)
 
 include(GNUInstallDirs)

@@ -113,7 +113,11 @@ def models(lab: Lab, nodes: int) -> Iterator[Row]:
     folder, scale = lab.folder / "models", nodes / FULL_SIZE
     run_peer(lab, "make", folder, scale, lab.seed)
     os.sync()
-    peer = run_peer(lab, "time", folder)
+    peer: dict[str, float] = {}
+    for job in "load", "freeze", "save_again":
+        runs = [run_peer(lab, "time", folder, job) for _ in range(REPEATS)]
+        peer[job] = statistics.median(run["seconds"] for run in runs)
+        peer[f"{job}_bytes"] = statistics.median(run["bytes"] for run in runs)
     yield from reading(lab, folder, peer)
     yield from growth(lab, folder, scale)
     yield from writing(lab, folder, peer)

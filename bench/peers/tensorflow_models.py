@@ -1,14 +1,13 @@
 """Makes the models of the group `models`, and times TensorFlow's jobs on them.
 
 Usage: tensorflow_models.py make FOLDER SCALE SEED
-       tensorflow_models.py time FOLDER
+       tensorflow_models.py time FOLDER load|freeze|save_again
 
 `time` prints a name and a number on each line. Importing TensorFlow is never counted.
 """
 
 import gc
 import resource
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -167,7 +166,7 @@ def peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def time_jobs(folder: Path) -> dict[str, float]:
+def time_job(folder: Path, job: str) -> dict[str, float]:
     def load(name: str) -> Any:
         return tf.saved_model.load(str(folder / name))
 
@@ -184,17 +183,13 @@ def time_jobs(folder: Path) -> dict[str, float]:
 
     tf.constant(0)  # Starts the runtime.
     imported = peak_bytes()
-    freeze()
-    figures = {"freeze_bytes": float(peak_bytes() - imported)}
     jobs = {"freeze": freeze, "load": lambda: load("mobilenet"), "save_again": save_again}
-    return figures | {
-        name: statistics.median(seconds(job) for _ in range(3)) for name, job in jobs.items()
-    }
+    return {"seconds": seconds(jobs[job]), "bytes": float(peak_bytes() - imported)}
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "make":
         make(Path(sys.argv[2]), float(sys.argv[3]), int(sys.argv[4]))
     else:
-        for name, figure in time_jobs(Path(sys.argv[2])).items():
+        for name, figure in time_job(Path(sys.argv[2]), sys.argv[3]).items():
             print(name, figure)

@@ -41,10 +41,7 @@ def loading(lab: Lab, nodes: int) -> Iterator[Row]:
         resident = lab.ask("daemon", "status")["resident_bytes"]
         yield Row(f"{job}, median shape", shape, against, theirs, ours, 5, by_median=True)
         yield Row(f"{job}, worst shape", shape, against, theirs, ours, 4)
-        copied = lab.figures(peer.program(), graph, "copy")["bytes"]
-        yield Row("Memory once loaded", shape, "An import that copies", copied, resident, 7, "B")
-        moved = steps["bytes"]
-        yield Row("The same memory", shape, "An import that moves", moved, resident, 7, "B")
+        yield Row("Memory once loaded", shape, "Parse, import", steps["bytes"], resident, 7, "B")
         yield Row("Restart to first answer", shape, against, theirs, median(restart, lab), 20)
 
 

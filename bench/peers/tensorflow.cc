@@ -55,13 +55,11 @@ void Parse(const std::string& path, tf::GraphDef& def) {
 }
 
 /// Moving the GraphDef in is faster than copying it, and takes less memory.
-template <typename GraphDef>
-std::unique_ptr<tf::Graph> Import(GraphDef&& def) {
+std::unique_ptr<tf::Graph> Import(tf::GraphDef&& def) {
   auto graph = std::make_unique<tf::Graph>(tf::OpRegistry::Global());
   tf::GraphConstructorOptions options;
   options.allow_internal_ops = true;
-  Check(tf::ConvertGraphDefToGraph(options, std::forward<GraphDef>(def), graph.get()).ok(),
-        "import the graph");
+  Check(tf::ConvertGraphDefToGraph(options, std::move(def), graph.get()).ok(), "import the graph");
   return graph;
 }
 
@@ -115,34 +113,21 @@ void TimePasses(tf::Graph& graph, const std::string& kept, const std::string& ou
       [&](tf::Graph* subject) { tf::PruneForReverseReachability(subject, {target}); });
 }
 
-/// Freeing a large graph would take seconds.
-[[noreturn]] void Exit() {
-  std::cout.flush();
-  std::_Exit(0);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const bool deadness = words.size() == 2 && words[1] == "deadness";
   const bool passes = words.size() == 4 && words[1] == "passes";
-  const bool copies = words.size() == 2 && words[1] == "copy";
-  if (words.size() != 1 && !deadness && !passes && !copies) {
-    std::cerr << "usage: tensorflow_peer GRAPH [copy | deadness | passes KEPT_NODE SCRATCH_FILE]\n";
+  if (words.size() != 1 && !deadness && !passes) {
+    std::cerr << "usage: tensorflow_peer GRAPH [deadness | passes KEPT_NODE SCRATCH_FILE]\n";
     return 2;
   }
-  Import(tf::GraphDef());  // Fills the op registry, which is no part of a graph's time or memory.
+  Import({});  // Fills the op registry, which is no part of a graph's time or memory.
   const double empty = ResidentBytes();
   tf::GraphDef def;
   std::unique_ptr<tf::Graph> graph;
   Time("parse", [&] { Parse(words[0], def); });
-  if (copies) {
-    const double parsed = ResidentBytes();
-    graph = Import(def);
-    Report("bytes", ResidentBytes() - parsed);
-    Exit();
-  }
   Time("import", [&] { graph = Import(std::move(def)); });
   Report("bytes", ResidentBytes() - empty);
   TimeOrder(*graph);
@@ -152,5 +137,7 @@ int main(int argc, char** argv) {
          [&] { Check(tf::DeadnessAnalysis::Run(*graph, &analysis).ok(), "analyze deadness"); });
   }
   if (passes) TimePasses(*graph, words[2], words[3]);
-  Exit();
+  // Freeing a large graph takes seconds.
+  std::cout.flush();
+  std::_Exit(0);
 }

@@ -5,6 +5,7 @@
 
 #include "engine/base/digest.h"
 #include "tests/engine/support/scenario.h"
+#include "text/format.h"
 
 namespace phasor::testing {
 namespace {
@@ -300,7 +301,31 @@ bool Model::Rewire(const Statement& statement) {
   return slot <= count;
 }
 
+void Model::SetAsideDigests(const std::string& input) {
+  if (!inputs_.contains(input)) return;
+  std::vector<std::string> digests = inputs_.at(input);
+  for (std::string& part : digests) part = digests_.contains(part) ? digests_.at(part) : "";
+  if (!std::ranges::all_of(digests, &std::string::empty)) digests_set_aside_[input] = digests;
+}
+
+void Model::BringBackDigests() {
+  for (const std::string& input : std::exchange(declared_inputs_, {})) {
+    if (!inputs_.contains(input) || !digests_set_aside_.contains(input)) continue;
+    const std::vector<std::string>& parts = inputs_.at(input);
+    std::vector<std::string> digests = digests_set_aside_.extract(input).mapped();
+    if (digests.size() != parts.size()) {
+      Names distinct(digests.begin(), digests.end());
+      distinct.erase("");
+      digests.assign(parts.size(), Join(distinct, " "));
+    }
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (!digests[i].empty()) digests_.emplace(parts[i], digests[i]);
+    }
+  }
+}
+
 bool Model::Retract(const std::string& kind, const std::string& name) {
+  if (kind == "input") SetAsideDigests(name);
   if (kind == "input") return inputs_.erase(name) != 0;
   if (kind == "output") return outputs_.erase(name) != 0;
   if (kind == "capture") return captures_.erase(name) != 0;
@@ -318,7 +343,12 @@ bool Model::Edit(const Statement& statement) {
   if (verb == "retract" || verb == "function_graph") function_graph_ = verb != "retract";
   if (verb == "put") nodes[sketches[0].name] = sketches[0];
   if (verb == "def") functions_[words[0]] = statement;
-  if (verb == "input") inputs_[words[0]] = {words.begin() + 1, words.end()};
+  if (verb == "input") {
+    const std::vector<std::string> parts(words.begin() + 1, words.end());
+    if (inputs_.contains(words[0]) && inputs_.at(words[0]) != parts) SetAsideDigests(words[0]);
+    inputs_[words[0]] = parts;
+    declared_inputs_.push_back(words[0]);
+  }
   if (verb == "output") outputs_[words[0]] = {words.begin() + 1, words.end()};
   if (verb == "capture") captures_.insert(words[0]);
   if (verb == "digest") digests_[words[0]] = words[1];
@@ -402,6 +432,7 @@ bool Model::Apply(const std::string& batch) {
       }
     }
   }
+  next.BringBackDigests();
   if (!deferred.empty() || !next.IsWellFormed()) return false;
   next.ComputeKeys();
   for (const Statement& statement : progress) {

@@ -58,6 +58,8 @@ class Model {
 
   bool Edit(const Statement& statement);
   bool Rewire(const Statement& statement);
+  void SetAsideDigests(const std::string& input);
+  void BringBackDigests();
   bool Retract(const std::string& kind, const std::string& name);
   bool Progress(const Statement& statement, bool& changed);
   bool IsWellFormed() const;
@@ -71,6 +73,9 @@ class Model {
   std::map<std::string, std::vector<std::string>> outputs_;
   Names captures_;
   std::map<std::string, std::string> digests_;
+  /// The digests of the components that an input had, until that input is declared again.
+  std::map<std::string, std::vector<std::string>> digests_set_aside_;
+  std::vector<std::string> declared_inputs_;
   bool function_graph_ = false;
 
   struct Outcome {

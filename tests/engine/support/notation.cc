@@ -6,6 +6,7 @@
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/make_attr.h"
 #include "engine/tensorflow/wire.h"
+#include "text/format.h"
 
 namespace phasor::testing {
 namespace {
@@ -136,7 +137,7 @@ void AddDeclaration(const Statement& statement, Batch& batch) {
   } else if (verb == "capture") {
     signature.captures = words;
   } else if (verb == "digest") {
-    signature.digests.push_back({words.at(0), words.at(1)});
+    signature.digests.push_back({words.at(0), Join(std::span(words).subspan(1), " ")});
   } else if (verb == "function_graph") {
     signature.function_graph = true;
   } else {

@@ -90,7 +90,7 @@ class ModelComparison {
     }
     served::ServedGraph old_graph = old_graphs_->Build(old_entry, !has_entries_, keep_names_);
     served::ServedGraph graph = graphs_->Build(entry, !has_entries_, keep_names_);
-    if (model_.entries().size() > 1) changed_writes_.Add(old_graph, graph);
+    if (model_.entries().size() > 1) changed_writes_.Add(old_model_, old_graph, model_, graph);
     return DiffServed(old_graph, graph);
   }
 

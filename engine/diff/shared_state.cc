@@ -18,8 +18,24 @@ struct HashedWrite {
   Digest fingerprint;
 };
 
-/// Leaves out the functions that fill tables, which every entry point runs.
-std::vector<HashedWrite> ListWrites(served::ServedGraph& served) {
+/// The names of the top-level nodes that the model's init ops run.
+std::set<std::string_view> NodesRunAtLoad(const served::Model& model) {
+  std::vector<std::string_view> ops;
+  ops.reserve(model.init_ops().size());
+  for (const VertexId op : model.init_ops()) ops.push_back(model.graph().Name(op));
+  std::set<std::string_view> names;
+  for (const VertexId id : NodesRunBy(model.graph(), ops)) names.insert(model.graph().Name(id));
+  return names;
+}
+
+/// Leaves out what loading writes, which every entry point's own comparison covers.
+std::vector<HashedWrite> ListWrites(const served::Model& model, served::ServedGraph& served) {
+  const std::set<std::string_view> at_load = NodesRunAtLoad(model);
+  const auto is_at_load = [&](VertexId writer) {
+    const served::FlatNode* node = served.Find(writer);
+    if (node == nullptr) return false;
+    return node->initializes || at_load.contains(served.flat().PathOf(served.IndexOf(writer))[0]);
+  };
   const Graph& graph = served.graph();
   const served::ValueEdges edges(graph);
   std::vector<HashedWrite> writes;
@@ -27,7 +43,7 @@ std::vector<HashedWrite> ListWrites(served::ServedGraph& served) {
     const std::string_view resource = edges.WrittenResource(handle);
     if (resource.empty()) return;
     for (const VertexId writer : edges.writers().at(resource)) {
-      if (const auto* node = served.Find(writer); node != nullptr && node->initializes) continue;
+      if (is_at_load(writer)) continue;
       writes.push_back({graph.Name(handle), graph.Name(writer),
                         served.engine().state().fingerprints.Get(writer).fingerprint});
     }
@@ -37,8 +53,9 @@ std::vector<HashedWrite> ListWrites(served::ServedGraph& served) {
 
 }  // namespace
 
-void ChangedWrites::Add(served::ServedGraph& before, served::ServedGraph& after) {
-  const std::array sides = {ListWrites(before), ListWrites(after)};
+void ChangedWrites::Add(const served::Model& old_model, served::ServedGraph& before,
+                        const served::Model& model, served::ServedGraph& after) {
+  const std::array sides = {ListWrites(old_model, before), ListWrites(model, after)};
   for (const std::size_t side : {0, 1}) {
     std::set<Digest> others;
     for (const HashedWrite& write : sides[1 - side]) others.insert(write.fingerprint);

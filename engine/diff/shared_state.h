@@ -13,7 +13,8 @@ namespace phasor {
 class ChangedWrites {
  public:
   /// Notes the writes of one entry point that only one of its two versions makes.
-  void Add(served::ServedGraph& before, served::ServedGraph& after);
+  void Add(const served::Model& old_model, served::ServedGraph& before, const served::Model& model,
+           served::ServedGraph& after);
   bool empty() const { return writer_by_handle_.empty(); }
 
   /// The sorted names of those writes to the resources that the output `@name` reads.

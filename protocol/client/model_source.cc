@@ -101,8 +101,11 @@ ModelSource FindParts(const fs::path& path) {
       ModelSource source = PartsBeside(path);
       const bool alone = source.CheckpointPrefix().empty() && source.assets.empty();
       // A link to a model's file stands for the model, unless other parts lie beside the link.
-      if (alone && fs::is_symlink(path)) {
-        ModelSource linked = PartsBeside(fs::canonical(path));
+      // One under /proc may lead to a file that has no name.
+      std::error_code nameless;
+      const fs::path target = fs::canonical(path, nameless);
+      if (alone && !nameless && fs::is_symlink(path)) {
+        ModelSource linked = PartsBeside(target);
         if (!linked.CheckpointPrefix().empty() || !linked.assets.empty()) return linked;
       }
       return source;

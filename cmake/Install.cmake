@@ -34,12 +34,13 @@ install(DIRECTORY docs/ DESTINATION ${data}/doc/phasor)
 install(FILES LICENSE DESTINATION ${data}/doc/phasor RENAME copyright)
 
 # The unit names the program, and `--prefix` and CPack both choose its folder only when installing.
+set(unit ${PROJECT_BINARY_DIR}/packaging/phasord.service)
 install(CODE "
   set(CMAKE_INSTALL_FULL_BINDIR [[${CMAKE_INSTALL_BINDIR}]])
   get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}\" ABSOLUTE)
   cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_FULL_BINDIR BASE_DIRECTORY \"\${prefix}\")
-  configure_file([[${PROJECT_SOURCE_DIR}/daemon/phasord.service.in]] [[packaging/phasord.service]] @ONLY)")
-install(FILES packaging/phasord.service DESTINATION lib/systemd/user)
+  configure_file([[${PROJECT_SOURCE_DIR}/daemon/phasord.service.in]] [[${unit}]] @ONLY)")
+install(FILES ${unit} DESTINATION lib/systemd/user)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

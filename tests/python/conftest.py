@@ -38,5 +38,6 @@ def child_env():
 
 @pytest.fixture
 def prefix(build, tmp_path):
-    run("cmake", "--install", build, "--prefix", tmp_path / "prefix")
+    # From another folder than the checkout, which installing must not depend on.
+    run("cmake", "--install", build, "--prefix", tmp_path / "prefix", cwd=tmp_path)
     return tmp_path / "prefix"

@@ -15,12 +15,6 @@ constexpr auto kOpsThatOnlyRead = std::to_array<std::string_view>(
      "LookupTableFindV2", "LookupTableSize", "LookupTableSizeV2", "LookupTableExport",
      "LookupTableExportV2"});
 
-bool PassesInputOn(const Graph& graph, VertexId node) {
-  using enum tf::OpClass;
-  return std::ranges::contains(
-      std::array{kSwitch, kMerge, kEnter, kExit, kNextIteration, kIdentity}, graph[node].op_class);
-}
-
 bool MayBeHandle(const Graph& graph, Endpoint tensor) {
   const tf::Definition node = graph.Definition(tensor.vertex);
   const tf::OpFacts* facts = graph.catalog().Find(node.op);
@@ -30,7 +24,8 @@ bool MayBeHandle(const Graph& graph, Endpoint tensor) {
 
 bool MayWriteInput(const Graph& graph, VertexId node, std::uint32_t slot) {
   const std::string_view op = graph.Definition(node).op;
-  if (PassesInputOn(graph, node) || std::ranges::contains(kOpsThatOnlyRead, op)) return false;
+  if (tf::PassesInputOn(graph[node].op_class) || std::ranges::contains(kOpsThatOnlyRead, op))
+    return false;
   const tf::OpFacts* facts = tf::FindBuiltinOp(op);
   const bool names_function = graph.Inputs(node).size() < graph[node].edge_count;
   if (facts == nullptr || names_function || slot >= facts->inputs.size()) return true;
@@ -44,7 +39,7 @@ std::vector<VertexId> HoldersBehind(const Graph& graph, Endpoint handle) {
   for (std::vector<Endpoint> stack = {handle}; !stack.empty();) {
     const Endpoint tensor = stack.back();
     stack.pop_back();
-    const bool passes = PassesInputOn(graph, tensor.vertex);
+    const bool passes = tf::PassesInputOn(graph[tensor.vertex].op_class);
     if (!(passes || MayBeHandle(graph, tensor)) || !seen.insert(tensor.vertex).second) continue;
     if (!passes && graph[tensor.vertex].defined()) holders.push_back(tensor.vertex);
     for (const Edge& input : graph.DataInputs(tensor.vertex)) stack.push_back(input.endpoint());

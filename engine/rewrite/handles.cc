@@ -35,16 +35,11 @@ tf::NewTypes TypesOf(const Handles& handles) {
 
 bool IsWhile(std::string_view op) { return op == "While" || op == "StatelessWhile"; }
 
-/// True for the ops that hand on the tensors of their one type `T`.
-bool HandsOn(std::string_view op) {
-  return tf::ClassOf(op) >= tf::OpClass::kSwitch && tf::ClassOf(op) <= tf::OpClass::kIdentity;
-}
-
 /// The results at which an op hands on a handle that it gets at `slot`.
 std::vector<std::int32_t> PortsFor(std::string_view op, std::size_t slot, bool is_ref) {
   if (is_ref && !op.starts_with("Ref")) return {};
   if (op == "IdentityN" || IsWhile(op)) return {static_cast<std::int32_t>(slot)};
-  if (!HandsOn(op)) return {};
+  if (!tf::PassesInputOn(tf::ClassOf(op))) return {};
   return tf::ClassOf(op) == tf::OpClass::kSwitch ? std::vector{0, 1} : std::vector{0};
 }
 
@@ -148,7 +143,7 @@ NewNode Retyped(tf::Definition node, std::string_view types, const Handles& hand
                           name.starts_with("_handle");
     if (!is_stale) attrs[name] = value.bytes();
   }
-  if (HandsOn(node.op)) {
+  if (tf::PassesInputOn(tf::ClassOf(node.op))) {
     attrs[types] = tf::TypeAttr(FirstOf(handles)->type);
     return MakeNode(node.op.starts_with("Ref") ? node.op.substr(3) : node.op, attrs);
   }
@@ -218,7 +213,8 @@ class HandleRemover {
       return std::nullopt;
     }
     if (auto read = SucceedRead(node, variable)) return read;
-    if (HandsOn(node.op) || node.op == "IdentityN") return Successor{Retyped(node, "T", handles)};
+    if (tf::PassesInputOn(tf::ClassOf(node.op)) || node.op == "IdentityN")
+      return Successor{Retyped(node, "T", handles)};
 
     const bool chooses = IsIf(node.op) || IsCase(node.op);
     const bool calls =

@@ -34,9 +34,7 @@ VertexSet Flood(const Graph& graph, std::vector<VertexId> stack, Toward toward,
 bool AnyEdge(const Edge& /*edge*/) { return true; }
 
 bool HandsInputOn(const Graph& graph, VertexId node) {
-  const tf::OpClass op = graph[node].op_class;
-  return (op >= tf::OpClass::kSwitch && op <= tf::OpClass::kIdentity) ||
-         graph.Definition(node).op == "IdentityN";
+  return tf::PassesInputOn(graph[node].op_class) || graph.Definition(node).op == "IdentityN";
 }
 
 }  // namespace

@@ -29,6 +29,11 @@ enum class OpClass : std::uint8_t {
   kTableInitializer,
 };
 
+/// Whether the op's result is a tensor that it was given: v1 control flow, and Identity.
+constexpr bool PassesInputOn(OpClass op) {
+  return op >= OpClass::kSwitch && op <= OpClass::kIdentity;
+}
+
 OpClass ClassOf(std::string_view op);
 
 struct ArgFacts {

@@ -112,6 +112,10 @@ interface Graph {
       -> (refusal :Refusal, revision :UInt64, values :List(Answers.JsonEntry) $keyed);
   # What they were replaced with.
 
+  labels @34 (targets :List(Text))
+      -> (refusal :Refusal, revision :UInt64, labels :List(Answers.TextEntry) $keyed);
+  # What people call each replacement, such as "age: variance". Any other target has none.
+
   replace @5 Edits.Replace -> (refusal :Refusal, revision :UInt64);
   # One revision. Safe to retry.
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/context.h"
+#include "cli/labels.h"
 
 namespace phasor::cli {
 namespace {
@@ -11,16 +12,23 @@ namespace {
 using DiffReader = rpc::Graph::DiffResults::Reader;
 using Differences = capnp::List<rpc::Difference>::Reader;
 
-void PrintSurvivors(const Text& title, std::size_t kept, Differences changed, Console& out) {
+/// `labelled` is the graph in which the changed targets have labels, or null.
+void PrintSurvivors(const Text& title, std::size_t kept, Differences changed, Console& out,
+                    const client::Graph* labelled = nullptr) {
   if (kept + changed.size() == 0) return;
   out.Line();
   out.Line(Bold(title) + ": " + Green(Grouped(kept) + " kept") +
            (changed.size() == 0 ? Text() : ", " + Yellow(Grouped(changed.size()) + " changed")));
+  std::vector<std::string_view> targets;
+  for (const auto value : changed) targets.push_back(ViewOf(value.getTarget()));
+  const std::vector<Text> names = labelled != nullptr
+                                      ? Labels(*labelled, targets)
+                                      : std::vector<Text>(targets.begin(), targets.end());
   std::vector<Row> rows;
   for (const auto value : changed) {
     const auto causes = Strings(value.getCauses());
     const Text more = value.getMoreCauses() ? Dim(" and others") : Text();
-    rows.push_back({ViewOf(value.getTarget()),
+    rows.push_back({names[rows.size()],
                     causes.empty() ? Text() : Dim("because of ") + out.Join(causes) + more});
   }
   out.Table({}, rows, "  ");
@@ -111,7 +119,7 @@ void PrintNodes(DiffReader diff, Console& out) {
   out.List(renamed, Cyan("  = "));
 }
 
-void PrintDiff(DiffReader diff, Console& out) {
+void PrintDiff(const client::Graph& after, DiffReader diff, Console& out) {
   std::set<std::string_view> layers;
   for (const auto change : diff.getChanges()) layers.insert(ViewOf(change.getLayer()));
   layers.erase("");
@@ -129,7 +137,8 @@ void PrintDiff(DiffReader diff, Console& out) {
   list("Weights", diff.getChangedWeights(), "difference");
   list("Assets", diff.getChangedAssets(), "difference");
   PrintOutputs(diff, out);
-  PrintSurvivors("Analyzers", diff.getKeptAnalyzers().size(), diff.getChangedAnalyzers(), out);
+  PrintSurvivors("Analyzers", diff.getKeptAnalyzers().size(), diff.getChangedAnalyzers(), out,
+                 &after);
   if (const auto phases = diff.getPhases(); phases.size() == 2 && phases[0] != phases[1]) {
     out.Line();
     out.Line(Bold("Phases") + ": " + Grouped(phases[0]) + Dim(" -> ") + Grouped(phases[1]));
@@ -139,8 +148,9 @@ void PrintDiff(DiffReader diff, Console& out) {
 
 Exit Diff(Context& context) {
   const client::Graph before = context.Graph(0);
-  const auto diff = typed::Diff(before, context.Graph(1));
-  context.Show(diff, [&](Console& out) { PrintDiff(diff, out); });
+  const client::Graph after = context.Graph(1);
+  const auto diff = typed::Diff(before, after);
+  context.Show(diff, [&](Console& out) { PrintDiff(after, diff, out); });
   return context.args().Has("exit-code") && diff.getServedDiffers() ? Exit::kNo : Exit::kDone;
 }
 

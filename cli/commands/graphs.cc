@@ -1,10 +1,12 @@
 // load, create, drop and graphs: which graphs there are.
 #include "cli/context.h"
+#include "cli/labels.h"
 
 namespace phasor::cli {
 namespace {
 
-void PrintLoad(std::string_view name, const typed::Loaded& answer, Console& out) {
+void PrintLoad(const client::Graph& graph, std::string_view name, const typed::Loaded& answer,
+               Console& out) {
   const std::string nodes = Count(answer.getNodes(), "node");
   std::vector<std::string> changes;
   const auto add = [&changes](std::uint64_t count, const char* what) {
@@ -30,23 +32,25 @@ void PrintLoad(std::string_view name, const typed::Loaded& answer, Console& out)
   const auto stale = Strings(answer.getStale());
   if (stale.empty()) return;
   out.Line(Yellow(Grouped(stale.size()) + " stale, to be run again:"));
-  out.List(stale, "  ");
+  out.List(Labels(graph, stale), "  ");
 }
 
 Exit Load(Context& context) {
   const std::string& path = context.args().operands[1];
-  const auto show = [&context](const typed::Loaded& answer) {
-    context.Show(answer, [&](Console& out) { PrintLoad(context.args().operands[0], answer, out); });
+  const client::Graph graph = context.Graph();
+  const auto show = [&](const typed::Loaded& answer) {
+    context.Show(answer,
+                 [&](Console& out) { PrintLoad(graph, context.args().operands[0], answer, out); });
     context.out().Flush();
   };
   context.NoteUnreadSignature(path);
   context.SetActivity("Loading");
   if (!context.args().Has("watch")) {
-    show(typed::Load(context.Graph(), path, context.LoadOptions()));
+    show(typed::Load(graph, path, context.LoadOptions()));
     return Exit::kDone;
   }
   context.SetActivity("");
-  typed::LoadAtEachSave(context.Graph(), path, context.LoadOptions(), show,
+  typed::LoadAtEachSave(graph, path, context.LoadOptions(), show,
                         [&context](const client::Failure& failure) {
                           context.Report(failure);
                           context.out().Flush();

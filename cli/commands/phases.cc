@@ -2,13 +2,14 @@
 #include <algorithm>
 
 #include "cli/context.h"
+#include "cli/labels.h"
 #include "cli/readiness.h"
 
 namespace phasor::cli {
 namespace {
 
-void PrintPhase(std::size_t number, rpc::Phase::Reader phase, std::size_t earlier_tables,
-                Console& out) {
+void PrintPhase(const client::Graph& graph, std::size_t number, rpc::Phase::Reader phase,
+                std::size_t earlier_tables, Console& out) {
   const auto replacements = Strings(phase.getReplacements());
   const std::uint64_t replaced = phase.getReplaced();
   Text title =
@@ -29,10 +30,10 @@ void PrintPhase(std::size_t number, rpc::Phase::Reader phase, std::size_t earlie
   if (const auto tables = Strings(phase.getTableInitializers()); tables.size() > earlier_tables) {
     out.Line(Dim("  tables  ") + out.Join(tables));
   }
-  out.List(replacements, "  - ");
+  out.List(Labels(graph, replacements), "  - ");
 }
 
-void PrintPlan(rpc::Graph::PlanResults::Reader plan, Console& out) {
+void PrintPlan(const client::Graph& graph, rpc::Graph::PlanResults::Reader plan, Console& out) {
   const auto phases = plan.getPhases();
   if (phases.size() == 0)
     return out.Line("No phases: nothing has to be replaced" + AtRevision(plan.getRevision()));
@@ -46,7 +47,7 @@ void PrintPlan(rpc::Graph::PlanResults::Reader plan, Console& out) {
   const std::size_t shown = out.Shown(phases.size(), 10);
   std::size_t tables = 0;
   for (std::size_t i = 0; i < shown; ++i) {
-    PrintPhase(i + 1, phases[i], tables, out);
+    PrintPhase(graph, i + 1, phases[i], tables, out);
     tables = phases[i].getTableInitializers().size();
   }
   if (shown < phases.size()) out.Line();
@@ -54,16 +55,18 @@ void PrintPlan(rpc::Graph::PlanResults::Reader plan, Console& out) {
   if (phases.size() > 1) {
     PrintSection(Bold("Why " + Grouped(phases.size()) + " phases") +
                      ": each of these waits for the one before",
-                 Strings(plan.getCriticalChain()), out);
+                 Labels(graph, Strings(plan.getCriticalChain())), out);
   }
 }
 
 Exit Plan(Context& context) {
-  const auto plan = typed::Ask(context.Graph(), &GraphCall::planRequest);
-  return context.Show(plan, [&](Console& out) { PrintPlan(plan, out); });
+  const client::Graph graph = context.Graph();
+  const auto plan = typed::Ask(graph, &GraphCall::planRequest);
+  return context.Show(plan, [&](Console& out) { PrintPlan(graph, plan, out); });
 }
 
-void PrintRunnable(rpc::Graph::RunnableResults::Reader answer, Console& out) {
+void PrintRunnable(const client::Graph& graph, rpc::Graph::RunnableResults::Reader answer,
+                   Console& out) {
   const auto jobs = answer.getJobs();
   const std::uint64_t replaced = answer.getReplaced();
   const std::uint64_t blocked = answer.getBlocked();
@@ -76,13 +79,14 @@ void PrintRunnable(rpc::Graph::RunnableResults::Reader answer, Console& out) {
              Grouped(replaced) + " replaced" + AtRevision(answer.getRevision()));
   }
   std::size_t width = 0;
-  for (const auto tensor : Strings(answer.getReplacements()))
-    width = std::max(width, tensor.size());
+  const std::vector<Text> names = LabelsWithTensors(graph, Strings(answer.getReplacements()));
+  for (const Text& name : names) width = std::max(width, name.width());
   std::vector<Row> rows;
   for (const auto value : jobs) {
     const std::string_view tensor = ViewOf(value.getTensor());
     const std::string_view analyzer = ViewOf(value.getAnalyzer());
-    rows.push_back({tensor, Dim(out.Clip(analyzer == tensor ? "" : analyzer, width + 4))});
+    rows.push_back(
+        {names[rows.size()], Dim(out.Clip(analyzer == tensor ? "" : analyzer, width + 4))});
   }
   out.Table({}, rows, "  ");
   PrintSection(Bold("Table initializers that can run"), Strings(answer.getTableInitializers()),
@@ -99,14 +103,14 @@ void PrintRunnable(rpc::Graph::RunnableResults::Reader answer, Console& out) {
 }
 
 Exit Ready(Context& context) {
+  const client::Graph graph = context.Graph();
   if (context.args().operands.size() > 1) {
-    const client::Graph graph = context.Graph();
     const std::vector<std::string> targets = Distinct(context.Targets());
     const auto answer = typed::Ask(graph, &GraphCall::readyRequest, typed::WithTargets(targets));
     return ShowReadiness(context, answer, answer.getReady());
   }
-  const auto answer = typed::Ask(context.Graph(), &GraphCall::runnableRequest);
-  return context.Show(answer, [&](Console& out) { PrintRunnable(answer, out); });
+  const auto answer = typed::Ask(graph, &GraphCall::runnableRequest);
+  return context.Show(answer, [&](Console& out) { PrintRunnable(graph, answer, out); });
 }
 
 constexpr Command kPhaseRows[] = {

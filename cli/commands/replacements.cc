@@ -1,5 +1,6 @@
 // replace, value, advance and reset: what the analyzers have computed.
 #include "cli/context.h"
+#include "cli/labels.h"
 #include "protocol/client/json/place.h"
 #include "text/json.h"
 
@@ -55,13 +56,14 @@ Exit Value(Context& context) {
 }
 
 Exit Advance(Context& context) {
-  const auto answer = typed::Ask(context.Graph(), &GraphCall::advanceRequest);
+  const client::Graph graph = context.Graph();
+  const auto answer = typed::Ask(graph, &GraphCall::advanceRequest);
   return context.Show(answer, [&](Console& out) {
     const auto replaced = Strings(answer.getReplaced());
     if (replaced.empty()) return out.Line("Nothing can run now" + AtRevision(answer.getRevision()));
     out.Line("Replaced " + Bold(Count(replaced.size(), "tensor")) +
              AtRevision(answer.getRevision()));
-    out.List(replaced, "  ");
+    out.List(Labels(graph, replaced), "  ");
   });
 }
 

@@ -5,19 +5,20 @@
 #include <thread>
 
 #include "cli/context.h"
+#include "cli/labels.h"
 #include "cli/readiness.h"
 
 namespace phasor::cli {
 namespace {
 
-void PrintLine(rpc::WatchLine::Reader line, Console& out) {
+void PrintLine(const client::Graph& graph, rpc::WatchLine::Reader line, Console& out) {
   out.Line(Bold("Revision " + std::to_string(line.getRevision())) +
            Dim(line.getSnapshot() ? ", the whole state" : ""));
-  out.List(Strings(line.getStale()), Red("  stale     "));
-  out.List(Strings(line.getReplaced()), Green("  replaced  "));
-  out.List(Strings(line.getRunnable()), Cyan("  runnable  "));
+  out.List(Labels(graph, Strings(line.getStale())), Red("  stale     "));
+  out.List(Labels(graph, Strings(line.getReplaced())), Green("  replaced  "));
+  out.List(Labels(graph, Strings(line.getRunnable())), Cyan("  runnable  "));
   out.List(Strings(line.getReady()), Green("  ready     "));
-  out.List(Strings(line.getBlocked()), Yellow("  blocked   "));
+  out.List(Labels(graph, Strings(line.getBlocked())), Yellow("  blocked   "));
   out.List(Strings(line.getGone()), Dim("  gone      "));
   for (const auto error : line.getErrors()) {
     out.Line(Red("  error     ") + ViewOf(error.getTarget()) + ": " +
@@ -40,7 +41,7 @@ Exit Watch(Context& context) {
   const client::Graph graph = context.Graph();
   for (const auto next = typed::Watch(graph, context.Targets());;) {
     const typed::Watched answer = next();
-    context.Show(answer, [&](Console& out) { PrintLine(answer.getLine(), out); });
+    context.Show(answer, [&](Console& out) { PrintLine(graph, answer.getLine(), out); });
     context.out().Flush();
   }
 }

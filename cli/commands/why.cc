@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cli/context.h"
+#include "cli/labels.h"
 
 namespace phasor::cli {
 namespace {
@@ -12,24 +13,27 @@ auto AskWhy(const client::Graph& graph, capnp::Text::Reader target) {
   return typed::Ask(graph, &GraphCall::whyRequest, [&](auto params) { params.setTarget(target); });
 }
 
-/// A row for each replacement that is waited for: its tensor, and how it stands.
-std::vector<Row> Waits(WhyReader why) {
+/// A row for each replacement that is waited for: its name, and how it stands.
+std::vector<Row> Waits(const client::Graph& graph, WhyReader why) {
   auto stale = Strings(why.getStale());
   auto runnable = Strings(why.getRunnable());
   std::ranges::sort(stale);
   std::ranges::sort(runnable);
+  const auto waits = Strings(why.getWaitsFor());
+  const std::vector<Text> names = LabelsWithTensors(graph, waits);
   std::vector<Row> rows;
-  for (const std::string_view tensor : Strings(why.getWaitsFor())) {
+  for (const std::string_view tensor : waits) {
     const Text state =
         std::ranges::binary_search(runnable, tensor) ? Green("can run now") : Yellow("blocked");
-    rows.push_back(
-        {tensor, std::ranges::binary_search(stale, tensor) ? Red("stale") + ", " + state : state});
+    rows.push_back({names[rows.size()], std::ranges::binary_search(stale, tensor)
+                                            ? Red("stale") + ", " + state
+                                            : state});
   }
   return rows;
 }
 
-void PrintCauses(WhyReader why, Console& out) {
-  out.Table({}, Waits(why), "  ");
+void PrintCauses(const client::Graph& graph, WhyReader why, Console& out) {
+  out.Table({}, Waits(graph, why), "  ");
   const auto path = Strings(why.getPath());
   if (path.size() < 2) return;
   out.Line();
@@ -55,7 +59,7 @@ void PrintBlockedNeed(client::Graph& graph, std::string_view tensor, Console& ou
       out.Line("It needs " + Bold(ViewOf(need)) +
                (why.hasError() ? Text(": ") + ViewOf(why.getError().getMessage())
                                : ", which " + WaitsFor(why)));
-      return PrintCauses(why, out);
+      return PrintCauses(graph, why, out);
     }
   }
 }
@@ -67,7 +71,7 @@ void PrintWhy(client::Graph& graph, std::string_view target, WhyReader why, Cons
   const auto waits = Strings(why.getWaitsFor());
   // A replacement waits for itself, which tells a person nothing.
   if (waits.size() == 1 && (waits[0] == target || waits[0] == std::format("{}:0", target))) {
-    out.Line(Bold(target) + " is not replaced: " + Waits(why)[0][1] +
+    out.Line(Bold(target) + " is not replaced: " + Waits(graph, why)[0][1] +
              AtRevision(why.getRevision()));
     if (Strings(why.getRunnable()).empty()) PrintBlockedNeed(graph, waits[0], out);
     return;
@@ -75,7 +79,7 @@ void PrintWhy(client::Graph& graph, std::string_view target, WhyReader why, Cons
   if (!why.hasError() || !waits.empty()) {
     out.Line(Bold(target) + " " + WaitsFor(why) + AtRevision(why.getRevision()));
   }
-  PrintCauses(why, out);
+  PrintCauses(graph, why, out);
 }
 
 Exit Why(Context& context) {

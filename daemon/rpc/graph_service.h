@@ -21,6 +21,7 @@ class GraphService final : public rpc::Graph::Server {
   kj::Promise<void> plan(PlanContext context) override;
   kj::Promise<void> why(WhyContext context) override;
   kj::Promise<void> value(ValueContext context) override;
+  kj::Promise<void> labels(LabelsContext context) override;
   kj::Promise<void> replace(ReplaceContext context) override;
   kj::Promise<void> advance(AdvanceContext context) override;
   kj::Promise<void> reset(ResetContext context) override;

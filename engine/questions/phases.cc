@@ -1,6 +1,7 @@
 #include "engine/questions/phases.h"
 
 #include "engine/explain.h"
+#include "engine/graph/label.h"
 #include "engine/graph/names.h"
 #include "engine/lineage/reach.h"
 #include "engine/progress.h"
@@ -137,6 +138,14 @@ std::optional<std::string> GetValue(Engine& engine, std::string_view target) {
   const Ledger::Outcome* outcome = state.ledger.Find(state.fingerprints.KeyOf(ids.front()));
   if (outcome == nullptr || outcome->value.empty()) return std::nullopt;
   return outcome->value;
+}
+
+std::optional<std::string> GetLabel(Engine& engine, std::string_view target) {
+  const Graph& graph = engine.state().graph;
+  const std::vector<VertexId> ids = ResolveTarget(graph, target);
+  if (ids.size() != 1 || graph.Kind(ids[0]) != VertexKind::kReplacement) return std::nullopt;
+  const std::string_view label = LabelOf(graph, ids[0]);
+  return label.empty() ? std::nullopt : std::optional<std::string>(label);
 }
 
 Advance PlanAdvance(Engine& engine) {

@@ -79,6 +79,9 @@ Why ExplainWait(Engine& engine, std::string_view target);
 /// The JSON text that a replacement was given. Returns nullopt if it has no value or no result.
 std::optional<std::string> GetValue(Engine& engine, std::string_view target);
 
+/// What people call a replacement. Returns nullopt for any other target, or if it has no label.
+std::optional<std::string> GetLabel(Engine& engine, std::string_view target);
+
 struct Advance {
   std::vector<std::string> replaced;
   /// Not yet applied. Empty if nothing can run.

@@ -203,7 +203,14 @@ class Graph:
     # Phases
 
     def plan(self) -> Plan:
-        return Plan.from_answer(self.ask("plan"))
+        answer = self.ask("plan")
+        labels = self.labels(*(phase["replacements"] for phase in answer["phases"]))
+        return Plan.from_answer(answer, labels)
+
+    def labels(self, *targets: Targets) -> dict[str, str]:
+        """What people call those replacements that have a label, such as "age: variance"."""
+        answer = self.ask("labels", targets=names_of(*targets))["labels"]
+        return {target: label for target, label in answer.items() if isinstance(label, str)}
 
     def runnable(self) -> answers.Runnable:
         """What can run now, as `phasor ready G` without targets."""

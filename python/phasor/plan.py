@@ -44,12 +44,14 @@ class Plan:
     phases: list[Phase]
     critical_chain: list[str]
     """One replacement a phase, each waiting for the one before: why fewer passes cannot do."""
+    labels: dict[str, str] = dataclasses.field(default_factory=dict)
+    """What people call the replacements that have a label, such as "age: variance"."""
 
     @classmethod
-    def from_answer(cls, answer: Json) -> "Plan":
+    def from_answer(cls, answer: Json, labels: dict[str, str]) -> "Plan":
         keys = [field.name for field in dataclasses.fields(Phase)]
         phases = [Phase(*(phase[key] for key in keys)) for phase in answer["phases"]]
-        return cls(answer["revision"], phases, answer["critical_chain"])
+        return cls(answer["revision"], phases, answer["critical_chain"], labels)
 
     def __len__(self) -> int:
         return len(self.phases)
@@ -59,6 +61,9 @@ class Plan:
 
     def __getitem__(self, index: int) -> Phase:
         return self.phases[index]
+
+    def _names(self, phase: Phase) -> list[str]:
+        return [self.labels.get(tensor, tensor) for tensor in phase.replacements]
 
     def _title(self) -> str:
         passes = "1 pass" if len(self) == 1 else f"{len(self):,} passes"
@@ -71,7 +76,7 @@ class Plan:
                 f"Phase {number}: {phase.replaced} of {len(phase.replacements)} replaced; "
                 f"reads {', '.join(_shortened(phase.inputs)) or 'no input'}"
             )
-            lines += [f"  {name}" for name in _shortened(phase.replacements)]
+            lines += [f"  {name}" for name in _shortened(self._names(phase))]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -80,7 +85,7 @@ class Plan:
             f'<tr><th style="vertical-align:top">{number}</th><td style="vertical-align:top">'
             f'<progress value="{phase.replaced}" max="{len(phase.replacements)}"></progress> '
             f"{phase.replaced} of {len(phase.replacements)}</td>"
-            f"{_cell(phase.replacements)}{_cell(phase.inputs)}{_cell(phase.table_initializers)}</tr>"
+            f"{_cell(self._names(phase))}{_cell(phase.inputs)}{_cell(phase.table_initializers)}</tr>"
             for number, phase in enumerate(self.phases[:_MOST_SHOWN], 1)
         ]
         head = "".join(f'<th style="text-align:left">{text}</th>' for text in heads)

@@ -14,6 +14,16 @@ def test_plan(loaded):
     assert loaded.run("plan", "g").stdout.startswith("2 phases, 3 replacements")
 
 
+def test_people_read_feature_names_and_json_keeps_tensors(phasor, census):
+    phasor("load", "g", census)
+    for question in (["plan", "g"], ["ready", "g"], ["why", "g", "@gain"]):
+        assert "gain: variance" in phasor.run(*question).stdout
+        assert "gain: variance" not in phasor.run(*question, "--json").stdout
+    assert "gain: variance" in phasor.run("diff", census, census / "changed").stdout
+    assert "gain: variance" in phasor.run("advance", "g").stdout
+    assert "gain: variance" in phasor.run("load", "g", census / "changed").stdout
+
+
 def test_stepping_through_the_census_follows_its_plan(phasor, census):
     phasor("load", "g", census)
     outputs = [f"@{name}" for name in phasor("signature", "g")["signature"]["outputs"]]

@@ -89,6 +89,14 @@ kj::Promise<void> GraphService::value(ValueContext context) {
   });
 }
 
+kj::Promise<void> GraphService::labels(LabelsContext context) {
+  return graph_.Ask(context, [](Engine& engine, auto params, auto results) {
+    const auto targets = params.getTargets();
+    AnswerEach(targets, results.initLabels(targets.size()),
+               [&](std::string_view target) { return GetLabel(engine, target); });
+  });
+}
+
 kj::Promise<void> GraphService::replace(ReplaceContext context) {
   const auto make = [](Engine&, auto params, auto) {
     Batch batch;

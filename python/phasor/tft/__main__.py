@@ -105,7 +105,7 @@ def _run(args: argparse.Namespace) -> tuple[Mapping[str, Any], str]:
     loaded = graph.loaded
     assert loaded is not None
     lines = [f"{name}: {loaded['nodes']:,} nodes, {len(loaded['stale']):,} results went stale"]
-    lines += [f"  {tensor}" for tensor in loaded["stale"]]
+    lines += [f"  {traced.labels[tensor]}" for tensor in loaded["stale"]]
     return {"graph": name, **loaded}, "\n".join([*lines, repr(graph.plan())])
 
 

@@ -42,11 +42,15 @@ def needs(result: nodes.ValueNode) -> list[tf.Tensor]:
     return list(found.values())
 
 
-def _parameters(graph: tf.Graph, step: Any, need_names: list[str]) -> dict[str, Any]:
+def _parameters(
+    graph: tf.Graph, step: Any, need_names: list[str], file_names: bool
+) -> dict[str, Any]:
     if isinstance(step, analyzer_nodes.TensorSource):
         return {"needs": [need_names.index(tensor.name) for tensor in step.tensors]}
     if isinstance(step, analyzer_nodes.ExtractVocabularyReservedTokens):
         return {"reserved": list(tf_utils.fetch_vocabulary_reserved_tokens(graph, step.name))}
+    if isinstance(step, analyzer_nodes.VocabularyOrderAndWrite) and not file_names:
+        return _fields(step) | {"vocab_filename": ""}
     return _fields(step)
 
 
@@ -88,12 +92,17 @@ def of_step(step: Any, libraries: Libraries) -> str:
     return _digest([type(step), _fields(step)], [_fields(step)], libraries)
 
 
-def describe(graph: tf.Graph, last: nodes.OperationNode, libraries: Libraries) -> tuple[str, str]:
-    """Such as "Quantiles(num_quantiles=4)", and a digest of every step up to the last."""
+def describe(
+    graph: tf.Graph, last: nodes.OperationNode, libraries: Libraries, *, file_names: bool = True
+) -> tuple[str, str]:
+    """Such as "Quantiles(num_quantiles=4)", and a digest of every step up to the last.
+
+    With `file_names`, the name of a vocabulary's file counts.
+    """
     steps = _steps(last.outputs[0])
     need_names = [tensor.name for tensor in needs(last.outputs[0])]
     definitions = [step.operation_def for step in steps]
-    parameters = [_parameters(graph, step, need_names) for step in definitions]
+    parameters = [_parameters(graph, step, need_names, file_names) for step in definitions]
     wiring = [[(steps.index(x.parent_operation), x.value_index) for x in s.inputs] for s in steps]
     digest = _digest([list(map(type, definitions)), parameters, wiring], parameters, libraries)
     if isinstance(digest, Unknown):

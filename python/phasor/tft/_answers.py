@@ -116,6 +116,7 @@ class Answers:
             inputs=self._start.signature["inputs"],
             parsing=_cache_keys.parsing_of(self._graph),
             replacements=self._replacements,
+            labels={},
             python_calls=self._outside.python_calls,
         )
         return self._mirrors.rewritten(self._graph, rewrite)

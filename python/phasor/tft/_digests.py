@@ -1,6 +1,7 @@
 """What every digest here has in common: it is 128 bits in hex, or else it is unknown."""
 
 import hashlib
+import os
 import uuid
 import warnings
 from collections.abc import Mapping
@@ -35,5 +36,5 @@ def warn_of_unknown(digests: Mapping[str, str]) -> None:
             f"Phasor cannot read what is behind {', '.join(unread[:5])}{more}, so results that "
             "depend on it are computed again at each trace. To have them reused, do that part "
             "before tracing and pass in its value, or write it in plain Python or NumPy",
-            stacklevel=3,
+            skip_file_prefixes=(os.path.dirname(__file__),),
         )

@@ -29,6 +29,11 @@ def keeping_objects(preprocessing_fn: Callable[[Any], Any]) -> Callable[[Any], A
     return keeping
 
 
+def node_of(tensor: str) -> str:
+    """Takes a tensor's name, or any input of a NodeDef."""
+    return tensor.removeprefix("^").partition(":")[0]
+
+
 def components(value: Any) -> list[Any]:
     """A sparse or ragged value is several tensors."""
     if isinstance(value, tf.Tensor | tf.Operation):

@@ -15,7 +15,7 @@ from tensorflow_transform.tf_metadata import schema_utils
 import phasor
 from phasor._link import Json
 from phasor._values import Path
-from phasor.tft import _analyzers, _canonical, _captures, _features, _live
+from phasor.tft import _analyzers, _canonical, _captures, _features, _labels, _live
 from phasor.tft._digests import warn_of_unknown
 from phasor.tft._libraries import Libraries
 from phasor.tft._outside import Outside
@@ -30,6 +30,8 @@ class Trace:
     graph: bytes = dataclasses.field(repr=False)
     """A serialized GraphDef."""
     signature: Json
+    labels: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
+    """What people call each replacement, such as "age: variance"."""
 
     def save(self, folder: Path) -> None:
         """Writes a bundle, which `phasor load` takes: graph.pb and signature.json."""
@@ -40,7 +42,7 @@ class Trace:
         (path / "signature.json").write_text(text + "\n", encoding="utf-8")
 
 
-def _specs_and_parsing(feature_spec: FeatureSpec) -> tuple[Mapping[str, Any], dict[str, str]]:
+def specs_and_parsing(feature_spec: FeatureSpec) -> tuple[Mapping[str, Any], dict[str, str]]:
     if isinstance(feature_spec, Mapping):
         return feature_spec, _features.of_specs(feature_spec)
     schema = getattr(feature_spec, "schema", feature_spec)
@@ -48,7 +50,7 @@ def _specs_and_parsing(feature_spec: FeatureSpec) -> tuple[Mapping[str, Any], di
     return specs, _features.of_schema(schema, specs)
 
 
-def _input_specs(feature_spec: Mapping[str, Any], v1: bool) -> Mapping[str, Any]:
+def input_specs(feature_spec: Mapping[str, Any], v1: bool) -> Mapping[str, Any]:
     features = {k: spec for k, spec in feature_spec.items() if not isinstance(spec, tf.TypeSpec)}
     has_ragged = any(isinstance(spec, tf.io.RaggedFeature) for spec in features.values())
     if v1 and len(features) == len(feature_spec) and not has_ragged:
@@ -69,32 +71,40 @@ def trace(
     each trace.
     """
     v1 = tf2_utils.use_tf_compat_v1(force_tf_compat_v1)
-    specs, parsing = _specs_and_parsing(feature_spec)
-    libraries = Libraries()
+    specs, parsing = specs_and_parsing(feature_spec)
     with tempfile.TemporaryDirectory(prefix="phasor-") as folder:
         graph, inputs, outputs = impl_helper.trace_preprocessing_function(
-            _live.keeping_objects(preprocessing_fn), _input_specs(specs, v1), v1, folder
+            _live.keeping_objects(preprocessing_fn), input_specs(specs, v1), v1, folder
         )
-        sinks = graph.get_collection(analyzer_nodes.TENSOR_REPLACEMENTS)
-        replaced = {sink.tensor.name for sink in sinks}
-        base = _live.base_signature(graph, inputs)
-        outside = Outside(graph, replaced, libraries)
-        digests = outside.with_captures(_captures.digests(graph, base["captures"]))
-    describe = functools.cache(lambda last: _analyzers.describe(graph, last, libraries))
+        return describe(graph, inputs, outputs, parsing, Libraries())
+
+
+def describe(
+    graph: tf.Graph,
+    inputs: Mapping[str, Any],
+    outputs: Mapping[str, Any],
+    parsing: Mapping[str, str],
+    libraries: Libraries,
+    *,
+    file_names: bool = True,
+) -> Trace:
+    """Of a graph that has just been traced, while its temporary files exist.
+
+    `file_names` is false if whoever runs the analyzers stores vocabularies by their contents.
+    """
+    sinks = graph.get_collection(analyzer_nodes.TENSOR_REPLACEMENTS)
+    base = _live.base_signature(graph, inputs)
+    outside = Outside(graph, {sink.tensor.name for sink in sinks}, libraries)
+    digests = outside.with_captures(_captures.digests(graph, base["captures"]))
+    of_steps = functools.cache(
+        lambda last: _analyzers.describe(graph, last, libraries, file_names=file_names)
+    )
     replacements, of_analyzers = [], {}
     for tensor, result, _ in sinks:
-        kind, of_analyzers[tensor.name] = describe(result.parent_operation)
+        kind, of_analyzers[tensor.name] = of_steps(result.parent_operation)
         analyzer = f"{kind}[{result.value_index}] #{of_analyzers[tensor.name]}"
         needs = [need.name for need in _analyzers.needs(result)]
         replacements.append({"tensor": tensor.name, "needs": needs, "analyzer": analyzer})
-    warn_of_unknown(digests | of_analyzers)
-    data = _canonical.rewritten(
-        _live.serialize(graph),
-        inputs=base["inputs"],
-        parsing=parsing,
-        replacements=replaced,
-        python_calls=outside.python_calls,
-    )
     signature = {
         "inputs": base.pop("inputs"),
         "outputs": {key: _live.names_in(graph, value) for key, value in outputs.items()},
@@ -102,7 +112,18 @@ def trace(
         **base,
         "digests": {name: str(digest) for name, digest in digests.items()},
     }
-    return Trace(data, {key: part for key, part in signature.items() if part})
+    data = _live.serialize(graph)
+    labels = _labels.of_sinks(data, sinks, signature)
+    warn_of_unknown(digests | {labels[name]: x for name, x in of_analyzers.items()})
+    data = _canonical.rewritten(
+        data,
+        inputs=signature["inputs"],
+        parsing=parsing,
+        replacements=labels,
+        labels=labels,
+        python_calls=outside.python_calls,
+    )
+    return Trace(data, {key: part for key, part in signature.items() if part}, labels)
 
 
 def load(

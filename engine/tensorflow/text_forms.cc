@@ -4,6 +4,7 @@
 
 #include "engine/tensorflow/canonical.h"
 #include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/long_bytes.h"
 #include "engine/tensorflow/reflection.h"
 
 namespace phasor::tf {
@@ -123,6 +124,20 @@ std::string_view SpellOutNegativeZeros(std::string_view json, std::string& scrat
   return copied == 0 ? json : std::string_view(scratch.append(json.substr(copied)));
 }
 
+std::string WithSpaces(std::string_view json) {
+  std::string spaced;
+  spaced.reserve(json.size() + json.size() / 4);
+  bool in_string = false;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    const char c = json[i];
+    spaced += c;
+    if (c == '\\') spaced += json[++i];
+    if (c == '"') in_string = !in_string;
+    if (!in_string && (c == ',' || c == ':')) spaced += ' ';
+  }
+  return spaced;
+}
+
 /// libprotobuf's messages can span lines, to point at the place.
 std::string OnOneLine(std::string message) {
   if (message.ends_with('^')) message.erase(message.rfind('\n'));
@@ -133,6 +148,24 @@ std::string OnOneLine(std::string message) {
   const bool valid = wire::IsUtf8(message);
   std::erase_if(message, [&](unsigned char c) { return c < ' ' || (!valid && c >= 0x80); });
   return message.starts_with(": ") ? message.substr(2) : message;
+}
+
+Result<std::string> PrintAsJson(Message type, std::string_view bytes, bool with_spaces) {
+  return Attempt([&] {
+    std::string scratch;
+    const std::string_view canonical = Canonical(TypeOf(type), bytes, scratch);
+    RefuseUnknownFields(TypeOf(type), canonical, "JSON");
+    LongBytes long_bytes;
+    auto json = reflection::PrintJson(TypeOf(type), long_bytes.TakeOut(TypeOf(type), canonical));
+    if (!json) {
+      Refuse(ErrorKind::kBadFile, "this has no JSON form ({}); use the pb format",
+             OnOneLine(json.error()));
+    }
+    std::string respelled;
+    SpellOutNegativeZeros(*json, respelled);
+    if (!respelled.empty()) *json = std::move(respelled);
+    return long_bytes.PutBack(with_spaces ? WithSpaces(*json) : std::move(*json));
+  });
 }
 
 }  // namespace
@@ -149,19 +182,7 @@ Result<std::string> ToText(Message type, std::string_view bytes) {
 }
 
 Result<std::string> ToJson(Message type, std::string_view bytes) {
-  return Attempt([&] {
-    std::string scratch;
-    const std::string_view canonical = Canonical(TypeOf(type), bytes, scratch);
-    RefuseUnknownFields(TypeOf(type), canonical, "JSON");
-    auto json = reflection::PrintJson(TypeOf(type), canonical);
-    if (!json) {
-      Refuse(ErrorKind::kBadFile, "this has no JSON form ({}); use the pb format",
-             OnOneLine(json.error()));
-    }
-    std::string respelled;
-    SpellOutNegativeZeros(*json, respelled);
-    return std::move(respelled.empty() ? *json : respelled);
-  });
+  return PrintAsJson(type, bytes, false);
 }
 
 // Each conversion begins by describing the schema to libprotobuf, so nodes go as small graphs.
@@ -169,12 +190,15 @@ std::vector<Result<std::string>> NodesToJson(std::span<const std::string_view> n
   std::vector<Result<std::string>> converted;
   std::string graph;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    wire::AppendBytesField(GraphField::kNode, nodes[i], graph);
-    if (graph.size() < kBatchBytes && i + 1 < nodes.size()) continue;
-    if (const auto json = ToJson(Message::kGraphDef, graph)) SplitJsonNodes(*json, converted);
-    // One node that has no JSON form must not take the others' answers.
-    while (converted.size() <= i)
-      converted.push_back(ToJson(Message::kNodeDef, nodes[converted.size()]));
+    const bool goes_alone = nodes[i].size() >= kBatchBytes;
+    if (!goes_alone) wire::AppendBytesField(GraphField::kNode, nodes[i], graph);
+    if (!goes_alone && graph.size() < kBatchBytes && i + 1 < nodes.size()) continue;
+    if (const auto json = PrintAsJson(Message::kGraphDef, graph, true))
+      SplitJsonNodes(*json, converted);
+    // What remains is a long node, or a batch in which some node has no JSON form.
+    while (converted.size() <= i) {
+      converted.push_back(PrintAsJson(Message::kNodeDef, nodes[converted.size()], true));
+    }
     graph.clear();
   }
   return converted;

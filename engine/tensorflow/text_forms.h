@@ -23,7 +23,8 @@ enum class Message : std::uint8_t {
 /// From the binary form. Fields that these forms cannot hold are refused, never dropped.
 Result<std::string> ToText(Message type, std::string_view bytes);
 Result<std::string> ToJson(Message type, std::string_view bytes);
-/// As ToJson() of each NodeDef, but much faster for many.
+/// As ToJson() of each NodeDef, but with a space after each comma and colon, and much faster for
+/// many. A long result has room to grow by a few bytes in place.
 std::vector<Result<std::string>> NodesToJson(std::span<const std::string_view> nodes);
 
 /// To the canonical binary form. Malformed JSON is `bad-edit`, with the place.

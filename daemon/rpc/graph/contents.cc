@@ -54,20 +54,10 @@ void RewriteAsJson(std::vector<Result<NodeDescription>>& nodes) {
   }
 }
 
-/// The node's JSON with its id, and with a space after each comma and colon as in other answers.
-std::string JsonWithId(const NodeDescription& node) {
-  const std::string_view members = std::string_view(node.node_def).substr(1);
-  std::string json = std::format(R"({{"id": {}{})", node.id, members == "}" ? "" : ", ");
-  json.reserve(json.size() + members.size() + members.size() / 4);
-  bool in_string = false;
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    const char c = members[i];
-    json += c;
-    if (c == '\\') json += members[++i];
-    if (c == '"') in_string = !in_string;
-    if (!in_string && (c == ',' || c == ':')) json += ' ';
-  }
-  return json;
+std::string JsonWithId(NodeDescription node) {
+  const char* comma = node.node_def == "{}" ? "" : ", ";
+  node.node_def.insert(1, std::format(R"("id": {}{})", node.id, comma));
+  return std::move(node.node_def);
 }
 
 void FillTypes(capnp::List<rpc::TextEntry>::Builder to, std::span<const picture::Port> ports) {
@@ -177,7 +167,7 @@ JsonAnswers DescribeSomeNodes(Engine& engine, std::span<const std::string> names
   }
   RewriteAsJson(nodes);
   JsonAnswers answers;
-  for (const auto& node : nodes) answers.push_back(node.transform(JsonWithId));
+  for (auto& node : nodes) answers.push_back(std::move(node).transform(JsonWithId));
   return answers;
 }
 

@@ -1,7 +1,9 @@
 // The short cuts for nodes in the text and JSON forms, against libprotobuf alone.
+#include <format>
 #include <random>
 
 #include "engine/tensorflow/canonical.h"
+#include "engine/tensorflow/reflection.h"
 #include "engine/tensorflow/text_reader.h"
 #include "tests/engine/tensorflow/fixtures.h"
 
@@ -84,6 +86,20 @@ TEST_CASE("nodes are printed as libprotobuf prints them") {
   CHECK(OrRefuse(ToText(Message::kGraphDef, graph)).compare(expected) == 0);
 }
 
+TEST_CASE("long bytes have the JSON that libprotobuf would print") {
+  std::string node;
+  for (const std::size_t size : {70'000, 70'001, 70'002, 10}) {
+    std::string bytes;
+    for (std::size_t i = 0; i < size; ++i) bytes += static_cast<char>(i * size % 251);
+    node += AttrEntry(std::format("text{}", size), Bytes(2, bytes));
+    node += AttrEntry(std::format("tensor{}", size), Bytes(8, Bytes(4, bytes)));
+  }
+  node = Canonical(Message::kNodeDef, node);
+  const bool same = OrRefuse(ToJson(Message::kNodeDef, node)) ==
+                    reflection::PrintJson(TypeOf(Message::kNodeDef), node).value();
+  CHECK(same);
+}
+
 TEST_CASE("many nodes get the JSON that each gets alone, beside one that has none") {
   const std::string graph = RandomGraph();
   std::vector<std::string_view> nodes;
@@ -95,7 +111,9 @@ TEST_CASE("many nodes get the JSON that each gets alone, beside one that has non
   const auto converted = NodesToJson(nodes);
   REQUIRE(converted.size() == nodes.size());
   for (std::size_t i = 0; i + 1 < nodes.size(); ++i) {
-    REQUIRE(OrRefuse(converted[i]) == OrRefuse(ToJson(Message::kNodeDef, nodes[i])));
+    REQUIRE(OrRefuse(converted[i]) == OrRefuse(NodesToJson({&nodes[i], 1}).front()));
+    REQUIRE(OrRefuse(FromJson(Message::kNodeDef, *converted[i])) ==
+            OrRefuse(FromJson(Message::kNodeDef, OrRefuse(ToJson(Message::kNodeDef, nodes[i])))));
   }
   CheckRefused(converted.back(), ErrorKind::kBadFile, "field number 77");
 }

@@ -40,9 +40,7 @@ bool NamesPort(const Entry& entry) {
 
 bool IsDataDigest(const Graph& graph, VertexId digest) {
   if (graph.Find(VertexKind::kFeed, graph.Anchor(digest)) == VertexId::kNone) return false;
-  const EntrySource source = SourceOf(graph[digest]);
-  return source == EntrySource::kDeclared ||
-         (source == EntrySource::kFile && !IsFileDigest(graph.Text(digest)));
+  return SourceOf(graph[digest]) == EntrySource::kDeclared || !IsFileDigest(graph.Text(digest));
 }
 
 std::vector<std::string> FitToComponents(std::vector<std::string> digests, std::size_t count) {

@@ -15,8 +15,7 @@ inline EntrySource SourceOf(const Vertex& entry) {
   return static_cast<EntrySource>(entry.flags >> 8);
 }
 
-/// Whether this digest entry stands for an input's data, and so follows that input. One that was
-/// given belongs to its signature instead.
+/// Whether this digest entry stands for an input's data, and so follows that input.
 bool IsDataDigest(const Graph& graph, VertexId digest);
 
 /// Digests for `count` components. If their number has changed, each stands for all the data.

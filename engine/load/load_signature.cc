@@ -142,7 +142,6 @@ class SignatureLoader {
     for (const std::string& name : names) Retract({kind, name});
   }
 
-  /// Those of a given signature belong to it, and go with it.
   DataDigests FindDataDigests() {
     DataDigests found;
     for (const Entry& entry : editor_.absent().List()) {
@@ -182,9 +181,30 @@ class SignatureLoader {
     const std::vector<std::string> tensors = NamesOf(graph_, graph_.Edges(input));
     const std::vector<std::string> fitted = FitToComponents(digests, tensors.size());
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      if (fitted[i].empty() || IsKept(editor_.Find(VertexKind::kDigest, tensors[i]))) continue;
-      PutDigest(tensors[i], fitted[i], EntrySource::kDeclared);
+      const VertexId old = editor_.Find(VertexKind::kDigest, tensors[i]);
+      if (fitted[i].empty() || IsKept(old)) continue;
+      const bool stays = of_data_.contains(old) && graph_.Text(old) == fitted[i];
+      PutDigest(tensors[i], fitted[i], stays ? SourceOf(graph_[old]) : EntrySource::kDeclared);
     }
+  }
+
+  /// For a digest that follows no input. Without it, its tensor would get back the fingerprint that
+  /// it had before, and with that the results of other contents.
+  bool Outlasts(VertexId digest) const {
+    const EntrySource source = SourceOf(graph_[digest]);
+    const std::string tensor = NameOf(graph_, digest);
+    const std::string text(graph_.Text(digest));
+    const bool stays_given = keeps_edits_ && graph_.settings().signature_pinned != 0;
+    if (IsFileDigest(text)) {
+      return stays_given && source == EntrySource::kGiven &&
+             !IsOutdatedFileDigest(graph_, {tensor, text}, options_);
+    }
+    if (stays_given || IsDeclared(digest)) return true;
+    // Any other given digest describes a node of one trace, whose name the next trace may reuse.
+    const VertexId node = graph_.Anchor(digest).vertex;
+    return graph_[node].defined() &&
+           (source == EntrySource::kDeclared || graph_.Definition(node).op.starts_with("Var") ||
+            editor_.Find(VertexKind::kCapture, tensor) != VertexId::kNone);
   }
 
   void PutDigests(const tf::ModelFile& file, const std::vector<DigestEntry>& given,
@@ -198,17 +218,11 @@ class SignatureLoader {
         }
       }
     }
+    for (const auto& [name, digests] : data_digests) FollowInput(name, digests);
     for (const VertexId id : graph_.All(VertexKind::kDigest)) {
-      const bool outdated =
-          SourceOf(graph_[id]) == EntrySource::kGiven
-              ? IsOutdatedFileDigest(graph_, {NameOf(graph_, id), std::string(graph_.Text(id))},
-                                     options_)
-              : IsFileDigest(graph_.Text(id));
-      if (!keeps_edits_ || of_data_.contains(id) || outdated) continue;
-      if (graph_.settings().signature_pinned == 0 && !IsDeclared(id)) continue;
+      if (IsKept(id) || of_data_.contains(id) || !Outlasts(id)) continue;
       PutDigest(NameOf(graph_, id), std::string(graph_.Text(id)), SourceOf(graph_[id]));
     }
-    for (const auto& [name, digests] : data_digests) FollowInput(name, digests);
 
     std::set<VertexId> digested;
     for (const VertexId id : graph_.All(VertexKind::kDigest)) {

@@ -1,7 +1,7 @@
 // The signature that a load leaves in force, in three layers. At the bottom is the one that is
 // given, or was given earlier, or else one derived from the file. Entries that edits declared or
-// retracted lie over it, until another is given. Digests of the inputs' data stay with the inputs
-// throughout.
+// retracted lie over it, until another is given. Digests outlast the signature: an input's stay
+// with that input, and the others with their tensors.
 #pragma once
 
 #include <span>

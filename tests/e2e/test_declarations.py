@@ -76,7 +76,7 @@ def test_a_digest_follows_its_input(phasor, load, how, target):
     assert load({"x": "p"}, {}, "--derive-signature")["digests"] == {}
 
 
-def test_a_given_digest_replaces_a_declared_one_and_goes_with_its_signature(phasor, load):
+def test_a_given_digest_replaces_a_declared_one_and_follows_its_input_too(phasor, load):
     def give(**digests):
         (phasor.folder / "given.json").write_text(json.dumps({"inputs": {"x": ["p:0"]}} | digests))
         return load({"x": "p"}, {}, "--signature", "given.json")["digests"]
@@ -84,8 +84,34 @@ def test_a_given_digest_replaces_a_declared_one_and_goes_with_its_signature(phas
     give()
     phasor.edit("g", {"declare": {"digests": {"@x": "monday"}}})
     assert give(digests={"@x": "tuesday"}) == {"p:0": "tuesday"}
+    revision = phasor("status", "g")["revision"]
     assert load({"x": "p"}, {})["digests"] == {"p:0": "tuesday"}
-    assert give() == {}
+    assert give() == {"p:0": "tuesday"}
+    assert phasor("status", "g")["revision"] == revision
+    assert load({"x": "q"}, {}, "--derive-signature")["digests"] == {"q:0": "tuesday"}
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_the_digest_of_a_capture_outlasts_its_signature(phasor, load, given):
+    def give(nodes="pq", **more):
+        mean = {"tensor": "mean:0", "needs": ["p:0"], "analyzer": "mean"}
+        signature = {"captures": [f"{node}:0" for node in nodes], "replacements": [mean]} | more
+        (phasor.folder / "given.json").write_text(json.dumps(signature))
+        placeholders = {node: node for node in [*nodes, "mean"]}
+        return load(placeholders, {"y": "path"}, "--signature", "given.json")["digests"]
+
+    give()
+    phasor("advance", "g")
+    digests = {"p:0": "tuesday", "q:0": "monday", "path:0": "words"}
+    give(digests=digests) if given else phasor.edit("g", {"declare": {"digests": digests}})
+    if given:
+        del digests["path:0"]
+    assert give() == digests
+    assert phasor("status", "g")["pending"] == 1
+    del digests["q:0"]
+    assert give("p", digests={"p:0": "friday"}) == digests | {"p:0": "friday"}
+    phasor.edit("g", {"retract": {"digests": ["p:0"]}})
+    assert phasor("status", "g")["pending"] == 0
 
 
 def test_new_data_keeps_results_stale_through_a_load(loaded, bundle):

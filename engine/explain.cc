@@ -15,7 +15,7 @@ class Search {
  public:
   struct Visit {
     VertexId id;
-    Walk walk;
+    WalkKind walk;
     /// The visit that led here.
     std::uint32_t from;
   };
@@ -24,14 +24,14 @@ class Search {
   template <typename Leads, typename Stops>
   Search(EngineState& state, std::span<const VertexId> starts, const Leads& leads,
          const Stops& stops) {
-    boost::unordered_flat_set<std::pair<VertexId, Walk>> seen;
+    boost::unordered_flat_set<std::pair<VertexId, WalkKind>> seen;
     const auto reach = [&](Visit visit) {
       if (leads(state.readiness.Of(visit.id, visit.walk), visit.walk) &&
           seen.emplace(visit.id, visit.walk).second) {
         visits_.push_back(visit);
       }
     };
-    for (const VertexId start : starts) reach({start, Walk::kTarget, kNoParent});
+    for (const VertexId start : starts) reach({start, WalkKind::kTarget, kNoParent});
     for (; at_ < visits_.size() && !stops(visits_[at_]); ++at_) {
       state.meter.Poll();
       for (const Edge& edge : state.graph.Edges(visits_[at_].id)) {
@@ -148,11 +148,13 @@ Explanation Explain(EngineState& state, std::span<const VertexId> starts) {
   const Graph& graph = state.graph;
   const std::uint32_t flags = FindingsOf(state, starts).flags;
   const std::uint32_t flag = 1U << std::countr_zero(flags);
-  const auto sought = [&](Walk walk) { return walk == Walk::kTarget ? flag : CauseOf(flag); };
+  const auto sought = [&](WalkKind walk) {
+    return walk == WalkKind::kTarget ? flag : CauseOf(flag);
+  };
   const std::vector<VertexId> path =
       Search(
           state, starts,
-          [&](Findings found, Walk walk) { return (found.flags & sought(walk)) != 0; },
+          [&](Findings found, WalkKind walk) { return (found.flags & sought(walk)) != 0; },
           [&](const Search::Visit& visit) {
             return (state.readiness.OwnFlags(visit.id) & sought(visit.walk)) != 0;
           })
@@ -178,7 +180,7 @@ std::vector<VertexId> WaitedFor(EngineState& state, std::span<const VertexId> st
   std::vector<VertexId> found;
   const Search search(
       state, starts,
-      [](Findings findings, Walk) { return (findings.flags & Findings::kBlocked) != 0; },
+      [](Findings findings, WalkKind) { return (findings.flags & Findings::kBlocked) != 0; },
       [&](const Search::Visit& visit) {
         if (graph.Kind(visit.id) == VertexKind::kReplacement) found.push_back(visit.id);
         return false;
@@ -192,7 +194,7 @@ VertexId LatestReplacement(EngineState& state, std::span<const VertexId> starts)
   const std::uint32_t passes = FindingsOf(state, starts).passes;
   if (passes == 0) return VertexId::kNone;
   return Search(
-             state, starts, [&](Findings findings, Walk) { return findings.passes == passes; },
+             state, starts, [&](Findings findings, WalkKind) { return findings.passes == passes; },
              [&](const Search::Visit& visit) {
                return state.graph.Kind(visit.id) == VertexKind::kReplacement;
              })

@@ -2,6 +2,7 @@
 
 #include "engine/base/limits.h"
 #include "engine/base/sorted.h"
+#include "engine/base/walk.h"
 #include "engine/explain.h"
 #include "engine/graph/names.h"
 
@@ -157,26 +158,19 @@ bool ApplyReplace(EngineState& state, const Replace& replace) {
 
 void ApplyReset(EngineState& state, std::span<const std::string_view> targets) {
   const Graph& graph = state.graph;
-  std::vector<VertexId> stack;
+  SparseWalk<VertexId> below;
   for (const std::string_view target : targets) {
-    std::ranges::copy(FindReplacements(graph, target, ErrorKind::kBadEdit),
-                      std::back_inserter(stack));
+    for (const VertexId id : FindReplacements(graph, target, ErrorKind::kBadEdit))
+      below.AddOnce(id);
   }
-  SortUnique(stack);
   Settle(state);
-  boost::unordered_flat_set<VertexId> seen(stack.begin(), stack.end());
   std::vector<VertexId> replacements;
-  while (!stack.empty()) {
-    const VertexId id = stack.back();
-    stack.pop_back();
+  below.Run([&](VertexId id) {
     if (IsReplacement(graph, id)) replacements.push_back(id);
     graph.ForEachChild(id, [&](const Edge& edge) {
-      if (edge.IsDependency() && state.fingerprints.Reads(edge) &&
-          seen.insert(edge.reader).second) {
-        stack.push_back(edge.reader);
-      }
+      if (edge.IsDependency() && state.fingerprints.Reads(edge)) below.AddOnce(edge.reader);
     });
-  }
+  });
   // Whoever resets distrusts the results, so those kept for undo must not come back either.
   std::vector<Digest> keys = state.ledger.PastKeys(replacements);
   bool reaches_others = false;
@@ -184,7 +178,7 @@ void ApplyReset(EngineState& state, std::span<const std::string_view> targets) {
     if (!state.ledger.IsReplaced(id)) continue;
     keys.push_back(state.fingerprints.KeyOf(id));
     for (const VertexId holder : state.ledger.Holders(keys.back())) {
-      reaches_others |= !seen.contains(holder);
+      reaches_others |= !below.Reached(holder);
     }
   }
   // Forgetting a result that others share changes their keys, which the next target must see.

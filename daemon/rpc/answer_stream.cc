@@ -1,10 +1,10 @@
 #include "daemon/rpc/answer_stream.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "daemon/rpc/wire.h"
+#include "engine/scratch_copy.h"
 
 namespace phasor {
 namespace {
@@ -21,32 +21,6 @@ std::string_view FirstPiece(std::string_view json) {
   std::size_t size = std::min<std::size_t>(json.size(), rpc::CHUNK_BYTES);
   for (int i = 0; i < 3 && size < json.size() && (json[size] & 0xc0) == 0x80; ++i) --size;
   return json.substr(0, size);
-}
-
-class SnapshotInMemory final : public SnapshotWriter, public SnapshotReader {
- public:
-  void Write(Section section, std::span<const std::byte> bytes) override {
-    sections_[std::string(section.name)].assign(bytes.begin(), bytes.end());
-  }
-  std::optional<std::size_t> Size(Section section) override {
-    const auto found = sections_.find(section.name);
-    return found != sections_.end() ? std::optional(found->second.size()) : std::nullopt;
-  }
-  bool Read(Section section, std::span<std::byte> bytes) override {
-    // Each section is freed as it is read, so that there are never two whole copies.
-    const auto taken = sections_.extract(std::string(section.name));
-    if (taken) std::ranges::copy(taken.mapped(), bytes.begin());
-    return !taken.empty();
-  }
-
- private:
-  std::map<std::string, std::vector<std::byte>, std::less<>> sections_;
-};
-
-Engine CopyOf(const Engine& engine) {
-  SnapshotInMemory snapshot;
-  engine.Save(snapshot);
-  return OrRefuse(Engine::Restore(snapshot));
 }
 
 class MoreAnswerPiecesService final : public rpc::MoreAnswerPieces::Server {
@@ -87,7 +61,7 @@ class MoreAnswerPiecesService final : public rpc::MoreAnswerPieces::Server {
 
 void AnswerStream::Begin(Engine& engine, const std::atomic<bool>* cancel) {
   Compute(engine, std::max(kLeastHeldBytes, engine.bytes()), cancel);
-  if (answered_ < targets_.size()) copy_ = CopyOf(engine);
+  if (answered_ < targets_.size()) copy_ = ScratchCopy(engine);
 }
 
 bool AnswerStream::NeedsMore() const { return copy_ && held_bytes_ < rpc::CHUNK_BYTES; }

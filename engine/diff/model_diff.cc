@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/base/sorted.h"
+#include "engine/diff/build_details.h"
 #include "engine/diff/served_diff.h"
 #include "engine/diff/shared_state.h"
 #include "engine/diff/twin_signatures.h"
@@ -13,6 +14,7 @@
 #include "engine/graph/state_writes.h"
 #include "engine/lineage/weights.h"
 #include "engine/progress.h"
+#include "engine/scratch_copy.h"
 #include "engine/served/served.h"
 #include "engine/served/value_graph.h"
 #include "engine/tensorflow/loader_steps.h"
@@ -24,13 +26,24 @@ using served::EntryPoint;
 using served::Model;
 
 constexpr std::string_view kTopLevelNode = "top-level node";
-/// How those of `other_changes` begin that serving does not see, or sees only through the nodes.
-constexpr auto kUnservedParts =
-    std::to_array<std::string_view>({"object '", "uncalled function '", "collection '", "asset '",
-                                     "the saver ", "the registered gradients ", kTopLevelNode});
+/// An entry of `other_changes` that begins with one of these does not set `served_differs`: serving
+/// does not see that part, or sees it only through nodes that are compared anyway.
+constexpr auto kUnservedParts = std::to_array<std::string_view>(
+    {"object '", "uncalled function '", "collection '", "asset '", "the saver ",
+     "the registered gradients ", "signature '__saved_model_", kTopLevelNode});
 
 bool ListsNodes(const GraphDiff& diff) {
   return !diff.added.empty() || !diff.removed.empty() || !diff.changed.empty();
+}
+
+/// Whether an Identity or an IdentityN was added or removed.
+bool ListsIdentity(const GraphDiff& diff, const Graph& before, const Graph& after) {
+  const auto lists = [](const Graph& graph, const std::vector<std::string>& names) {
+    return std::ranges::any_of(names, [&](const std::string& name) {
+      return graph.Definition(graph.Find(VertexKind::kNode, name)).op.starts_with("Identity");
+    });
+  };
+  return lists(before, diff.removed) || lists(after, diff.added);
 }
 
 bool HasControlEdges(const Graph& graph) {
@@ -90,8 +103,16 @@ class ModelComparison {
     }
     served::ServedGraph old_graph = old_graphs_->Build(old_entry, !has_entries_, keep_names_);
     served::ServedGraph graph = graphs_->Build(entry, !has_entries_, keep_names_);
+    GraphDiff diff = DiffServed(old_graph, graph);
+    if (!diff.changed_outputs.empty() && ListsIdentity(diff, old_graph.graph(), graph.graph())) {
+      served::BypassIdentities(old_graph);
+      served::BypassIdentities(graph);
+      GraphDiff values = DiffServed(old_graph, graph);
+      diff.kept_outputs = std::move(values.kept_outputs);
+      diff.changed_outputs = std::move(values.changed_outputs);
+    }
     if (model_.entries().size() > 1) changed_writes_.Add(old_model_, old_graph, model_, graph);
-    return DiffServed(old_graph, graph);
+    return diff;
   }
 
   /// An output is changed only if both comparisons say so. The causes are those of `first`.
@@ -111,7 +132,10 @@ class ModelComparison {
   void CompareFlat() {
     NameLayers(served::ServedGraphOf(after_), diff_.changes);
     if (diff_.changed_outputs.empty()) return;
-    if (!HasControlEdges(old_model_.graph()) && !HasControlEdges(model_.graph())) return;
+    if (!HasControlEdges(old_model_.graph()) && !HasControlEdges(model_.graph()) &&
+        !ListsIdentity(diff_, old_model_.graph(), model_.graph())) {
+      return;
+    }
     JudgeOutputs(diff_, Compare(old_model_.main(), model_.main()));
   }
 
@@ -337,6 +361,21 @@ class ModelComparison {
 
 }  // namespace
 
-ModelDiff DiffModels(Engine& before, Engine& after) { return ModelComparison(before, after).Run(); }
+ModelDiff DiffModels(Engine& before, Engine& after) {
+  // An analyzer is kept only if its real fingerprint is, and that covers the details.
+  const bool has_analyzers = after.state().graph.Count(VertexKind::kReplacement) != 0;
+  const auto without_details = [&](Engine& engine, Engine& other) -> std::optional<Engine> {
+    if (has_analyzers) return std::nullopt;
+    const Batch batch = RemoveBuildDetails(served::ModelOf(engine), served::ModelOf(other));
+    if (batch.empty()) return std::nullopt;
+    Engine copy = ScratchCopy(engine);
+    copy.SetCancelFlag(engine.state().meter.cancel);
+    OrRefuse(copy.Apply(batch.bytes()));
+    return copy;
+  };
+  std::optional<Engine> old_copy = without_details(before, after);
+  std::optional<Engine> copy = without_details(after, before);
+  return ModelComparison(old_copy ? *old_copy : before, copy ? *copy : after).Run();
+}
 
 }  // namespace phasor

@@ -1,9 +1,9 @@
 #include "engine/diff/model_parts.h"
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <format>
 
+#include "engine/graph/calls.h"
 #include "engine/graph/state_writes.h"
 #include "engine/lineage/format_rules.h"
 #include "engine/tensorflow/fields.h"
@@ -251,15 +251,10 @@ class PartLister {
         if (graph_.IsNode(use.reader)) mentioned_.push_back(function);
       });
     }
-    boost::unordered_flat_set<VertexId> reached;
-    while (!mentioned_.empty()) {
-      const VertexId function = mentioned_.back();
-      mentioned_.pop_back();
-      if (!reached.insert(function).second) continue;
-      for (const Edge& callee : graph_.Edges(function)) mentioned_.push_back(callee.source);
-    }
+    std::vector<VertexId> reached = WithCallees(graph_, mentioned_);
+    std::ranges::sort(reached);
     for (const VertexId function : graph_.All(VertexKind::kFunction)) {
-      if (reached.contains(function)) continue;
+      if (std::ranges::binary_search(reached, function)) continue;
       parts_.spare_functions.emplace(OfFunction(graph_.Name(function)), graph_.Name(function));
     }
   }

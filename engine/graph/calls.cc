@@ -1,5 +1,7 @@
 #include "engine/graph/calls.h"
 
+#include "engine/base/walk.h"
+
 namespace phasor {
 
 CallForm CallFormOf(std::string_view op) {
@@ -23,6 +25,28 @@ std::optional<tf::FunctionRef> CalledBy(const Graph& graph, tf::Definition node)
   const bool is_function =
       tf::FindBuiltinOp(node.op) == nullptr && FindFunction(graph, node.op) != VertexId::kNone;
   return is_function ? std::optional<tf::FunctionRef>({node.op, node.Attrs()}) : std::nullopt;
+}
+
+std::vector<VertexId> WithCallees(const Graph& graph, std::span<const VertexId> callers) {
+  SparseWalk<VertexId> walk;
+  for (const VertexId id : callers) walk.AddOnce(id);
+  return walk.Run([&](VertexId id) {
+    for (const Edge& edge : graph.Edges(id)) {
+      if (edge.IsFunction()) walk.AddOnce(edge.source);
+    }
+  });
+}
+
+std::vector<VertexId> WithCallers(const Graph& graph, std::span<const VertexId> functions) {
+  SparseWalk<VertexId> walk;
+  for (const VertexId id : functions) walk.AddOnce(id);
+  return walk.Run([&](VertexId id) {
+    if (graph.IsNode(id)) return;
+    graph.ForEachChild(id, [&](const Edge& edge) {
+      const VertexKind kind = graph.Kind(edge.reader);
+      if (kind == VertexKind::kNode || kind == VertexKind::kFunction) walk.AddOnce(edge.reader);
+    });
+  });
 }
 
 }  // namespace phasor

@@ -2,18 +2,24 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/unordered/unordered_flat_set.hpp>
 
+#include "engine/base/walk.h"
+#include "engine/graph/calls.h"
 #include "engine/graph/names.h"
 
 namespace phasor {
 namespace {
 
 constexpr auto kOpsThatOnlyRead = std::to_array<std::string_view>(
-    {"ReadVariableOp", "VarIsInitializedOp", "IsVariableInitialized", "VariableShape",
-     "ResourceGather", "ResourceGatherNd", "DisableCopyOnRead", "LookupTableFind",
-     "LookupTableFindV2", "LookupTableSize", "LookupTableSizeV2", "LookupTableExport",
-     "LookupTableExportV2"});
+    {"ReadVariableOp", "_ReadVariablesOp", "ReadVariableXlaSplitND", "VarIsInitializedOp",
+     "IsVariableInitialized", "VariableShape", "ResourceGather", "ResourceGatherNd",
+     "DisableCopyOnRead", "LookupTableFind", "LookupTableFindV2", "LookupTableSize",
+     "LookupTableSizeV2", "LookupTableExport", "LookupTableExportV2", "BoostedTreesPredict",
+     "BoostedTreesQuantileStreamResourceGetBucketBoundaries", "IsBoostedTreesEnsembleInitialized",
+     "IsBoostedTreesQuantileStreamResourceInitialized"});
+
+constexpr auto kCheckingOps = std::to_array<std::string_view>(
+    {"Assert", "CheckNumerics", "CheckNumericsV2", "Print", "PrintV2"});
 
 bool MayBeHandle(const Graph& graph, Endpoint tensor) {
   const tf::Definition node = graph.Definition(tensor.vertex);
@@ -24,30 +30,34 @@ bool MayBeHandle(const Graph& graph, Endpoint tensor) {
 
 bool MayWriteInput(const Graph& graph, VertexId node, std::uint32_t slot) {
   const std::string_view op = graph.Definition(node).op;
-  if (tf::PassesInputOn(graph[node].op_class) || std::ranges::contains(kOpsThatOnlyRead, op))
-    return false;
+  if (tf::PassesInputOn(graph[node].op_class) || OnlyReadsHandle(op)) return false;
   const tf::OpFacts* facts = tf::FindBuiltinOp(op);
-  const bool names_function = graph.Inputs(node).size() < graph[node].edge_count;
-  if (facts == nullptr || names_function || slot >= facts->inputs.size()) return true;
+  const bool calls =
+      graph.Inputs(node).size() < graph[node].edge_count || CallFormOf(op) != CallForm::kOther;
+  if (facts == nullptr || calls || slot >= facts->inputs.size()) return true;
   return facts->inputs[slot].is_ref || facts->inputs[slot].type == tf::DataType::kResource;
 }
 
 // An op that returns a handle, such as a While, may return one that it was given.
 std::vector<VertexId> HoldersBehind(const Graph& graph, Endpoint handle) {
   std::vector<VertexId> holders;
-  boost::unordered_flat_set<VertexId> seen;
-  for (std::vector<Endpoint> stack = {handle}; !stack.empty();) {
-    const Endpoint tensor = stack.back();
-    stack.pop_back();
-    const bool passes = tf::PassesInputOn(graph[tensor.vertex].op_class);
-    if (!(passes || MayBeHandle(graph, tensor)) || !seen.insert(tensor.vertex).second) continue;
-    if (!passes && graph[tensor.vertex].defined()) holders.push_back(tensor.vertex);
-    for (const Edge& input : graph.DataInputs(tensor.vertex)) stack.push_back(input.endpoint());
-  }
+  SparseWalk<VertexId> walk;
+  const auto passes = [&](VertexId node) { return tf::PassesInputOn(graph[node].op_class); };
+  const auto reach = [&](Endpoint tensor) {
+    if (passes(tensor.vertex) || MayBeHandle(graph, tensor)) walk.AddOnce(tensor.vertex);
+  };
+  reach(handle);
+  walk.Run([&](VertexId node) {
+    if (!passes(node) && graph[node].defined()) holders.push_back(node);
+    for (const Edge& input : graph.DataInputs(node)) reach(input.endpoint());
+  });
   return holders;
 }
 
 }  // namespace
+
+bool OnlyReadsHandle(std::string_view op) { return std::ranges::contains(kOpsThatOnlyRead, op); }
+bool IsCheck(std::string_view op) { return std::ranges::contains(kCheckingOps, op); }
 
 Endpoint FindMentioned(const Graph& graph, std::string_view name) {
   const auto tensor = Attempt([&] { return TensorName::Parse(name); });
@@ -57,16 +67,14 @@ Endpoint FindMentioned(const Graph& graph, std::string_view name) {
 }
 
 std::vector<VertexId> NodesRunBy(const Graph& graph, std::span<const std::string_view> ops) {
-  std::vector<VertexId> nodes;
-  boost::unordered_flat_set<VertexId> seen;
+  SparseWalk<VertexId> walk;
   const auto reach = [&](VertexId node) {
-    if (graph[node].defined() && seen.insert(node).second) nodes.push_back(node);
+    if (graph[node].defined()) walk.AddOnce(node);
   };
   for (const std::string_view op : ops) reach(FindMentioned(graph, op).vertex);
-  for (std::size_t next = 0; next != nodes.size();) {
-    for (const Edge& input : graph.Inputs(nodes[next++])) reach(input.source);
-  }
-  return nodes;
+  return walk.Run([&](VertexId node) {
+    for (const Edge& input : graph.Inputs(node)) reach(input.source);
+  });
 }
 
 std::vector<StateWrite> WritesAmong(const Graph& graph, std::span<const VertexId> nodes) {

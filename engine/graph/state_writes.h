@@ -17,6 +17,11 @@ Endpoint FindMentioned(const Graph& graph, std::string_view name);
 /// These nodes and all that they need, each once. Names of missing nodes are passed over.
 std::vector<VertexId> NodesRunBy(const Graph& graph, std::span<const std::string_view> ops);
 
+/// True for the built-in ops that take a handle, and leave what is behind it as it was.
+bool OnlyReadsHandle(std::string_view op);
+/// True for the ops that only fail or print.
+bool IsCheck(std::string_view op);
+
 struct StateWrite {
   /// The node whose output is the resource's handle, or a ref.
   VertexId holder;

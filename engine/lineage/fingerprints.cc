@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/graph/names.h"
+#include "engine/lineage/alternatives.h"
 #include "engine/lineage/body_ports.h"
 #include "engine/lineage/function_digest.h"
 #include "engine/lineage/load_effects.h"
@@ -11,7 +12,7 @@
 namespace phasor {
 namespace {
 
-constexpr Section kSection = {"memo/fingerprints", 4};
+constexpr Section kSection = {"memo/fingerprints", 5};
 
 /// A feed or a replacement is one tensor; a node or a table has several.
 std::int32_t PortIn(const Graph& graph, VertexId parent, std::int32_t port) {
@@ -44,7 +45,9 @@ std::int32_t PortOf(const Graph& graph, const Edge& edge) {
 }
 
 Fingerprints::Fingerprints(AnalysisContext context, Ledger& ledger)
-    : Memo(context, Mode::kLazy, kSection), ledger_(ledger) {}
+    : Memo(context, Mode::kLazy, kSection),
+      ledger_(ledger),
+      alternatives_(std::make_unique<Alternatives>(graph_, order_)) {}
 
 Fingerprints::~Fingerprints() = default;
 
@@ -140,7 +143,7 @@ Digest Fingerprints::OwnOfReplacement(VertexId replacement, Names names) const {
   return hasher.Finish();
 }
 
-Lineage Fingerprints::FunctionLineage(VertexId function, Names names) const {
+Lineage Fingerprints::FunctionLineage(VertexId function, Names names) {
   if (!graph_[function].defined()) {
     // An op that is not built in, or a function that is missing.
     const tf::OpFacts* facts = graph_.catalog().Find(graph_.Name(function));
@@ -152,7 +155,11 @@ Lineage Fingerprints::FunctionLineage(VertexId function, Names names) const {
     return FunctionDigest{callee.fingerprint, (callee.traits & Lineage::kHasIdentity) != 0,
                           (callee.traits & Lineage::kStateful) != 0};
   };
-  const FunctionDigest digest = DigestFunction(graph_.Text(function), graph_, of_callee, names);
+  FunctionDigest digest = DigestFunction(graph_.Text(function), graph_, of_callee, names);
+  if (const std::optional<FunctionDigest> others = alternatives_->Of(function)) {
+    digest = {Hasher("alternatives").Add(digest.digest).Add(others->digest).Finish(),
+              digest.has_identity || others->has_identity, digest.stateful || others->stateful};
+  }
   return {.fingerprint = digest.digest,
           .traits = (digest.has_identity ? std::uint32_t{Lineage::kHasIdentity} : 0) |
                     (digest.stateful ? std::uint32_t{Lineage::kStateful} : 0),
@@ -346,7 +353,9 @@ void Fingerprints::Invalidate(const Changes& changes) {
           ? std::ranges::any_of(changes.touched,
                                 [&](VertexId id) { return effects_->DependsOn(id); })
           : restored_ == Restored::kWithEffects && !changes.touched.empty();
-  if (outdated) ForgetEffects();
+  const std::vector<VertexId> labelled = alternatives_->Update(changes.touched);
+  if (outdated || !labelled.empty()) ForgetEffects();
+  for (const VertexId function : labelled) Invalidate(function);
   Memo::Invalidate(changes);
 }
 
@@ -355,6 +364,7 @@ void Fingerprints::OnInvalidated(VertexId id) {
 }
 
 void Fingerprints::Restore(SnapshotReader& reader) {
+  alternatives_ = std::make_unique<Alternatives>(graph_, order_);
   FollowEnvelope();
   Memo::Restore(reader);
   if (!IsUnused()) {
@@ -371,6 +381,7 @@ void Fingerprints::Restore(SnapshotReader& reader) {
 }
 
 void Fingerprints::CheckInvariants() {
+  alternatives_ = std::make_unique<Alternatives>(graph_, order_);
   if (effects_ != nullptr) {
     effects_.reset();
     Effects();

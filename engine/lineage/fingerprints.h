@@ -42,6 +42,7 @@ inline bool IsOrdered(const Edge& edge) {
 /// Which output of its parent an edge reads. A feed or a replacement has only one.
 std::int32_t PortOf(const Graph& graph, const Edge& edge);
 
+class Alternatives;
 class LoadEffects;
 
 class Fingerprints : public Memo<Lineage> {
@@ -102,7 +103,7 @@ class Fingerprints : public Memo<Lineage> {
   Digest OwnOfFeed(VertexId feed);
   Digest OwnOfReplacement(VertexId replacement, Names names) const;
   /// The callees' values must be set.
-  Lineage FunctionLineage(VertexId function, Names names = Names::kCount) const;
+  Lineage FunctionLineage(VertexId function, Names names = Names::kCount);
   /// False if LoadEffects::Of() is sure to be zero for the vertex.
   bool MayBeAffectedByLoading(VertexId id);
   const LoadEffects& Effects();
@@ -114,6 +115,7 @@ class Fingerprints : public Memo<Lineage> {
   Digest Key(VertexId replacement, const Digest& fingerprint);
 
   Ledger& ledger_;
+  std::unique_ptr<Alternatives> alternatives_;
   /// Made when a value first needs it.
   std::unique_ptr<LoadEffects> effects_;
   /// Whether values were restored from a snapshot, and if so whether they may depend on load

@@ -19,8 +19,9 @@ namespace {
 //       Summaries of the body, whose stateful nodes and `control_ret` count themselves.
 //   OpDef's descriptions, deprecation, algebraic hints and limits on attributes
 //       They can refuse a call, but not change its result.
-//   FunctionDef.resource_arg_unique_id    Says which arguments are one resource, as the caller
-//   does. An attribute that has its default     Loaders fill it in.
+//   FunctionDef.resource_arg_unique_id
+//       It says which arguments are one resource, which the caller's wiring says too.
+//   An attribute that has its default     Loaders fill it in.
 
 constexpr auto kIgnoredAttrs = std::to_array<std::string_view>({
     // It counts as the node's identity instead.
@@ -28,7 +29,7 @@ constexpr auto kIgnoredAttrs = std::to_array<std::string_view>({
     // They pair up the two halves of a gradient, which count where they are called.
     "forward_function_name",
     "backward_function_name",
-    // A random label on functions that promise the same results on different devices.
+    // A random label. The functions that share it count in its place; see alternatives.h.
     "api_implements",
     // Inferred from the ops.
     "_output_shapes",

@@ -21,7 +21,7 @@ class Frontier : public Reach {
     if (edge.kind == EdgeKind::kControl && graph_.Definition(edge.reader).op == "NoOp") {
       return false;
     }
-    return edge.kind == EdgeKind::kRole || readiness_.Step(edge, Walk::kTarget).has_value();
+    return edge.kind == EdgeKind::kRole || readiness_.Step(edge, WalkKind::kTarget).has_value();
   }
 
   const Readiness& readiness_;

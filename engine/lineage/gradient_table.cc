@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/walk.h"
 #include "engine/lineage/fingerprints.h"
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/function_def.h"
@@ -45,25 +46,20 @@ Digest GradientTable::UsedBy(VertexId node) const {
   if (empty()) return {};
   bool differentiates = TakesGradient(graph_.Definition(node));
   std::vector<Digest> used;
-  std::vector<VertexId> stack = {node};
-  boost::unordered_flat_set<VertexId> seen = {VertexId::kNone};
-  const auto reach = [&](VertexId function) {
-    if (seen.insert(function).second) stack.push_back(function);
-  };
+  SparseWalk<VertexId> walk;
+  walk.AddOnce(node);
   const auto use = [&](const Gradient& gradient) {
     used.push_back(gradient.digest);
-    reach(gradient.function);
+    walk.AddOnce(gradient.function);
   };
   std::ranges::for_each(of_ops_, use);
-  while (!stack.empty()) {
-    const VertexId id = stack.back();
-    stack.pop_back();
+  walk.Run([&](VertexId id) {
     differentiates |= differentiating_.contains(id);
     if (const auto entry = by_function_.find(id); entry != by_function_.end()) use(entry->second);
     for (const Edge& edge : graph_.Edges(id)) {
-      if (edge.IsFunction()) reach(edge.source);
+      if (edge.IsFunction()) walk.AddOnce(edge.source);
     }
-  }
+  });
   if (!differentiates || used.empty()) return {};
   std::ranges::sort(used);
   return Digest::Of(BytesOfAll<Digest>(used));

@@ -1,8 +1,8 @@
 #include "engine/lineage/load_effects.h"
 
 #include <algorithm>
-#include <array>
 
+#include "engine/graph/calls.h"
 #include "engine/graph/initializers.h"
 #include "engine/lineage/fingerprints.h"
 #include "engine/lineage/python_bindings.h"
@@ -13,9 +13,6 @@
 
 namespace phasor {
 namespace {
-
-constexpr auto kOpsThatLeaveNothing =
-    std::to_array<std::string_view>({"Assert", "Print", "PrintV2", "CheckNumerics"});
 
 /// Zero is neutral, so that a lone digest stays as it is.
 Digest Combine(const Digest& first, const Digest& second) {
@@ -153,8 +150,7 @@ std::vector<VertexId> LoadEffects::FindLooseEffects(std::span<const VertexId> no
   std::vector<VertexId> loose;
   std::ranges::copy_if(nodes, std::back_inserter(loose), [&](VertexId node) {
     return !explained.contains(node) && !graph_[node].Has(kInitializes) &&
-           fingerprints_.IsStateful(node) &&
-           !std::ranges::contains(kOpsThatLeaveNothing, graph_.Definition(node).op);
+           fingerprints_.IsStateful(node) && !IsCheck(graph_.Definition(node).op);
   });
   return loose;
 }
@@ -239,14 +235,8 @@ void LoadEffects::NoteDefaults(std::string_view meta_graph) {
 }
 
 void LoadEffects::Watch(std::span<const VertexId> ids) {
-  watched_.insert(ids.begin(), ids.end());
-  for (std::vector<VertexId> stack(ids.begin(), ids.end()); !stack.empty();) {
-    const VertexId id = stack.back();
-    stack.pop_back();
-    for (const Edge& edge : graph_.Edges(id)) {
-      if (edge.IsFunction() && watched_.insert(edge.source).second) stack.push_back(edge.source);
-    }
-  }
+  const std::vector<VertexId> reached = WithCallees(graph_, ids);
+  watched_.insert(reached.begin(), reached.end());
 }
 
 void LoadEffects::NoteSharedResources(const ResourceOpeners& shared) {

@@ -1,31 +1,12 @@
 #include "engine/lineage/shared_resources.h"
 
-#include <boost/unordered/unordered_flat_set.hpp>
-
 #include "engine/base/sorted.h"
+#include "engine/graph/calls.h"
 #include "engine/graph/scan.h"
 #include "engine/lineage/op_digest.h"
 #include "engine/tensorflow/function_def.h"
 
 namespace phasor {
-namespace {
-
-/// Adds the nodes that call the function, directly or through other functions.
-void AddCallers(const Graph& graph, VertexId function, std::vector<VertexId>& callers) {
-  boost::unordered_flat_set<VertexId> seen = {function};
-  for (std::vector<VertexId> pending = {function}; !pending.empty();) {
-    const VertexId callee = pending.back();
-    pending.pop_back();
-    graph.ForEachChild(callee, [&](const Edge& edge) {
-      if (graph.IsNode(edge.reader)) callers.push_back(edge.reader);
-      if (graph.Kind(edge.reader) == VertexKind::kFunction && seen.insert(edge.reader).second) {
-        pending.push_back(edge.reader);
-      }
-    });
-  }
-}
-
-}  // namespace
 
 std::string_view ResourceName(const Graph& graph, VertexId node) {
   const tf::Definition definition = graph.Definition(node);
@@ -49,7 +30,10 @@ ResourceOpeners FindSharedResources(const Graph& graph, std::span<const StateWri
     const tf::Function function = tf::ParseFunction(graph.Text(id));
     for (const tf::BodyNode& node : function.nodes) {
       const auto found = openers.find(SharedName(node.definition));
-      if (found != openers.end()) AddCallers(graph, id, found->second);
+      if (found == openers.end()) continue;
+      for (const VertexId caller : WithCallers(graph, {&id, 1})) {
+        if (graph.IsNode(caller)) found->second.push_back(caller);
+      }
     }
   }
   for (auto& [name, nodes] : openers) SortUnique(nodes);

@@ -2,12 +2,14 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "engine/graph/function_uses.h"
+#include "engine/base/walk.h"
+#include "engine/graph/calls.h"
 #include "engine/graph/initializers.h"
 #include "engine/graph/names.h"
 #include "engine/graph/scan.h"
 #include "engine/graph/state_writes.h"
 #include "engine/tensorflow/loader_steps.h"
+#include "engine/tensorflow/mentions.h"
 #include "engine/tensorflow/signature_def.h"
 
 namespace phasor {
@@ -47,8 +49,8 @@ struct LoaderNodes {
   std::vector<std::string> assets;
 };
 
-/// The functions that hold a table initializer, or call one that does.
-boost::unordered_flat_set<VertexId> FillingFunctions(const Graph& graph) {
+/// The functions that hold a table initializer, and the functions and nodes that call them.
+VertexSet FindTableFillers(const Graph& graph) {
   std::vector<VertexId> found;
   for (const VertexId function : graph.All(VertexKind::kFunction)) {
     const bool fills = std::ranges::any_of(
@@ -57,26 +59,16 @@ boost::unordered_flat_set<VertexId> FillingFunctions(const Graph& graph) {
         });
     if (fills) found.push_back(function);
   }
-  boost::unordered_flat_set<VertexId> filling(found.begin(), found.end());
-  while (!found.empty()) {
-    const VertexId callee = found.back();
-    found.pop_back();
-    graph.ForEachChild(callee, [&](const Edge& edge) {
-      if (graph.Kind(edge.reader) == VertexKind::kFunction && filling.insert(edge.reader).second) {
-        found.push_back(edge.reader);
-      }
-    });
-  }
-  return filling;
+  VertexSet fillers(graph);
+  for (const VertexId id : WithCallers(graph, found)) fillers.Add(id);
+  return fillers;
 }
 
 std::vector<std::string> FindInitializers(const Graph& graph, std::span<const VertexId> nodes,
                                           const LoaderNodes& loader) {
-  const boost::unordered_flat_set<VertexId> filling = FillingFunctions(graph);
+  const VertexSet fillers = FindTableFillers(graph);
   const auto calls_filling = [&](VertexId node) {
-    return !filling.empty() && std::ranges::any_of(graph.Edges(node), [&](const Edge& edge) {
-      return filling.contains(edge.source);
-    }) && CountResourceArguments(graph.Definition(node)) == 1;
+    return fillers.Has(node) && CountResourceArguments(graph.Definition(node)) == 1;
   };
   VertexSet initializers(graph);
   ForEachNode(graph, [&](VertexId node) {
@@ -136,36 +128,27 @@ void DeriveFromServing(const Graph& graph, std::span<const VertexId> nodes,
                        Signature& signature) {
   signature.inputs = serving.inputs;
   signature.outputs = serving.outputs;
-  enum class Walk : std::uint8_t { kUnseen, kStops, kReached };
-  std::vector<Walk> walk(graph.capacity());
-  const auto at = [&](VertexId node) -> Walk& { return walk[static_cast<std::size_t>(node)]; };
+  VertexSet fed(graph);
   for (const NamedTensors& input : serving.inputs) {
-    for (const std::string& tensor : input.tensors) at(NodeNamed(graph, tensor)) = Walk::kStops;
+    for (const std::string& tensor : input.tensors) fed.Add(NodeNamed(graph, tensor));
   }
   for (const std::string& tensor : loader.assets) {
     const VertexId node = NodeNamed(graph, tensor);
-    if (at(node) == Walk::kStops) continue;
-    signature.captures.push_back(tensor);
-    at(node) = Walk::kStops;
+    if (!fed.Has(node)) signature.captures.push_back(tensor);
+    fed.Add(node);
   }
 
-  std::vector<VertexId> stack;
+  Walk<VertexId> walk(graph.capacity());
   const auto reach = [&](VertexId node) {
-    if (at(node) != Walk::kUnseen) return;
-    at(node) = Walk::kReached;
-    stack.push_back(node);
+    if (!fed.Has(node)) walk.AddOnce(node);
   };
   for (const NamedTensors& output : serving.outputs) {
     for (const std::string& tensor : output.tensors) reach(NodeNamed(graph, tensor));
   }
   for (const std::string& name : signature.table_initializers) reach(NodeNamed(graph, name));
-  while (!stack.empty()) {
-    const VertexId node = stack.back();
-    stack.pop_back();
-    for (const Edge& input : graph.Inputs(node)) reach(input.source);
-  }
+  walk.Run([&](VertexId node) { std::ranges::for_each(graph.Inputs(node), reach, &Edge::source); });
   for (const VertexId node : nodes) {
-    if (at(node) != Walk::kReached || !IsPlaceholder(graph, node)) continue;
+    if (!walk.Reached(node) || !IsPlaceholder(graph, node)) continue;
     const std::string tensor = NameOf(graph, Endpoint{node, 0});
     node == loader.checkpoint_path ? signature.captures.push_back(tensor)
                                    : signature.replacements.push_back({tensor});
@@ -196,7 +179,8 @@ DerivedSignature DeriveSignature(const Graph& graph, std::span<const VertexId> n
   if (file.signature) {
     DeriveFromServing(graph, nodes, *file.signature, loader, derived.rest);
   } else {
-    derived.ends = FindEnds(graph, nodes);
+    // The top level of a TensorFlow 2 model with no signature only saves, restores and initializes.
+    if (!tf::HasObjectGraph(file.envelope.meta_graph_rest)) derived.ends = FindEnds(graph, nodes);
     SetLoaderApart(graph, loader, derived);
   }
   return derived;

@@ -7,8 +7,8 @@
 #include "engine/graph/state_writes.h"
 #include "engine/lineage/weights.h"
 #include "engine/load/asset_paths.h"
-#include "engine/load/load_counts.h"
 #include "engine/progress.h"
+#include "engine/scratch_copy.h"
 #include "engine/tensorflow/signature_def.h"
 
 namespace phasor {

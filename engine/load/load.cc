@@ -11,6 +11,7 @@
 #include "engine/load/load_signature.h"
 #include "engine/load/parse_ahead.h"
 #include "engine/progress.h"
+#include "engine/scratch_copy.h"
 #include "engine/tensorflow/wire.h"
 #include "engine/transaction.h"
 

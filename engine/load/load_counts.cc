@@ -1,7 +1,6 @@
 #include "engine/load/load_counts.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "engine/diff/diff.h"
@@ -13,24 +12,6 @@ namespace {
 
 /// A diff of a graph smaller than this takes a few milliseconds.
 constexpr std::size_t kSmallGraphBytes = std::size_t{1} << 20;
-
-class SnapshotInMemory : public SnapshotWriter, public SnapshotReader {
- public:
-  void Write(Section section, std::span<const std::byte> bytes) override {
-    sections_[std::string(section.name)].assign_range(bytes);
-  }
-  std::optional<std::size_t> Size(Section section) override {
-    const auto found = sections_.find(std::string(section.name));
-    return found == sections_.end() ? std::nullopt : std::optional(found->second.size());
-  }
-  bool Read(Section section, std::span<std::byte> bytes) override {
-    std::ranges::copy(sections_.extract(std::string(section.name)).mapped(), bytes.begin());
-    return true;
-  }
-
- private:
-  std::map<std::string, std::vector<std::byte>> sections_;
-};
 
 /// A derived input or output comes and goes with its node, and changes no other.
 bool EditsOnlyNodes(const Graph& graph, std::string_view batch) {
@@ -81,12 +62,6 @@ bool CountByName::Suffices(const Graph& graph, const LoadReport& report,
     return before.contains(DigestOp(graph.Definition(node), graph.catalog()).digest) ||
            MayBeDummy(graph, node);
   });
-}
-
-Engine ScratchCopy(const Engine& engine) {
-  SnapshotInMemory snapshot;
-  engine.Save(snapshot);
-  return OrRefuse(Engine::Restore(snapshot));
 }
 
 void CountByDiff(Engine& before, Engine& after, LoadReport& report) {

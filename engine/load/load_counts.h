@@ -28,9 +28,6 @@ class CountByName {
   std::vector<DefinitionId> definitions_;
 };
 
-/// An engine to ask questions of without filling the memos of the original.
-Engine ScratchCopy(const Engine& engine);
-
 /// Replaces the report's numbers of added, changed and removed nodes, and counts the renamed.
 void CountByDiff(Engine& before, Engine& after, LoadReport& report);
 

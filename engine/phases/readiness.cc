@@ -27,9 +27,9 @@ std::uint32_t StrayFlag(tf::OpClass op_class) {
 Readiness::Readiness(AnalysisContext context, Ledger& ledger, ChangeFeed& feed)
     : Memo(context, Mode::kEager, kSection), ledger_(ledger), feed_(feed) {}
 
-std::optional<Walk> Readiness::Step(const Edge& edge, Walk walk) const {
+std::optional<WalkKind> Readiness::Step(const Edge& edge, WalkKind walk) const {
   const Vertex& reader = graph_[edge.reader];
-  const auto only_if = [](bool goes, Walk next) {
+  const auto only_if = [](bool goes, WalkKind next) {
     return goes ? std::optional(next) : std::nullopt;
   };
   if (edge.kind == EdgeKind::kUses || edge.kind == EdgeKind::kMention) return std::nullopt;
@@ -37,13 +37,13 @@ std::optional<Walk> Readiness::Step(const Edge& edge, Walk walk) const {
     case VertexKind::kReplacement:
       return std::nullopt;
     case VertexKind::kInitializer:
-      return Walk::kInitializer;
+      return WalkKind::kInitializer;
     case VertexKind::kFeed:
-      return only_if(edge.kind == EdgeKind::kOwner && walk == Walk::kInitializer, walk);
+      return only_if(edge.kind == EdgeKind::kOwner && walk == WalkKind::kInitializer, walk);
     case VertexKind::kTable:
-      return only_if((edge.kind == EdgeKind::kOwner) == (walk == Walk::kInitializer), walk);
+      return only_if((edge.kind == EdgeKind::kOwner) == (walk == WalkKind::kInitializer), walk);
     default:
-      if (walk == Walk::kTarget || !reader.Has(kInitializes)) return walk;
+      if (walk == WalkKind::kTarget || !reader.Has(kInitializes)) return walk;
       // To another initializer, a listed one stands for its own readiness.
       return only_if(edge.kind == EdgeKind::kControl ||
                          (edge.kind == EdgeKind::kData &&
@@ -89,8 +89,8 @@ AllFindings Readiness::OwnFindings(VertexId id) const {
 AllFindings Readiness::Through(const Edge& edge) const {
   const AllFindings& parent = Peek(edge.parent);
   AllFindings found;
-  if (const auto walk = Step(edge, Walk::kTarget)) found.target = parent[*walk];
-  if (const auto walk = Step(edge, Walk::kInitializer)) found.initializer = parent[*walk];
+  if (const auto walk = Step(edge, WalkKind::kTarget)) found.target = parent[*walk];
+  if (const auto walk = Step(edge, WalkKind::kInitializer)) found.initializer = parent[*walk];
   if (parent.upstream != 0 && CountsInKeys(graph_, edge)) found.upstream = parent.upstream;
   return found;
 }

@@ -42,7 +42,7 @@ struct [[gnu::packed]] Findings {
 
 /// A target's walk stops at inputs, replacements and tables. An initializer's stops only at
 /// replacements, so each vertex has findings for both.
-enum class Walk : std::uint8_t { kTarget, kInitializer };
+enum class WalkKind : std::uint8_t { kTarget, kInitializer };
 
 struct AllFindings {
   /// What the key of a replacement below the vertex would cover.
@@ -57,7 +57,9 @@ struct AllFindings {
   Findings initializer;
   std::uint8_t upstream = 0;
 
-  Findings operator[](Walk walk) const { return walk == Walk::kTarget ? target : initializer; }
+  Findings operator[](WalkKind walk) const {
+    return walk == WalkKind::kTarget ? target : initializer;
+  }
   /// Merges `other` in. Returns true if that changed anything.
   bool Join(AllFindings other) {
     const AllFindings before = *this;
@@ -73,7 +75,7 @@ class Readiness : public Memo<AllFindings> {
  public:
   Readiness(AnalysisContext context, Ledger& ledger, ChangeFeed& feed);
 
-  Findings Of(VertexId id, Walk walk = Walk::kTarget) { return Get(id)[walk]; }
+  Findings Of(VertexId id, WalkKind walk = WalkKind::kTarget) { return Get(id)[walk]; }
   /// The findings of a replacement's needs. The replacement can run when they are ready.
   Findings OfNeeds(VertexId replacement);
   /// False if the ledger surely has no result under the replacement's key. It computes no key,
@@ -82,7 +84,7 @@ class Readiness : public Memo<AllFindings> {
 
   /// The kind of walk that continues from the edge's reader to its parent. Returns nullopt if
   /// `walk` does not follow the edge.
-  std::optional<Walk> Step(const Edge& edge, Walk walk) const;
+  std::optional<WalkKind> Step(const Edge& edge, WalkKind walk) const;
   /// The flags that arise at the vertex itself.
   std::uint32_t OwnFlags(VertexId id) const;
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/walk.h"
 #include "engine/graph/calls.h"
-#include "engine/rewrite/walk.h"
 
 namespace phasor::rewrite {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "engine/base/walk.h"
 #include "engine/graph/names.h"
 #include "engine/graph/node_writer.h"
 #include "engine/questions/phases.h"
 #include "engine/rewrite/constants.h"
-#include "engine/rewrite/walk.h"
 #include "engine/state.h"
 #include "engine/tensorflow/constant.h"
 #include "engine/tensorflow/node_details.h"

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "engine/base/walk.h"
 #include "engine/rewrite/draft.h"
-#include "engine/rewrite/walk.h"
 
 namespace phasor::rewrite {
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "engine/graph/state_writes.h"
-#include "engine/load/load_counts.h"
 #include "engine/rewrite/flow.h"
 #include "engine/rewrite/frozen_file.h"
 #include "engine/rewrite/handles.h"
@@ -15,6 +14,7 @@
 #include "engine/rewrite/passes.h"
 #include "engine/rewrite/resources.h"
 #include "engine/rewrite/saver.h"
+#include "engine/scratch_copy.h"
 #include "engine/state.h"
 #include "engine/tensorflow/constant.h"
 #include "engine/tensorflow/loader_steps.h"

@@ -2,32 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
+#include "engine/base/walk.h"
 #include "engine/graph/function_uses.h"
-#include "engine/rewrite/walk.h"
+#include "engine/lineage/op_digest.h"
 
 namespace phasor::rewrite {
 namespace {
 
-constexpr auto kReadingOps = std::to_array<std::string_view>(
-    {"IsVariableInitialized", "LookupTableFind", "LookupTableFindV2", "LookupTableSize",
-     "LookupTableSizeV2", "ReadVariableOp", "ResourceGather", "ResourceGatherNd",
-     "VarIsInitializedOp", "VariableShape", "_Arg"});
-
-constexpr auto kCheckingOps = std::to_array<std::string_view>(
-    {"Assert", "CheckNumerics", "CheckNumericsV2", "Print", "PrintV2"});
-
 constexpr auto kUnobservableOps = std::to_array<std::string_view>(
-    {"DisableCopyOnRead", "Multinomial", "ParameterizedTruncatedNormal", "RandomGamma",
-     "RandomPoisson", "RandomPoissonV2", "RandomShuffle", "RandomStandardNormal", "RandomUniform",
+    {"Multinomial", "ParameterizedTruncatedNormal", "RandomGamma", "RandomPoisson",
+     "RandomPoissonV2", "RandomShuffle", "RandomStandardNormal", "RandomUniform",
      "RandomUniformInt", "RestoreV2", "TruncatedNormal"});
-
-bool NamesFunction(const tf::OpFacts& op) {
-  return std::ranges::any_of(op.attrs, [](const tf::AttrFacts& attr) {
-    return attr.type == "func" || attr.type == "list(func)";
-  });
-}
 
 /// These are stateful only on behalf of their functions.
 bool OnlyCalls(std::string_view op) {
@@ -45,7 +31,7 @@ Effect OwnEffect(const tf::OpFacts* op) {
   const bool makes_handle = takes_no_state && op->FindAttr("shared_name") != nullptr;
   const bool passes_ref_on = !op->stateful && op->name.starts_with("Ref");
   const bool reads = makes_handle || passes_ref_on || OnlyCalls(op->name) ||
-                     std::ranges::find(kReadingOps, op->name) != kReadingOps.end();
+                     OnlyReadsHandle(op->name) || op->name == "_Arg";
   return reads ? Effect::kReads : Effect::kWrites;
 }
 
@@ -53,7 +39,6 @@ Effect OwnEffect(const tf::OpFacts* op) {
 
 bool IsIf(std::string_view op) { return op == "If" || op == "StatelessIf"; }
 bool IsCase(std::string_view op) { return op == "Case" || op == "StatelessCase"; }
-bool IsCheck(std::string_view op) { return std::ranges::contains(kCheckingOps, op); }
 
 bool LeavesStateAlone(std::string_view op) {
   return IsCheck(op) || std::ranges::contains(kUnobservableOps, op);
@@ -92,7 +77,7 @@ Effect Library::EffectOf(tf::Definition node, const tf::OpFacts* facts) {
                            tf::FindBuiltinOp(node.op) == nullptr &&
                            Find(node.op) != VertexId::kNone;
   Effect effect = is_function ? Effect::kNone : OwnEffect(facts);
-  if (effect == Effect::kWrites || (!is_function && !NamesFunction(*facts))) return effect;
+  if (effect == Effect::kWrites || (!is_function && !TakesFunction(*facts))) return effect;
   if (effects_.empty()) FindEffects();
   for (const FunctionUse& use : FunctionsNamed(node)) {
     const auto found = effects_.find(Find(use.name));
@@ -120,13 +105,11 @@ bool Library::WritesOnlyWith(tf::Definition node, bool (*test)(std::string_view 
 
 std::vector<const tf::Function*> Library::CalledBy(std::span<const tf::Definition> nodes) {
   std::vector<const tf::Function*> called;
-  // A set, since callers ask about one node at a time and few functions are reached.
-  std::set<VertexId> seen;
-  Walk<VertexId> walk;
+  SparseWalk<VertexId> walk;
   const auto reach = [&](const std::vector<FunctionUse>& uses) {
     for (const FunctionUse& use : uses) {
       const VertexId id = Find(use.name);
-      if (id != VertexId::kNone && seen.insert(id).second) walk.Add(id);
+      if (id != VertexId::kNone) walk.AddOnce(id);
     }
   };
   for (const tf::Definition node : nodes) reach(FunctionsNamed(node));

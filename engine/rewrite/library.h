@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
+#include "engine/graph/state_writes.h"
 #include "engine/tensorflow/function_def.h"
 
 namespace phasor::rewrite {
@@ -25,8 +26,6 @@ enum class Effect : std::uint8_t {
 
 bool IsIf(std::string_view op);
 bool IsCase(std::string_view op);
-/// True for the ops that only fail or print.
-bool IsCheck(std::string_view op);
 /// True for the stateful ops whose running no other op can observe: checks, random numbers, and
 /// reading a checkpoint.
 bool LeavesStateAlone(std::string_view op);

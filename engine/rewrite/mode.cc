@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "engine/base/walk.h"
 #include "engine/graph/names.h"
 #include "engine/graph/state_writes.h"
 #include "engine/rewrite/draft.h"
-#include "engine/rewrite/walk.h"
 #include "engine/state.h"
 #include "engine/tensorflow/mentions.h"
 #include "engine/tensorflow/model_edits.h"

@@ -59,16 +59,15 @@ class EffectFilter {
 
   std::set<std::string> ResourcesHandedTo(VertexId writer) {
     std::set<std::string> keys;
-    std::set<VertexId> seen;
-    Walk<VertexId> walk;
-    walk.Add(writer);
+    SparseWalk<VertexId> walk;
+    walk.AddOnce(writer);
     walk.Run([&](VertexId node) {
       keys.insert_range(ResourcesNamedBy(draft_, node));
       for (const Edge& input : draft_.DataInputs(node)) {
         const auto type = draft_.TypeOf(input.endpoint());
         const bool may_be_handle =
             !type || type == tf::DataType::kResource || draft_.IsRef(input.endpoint());
-        if (may_be_handle && seen.insert(input.source).second) walk.Add(input.source);
+        if (may_be_handle) walk.AddOnce(input.source);
       }
     });
     return keys;
@@ -158,13 +157,12 @@ class EffectFilter {
 
   std::vector<Endpoint> FrontierOf(VertexId start, const std::vector<bool>& follows_effect) {
     std::vector<Endpoint> frontier;
-    std::set<VertexId> seen;
-    Walk<VertexId> walk;
-    walk.Add(start);
+    SparseWalk<VertexId> walk;
+    walk.AddOnce(start);
     walk.Run([&](VertexId node) {
-      if (!follows_effect[Index(node)] || !seen.insert(node).second) return;
+      if (!follows_effect[Index(node)]) return;
       if (needed_.Reached(node) && !IsEnclosed(node)) return frontier.push_back(ControlOf(node));
-      for (const Edge& input : draft_.Inputs(node)) walk.Add(input.source);
+      for (const Edge& input : draft_.Inputs(node)) walk.AddOnce(input.source);
     });
     return frontier;
   }

@@ -1,9 +1,9 @@
 // Which functions of the library a rewrite may take with it.
 #include <algorithm>
 
+#include "engine/base/walk.h"
 #include "engine/graph/function_uses.h"
 #include "engine/rewrite/passes.h"
-#include "engine/rewrite/walk.h"
 
 namespace phasor::rewrite {
 namespace {

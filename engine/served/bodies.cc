@@ -24,6 +24,7 @@ std::optional<Body> Bodies::Make(VertexId function, std::span<const tf::Attr> at
   if (!instance) return std::nullopt;
   Body body = {.function = function, .instance = std::move(*instance)};
   body.unknown_fields = UnknownFunctionFields(graph_.Text(function));
+  body.alternatives = alternatives_.Of(function);
   body.effects = body.instance.control_results;
   body.size = 1 + body.instance.arguments.size() + body.instance.results.size();
   for (std::uint32_t i = 0; i < body.instance.nodes.size(); ++i) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
+#include "engine/lineage/alternatives.h"
 #include "engine/lineage/body_ports.h"
 #include "engine/tensorflow/instantiate.h"
 
@@ -21,6 +22,8 @@ struct Body {
   bool has_switch = false;
   /// See UnknownFunctionFields().
   std::string unknown_fields;
+  /// See Alternatives::Of().
+  std::optional<FunctionDigest> alternatives;
   /// Of one copy, in units of about a small node.
   std::uint64_t size = 0;
 };
@@ -28,7 +31,8 @@ struct Body {
 /// Valid until the graph is next changed.
 class Bodies {
  public:
-  explicit Bodies(const Graph& graph) : graph_(graph), ports_(graph) {}
+  Bodies(const Graph& graph, const Order& order)
+      : graph_(graph), ports_(graph), alternatives_(graph, order) {}
 
   /// Null if the library lacks the function, or TensorFlow could not call it so.
   const Body* Open(const tf::FunctionRef& function);
@@ -38,6 +42,7 @@ class Bodies {
 
   const Graph& graph_;
   BodyPorts ports_;
+  Alternatives alternatives_;
   std::map<std::pair<VertexId, std::string>, std::optional<Body>> opened_;
 };
 

@@ -7,6 +7,7 @@
 #include "engine/graph/calls.h"
 #include "engine/lineage/op_digest.h"
 #include "engine/lineage/precise/state_use.h"
+#include "engine/tensorflow/make_attr.h"
 #include "engine/tensorflow/node_details.h"
 #include "engine/tensorflow/wire.h"
 
@@ -138,6 +139,18 @@ std::optional<FlatTensor> CallOpener::AddStart(std::uint32_t node) {
   return FlatTensor{AddWiring(node, "start", "NoOp", std::move(awaited)), kControlPort};
 }
 
+std::uint32_t CallOpener::AddChoice(std::uint32_t call, const Digest& alternatives) {
+  // An alternative may read any argument, and write any handle among them.
+  const std::uint32_t choice = AddWiring(call, "implementation", lower_ ? "StatelessCase" : "NoOp",
+                                         flat_.nodes[call].inputs);
+  const std::string digest = tf::StringAttr(alternatives.Hex());
+  FlatNode& node = flat_.nodes[choice];
+  node.definition.details =
+      flat_.texts.emplace_back(tf::WithAttr(node.definition, "alternatives", digest));
+  node.wiring = !lower_;
+  return choice;
+}
+
 CallOpener::Placed CallOpener::Place(std::uint32_t caller, const Named& named,
                                      std::span<const FlatTensor> arguments,
                                      std::optional<FlatTensor> start, bool selected) {
@@ -186,7 +199,16 @@ void CallOpener::BecomeNoOp(std::uint32_t node, std::vector<FlatTensor> results,
 }
 
 void CallOpener::OpenCall(std::uint32_t node, const Named& callee) {
-  Placed body = Place(node, callee, DataInputsOf(flat_.nodes[node]), AddStart(node), false);
+  const std::optional<FunctionDigest>& alternatives = callee.body->alternatives;
+  const std::uint32_t choice = alternatives ? AddChoice(node, alternatives->digest) : kNoNode;
+  const std::optional<FlatTensor> start =
+      alternatives ? FlatTensor{choice, kControlPort} : AddStart(node);
+  Placed body = Place(node, callee, DataInputsOf(flat_.nodes[node]), start, false);
+  for (std::size_t port = 0; alternatives && lower_ && port < body.results.size(); ++port) {
+    body.results[port] = {AddWiring(node, std::format("output_{}", port), "Merge",
+                                    {{choice, 0}, body.results[port]}, choice),
+                          0};
+  }
   BecomeNoOp(node, std::move(body.results), std::move(body.effects));
   if (body.unknown_fields.empty()) return;
   flat_.nodes[node].definition.details = flat_.texts.emplace_back(body.unknown_fields);

@@ -57,6 +57,8 @@ class CallOpener {
   std::uint32_t AddWiring(std::uint32_t beside, std::string_view name, std::string_view op,
                           std::vector<FlatTensor> inputs, std::uint32_t owner = kNoNode);
   std::optional<FlatTensor> AddStart(std::uint32_t node);
+  /// Adds a node that stands for TensorFlow's choice among the alternatives of a called function.
+  std::uint32_t AddChoice(std::uint32_t call, const Digest& alternatives);
   Placed Place(std::uint32_t caller, const Named& named, std::span<const FlatTensor> arguments,
                std::optional<FlatTensor> start, bool selected);
   /// The node that stays as the op. Its index is another if it is lowered.

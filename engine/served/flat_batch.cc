@@ -1,11 +1,13 @@
 #include "engine/served/flat_batch.h"
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <format>
 
 #include "engine/graph/calls.h"
 #include "engine/graph/function_uses.h"
 #include "engine/graph/names.h"
+#include "engine/lineage/alternatives.h"
 #include "engine/lineage/op_digest.h"
 #include "engine/tensorflow/fields.h"
 #include "engine/tensorflow/wire.h"
@@ -105,22 +107,23 @@ void PutFlatNodes(const FlatGraph& flat, const Graph& target, Batch& batch) {
 void PutLibrary(const Model& model, const FlatGraph& flat, const Graph& target, Batch& batch) {
   const Graph& graph = model.graph();
   std::vector<VertexId> functions;
-  boost::unordered_flat_set<VertexId> seen;
-  const auto reach = [&](std::string_view name) {
-    const VertexId id = FindFunction(graph, name);
-    if (id != VertexId::kNone && seen.insert(id).second) functions.push_back(id);
-  };
   for (const std::uint32_t index : flat.needed) {
     const tf::Definition node = flat.nodes[index].definition;
     const tf::OpFacts* builtin = tf::FindBuiltinOp(node.op);
     if (builtin != nullptr && !TakesFunction(*builtin)) continue;
-    for (const FunctionUse& use : FunctionsNamed(node)) reach(use.name);
+    for (const FunctionUse& use : FunctionsNamed(node)) {
+      functions.push_back(FindFunction(graph, use.name));
+    }
   }
-  for (std::size_t next = 0; next != functions.size();) {
-    const VertexId function = functions[next++];
-    batch.PutFunction(graph.Text(function));
-    for (const Edge& callee : graph.Edges(function)) reach(graph.Name(callee.source));
+  const auto is_labelled = [&](VertexId id) { return HasInterfaceLabel(graph.Text(id)); };
+  if (std::ranges::any_of(WithCallees(graph, functions), is_labelled)) {
+    for (const VertexId id : graph.All(VertexKind::kFunction)) {
+      if (is_labelled(id)) functions.push_back(id);
+    }
   }
+  functions = WithCallees(graph, functions);
+  std::erase_if(functions, [&](VertexId id) { return !graph[id].defined(); });
+  for (const VertexId function : functions) batch.PutFunction(graph.Text(function));
   const auto name_of = [&](VertexId id) { return graph.Name(id); };
   for (const std::string& name : Surplus(target, VertexKind::kFunction, functions, name_of)) {
     batch.RemoveFunction(name);

@@ -68,15 +68,17 @@ class Pruner {
 class TopLevel {
  public:
   TopLevel(const Model& model, const EntryPoint& entry, std::span<const VertexId> object_nodes,
-           bool every_node)
+           const FlattenOptions& options)
       : model_(model), graph_(model.graph()), object_nodes_(object_nodes), walk_(model, entry) {
     for (const ExposedFunction& function : entry.functions) AddFunction(function);
     while (!unfilled_.empty()) Fill();
+    if (options.every_node) walk_.AddEveryNode();
+    // A diff must also see an initializer that fills its table through a shared name.
+    if (options.lower && entry.functions.empty()) walk_.AddEveryInitializer();
     if (entry.functions.empty()) AddSignature(entry);
-    if (every_node) walk_.AddEveryNode();
     for (const VertexId id : walk_.nodes()) {
       const std::uint32_t node = Find({id, 0}).node;
-      if (every_node) roots.push_back({node, kControlPort});
+      if (options.every_node) roots.push_back({node, kControlPort});
       if (walk_.Runs(id)) flat.nodes[node].inputs = Find(graph_.Inputs(id));
     }
     for (const VertexId id : walk_.replacements()) {
@@ -125,7 +127,8 @@ class TopLevel {
     AddPorts(model_.InputsOf(entry), flat.inputs);
     AddPorts(model_.OutputsOf(entry), flat.outputs);
     for (const VertexId id : graph_.All(VertexKind::kInitializer)) {
-      flat.initializers.push_back(Find(graph_.Anchor(id)));
+      const Endpoint op = graph_.Anchor(id);
+      if (walk_.Runs(op.vertex)) flat.initializers.push_back(Find(op));
     }
     for (const VertexId op : model_.init_ops()) roots.push_back(Find({op, kControlPort}));
   }
@@ -259,7 +262,10 @@ void Prune(TopLevel& top, Openings openings) {
 }  // namespace
 
 Flattener::Flattener(const Model& model, AnalysisContext context)
-    : model_(model), context_(context), bodies_(context.graph), budget_(Threshold(200'000, 100)) {
+    : model_(model),
+      context_(context),
+      bodies_(context.graph, context.order),
+      budget_(Threshold(200'000, 100)) {
   // A node takes a few dozen bytes, so this is room for several copies of each function.
   constexpr std::size_t kBytesPerUnit = 8;
   for (const VertexId function : context.graph.All(VertexKind::kFunction)) {
@@ -270,7 +276,7 @@ Flattener::Flattener(const Model& model, AnalysisContext context)
 
 FlatGraph Flattener::Flatten(const EntryPoint& entry, const FlattenOptions& options) {
   for (bool once = false;; once = true) {
-    TopLevel top(model_, entry, object_nodes_, options.every_node);
+    TopLevel top(model_, entry, object_nodes_, options);
     FlatGraph& flat = top.flat;
     const std::size_t top_level_count = flat.nodes.size();
     CallOpener opener(flat, bodies_, context_, options.lower, once);

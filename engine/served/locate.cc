@@ -6,10 +6,10 @@
 #include <ranges>
 
 #include "engine/base/sorted.h"
+#include "engine/base/walk.h"
 #include "engine/explain.h"
 #include "engine/graph/columns.h"
 #include "engine/graph/names.h"
-#include "engine/graph/scan.h"
 #include "engine/served/layers.h"
 #include "engine/served/served.h"
 #include "text/format.h"
@@ -149,17 +149,15 @@ std::vector<VertexId> ResolveAtTopLevel(Engine& engine, std::string_view target)
   const ServedGraph& served = *match->graph;
   const Graph& graph = served.graph();
   std::vector<VertexId> found;
-  VertexSet seen(graph);
-  for (auto stack = FindTarget(graph, NameOfMatch(*match, target)); !stack.empty();) {
-    const Endpoint tensor = stack.back();
-    stack.pop_back();
-    if (const VertexId origin = served.OriginOf(tensor.vertex); origin != VertexId::kNone) {
-      found.push_back(top.Resolve({origin, tensor.port}));
-    } else if (!seen.Has(tensor.vertex)) {
-      seen.Add(tensor.vertex);
-      for (const Edge& input : graph.Inputs(tensor.vertex)) stack.push_back(input.endpoint());
-    }
-  }
+  SparseWalk<VertexId> walk;
+  const auto reach = [&](Endpoint tensor) {
+    const VertexId origin = served.OriginOf(tensor.vertex);
+    origin == VertexId::kNone ? walk.AddOnce(tensor.vertex)
+                              : found.push_back(top.Resolve({origin, tensor.port}));
+  };
+  std::ranges::for_each(FindTarget(graph, NameOfMatch(*match, target)), reach);
+  walk.Run(
+      [&](VertexId node) { std::ranges::for_each(graph.Inputs(node), reach, &Edge::endpoint); });
   SortUnique(found);
   return found;
 }

@@ -24,7 +24,6 @@ NeededNodes::NeededNodes(const Model& model, const EntryPoint& entry)
     }
     for (const VertexId id : graph_.All(VertexKind::kReplacement)) Add(graph_.Anchor(id));
   }
-  for (const VertexId id : graph_.All(VertexKind::kInitializer)) Add(graph_.Anchor(id));
   for (const VertexId op : model.init_ops()) Add({op, kControlPort});
 }
 
@@ -34,6 +33,10 @@ void NeededNodes::Add(Endpoint tensor) {
     stack_.pop_back();
     Reach(next);
   }
+}
+
+void NeededNodes::AddEveryInitializer() {
+  for (const VertexId id : graph_.All(VertexKind::kInitializer)) Add(graph_.Anchor(id));
 }
 
 void NeededNodes::AddEveryNode() {
@@ -61,6 +64,10 @@ void NeededNodes::Note(VertexId node, Mark mark) {
   if (std::exchange(known, mark) == Mark::kNone) nodes_.push_back(node);
   if (mark != Mark::kRuns) return;
   for (const Edge& input : graph_.Inputs(node)) stack_.push_back(input.endpoint());
+  if (!graph_[node].Has(kFilled)) return;
+  const VertexId table = graph_.Find(VertexKind::kTable, Endpoint{node, kControlPort});
+  for (const Edge& role : graph_.Edges(table).subspan(1))
+    stack_.push_back(graph_.Anchor(role.source));
 }
 
 }  // namespace phasor::served

@@ -11,13 +11,15 @@
 namespace phasor::served {
 
 /// The walk stops at a tensor that is fed, unless it has a default, and goes from a replacement to
-/// its needs.
+/// its needs, and from a table to its initializers.
 class NeededNodes {
  public:
   /// Begins with the entry point's inputs, outputs and analyzers, and what a loader runs for it.
   NeededNodes(const Model& model, const EntryPoint& entry);
 
   void Add(Endpoint tensor);
+  /// Adds those too that neither the init op runs nor a needed table has.
+  void AddEveryInitializer();
   void AddEveryNode();
 
   /// In the order in which they were reached.

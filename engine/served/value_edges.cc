@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "engine/base/walk.h"
 #include "engine/graph/state_writes.h"
 #include "engine/lineage/op_digest.h"
 #include "engine/lineage/precise/state_use.h"
@@ -14,20 +15,19 @@ enum class Toward : std::uint8_t { kReaders, kInputs };
 
 /// The starts, and all that they lead to along the edges that `follows` accepts.
 template <typename Follows>
-VertexSet Flood(const Graph& graph, std::vector<VertexId> stack, Toward toward,
+VertexSet Flood(const Graph& graph, std::span<const VertexId> starts, Toward toward,
                 const Follows& follows) {
   VertexSet reached(graph);
-  while (!stack.empty()) {
-    const VertexId node = stack.back();
-    stack.pop_back();
-    if (reached.Has(node)) continue;
+  Walk<VertexId> walk(graph.capacity());
+  for (const VertexId node : starts) walk.AddOnce(node);
+  const auto step = [&](const Edge& edge) {
+    if (follows(edge)) walk.AddOnce(toward == Toward::kReaders ? edge.reader : edge.source);
+  };
+  walk.Run([&](VertexId node) {
     reached.Add(node);
-    const auto step = [&](const Edge& edge) {
-      if (follows(edge)) stack.push_back(toward == Toward::kReaders ? edge.reader : edge.source);
-    };
     toward == Toward::kReaders ? graph.ForEachConsumer(node, step)
                                : void(std::ranges::for_each(graph.Inputs(node), step));
-  }
+  });
   return reached;
 }
 
@@ -46,14 +46,14 @@ ValueEdges::ValueEdges(const Graph& graph) : graph_(graph) {
     nodes.push_back(node);
     if (graph[node].op_class == tf::OpClass::kSwitch) switches.push_back(node);
   });
-  may_be_dead_ = Flood(graph, std::move(switches), Toward::kReaders, AnyEdge);
+  may_be_dead_ = Flood(graph, switches, Toward::kReaders, AnyEdge);
 
   std::vector<VertexId> replaced;
   for (const VertexId id : graph.All(VertexKind::kReplacement)) {
     replaced.push_back(graph.Anchor(id).vertex);
   }
   // A result is awaited through an Identity, and a function's body starts at a NoOp.
-  analyzer_results_ = Flood(graph, std::move(replaced), Toward::kReaders, [&](const Edge& edge) {
+  analyzer_results_ = Flood(graph, replaced, Toward::kReaders, [&](const Edge& edge) {
     return edge.kind == EdgeKind::kData ? HandsInputOn(graph, edge.reader)
                                         : graph.Definition(edge.reader).op == "NoOp";
   });
@@ -61,7 +61,7 @@ ValueEdges::ValueEdges(const Graph& graph) : graph_(graph) {
   FindWriters(nodes);
   std::vector<VertexId> writes = outside_writers_;
   for (const auto& [resource, writers] : writers_) writes.append_range(writers);
-  below_write_ = Flood(graph, std::move(writes), Toward::kReaders, AnyEdge);
+  below_write_ = Flood(graph, writes, Toward::kReaders, AnyEdge);
   above_use_ = Flood(graph, FindUsers(nodes), Toward::kInputs, AnyEdge);
 
   std::vector<VertexId> targets;
@@ -70,7 +70,7 @@ ValueEdges::ValueEdges(const Graph& graph) : graph_(graph) {
       if (component.port == kControlPort) targets.push_back(component.source);
     }
   }
-  awaits_all_ = Flood(graph, std::move(targets), Toward::kInputs,
+  awaits_all_ = Flood(graph, targets, Toward::kInputs,
                       [&](const Edge& edge) { return graph.Definition(edge.source).op == "NoOp"; });
 }
 
@@ -115,10 +115,9 @@ std::vector<VertexId> ValueEdges::FindUsers(std::span<const VertexId> nodes) con
     }
     if (use.reads_outside && !outside_writers_.empty()) users.push_back(node);
   }
-  const VertexSet handles =
-      Flood(graph_, std::move(holders), Toward::kReaders, [&](const Edge& to) {
-        return to.kind == EdgeKind::kData && HandsInputOn(graph_, to.reader);
-      });
+  const VertexSet handles = Flood(graph_, holders, Toward::kReaders, [&](const Edge& to) {
+    return to.kind == EdgeKind::kData && HandsInputOn(graph_, to.reader);
+  });
   handles.ForEach([&](VertexId handle) {
     graph_.ForEachConsumer(handle, [&](const Edge& use) {
       if (use.kind == EdgeKind::kData) users.push_back(use.reader);

@@ -1,9 +1,12 @@
 #include "engine/served/value_graph.h"
 
 #include <format>
+#include <map>
+#include <ranges>
 #include <tuple>
 
 #include "engine/graph/names.h"
+#include "engine/lineage/op_digest.h"
 #include "engine/lineage/precise/state_use.h"
 #include "engine/served/served.h"
 #include "engine/served/value_edges.h"
@@ -109,6 +112,20 @@ class ValueEditor {
   Batch batch_;
 };
 
+/// False if the node also waits for something, stands for more than its input, or is not
+/// understood.
+bool OnlyHandsOn(const Graph& graph, VertexId node, bool inputs_may_be_dead) {
+  const tf::Definition definition = graph.Definition(node);
+  if (definition.op != "Identity" && definition.op != "IdentityN") return false;
+  const std::size_t count = definition.op == "Identity"
+                                ? 1
+                                : definition.Find("T").value_or(tf::AttrValue()).Types().size();
+  return graph.Inputs(node).size() == count && graph.DataInputs(node).size() == count &&
+         (count == 1 || !inputs_may_be_dead) && !graph[node].Has(kHasStandIn) &&
+         !graph[node].Has(kDigested) && !graph[node].Has(kCaptured) &&
+         UnknownFields(tf::TypeOf(tf::Message::kNodeDef), definition.details).empty();
+}
+
 }  // namespace
 
 ValueGraphs::ValueGraphs(Engine& engine)
@@ -136,6 +153,43 @@ ServedGraph ValueGraphs::Build(const EntryPoint& entry, bool every_node, bool ke
   std::ignore = served.engine().Apply(ValueEditor(served.graph(), keep_names).Run().bytes());
   served.engine().SetCancelFlag(engine_.state().meter.cancel);
   return served;
+}
+
+void BypassIdentities(ServedGraph& served) {
+  const Graph& graph = served.graph();
+  const Order& order = served.engine().state().order;
+  bool has_switch = false;
+  ForEachNode(graph,
+              [&](VertexId node) { has_switch |= graph[node].op_class == tf::OpClass::kSwitch; });
+  // For each Identity, where the value at each of its outputs was computed.
+  std::map<VertexId, std::vector<Endpoint>> origins;
+  const auto origin_of = [&](const Edge& edge) {
+    const auto found = origins.find(edge.source);
+    const bool is_bypassed = found != origins.end() && edge.port != kControlPort &&
+                             edge.port < std::ssize(found->second);
+    return is_bypassed ? found->second[edge.port] : edge.endpoint();
+  };
+  for (VertexId id = order.Next(VertexId::kNone); id != VertexId::kNone; id = order.Next(id)) {
+    if (!graph.IsNode(id) || !OnlyHandsOn(graph, id, has_switch)) continue;
+    origins.emplace(
+        id, std::vector(std::from_range, graph.Inputs(id) | std::views::transform(origin_of)));
+  }
+
+  Batch batch;
+  ForEachNode(graph, [&](VertexId node) {
+    for (const Edge& input : graph.DataInputs(node)) {
+      if (!origins.contains(input.source)) continue;
+      batch.Connect(NameOf(graph, origin_of(input)), graph.Name(node), graph.SlotOf(input));
+    }
+  });
+  Signature signature;
+  for (const VertexId id : graph.All(VertexKind::kOutput)) {
+    NamedTensors& output = signature.outputs.emplace_back(std::string(graph.Name(id)));
+    for (const Edge& component : graph.Edges(id))
+      output.tensors.push_back(NameOf(graph, origin_of(component)));
+  }
+  batch.Declare(signature);
+  OrRefuse(served.engine().Apply(batch.bytes()));
 }
 
 }  // namespace phasor::served

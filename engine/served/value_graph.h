@@ -29,4 +29,8 @@ class ValueGraphs {
   Contents contents_;
 };
 
+/// Points the readers of each Identity that only hands a value on, and the outputs, at that value.
+/// `served` comes from ValueGraphs::Build().
+void BypassIdentities(ServedGraph& served);
+
 }  // namespace phasor::served

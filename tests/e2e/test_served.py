@@ -36,6 +36,20 @@ def test_signatures_that_compute_the_same_get_the_same_verdict(phasor):
     assert signatures["serve"]["kept_outputs"] == ["@rating"]
 
 
+def test_an_initializer_is_served_only_if_its_table_is(phasor):
+    def table(name):
+        return f"""node {{ name: "{name}" op: "HashTableV2" }}
+          node {{ name: "fill_{name}" op: "LookupTableImportV2" input: ["{name}", "k", "k"] }}"""
+
+    (phasor.folder / "model.pbtxt").write_text(f"""
+      graph_def {{
+        node {{ name: "k" op: "Const" }} {table("read")} {table("spare")}
+        node {{ name: "y" op: "LookupTableSizeV2" input: "read" }} }}
+      signature_def {{ key: "s" value {{ outputs {{ key: "y" value {{ name: "y:0" }} }} }} }}""")
+    status = phasor("status", "model.pbtxt")
+    assert (status["table_initializers"], status["served_ops"]["LookupTableImportV2"]) == (2, 1)
+
+
 def transform_fn():
     """The columns `age`, which is dense, and `tags`, which is sparse. Only `age` is read."""
     names = ["inputs", "inputs_1", "inputs_2", "inputs_3"]

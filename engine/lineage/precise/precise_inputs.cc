@@ -4,6 +4,7 @@
 
 #include "engine/base/digest.h"
 #include "engine/base/sorted.h"
+#include "engine/lineage/alternatives.h"
 #include "engine/lineage/body_ports.h"
 #include "engine/lineage/op_digest.h"
 #include "engine/lineage/precise/state_use.h"
@@ -11,7 +12,7 @@
 namespace phasor {
 namespace {
 
-constexpr std::uint32_t kVersion = 2;
+constexpr std::uint32_t kVersion = 3;
 constexpr Section kSection = {"memo/precise-inputs", kVersion};
 constexpr Section kSets = {"memo/precise-inputs.sets", kVersion};
 constexpr Section kLists = {"memo/precise-inputs.lists", kVersion};
@@ -55,6 +56,22 @@ class BodyFlow {
     }
     result.outputs = store_.Intern(outputs);
     return result;
+  }
+
+  /// For a function in whose place TensorFlow may run another, which may use any argument.
+  Flow WithAnyBody(const Flow& own) {
+    SetId all = own.whole;
+    SetId handles = SetId::kEmpty;
+    for (std::uint32_t index = 0; const tf::ArgFacts& input : function_.signature.inputs) {
+      const SetId argument = sets_.Single(ArgumentElement(index++));
+      all = sets_.Union(all, argument);
+      if (input.type == tf::DataType::kResource) handles = sets_.Union(handles, argument);
+    }
+    std::vector<SetId> writes(std::from_range, store_[own.writes]);
+    if (handles != SetId::kEmpty) writes.insert(writes.end(), {handles, all});
+    return {.whole = all,
+            .writes = store_.Intern(writes),
+            .outputs = store_.Intern(std::vector(function_.returns.size(), all))};
   }
 
  private:
@@ -221,7 +238,10 @@ VertexFlow PreciseInputs::OfFunction(VertexId id) {
   const tf::Function function = tf::ParseFunction(graph_.Text(id));
   if (!IsTransparent(function)) return {.signature = VertexFlow::kOpaque};
   const auto signature = static_cast<std::uint32_t>(Hash64(SignatureOf(graph_.Text(id))));
-  return {BodyFlow(graph_, function, store_, ops_).Run(), signature | (VertexFlow::kOpaque << 1)};
+  BodyFlow body(graph_, function, store_, ops_);
+  const Flow flow = body.Run();
+  return {HasInterfaceLabel(graph_.Text(id)) ? body.WithAnyBody(flow) : flow,
+          signature | (VertexFlow::kOpaque << 1)};
 }
 
 VertexFlow PreciseInputs::Compute(VertexId id) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "engine/graph/state_writes.h"
 #include "engine/lineage/op_digest.h"
 
 namespace phasor {
@@ -11,11 +12,6 @@ namespace {
 
 // Each list holds parts of names.
 
-/// These take a handle, and leave what is behind it as it was.
-constexpr auto kOpsThatReadHandles = std::to_array<std::string_view>(
-    {"ReadVariable", "ResourceGather", "VariableShape", "Initialized", "DisableCopyOnRead",
-     "LookupTableFind", "LookupTableSize", "LookupTableExport", "BoostedTreesPredict",
-     "GetBucketBoundaries"});
 constexpr auto kOpsThatReadOutside =
     std::to_array<std::string_view>({"File", "Restore", "Session", "Recv", "Dataset"});
 constexpr auto kOpsThatWriteOutside = std::to_array<std::string_view>(
@@ -38,7 +34,7 @@ StateUse UseOfBuiltin(const tf::OpFacts& op) {
   if (Mentions(op.name, kOpsThatWriteAnything)) return kAnything;
   StateUse use = UseOfHandles(op);
   // RefSwitch and the like only pass a ref on.
-  if (Mentions(op.name, kOpsThatReadHandles) || op.name.starts_with("Ref")) {
+  if (OnlyReadsHandle(op.name) || op.name.starts_with("Ref")) {
     use.writes_handles = false;
   }
   // A staging area is found by its shared name.

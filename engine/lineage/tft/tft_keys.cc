@@ -23,16 +23,16 @@ std::optional<std::string> TftKeys::Of(std::span<const Endpoint> components) {
   for (const Endpoint component : components) {
     const VertexId id = graph_.Resolve(component);
     Demand(id);
-    keys.push_back(OfParent(id, component.port, Walk::kTarget));
+    keys.push_back(OfParent(id, component.port, WalkKind::kTarget));
   }
   const TftKey key = keys.size() == 1 ? keys.front() : hasher_.OfText("", keys);
   if (!key.known) return std::nullopt;
   return HexText(key.bytes);
 }
 
-TftKey TftKeys::OfParent(VertexId parent, std::int32_t port, Walk walk) {
+TftKey TftKeys::OfParent(VertexId parent, std::int32_t port, WalkKind walk) {
   const TftKey& key = Peek(parent)[walk];
-  const bool is_tensor = walk == Walk::kTarget && graph_.Kind(parent) == VertexKind::kFeed;
+  const bool is_tensor = walk == WalkKind::kTarget && graph_.Kind(parent) == VertexKind::kFeed;
   return is_tensor ? key : hasher_.OfOutput(key, port);
 }
 
@@ -42,7 +42,7 @@ const Edge& TftKeys::LastRole(VertexId stand_in) const {
   });
 }
 
-TftKey TftKeys::OfNode(VertexId node, Walk walk) {
+TftKey TftKeys::OfNode(VertexId node, WalkKind walk) {
   const std::span<const Edge> inputs = graph_.Inputs(node);
   parts_.clear();
   for (const Edge& edge : inputs) {
@@ -71,7 +71,7 @@ TftKey TftKeys::OfInitializer(VertexId initializer) {
   parts_.clear();
   for (const Edge& edge : graph_.Edges(initializer)) {
     if (edge.kind != EdgeKind::kData) continue;
-    parts_.push_back(OfParent(edge.parent, edge.port, Walk::kInitializer));
+    parts_.push_back(OfParent(edge.parent, edge.port, WalkKind::kInitializer));
   }
   if (const std::uint32_t slot = HandleSlot(graph_.Definition(op)); slot > 0) {
     if (slot >= inputs.size() || !parts_.front().known) return {};
@@ -98,7 +98,7 @@ TftKey TftKeys::OfFunctions(std::span<const VertexId> functions) {
   return hasher_.OfText(BytesOfAll<Digest>(digests));
 }
 
-TftKey TftKeys::OfVertex(VertexId id, Walk walk) {
+TftKey TftKeys::OfVertex(VertexId id, WalkKind walk) {
   const VertexKind kind = graph_.Kind(id);
   switch (kind) {
     case VertexKind::kNode:
@@ -109,7 +109,7 @@ TftKey TftKeys::OfVertex(VertexId id, Walk walk) {
       return OfFunctions({&id, 1});
     case VertexKind::kFeed:
     case VertexKind::kTable:
-      if (walk == Walk::kInitializer) return Peek(graph_.Anchor(id).vertex).initializer;
+      if (walk == WalkKind::kInitializer) return Peek(graph_.Anchor(id).vertex).initializer;
       if (kind == VertexKind::kFeed) return OfFeed(id);
       return hasher_.OfText("", {&Peek(LastRole(id).parent).target, 1});
     default:
@@ -118,25 +118,25 @@ TftKey TftKeys::OfVertex(VertexId id, Walk walk) {
 }
 
 BothKeys TftKeys::Compute(VertexId id) {
-  const TftKey target = OfVertex(id, Walk::kTarget);
+  const TftKey target = OfVertex(id, WalkKind::kTarget);
   const bool walks_agree =
       !IsStandIn(graph_.Kind(id)) && std::ranges::all_of(graph_.Edges(id), [&](const Edge& edge) {
         return !edge.IsInput() || Peek(edge.parent).target == Peek(edge.parent).initializer;
       });
-  return {target, walks_agree ? target : OfVertex(id, Walk::kInitializer)};
+  return {target, walks_agree ? target : OfVertex(id, WalkKind::kInitializer)};
 }
 
-std::optional<Walk> TftKeys::Step(const Edge& edge, Walk walk) const {
+std::optional<WalkKind> TftKeys::Step(const Edge& edge, WalkKind walk) const {
   bool counts = false;
   switch (graph_.Kind(edge.reader)) {
     case VertexKind::kNode:
       counts = edge.IsInput();
       break;
     case VertexKind::kInitializer:
-      return edge.kind == EdgeKind::kData ? std::optional(Walk::kInitializer) : std::nullopt;
+      return edge.kind == EdgeKind::kData ? std::optional(WalkKind::kInitializer) : std::nullopt;
     case VertexKind::kFeed:
     case VertexKind::kTable:
-      counts = (edge.kind == EdgeKind::kOwner) == (walk == Walk::kInitializer);
+      counts = (edge.kind == EdgeKind::kOwner) == (walk == WalkKind::kInitializer);
       break;
     default:
       break;
@@ -156,26 +156,26 @@ void TftKeys::ComputeLoop(std::span<const VertexId> members) {
   const Numbering numbering(members);
   const std::uint32_t size = members.size();
   LocalGraph walks;
-  for (const Walk walk : {Walk::kTarget, Walk::kInitializer}) {
+  for (const WalkKind walk : {WalkKind::kTarget, WalkKind::kInitializer}) {
     for (const VertexId id : members) {
       walks.AddVertex();
       const bool is_table = graph_.Kind(id) == VertexKind::kTable;
       const Edge* deciding = is_table ? &LastRole(id) : nullptr;
       for (const Edge& edge : graph_.Edges(id)) {
-        const std::optional<Walk> next = Step(edge, walk);
+        const std::optional<WalkKind> next = Step(edge, walk);
         const std::uint32_t parent = numbering[edge.parent];
         const bool overruled = edge.kind == EdgeKind::kRole && &edge != deciding;
         if (!next || parent == kNoParent || overruled) continue;
-        walks.AddParent(*next == Walk::kTarget ? parent : parent + size);
+        walks.AddParent(*next == WalkKind::kTarget ? parent : parent + size);
       }
     }
   }
   walks.ForEachComponent([&](std::span<const std::uint32_t> component, bool cyclic) {
     if (cyclic) return;
     const VertexId id = members[component.front() % size];
-    const Walk walk = component.front() < size ? Walk::kTarget : Walk::kInitializer;
+    const WalkKind walk = component.front() < size ? WalkKind::kTarget : WalkKind::kInitializer;
     BothKeys keys = Peek(id);
-    (walk == Walk::kTarget ? keys.target : keys.initializer) = OfVertex(id, walk);
+    (walk == WalkKind::kTarget ? keys.target : keys.initializer) = OfVertex(id, walk);
     Set(id, keys);
   });
 }

@@ -12,13 +12,15 @@
 
 namespace phasor {
 
-/// The key of the vertex's op in each kind of Walk. There are two exceptions: in a target's walk a
+/// The key of the vertex's op in each kind of walk. There are two exceptions: in a target's walk a
 /// feed has the key of its tensor, and a function has a hash of all that it reaches.
 struct BothKeys {
   TftKey target;
   TftKey initializer;
 
-  const TftKey& operator[](Walk walk) const { return walk == Walk::kTarget ? target : initializer; }
+  const TftKey& operator[](WalkKind walk) const {
+    return walk == WalkKind::kTarget ? target : initializer;
+  }
 };
 
 class TftKeys : public Memo<BothKeys> {
@@ -35,13 +37,13 @@ class TftKeys : public Memo<BothKeys> {
   void ComputeLoop(std::span<const VertexId> members) override;
 
   /// The walk in which the edge's parent goes into its reader's key, if it does.
-  std::optional<Walk> Step(const Edge& edge, Walk walk) const;
+  std::optional<WalkKind> Step(const Edge& edge, WalkKind walk) const;
   /// Of the roles of a feed or table, the one that comes last in the signature.
   const Edge& LastRole(VertexId stand_in) const;
 
-  TftKey OfParent(VertexId parent, std::int32_t port, Walk walk);
-  TftKey OfVertex(VertexId id, Walk walk);
-  TftKey OfNode(VertexId node, Walk walk);
+  TftKey OfParent(VertexId parent, std::int32_t port, WalkKind walk);
+  TftKey OfVertex(VertexId id, WalkKind walk);
+  TftKey OfNode(VertexId node, WalkKind walk);
   TftKey OfFeed(VertexId feed);
   TftKey OfInitializer(VertexId initializer);
   TftKey OfFunctions(std::span<const VertexId> functions);

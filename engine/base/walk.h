@@ -1,12 +1,13 @@
-// The worklist behind every walk that passes make, over nodes, functions or a function's body.
+// The worklists behind walks over nodes, functions or a function's body.
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstddef>
 #include <deque>
 #include <utility>
 #include <vector>
 
-namespace phasor::rewrite {
+namespace phasor {
 
 /// Visits items first in, first out, and without recursion. A visit may add more.
 template <typename Item>
@@ -42,4 +43,26 @@ class Walk {
   std::vector<bool> reached_;
 };
 
-}  // namespace phasor::rewrite
+/// A Walk that visits each item once, and costs only what it reaches, however large the graph.
+template <typename Item>
+class SparseWalk {
+ public:
+  void AddOnce(Item item) {
+    if (reached_.insert(item).second) items_.push_back(item);
+  }
+
+  bool Reached(Item item) const { return reached_.contains(item); }
+
+  /// Call it once. Returns every item, in the order of their visits.
+  template <typename Visit>
+  std::vector<Item> Run(const Visit& visit) {
+    for (std::size_t next = 0; next != items_.size();) visit(Item(items_[next++]));
+    return std::move(items_);
+  }
+
+ private:
+  std::vector<Item> items_;
+  boost::unordered_flat_set<Item> reached_;
+};
+
+}  // namespace phasor

@@ -14,6 +14,12 @@ std::vector<std::string> TargetsAndOutputs(const Context& context, client::Graph
   for (const auto output : answer.getSignature().getOutputs()) {
     targets.emplace_back(std::format("@{}", ViewOf(output.getName())));
   }
+  if (answer.getSignature().getOutputs().size() != 0) return targets;
+  // A model with no signature has its functions for outputs.
+  const auto status = typed::Ask(graph, &GraphCall::statusRequest);
+  for (const auto function : status.getFunctionsServed()) {
+    targets.emplace_back(std::format("@{}", ViewOf(function.getTarget())));
+  }
   return targets;
 }
 

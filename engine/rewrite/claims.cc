@@ -73,6 +73,7 @@ Claims::Claims(const Graph& graph, const RewriteOptions& options, const Mode& mo
   }
   for (const std::string& key : options.drop_signatures) {
     if (std::ranges::find(droppable, key) != droppable.end()) continue;
+    std::erase_if(droppable, [](const std::string& each) { return each.starts_with("__"); });
     Refuse(ErrorKind::kUsage, "there is no signature '{}' to drop; {}", key,
            droppable.empty() ? "the graph came from a file without any"
                              : std::format("give one of: {}", Join(droppable, ", ")));

@@ -40,6 +40,7 @@ Request ReadRequest(Engine& engine, const Graph& graph, std::string_view word, b
   }
   request.is_top_level_name = IsTopLevelName(graph, request.typed);
   if (request.is_top_level_name) {
+    RefuseOtherSignatures(engine, request.typed);
     request.tensors = FindTarget(graph, request.typed);
     if (request.key.empty() || request.tensors.size() == 1) return request;
     Refuse(ErrorKind::kUsage, "'{}' has {} tensors, so '{}' cannot name it; name one of them",

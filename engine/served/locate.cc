@@ -10,9 +10,11 @@
 #include "engine/explain.h"
 #include "engine/graph/columns.h"
 #include "engine/graph/names.h"
+#include "engine/graph/scan.h"
 #include "engine/served/layers.h"
 #include "engine/served/served.h"
 #include "text/format.h"
+#include "text/words.h"
 
 namespace phasor {
 namespace {
@@ -80,11 +82,25 @@ std::optional<InnerMatch> MatchAnywhere(Engine& engine, std::string_view typed) 
   return std::nullopt;
 }
 
-[[noreturn]] void RefuseUnknown(Engine& engine, const ServedGraph& served, std::string_view typed) {
+std::string HintForLayer(ServedGraph& served, std::string_view typed) {
+  std::vector<VertexId> nodes;
+  ForEachNode(served.graph(), [&](VertexId node) { nodes.push_back(node); });
+  const std::vector<served::Layer> layers = ListLayers(served, nodes);
+  std::vector<std::string_view> names;
+  names.reserve(layers.size());
+  for (const served::Layer& layer : layers) {
+    const std::string_view scope = layer.scope;
+    names.push_back(typed.contains('/') ? scope : scope.substr(scope.rfind('/') + 1));
+  }
+  return DidYouMean(typed, names);
+}
+
+[[noreturn]] void RefuseUnknown(Engine& engine, ServedGraph& served, std::string_view typed) {
   const Graph& top = engine.state().graph;
   const std::string_view name = TensorName::Parse(typed).node;
   if (!served.is_top() && FindEntry(top, name) == VertexId::kNone) {
-    const std::string hint = HintFor(served.graph(), VertexKind::kNode, name, "");
+    std::string hint = HintFor(served.graph(), VertexKind::kNode, name, "");
+    if (hint.empty()) hint = HintForLayer(served, name);
     Refuse(ErrorKind::kUnknownNode, "there is no node or layer '{}'{}", name,
            !hint.empty() ? hint
                          : HintFor(top, VertexKind::kNode, name,
@@ -99,6 +115,7 @@ std::optional<InnerMatch> MatchAnywhere(Engine& engine, std::string_view typed) 
 std::optional<InnerMatch> MatchInside(Engine& engine, std::string_view typed) {
   const Graph& top = engine.state().graph;
   if (typed.starts_with('@')) {
+    RefuseOtherSignatures(engine, typed);
     // A model with no signature has its functions for outputs.
     const bool known = FindEntry(top, typed.substr(1)) != VertexId::kNone;
     return known || served::ModelOf(engine).main().in_force ? std::nullopt
@@ -115,6 +132,25 @@ std::string NameOfMatch(const InnerMatch& match, std::string_view typed) {
 }
 
 }  // namespace
+
+void RefuseOtherSignatures(Engine& engine, std::string_view typed) {
+  if (!typed.starts_with('@')) return;
+  const Graph& top = engine.state().graph;
+  const std::string_view name = typed.substr(1);
+  if (FindEntry(top, name) != VertexId::kNone || !ColumnInputs(top, name).empty()) return;
+  const served::Model& model = served::ModelOf(engine);
+  // A signature that was given or edited may have left the name out on purpose.
+  if (model.main().key.empty()) return;
+  for (const served::EntryPoint& entry : model.entries()) {
+    for (const auto* ports : {&entry.outputs, &entry.inputs}) {
+      if (!std::ranges::contains(*ports, name, &served::Port::name)) continue;
+      Refuse(
+          ErrorKind::kUnknownNode,
+          "'{0}' belongs to the signature '{1}', but '{2}' is in force; give --signature-key {1}",
+          typed, entry.key, model.main().key);
+    }
+  }
+}
 
 Located Locate(Engine& engine, std::string_view typed) {
   const std::optional<InnerMatch> match = MatchInside(engine, typed);

@@ -44,4 +44,7 @@ struct InnerTensor {
 /// An inner name or a layer of one signature; by default, of the one in force.
 InnerTensor FindInner(Engine& engine, std::string_view typed, std::string_view signature_key = "");
 
+/// Refuses an `@name` that the signature in force lacks and another has, and names that other one.
+void RefuseOtherSignatures(Engine& engine, std::string_view typed);
+
 }  // namespace phasor

@@ -39,14 +39,18 @@ bool HandsInputOn(const Graph& graph, VertexId node) {
 
 }  // namespace
 
-ValueEdges::ValueEdges(const Graph& graph) : graph_(graph) {
+ValueEdges::ValueEdges(const Graph& graph, const deadness::Liveness* deadness) : graph_(graph) {
   std::vector<VertexId> nodes;
   std::vector<VertexId> switches;
   ForEachNode(graph, [&](VertexId node) {
     nodes.push_back(node);
     if (graph[node].op_class == tf::OpClass::kSwitch) switches.push_back(node);
   });
-  may_be_dead_ = Flood(graph, switches, Toward::kReaders, AnyEdge);
+  may_be_dead_ = Flood(graph, switches, Toward::kReaders, [&](const Edge& edge) {
+    if (deadness == nullptr) return true;
+    const deadness::Signal& signal = deadness->SignalOf(edge.reader);
+    return signal.live != deadness::Formula::kTrue || signal.frame != deadness::FrameId::kRoot;
+  });
 
   std::vector<VertexId> replaced;
   for (const VertexId id : graph.All(VertexKind::kReplacement)) {
@@ -82,7 +86,9 @@ bool ValueEdges::Counts(const Edge& input) const {
 }
 
 std::string_view ValueEdges::ResourceOf(VertexId holder) const {
-  const std::string_view shared = SharedName(graph_.Definition(holder));
+  const tf::Definition node = graph_.Definition(holder);
+  const auto former = node.Find(kFormerNameAttr).value_or(tf::AttrValue()).String();
+  const std::string_view shared = former.value_or(SharedName(node));
   return shared.empty() ? graph_.Name(holder) : shared;
 }
 

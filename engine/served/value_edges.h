@@ -1,7 +1,7 @@
 // Which edges of a graph, whose calls have been opened, can affect a value.
 //
 // Every data edge can. A control edge can only if
-//  - its source may be dead, as below a Switch;
+//  - its source may be dead, as between a Switch and its Merge;
 //  - it comes from an analyzer's result, which is how tf.Transform says what fills a table;
 //  - it puts a write before a use of something written; or
 //  - it leads to an output that is a node, such as a training op, which stands for all it awaits.
@@ -13,18 +13,26 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/deadness/liveness.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/scan.h"
 
 namespace phasor::served {
 
+/// The attribute in which a handle keeps its shared name, once that is not to count. Fingerprints
+/// ignore it.
+inline constexpr std::string_view kFormerNameAttr = "_former_name";
+
 /// Valid until the graph is next changed.
 class ValueEdges {
  public:
-  explicit ValueEdges(const Graph& graph);
+  /// Without `deadness`, which must be settled, all that lies below a Switch may be dead.
+  explicit ValueEdges(const Graph& graph, const deadness::Liveness* deadness = nullptr);
 
   bool Counts(const Edge& input) const;
 
+  /// The shared name of the node's resource, or else the node's own.
+  std::string_view ResourceOf(VertexId holder) const;
   /// The name that the node's resource is known by, if anything is handed it and may write it.
   /// Otherwise empty.
   std::string_view WrittenResource(VertexId holder) const;
@@ -35,7 +43,6 @@ class ValueEdges {
   std::span<const VertexId> unknown_writers() const { return unknown_writers_; }
 
  private:
-  std::string_view ResourceOf(VertexId holder) const;
   void FindWriters(std::span<const VertexId> nodes);
   std::vector<VertexId> FindUsers(std::span<const VertexId> nodes) const;
 

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "engine/deadness/deadness.h"
 #include "engine/graph/names.h"
 #include "engine/lineage/op_digest.h"
 #include "engine/lineage/precise/state_use.h"
@@ -18,10 +19,25 @@ namespace {
 
 bool IsTableOp(std::string_view op) { return op.contains("Table"); }
 
+/// Null if the graph has no Switch, or if the analysis fails or does not apply: the Merges that
+/// stand for an If or a While are not live when a real one would be.
+const deadness::Liveness* DeadnessOf(ServedGraph& served) {
+  const Graph& graph = served.graph();
+  bool has_switch = false;
+  bool has_lowered_merge = false;
+  ForEachNode(graph, [&](VertexId node) {
+    has_switch |= graph[node].op_class == tf::OpClass::kSwitch;
+    has_lowered_merge |= graph[node].op_class == tf::OpClass::kMerge && served.IsWiring(node);
+  });
+  if (!has_switch || has_lowered_merge) return nullptr;
+  auto& analysis = served.engine().state().Get<deadness::Deadness>();
+  return Attempt([&] { analysis.Settle(); }) ? &analysis : nullptr;
+}
+
 class ValueEditor {
  public:
-  ValueEditor(const Graph& graph, bool keep_names)
-      : graph_(graph), edges_(graph), keep_names_(keep_names) {}
+  ValueEditor(ServedGraph& served, bool keep_names)
+      : graph_(served.graph()), edges_(graph_, DeadnessOf(served)), keep_names_(keep_names) {}
 
   Batch Run() && {
     // The writers now say what a table holds.
@@ -98,7 +114,9 @@ class ValueEditor {
     tf::Definition definition = graph_.Definition(node);
     std::string details;
     if (loses_name) {
-      definition.details = details = tf::WithAttr(definition, "shared_name", tf::StringAttr("-"));
+      details = tf::WithAttr(definition, kFormerNameAttr, tf::StringAttr(edges_.ResourceOf(node)));
+      details = tf::WithAttr({definition.op, details}, "shared_name", tf::StringAttr("-"));
+      definition.details = details;
     }
     Put(graph_.Name(node), definition, inputs);
   }
@@ -150,7 +168,7 @@ ServedGraph ValueGraphs::Build(const EntryPoint& entry, bool every_node, bool ke
   served.Update(flattener_, entry, {.every_node = every_node, .lower = true}, &contents_);
   // It is refused if a write would make an analyzer need itself. Every edge then stays, which errs
   // toward a change.
-  std::ignore = served.engine().Apply(ValueEditor(served.graph(), keep_names).Run().bytes());
+  std::ignore = served.engine().Apply(ValueEditor(served, keep_names).Run().bytes());
   served.engine().SetCancelFlag(engine_.state().meter.cancel);
   return served;
 }

@@ -21,6 +21,8 @@ def test_every_question_takes_a_layer(phasor):
     old, new = (phasor("fingerprint", v, "rating", "click")["fingerprints"] for v in (V1, V2))
     assert [layer for layer in old if old[layer] != new[layer]] == ["click"]
     assert phasor("node", V1, "shop", status=2)["nodes"]["shop"]["error"] == "usage"
+    typo = phasor("node", V1, "towr", status=2)["nodes"]["towr"]
+    assert typo["message"].endswith("did you mean 'tower'?")
 
 
 def test_inner_names_follow_a_reload(phasor):
@@ -48,6 +50,20 @@ def test_an_initializer_is_served_only_if_its_table_is(phasor):
       signature_def {{ key: "s" value {{ outputs {{ key: "y" value {{ name: "y:0" }} }} }} }}""")
     status = phasor("status", "model.pbtxt")
     assert (status["table_initializers"], status["served_ops"]["LookupTableImportV2"]) == (2, 1)
+
+
+def test_a_control_edge_counts_inside_a_cond_and_not_after_it(phasor):
+    for name, limit in ("a", 1), ("b", 2):
+        (phasor.folder / f"{name}.pbtxt").write_text(f"""
+          node {{ name: "x" op: "Placeholder" }}
+          node {{ name: "check" op: "Less" input: "x" attr {{ key: "n" value {{ i: {limit} }} }} }}
+          node {{ name: "fork" op: "Switch" input: ["check", "check"] }}
+          node {{ name: "no" op: "Identity" input: "fork:0" }}
+          node {{ name: "yes" op: "Identity" input: "fork:1" }}
+          node {{ name: "join" op: "Merge" input: ["no", "yes"] }}
+          node {{ name: "inside" op: "Neg" input: ["x", "^yes"] }}
+          node {{ name: "after" op: "Neg" input: ["x", "^join"] }}""")
+    assert phasor("diff", "a.pbtxt", "b.pbtxt")["kept_outputs"] == ["@after"]
 
 
 def transform_fn():

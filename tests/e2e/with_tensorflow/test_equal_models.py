@@ -56,6 +56,19 @@ def test_an_output_that_was_kept_is_called_kept(phasor, tmp_path):
     assert phasor("diff", model, "./smaller", "--exit-code")["changed_outputs"] == []
 
 
+def test_a_dropped_write_changes_no_reader_of_another_variable(phasor, tmp_path):
+    model = tf.Module()
+    model.a, model.b = tf.Variable(1.0, name="a"), tf.Variable(2.0, name="b")
+
+    def totals(x):
+        return {"a": model.a.assign_add(x) + 1, "b": model.b.assign_add(x) + 1}
+
+    model.serve = tf.function(totals, input_signature=[NUMBER])
+    tf.saved_model.save(model, str(tmp_path / "model"), {"one": model.serve, "two": model.serve})
+    phasor("simplify", "./model", "--keep", "@a", "-o", "kept")
+    assert phasor("diff", "./model", "./kept")["kept_outputs"] == ["@a"]
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_model_that_wraps_a_loaded_one_equals_its_rebuild(phasor, tmp_path, version):
     def wrap(name, first, second):

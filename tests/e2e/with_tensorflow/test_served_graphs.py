@@ -126,6 +126,11 @@ def test_a_weight_that_is_not_served_passes_the_gate(phasor):
 
     both = {"serving_default": model.serve, "other": model.other}
     tf.saved_model.save(model, str(phasor.folder / "c"), both)
+    assert (
+        "--signature-key other"
+        in phasor("inputs", "./c", "@z", status=2)["inputs"]["@z"]["message"]
+    )
+    assert "--signature-key other" in phasor.refusal("simplify", "./c", "--keep=@z", "-o", "z")[1]
     other = phasor("diff", "./c", "./b", "--exit-code", status=1)["signatures"]["other"]
     assert (other["dropped"], changed_outputs(other)) == (True, ["@z"])
 
@@ -144,6 +149,8 @@ def test_a_model_with_no_signature_serves_its_functions(phasor):
     signatures = phasor("diff", "./a", "./b")["signatures"]
     assert [key for key in signatures if changed_outputs(signatures[key])] == ["find", "shop/serve"]
     assert phasor("inputs", "./a", "@double")["inputs"] == {"@double": ["double/x"]}
+    outputs = phasor("fingerprint", "./a", "--outputs")["fingerprints"]
+    assert set(outputs) == {f"@{name}" for name in status["functions_served"]}
 
 
 def test_status_finds_custom_ops_feed_points_and_unknown_shapes(phasor):

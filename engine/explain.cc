@@ -56,7 +56,7 @@ class Search {
   std::uint32_t at_ = 0;
 };
 
-/// The flag that is the cause of `flag`, on an initializer's walk.
+/// Maps an initializer's error to the flag that marks its cause further upstream.
 std::uint32_t CauseOf(std::uint32_t flag) {
   if (flag == Findings::kInitializerNeedsPlaceholder) return Findings::kStrayPlaceholder;
   return flag == Findings::kInitializerNeedsTable ? std::uint32_t{Findings::kStrayTable} : flag;

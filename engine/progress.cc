@@ -24,8 +24,9 @@ void Forget(EngineState& state, const Digest& key) {
 }
 
 void RequireRunnable(EngineState& state, VertexId replacement) {
-  // Settling for each line of a stream would recompute all that its edits have made stale.
-  // Errors do not depend on what is replaced, and the fingerprints upstream tell of any waiting.
+  // A quick check first, since settling for each line of a stream would recompute all that its
+  // edits have made stale. Errors do not depend on what is replaced, and the fingerprints upstream
+  // show whether anything is still awaited.
   if (!state.readiness.OfNeeds(replacement).has_error() &&
       !state.fingerprints.MayWait(replacement)) {
     return;
@@ -52,7 +53,7 @@ void UpdateReadiness(EngineState& state) {
   state.readiness.Propagate();
 }
 
-/// True if the ledger does not already say so.
+/// True if the ledger has no result yet, or one with another value.
 bool IsNews(const Ledger::Outcome* known, std::string_view value) {
   return known == nullptr || (!value.empty() && value != known->value);
 }

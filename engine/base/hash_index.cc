@@ -28,7 +28,8 @@ void RawHashIndex::Table::Add(Slot slot) const {
   slots()[at] = slot;
 }
 
-// Later entries of the run move up, where that keeps them at or after their home.
+// Closes the hole by moving later entries of the probe sequence back, but never to before the slot
+// that their hash gives.
 void RawHashIndex::Table::Remove(const Slot* slot) const {
   std::size_t hole = slot - slots();
   const auto distance = [&](std::size_t from, std::size_t to) {

@@ -59,7 +59,7 @@ void Suggester::ConsiderTypos(const std::function<std::string_view(std::string_v
     splice(at, 1, "");
     splice(at, 1, std::string{OtherCase(typed_[at])});
     if (at + 1 < size) splice(at, 2, std::string{typed_[at + 1], typed_[at]});
-    // A suffix too many or too few, as TensorFlow adds to make names unique.
+    // Tries the name without a suffix such as `_1`, which TensorFlow adds to make names unique.
     if (size - at <= 3) splice(at, size - at, "");
   }
   splice(size, 0, "_1");

@@ -74,7 +74,7 @@ class Cluster {
     return others.empty();
   }
 
-  /// False if nothing outside could tell whether it ran.
+  /// False if nothing outside the cluster could tell whether the node ran.
   bool IsVisible(VertexId node) const {
     const tf::OpFacts* facts = graph_.catalog().Find(graph_.Definition(node).op);
     bool visible = graph_[node].reader_count == 0 || facts == nullptr || facts->stateful;

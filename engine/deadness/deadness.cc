@@ -19,7 +19,8 @@ void Deadness::OnInvalidated(VertexId id) {
   ClearScratch(stale_);
 }
 
-// Formulas that edits have left behind are collected by starting again, which making them paid for.
+// Edits leave unused formulas behind. They are freed by computing everything again, which is done
+// so seldom that it costs no more than making them did.
 void Deadness::CollectGarbage() {
   constexpr std::size_t kSlack = 4096;
   if (formulas().size() <= 2 * fresh_size_[0] + graph_.capacity() + kSlack) return;
@@ -66,7 +67,8 @@ void Deadness::Survey() {
     frames_.Update(id);
   }
   frames_.Tidy();
-  // A new cycle among loops passes through a stale node, but an old one may be anywhere.
+  // A new cycle among loops must pass through a node that an edit touched. A cycle that was found
+  // earlier may lie anywhere, so then all loops are searched.
   if (problem_ || stale_.size() >= frames_.size()) stale_ = frames_.EarlyExits(order_);
   problem_ = FindProblem();
 
@@ -157,7 +159,8 @@ std::optional<Deadness::Difference> Deadness::FindDifference(VertexId node) {
     const Formula first = view(inputs[0]);
     return std::ranges::find_if(inputs, [&](const Edge& edge) { return view(edge) != first; });
   };
-  // The two must differ in both views. Such a pair is among these three inputs.
+  // Looks for two inputs that differ in both the fine and the coarse formula. If there are any, two
+  // of these three do: the first input, and the first that differs from it in each formula.
   const auto unlike = first_unlike(fine);
   if (unlike == inputs.end()) return std::nullopt;
   Difference pair = {inputs.data(), &*unlike};

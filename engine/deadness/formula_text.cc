@@ -14,7 +14,7 @@ constexpr std::size_t kMaxLength = 200;
 constexpr std::size_t kMaxTerms = 8;
 /// Longer terms are not worth shortening, since they are cut anyway.
 constexpr std::size_t kMaxLiterals = 32;
-/// Of atoms within atoms.
+/// How deeply atoms inside other atoms are spelled out.
 constexpr int kMaxNesting = 3;
 
 struct Literal {
@@ -66,7 +66,8 @@ class Writer {
     if (!common.empty()) text_ += ')';
   }
 
-  /// A term that implies `within`, from a short path through `part`, less what it can do without.
+  /// Returns an AND of literals that implies `within`. It takes a short path through `part`, and
+  /// drops the literals that are not needed.
   Term FindTerm(Formula part, Formula within) {
     Term term;
     while (part != kTrue) {

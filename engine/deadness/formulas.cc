@@ -48,7 +48,7 @@ Formula Formulas::Decide(AtomId atom, Formula low, Formula high) {
        static_cast<std::uint16_t>(tested.approximate | no.approximate | yes.approximate)});
 }
 
-// Past the budget it unwinds with a result that means nothing.
+// Once the budget of steps is spent, this returns at once, with a meaningless result.
 Formula Formulas::Apply(Operands operands) {
   auto& [condition, then, otherwise] = operands;
   if (condition <= kTrue) return condition == kTrue ? then : otherwise;
@@ -86,7 +86,7 @@ Formula Formulas::ApplyAfresh(const Operands& operands) {
 }
 
 Formula Formulas::Wrap(Formula f) {
-  // Three operands this low have too few combinations of parts to pass the budget.
+  // Formulas up to this height are so small that combining three never exceeds the budget.
   constexpr std::uint16_t kSmallHeight = 4;
   if (decisions_[f].height <= kSmallHeight) return f;
   return Variable(Intern({.digest = Mix(AtomKind::kOpaque, DigestOf(f)),
@@ -107,7 +107,8 @@ Formula Formulas::Choose(Formula condition, Formula then, Formula otherwise) {
   if (steps_ > kMaxSteps || decisions_[result].height > kMaxHeight) {
     result = ApplyAfresh({Wrap(condition), Wrap(then), Wrap(otherwise)});
   }
-  // So that merging the two sides of a Switch gives back what went in, however large.
+  // Unwraps a lone opaque atom, so that merging the two sides of a Switch gives back the formula
+  // that went in, however large.
   if (const Decision top = decisions_[result]; top.approximate != 0 && top.low == kFalse &&
                                                top.high == kTrue &&
                                                atoms_[top.atom].kind == AtomKind::kOpaque) {

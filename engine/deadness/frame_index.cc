@@ -50,7 +50,7 @@ void FrameIndex::Tidy() {
       const auto filed = filed_.find(id);
       return filed == filed_.end() || filed->second != name;
     });
-    // One that left and came back since the last call is there twice.
+    // A node that left the frame and came back since the last call is listed twice.
     SortUnique(frame_nodes);
     SetMembership(malformed_, name, Check(frame_nodes).has_value());
     if (frame_nodes.empty()) frame_nodes_.erase(name);
@@ -145,7 +145,7 @@ std::optional<std::string> FrameIndex::FindMalformed() const {
 std::optional<std::string> FrameIndex::FindCircular(std::span<const VertexId> starts) const {
   if (frame_nodes_.empty()) return std::nullopt;
   const Formulas& formulas = liveness_.formulas();
-  // A node outside all loops, or with no vertex a loop's frame.
+  // Either a node outside all loops, or a loop's frame, whose vertex is then kNone.
   using Place = std::pair<VertexId, FrameId>;
   std::vector<Place> places;
   boost::unordered_flat_map<std::uint64_t, std::uint32_t> numbers;

@@ -28,7 +28,7 @@ Formula Induction::Assume(Variable& variable, Formula entry, FrameId frame) {
   return variable.assumed;
 }
 
-// What the back edge asks of an iteration in which the Merge is live.
+// Returns the condition under which the back edge is live, given that its Merge is.
 Formula Induction::NextStep(const Variable& variable) {
   const AtomId own = formulas_[Held(formulas_, variable.step, variable.frame)].atom;
   Formula step = variable.back;
@@ -88,7 +88,7 @@ bool Induction::Conclude() {
   if (failed.empty() && !split) return true;
 
   if (++passes_ == kMaxPasses) {
-    // An unknown for each Merge assumes nothing, so the next pass is the last.
+    // Gives each Merge an unknown of its own. That assumes nothing, so the next pass cannot fail.
     for (Variable& variable : variables_) variable.leader = variable.merge;
     return false;
   }

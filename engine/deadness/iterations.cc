@@ -77,7 +77,7 @@ Formula AfterExit(Formulas& formulas, Formula f, FrameId frame) {
   const Frame inner = formulas[frame];
   return formulas.Substitute(InSomeIteration(formulas, f, frame), inner.depth, [&](AtomId id) {
     const Atom atom = formulas[id];
-    // Adding keeps the atoms' order.
+    // Adding a constant to the digest keeps the new atoms in the order of the old ones.
     return formulas.Variable(formulas.Intern({.digest = atom.digest + Mix(AtomKind::kLast),
                                               .rank = atom.rank,
                                               .subject = static_cast<std::uint32_t>(id),

@@ -29,7 +29,7 @@ using Candidates = Both<std::vector<Candidate>>;
 /// What to do with several candidates on a side that nothing tells apart.
 enum class Ties : std::uint8_t { kPair, kLeave };
 
-/// What a pair says of its neighbors, surest first.
+/// The ways in which a matched pair suggests pairs among its neighbors, most reliable first.
 enum class Hint : std::uint8_t {
   kParentAlike,
   kReaderAlike,
@@ -92,7 +92,8 @@ class Matcher {
     PairAll(Ties::kPair, [&](Side side, VertexId id) {
       return Key(Mix(Of(side, id).name, Of(side, id).label));
     });
-    // Inputs and variables whose names were all that identified them.
+    // Pairs the inputs and variables that were renamed, and had nothing but a name to identify
+    // them.
     PairAll(Ties::kPair, [&](Side side, VertexId id) {
       const bool is_root = std::ranges::none_of(
           GraphOf(side).Edges(id), [&](const Edge& edge) { return sides_[side]->Counts(edge); });
@@ -110,7 +111,7 @@ class Matcher {
   const Graph& GraphOf(Side side) const { return sides_[side]->graph(); }
   const Features& Of(Side side, VertexId id) const { return (*sides_[side])[id]; }
   bool IsFree(Side side, VertexId id) const { return (*partners_[side])[id] == VertexId::kNone; }
-  /// Such a node goes wherever its stand-in or initializer goes, which say more of it.
+  /// A node with a role is paired through its stand-in or initializer, which identify it better.
   bool HasRole(Side side, VertexId id) const {
     return GraphOf(side)[id].Has(kHasStandIn) || GraphOf(side)[id].Has(kInitializes);
   }
@@ -191,8 +192,9 @@ class Matcher {
     }
   }
 
-  /// Pairs those whose fingerprint has the same names in both graphs, or one vertex in each. A
-  /// constant is easily taken for another, so it is left to its readers if those have changed.
+  /// Pairs vertices with equal fingerprints, where the fingerprint belongs to one vertex in each
+  /// graph, or to the same names in both. Constants are often equal by chance, so one whose readers
+  /// have changed is paired later, through those readers.
   void PairSureFingerprints() {
     Candidates lists;
     for (const Side side : kSides) {
@@ -305,11 +307,12 @@ class Matcher {
 
   Both<const DiffSide*> sides_;
   Both<Column<VertexId, VertexId>*> partners_;
-  /// Of a vertex's label and its parents' fingerprints. Once a parent in the second graph is
-  /// paired, it counts as its partner, so a vertex below a change agrees with its old self again.
+  /// A hash of each vertex's label and its parents' fingerprints. A paired parent in the second
+  /// graph contributes its partner's fingerprint, so a vertex below a change keeps the hash of its
+  /// counterpart.
   Both<Column<std::uint64_t, VertexId>> wirings_;
   std::vector<Both<VertexId>> pairs_;
-  /// For each hint, how many pairs it has been taken from.
+  /// For each kind of Hint, how many of `pairs_` it has been tried on.
   std::array<std::size_t, kHints> followed_{};
   Hint weakest_hint_ = Hint::kReaderAlike;
   Candidates neighbors_;

@@ -97,7 +97,8 @@ class ModelComparison {
  private:
   GraphDiff Compare(const EntryPoint& old_entry, const EntryPoint& entry) {
     if (!old_graphs_ || !graphs_) {
-      // While no resource is renamed, names tell apart those that hold the same.
+      // If both models name their resources alike, the names can tell apart two with equal
+      // contents.
       keep_names_ =
           old_graphs_.emplace(before_).ResourceNames() == graphs_.emplace(after_).ResourceNames();
     }
@@ -213,7 +214,8 @@ class ModelComparison {
     return targets;
   }
 
-  /// Whether the comparison of the main entry points speaks for this one.
+  /// Whether the entry point computes the same as the main one, and so needs no comparison of its
+  /// own.
   static bool IsLikeMain(Engine& engine, const EntryPoint& entry) {
     const Model& model = served::ModelOf(engine);
     if (!model.main().in_force || model.main().key == entry.key) return true;

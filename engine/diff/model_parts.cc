@@ -17,7 +17,7 @@ namespace {
 /// A deeper object goes by its number, so that paths take no quadratic space.
 constexpr std::size_t kLongestObjectPath = 1024;
 
-/// A hash of a multiset.
+/// Adds to the hash of a multiset, which is the sum of its members' hashes.
 void AddTo(Digest& sum, const Digest& digest) {
   sum = {sum.high + digest.high, sum.low + digest.low};
 }
@@ -40,7 +40,7 @@ class PartLister {
     AddRegisteredGradients();
     Add("the library's gradients or unknown fields",
         Hash(tf::TypeOf(tf::Message::kGraphDef), envelope_.graph_rest));
-    // They are not opened, so even the names in them count.
+    // The other meta graphs are compared byte for byte, so even the names in them count.
     for (const std::string_view other :
          tf::wire::AllBytes(envelope_.saved_model_rest, tf::SavedModelField::kMetaGraph)) {
       Add("the other meta graphs", Digest::Of(other));
@@ -88,7 +88,7 @@ class PartLister {
     return Digest::Of(id < paths_.size() ? paths_[id] : "");
   }
 
-  /// Zero if it does not count.
+  /// Returns zero for a field that does not count.
   Digest HashField(const tf::MessageType& message, const tf::wire::Field& field) {
     const tf::FieldType* type = message.Find(field);
     switch (type == nullptr ? Treatment::kAsWritten : TreatmentOf(message, *type)) {
@@ -265,7 +265,7 @@ class PartLister {
   const tf::Envelope envelope_;
   const tf::ObjectGraph objects_;
   std::vector<std::string> paths_;
-  /// For the functions of the object being hashed.
+  /// Whether names count in the functions of the object being hashed.
   Names names_ = Names::kCount;
   std::vector<VertexId> mentioned_;
   ModelParts parts_;
@@ -300,7 +300,7 @@ std::vector<std::string> CompareParts(const ModelParts& before, const ModelParts
   FindMissing(after, before, "added", verdicts);
   std::vector<std::string> changes;
   for (const auto& [name, verdict] : verdicts) {
-    // An object stands for those below it.
+    // An object is not listed if its parent is.
     const bool implied =
         name.starts_with("object") && name.contains('/') &&
         verdicts.contains(std::format("{}'", std::string_view(name).substr(0, name.rfind('/'))));

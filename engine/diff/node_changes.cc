@@ -108,7 +108,7 @@ void DescribeChanges(const Graph& old_graph, VertexId old, const Graph& graph, V
   }
   // A replaced node holds a dummy, such as the name of a temporary file.
   if (graph.Kind(graph.Resolve({node, 0})) == VertexKind::kReplacement) return;
-  // Two ops seldom share their attributes.
+  // Different ops seldom have attributes in common, so only the op is reported.
   if (then.op != now.op) return void(add("op", then.op, now.op));
   std::set<std::string_view> attrs;
   for (const tf::Definition side : {then, now}) {

@@ -17,7 +17,7 @@ const FlatNode* FindServed(const ServedGraph& graph, std::string_view name) {
   return graph.Find(graph.graph().Find(VertexKind::kNode, TensorName::Parse(name).node));
 }
 
-/// A function's NoOp only gathers its control edges.
+/// True for wiring, and for a NoOp in a function, which only gathers control edges.
 bool IsHidden(const FlatNode* node, const ServedGraph& graph) {
   return node == nullptr || node->wiring ||
          (node->origin == VertexId::kNone &&
@@ -52,7 +52,8 @@ GraphDiff DiffServed(ServedGraph& before, ServedGraph& after) {
   for (auto* targets : {&diff.changed_outputs, &diff.changed_analyzers}) {
     for (Difference& target : *targets) BlameOwners(after, target.causes);
   }
-  // A call's name in front, and the names in a table's initializer, come from counters.
+  // A call's name as a prefix, and the names in a table's initializer, come from counters, so such
+  // renames are not reported.
   std::erase_if(diff.renamed, [&](const Rename& rename) {
     const FlatNode* old = FindServed(before, rename.from);
     const FlatNode* node = FindServed(after, rename.to);
@@ -89,7 +90,7 @@ void NameLayers(ServedGraph& served, std::span<NodeChange> changes) {
       if (const auto found = layer_of.find(queue[next]); found != layer_of.end()) {
         change.layer = found->second;
       }
-      // What is stored belongs to the layer that reads it, or the table that it fills.
+      // A variable or Const belongs to the layer that reads it, also through a table that it fills.
       const FlatNode* node = served.Find(queue[next]);
       const bool goes_on = served::StoreBehind(graph, {queue[next], 0}) != VertexId::kNone ||
                            served.IsWiring(queue[next]) || (node != nullptr && node->initializes);

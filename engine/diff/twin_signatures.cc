@@ -21,7 +21,7 @@ bool PairPorts(std::span<const served::Port> first, std::span<const served::Port
   });
 }
 
-/// Whether two nodes have the same op and attributes, and nothing else is known of either.
+/// Whether two nodes have the same op and attributes, and neither has a digest or a load effect.
 bool AreWrittenAlike(EngineState& state, VertexId first, VertexId second) {
   Fingerprints& fingerprints = state.fingerprints;
   const auto is_plain = [&](VertexId node) {

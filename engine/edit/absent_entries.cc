@@ -3,7 +3,7 @@
 namespace phasor {
 namespace {
 
-/// A batch that declares them. A snapshot with none has no such section.
+/// Holds the entries as a batch that declares them. It is left out of a snapshot that has none.
 constexpr Section kAbsentEntries = {"signature.absent", 1};
 
 }  // namespace

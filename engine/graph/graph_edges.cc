@@ -18,7 +18,8 @@ VertexId Graph::FindStandIn(Endpoint source) const {
 VertexId Graph::ParentFor(const Link& link, VertexId reader) const {
   if (!link.IsInput()) return link.source;
   const VertexId parent = Resolve(link.endpoint());
-  // An initializer does not wait for tables, and a call makes a table of each of its own inputs.
+  // An initializer reads a table's node, and not its stand-in. Each input of a call that
+  // initializes counts as a table, so the call would otherwise wait for itself.
   const bool bypassed =
       Kind(reader) == VertexKind::kInitializer && Kind(parent) == VertexKind::kTable;
   return bypassed ? link.source : parent;

@@ -17,7 +17,8 @@ constexpr auto kCopyingOps = std::to_array<std::string_view>(
     {"Assign", "AssignVariableOp", "LookupTableImport", "LookupTableImportV2"});
 constexpr auto kRestoringOps =
     std::to_array<std::string_view>({"Restore", "RestoreSlice", "RestoreV2"});
-/// Savers put one or two between the entry and the variable. The bound also ends a cycle.
+/// Savers put one or two Identities between a restore op and its variable. The bound also ends a
+/// cycle.
 constexpr int kMostIdentities = 8;
 
 /// A node's index in its graph or body, and one of its outputs.
@@ -26,7 +27,7 @@ struct LocalTensor {
   std::int32_t port;
 };
 
-/// The top level and a function's body, behind the same two questions.
+/// This and BodyNodes give KeyTracer one interface to the top level and to a function's body.
 struct TopLevelNodes {
   tf::Definition Definition(std::uint32_t node) const { return graph.Definition(VertexId{node}); }
   std::vector<std::optional<LocalTensor>> Inputs(std::uint32_t node) const {
@@ -108,7 +109,7 @@ class KeyTracer {
   std::map<std::uint32_t, std::vector<std::string_view>> strings_;
 };
 
-/// For each argument.
+/// Returns the checkpoint entries that the function restores into each of its arguments.
 std::vector<CheckpointKeys> KeysOfArguments(const tf::Function& function) {
   std::vector<CheckpointKeys> arguments(function.signature.inputs.size());
   KeyTracer tracer(BodyNodes{function});

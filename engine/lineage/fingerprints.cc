@@ -100,7 +100,7 @@ OpDigest Fingerprints::OpOf(VertexId node) {
 Digest Fingerprints::OwnOfNode(VertexId node, Names names, bool nameless) {
   const Vertex& vertex = graph_[node];
   const OpDigest op = OpOf(node);
-  // What is in an initialized table is said by its initializers.
+  // An initialized table is identified by its initializers, and not by its name.
   const bool filled = vertex.Has(kFilled) && (vertex.op_class == tf::OpClass::kTable ||
                                               graph_.Definition(node).op == "AnonymousHashTable");
   const bool unknown_contents =
@@ -186,7 +186,8 @@ bool Fingerprints::MayBeAffectedByLoading(VertexId id) {
 
 const LoadEffects& Fingerprints::Effects() {
   if (effects_ == nullptr) {
-    // It asks for the values of functions, perhaps while a loop's members are half computed.
+    // LoadEffects asks for the values of functions, perhaps while a loop's members are half
+    // computed, so it must not be cancelled.
     const Uncancellable uncancellable(meter_);
     effects_ = std::make_unique<LoadEffects>(graph_, *this);
   }

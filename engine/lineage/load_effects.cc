@@ -14,7 +14,7 @@
 namespace phasor {
 namespace {
 
-/// Zero is neutral, so that a lone digest stays as it is.
+/// Returns the other digest if one is zero, so that a node with one effect has just that hash.
 Digest Combine(const Digest& first, const Digest& second) {
   if (first == Digest{}) return second;
   return second == Digest{} ? first : Hasher().Add(first).Add(second).Finish();
@@ -55,7 +55,8 @@ LoadEffects::LoadEffects(const Graph& graph, Fingerprints& fingerprints)
   const ResourceOpeners shared = FindSharedResources(graph, all_writes);
   has_writes_ = !all_writes.empty();
   for (const StateWrite& write : initialized) {
-    // An edge carries a write only to the readers of one handle.
+    // An initializer's edge reaches only the readers of its own handle, and not those that open the
+    // resource by name.
     if (shared.contains(ResourceName(graph, write.holder)) || !IsCountedAlready(write)) {
       writes.push_back(write);
     }
@@ -155,8 +156,8 @@ std::vector<VertexId> LoadEffects::FindLooseEffects(std::span<const VertexId> no
   return loose;
 }
 
-// A writer may read other state, or its own, so all are hashed together, each holder made of its
-// writers as well as its inputs.
+// A writer may read other state, or the very resource that it writes. So all are hashed together,
+// as a graph in which each resource depends on its writers as well as its inputs.
 void LoadEffects::HashWrites(std::span<const StateWrite> writes, std::span<const VertexId> loose) {
   std::map<VertexId, std::vector<StateWrite>> by_holder;
   std::vector<VertexId> members;
@@ -249,7 +250,7 @@ void LoadEffects::NoteSharedResources(const ResourceOpeners& shared) {
            fingerprints_.DigestAsWritten(node, Fingerprints::Names::kCount, ReplacesName(node)));
     }
   }
-  // A call sees each resource as its handles do.
+  // A call that opens a resource by name gets the same effects as that resource's handles.
   boost::unordered_flat_map<VertexId, Digest> by_call;
   for (const auto& [name, openers] : shared) {
     for (const VertexId node : openers) {

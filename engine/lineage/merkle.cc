@@ -40,8 +40,8 @@ class GroupHasher {
     digests_[member] = hasher_.Hash(members_[member]);
   }
 
-  /// Along the edges that do not lag. If those form a cycle too, as they may in a function that
-  /// TensorFlow would refuse, they are made to lag.
+  /// Sorts a loop's members along the edges that do not close it. If those form a cycle too, as
+  /// they may in a function that TensorFlow would refuse, they are treated as closing it.
   std::vector<std::uint32_t> Sort(std::span<const std::uint32_t> loop) {
     LocalGraph forward;
     for (const std::uint32_t member : loop) {
@@ -104,7 +104,7 @@ class GroupHasher {
 
   std::span<MerkleNode> members_;
   std::vector<Digest> digests_;
-  /// Within the loop being hashed.
+  /// Each member's index within the loop being hashed.
   std::vector<std::uint32_t> place_;
   std::vector<Digest> last_round_;
   MerkleHasher hasher_;

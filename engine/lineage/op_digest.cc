@@ -39,7 +39,7 @@ bool HasIdentity(const tf::OpFacts& facts) {
   if (Mentions(facts.name, kDrawingOps)) return !facts.name.ends_with("Grad");
   if (!facts.stateful) return false;
   if (facts.FindAttr("shared_name") != nullptr) return true;
-  // State that it is handed, or that its functions hold, has an identity of its own.
+  // If the op is handed its state, or its functions hold it, the identity lies with that state.
   const bool borrows_state = TakesHandle(facts) || TakesFunction(facts);
   return !facts.outputs.empty() && !borrows_state && !Mentions(facts.name, kRepeatableOps);
 }

@@ -29,7 +29,8 @@ std::vector<VertexId> Reach::Members(std::span<const VertexId> starts) {
 }
 
 void Reach::Invalidate(const Changes& changes) {
-  // Sets that edits have left behind are collected by starting again, which making them paid for.
+  // Edits leave unused sets behind. They are freed by computing everything again, which is done so
+  // seldom that it costs no more than making them did.
   constexpr std::size_t kTriesPerVertex = 16;
   if (sets_.size() > kTriesPerVertex * (graph_.capacity() + 1024)) {
     sets_.Clear();

@@ -22,7 +22,7 @@ constexpr std::size_t kChecksumBytes = 32;
 /// No graph counts this high, so a counter that starts below it never wraps.
 constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 60;
 
-/// A stored format, as is the next.
+/// This enum and the next are a stored format: never renumber them.
 enum Field : std::uint32_t {
   kRevision = 1,
   kEnvelope,
@@ -186,7 +186,7 @@ void Rebuild(EngineState& state, std::string_view message) {
   }
   transaction.Commit();
 
-  // To be stale is to have been replaced once.
+  // A stale replacement is one that is marked as replaced, but has no result under its key.
   for (const std::string_view tensor : stale) {
     const VertexId id = state.signature.Find(VertexKind::kReplacement, tensor);
     Require(id != VertexId::kNone, "a stale tensor is not a replacement");

@@ -76,7 +76,8 @@ std::vector<std::string> FindInitializers(const Graph& graph, std::span<const Ve
       initializers.Add(node);
     }
   });
-  // The saver refills a mutable table, which works without that. An immutable one does not.
+  // The saver's op that refills a mutable table is no initializer, since such a table works without
+  // it. An immutable table does not.
   const auto only_restores = [&](VertexId node) {
     const std::span<const Edge> inputs = graph.DataInputs(node);
     const std::uint32_t slot = HandleSlot(graph.Definition(node));

@@ -57,7 +57,7 @@ void AddVariableDigests(const Graph& graph, std::string_view meta_graph, const L
     } else {
       for (const std::string& key : holding.keys) parts.push_back(table.tensors.at(key).digest);
     }
-    // Nothing says where the other files go.
+    // Any resource might read the files that are no part of the checkpoint.
     parts.push_back(options.variables_digest);
     std::erase(parts, std::string_view());
     if (parts.empty()) continue;
@@ -87,7 +87,7 @@ void AddAssetDigests(const Graph& graph, std::string_view meta_graph, const Load
   }
 }
 
-/// Each result in force, upstream first.
+/// Adds an edit that stores each result in force again, upstream first.
 void ReplaceAgain(EngineState& state, Batch& batch) {
   Settle(state);
   std::vector<VertexId> replaced;

@@ -89,7 +89,8 @@ std::vector<std::uint32_t> PlanLayout(std::span<const std::string_view> node_def
   std::vector<std::uint32_t> places;
   places.reserve(node_defs.size());
   DepthFirst search(sketch.capacity(), meter);
-  // A search from the middle of a chain would cut it in two, so the ends go first.
+  // Starts at the nodes that nothing reads, since a search from the middle of a chain would split
+  // it in two.
   for (const bool only_ends : {true, false}) {
     std::vector<VertexId> starts;
     std::ranges::copy_if(sketch.nodes(), std::back_inserter(starts), [&](VertexId node) {

@@ -31,7 +31,7 @@ class Loader {
     file_.envelope.weights = options.weights.Encode();
   }
 
-  /// With `by_name`, it does nothing and answers nothing if that way of counting does not suffice.
+  /// With `by_name`, it undoes the load and returns nullopt if counting by name would not be exact.
   std::optional<LoadReport> Run(const CountByName* by_name) {
     const std::vector<Replaced> before = ListReplaced();
     Transaction transaction(state_, ErrorKind::kBadFile, logged_);
@@ -56,7 +56,7 @@ class Loader {
     if (logged_) Encode(tag, payload, report_.batch);
   }
 
-  /// False if the file has had it before.
+  /// Returns false if the file has already defined this vertex.
   bool MarkSeen(VertexId id) {
     const auto index = static_cast<std::size_t>(id);
     if (index >= seen_.size()) seen_.resize(2 * index);
@@ -154,7 +154,7 @@ class Loader {
   void PutNodes(std::span<const std::string_view> node_defs) {
     graph_.Reserve(node_defs.size());
     nodes_.reserve(node_defs.size());
-    // A log is replayed in its own order.
+    // A logged load keeps the file's order, so that replaying the log gives the same ids.
     const std::vector<std::uint32_t> places =
         logged_ ? std::vector<std::uint32_t>() : PlanLayout(node_defs, state_.meter);
     places.empty() ? PutInTurn(node_defs) : PutLaidOut(node_defs, places);
@@ -176,7 +176,7 @@ class Loader {
   }
 
   LoadReport Report(const std::vector<Replaced>& before) {
-    // The batch is committed, and the caller must get to log it.
+    // The batch is already committed, so a cancellation must not keep the caller from logging it.
     const Uncancellable uncancellable(state_.meter);
     Settle(state_);
     for (const auto& [tensor, key] : before) {

@@ -107,7 +107,7 @@ class SignatureLoader {
   }
 
   void DeclareEnds(std::span<const End> ends) {
-    // A copy, since names move as the entry's own is added.
+    // The name is copied, since adding the entry may move the graph's names.
     std::string name;
     for (const End& end : ends) {
       name = graph_.Name(end.tensor.vertex);
@@ -122,7 +122,7 @@ class SignatureLoader {
 
   void Declare(Entry& entry) {
     if (IsOverruled(entry.kind, entry.name)) return;
-    // Signature order shows in answers for these two kinds.
+    // Only replacements and initializers are listed in signature order, so only they must keep it.
     if (entry.kind != VertexKind::kReplacement && entry.kind != VertexKind::kInitializer) {
       return Put(entry);
     }
@@ -161,7 +161,8 @@ class SignatureLoader {
     return found;
   }
 
-  /// What the user says of a variable or asset does not hide what this load has read of it.
+  /// Appends the digest of the node's file, if it has one, so that a user's digest hides no
+  /// retraining.
   void PutDigest(std::string_view tensor, std::string_view digest, EntrySource source) {
     const auto read =
         file_digests_.find(graph_.Find(VertexKind::kNode, TensorName::Parse(tensor).node));

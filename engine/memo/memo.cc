@@ -77,7 +77,8 @@ void MemoBase::Refresh(VertexId unit) {
   Finish(unit, Recompute(unit));
 }
 
-// A loop holds itself up, so no member's old value can be trusted while another is recomputed.
+// A loop's members depend on each other, so no member's old value can be trusted while another is
+// recomputed.
 void MemoBase::RefreshLoop(VertexId loop) {
   const std::vector<VertexId> members = order_.Members(loop);
   std::string before;
@@ -184,7 +185,7 @@ void MemoBase::Propagate() {
 
 // With much to do, walking the whole order is cheaper than keeping a heap.
 void MemoBase::Sweep() {
-  // If all are dirty, none need tell its readers, and a new one does not.
+  // If every vertex is dirty, none need mark its readers. Calling them new skips that step.
   if (pending_.size() == graph_.capacity() - 1) {
     for (const VertexId id : pending_) states_.Edit(id) = State::kNew;
   }

@@ -104,7 +104,8 @@ void Order::RepairOrder(const Edge& edge) {
       (forward.cost() <= backward.cost() ? forward : backward).Scan();
     }
     if (!met()) {
-      // Nothing unscanned is on the wrong side of this point, so what was scanned can gather here.
+      // Every vertex that the searches have not scanned is on the right side of `pivot`, so the
+      // scanned ones can be moved next to it.
       const VertexId pivot = forward.done() ? Next(LastMember(last)) : forward.nearest();
       FewOf<VertexId> moved;
       const auto gather = [&](VertexId unit) {

@@ -17,7 +17,8 @@ void Sequence::InsertAfter(VertexId previous, VertexId id) {
   const VertexId next = Next(previous);
   const std::uint64_t low = Label(previous);
   const std::uint64_t gap = (next == VertexId::kNone ? kEnd : Label(next)) - low;
-  // Insertions come in runs. Halving would use up a gap in 63 of them.
+  // Insertions come in runs, and halving the gap each time would use it up after 63. So a run takes
+  // small steps.
   const std::uint64_t step =
       std::max<std::uint64_t>(gap >> 16, std::min<std::uint64_t>(gap / 2, 4));
   std::uint64_t label = low + gap / 2;

@@ -257,7 +257,7 @@ void Ledger::Restore(SnapshotReader& reader) {
     Exchange(key, std::move(outcome));
   }
   counts_.Edit(0).replaced = CountReplaced();
-  // Without the list, any result may have been forced.
+  // A snapshot without this section does not say which results were forced, so any may have been.
   Column<Digest> older;
   if (!older.Restore(reader, kOlderKeys) && !empty()) NoteForced();
   for (const Digest& key : older.Slice(0, older.size())) older_keys_.insert(key);

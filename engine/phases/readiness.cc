@@ -8,7 +8,7 @@ namespace {
 
 constexpr Section kSection = {"memo/readiness", 2};
 
-/// What is stray on an initializer's walk becomes that initializer's own error.
+/// Turns a stray placeholder or table that an initializer reads into an error of that initializer.
 Findings AsInitializer(Findings found) {
   constexpr std::uint32_t kStray = Findings::kStrayPlaceholder | Findings::kStrayTable;
   static_assert(Findings::kStrayPlaceholder << 4 == Findings::kInitializerNeedsPlaceholder &&
@@ -44,7 +44,8 @@ std::optional<WalkKind> Readiness::Step(const Edge& edge, WalkKind walk) const {
       return only_if((edge.kind == EdgeKind::kOwner) == (walk == WalkKind::kInitializer), walk);
     default:
       if (walk == WalkKind::kTarget || !reader.Has(kInitializes)) return walk;
-      // To another initializer, a listed one stands for its own readiness.
+      // When one initializer reads another, the walk skips the other's handle, as the other's own
+      // walk does.
       return only_if(edge.kind == EdgeKind::kControl ||
                          (edge.kind == EdgeKind::kData &&
                           graph_.SlotOf(edge) != HandleSlot(graph_.Definition(edge.reader))),
@@ -110,7 +111,8 @@ AllFindings Readiness::Compute(VertexId id) {
   if (kind == VertexKind::kInitializer) {
     found.target = found.initializer = AsInitializer(found.target);
   } else if (kind == VertexKind::kReplacement) {
-    // Its own value hides what its needs wait for, on which the answer of MayHaveResult() depends.
+    // MayHaveResult() depends on what the needs wait for, which can change though this vertex's
+    // value does not. So the ledger must look again.
     ledger_.Unsettle(id);
     for (const Edge& need : graph_.Edges(id).subspan(1)) {
       found.target.Join({.passes = Peek(need.parent).target.passes});

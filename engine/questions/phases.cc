@@ -119,7 +119,7 @@ Why ExplainWait(Engine& engine, std::string_view target) {
   }
   Explanation explanation = Explain(state, starts);
   why.path = std::move(explanation.path);
-  // The walk began where a node inside a function reads the top level.
+  // For a node inside a function, the walk began at the top level, so the node itself is appended.
   if (const Located inner = Locate(engine, target); &inner.engine != &engine) {
     why.path.emplace_back(TensorName::Parse(inner.name).node);
   }

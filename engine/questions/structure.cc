@@ -157,7 +157,7 @@ struct TopologyView::Graphs {
 
   Engine& top;
   EdgeChoice edges;
-  /// The one that has the nodes that `edges` names.
+  /// The engine that has the nodes that `edges` names.
   Engine& main;
   std::map<const Engine*, Sides> sides;
 };

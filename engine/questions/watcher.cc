@@ -143,7 +143,8 @@ class Watcher::Impl {
     const std::string& name = subject.name;
     if (line.snapshot && subject.is_target && !now.exists()) line.gone.push_back(name);
     if (now == before) return;
-    // A name that loses one of its two roles goes, and is then announced afresh.
+    // A name may be both a target and a replacement. If it ceases to be one of them, it is reported
+    // as gone, and then again in its remaining role.
     const bool lost_role = (now.target == TargetState::kAbsent && before.target != now.target) ||
                            (now.job == JobState::kAbsent && before.job != now.job);
     if (lost_role) line.gone.push_back(name);
@@ -164,7 +165,7 @@ class Watcher::Impl {
   }
 
   std::vector<std::string> targets_;
-  /// Those of `targets_` first.
+  /// The subjects of `targets_` come first.
   std::vector<Subject> subjects_;
   std::ptrdiff_t named_count_ = 0;
   DependentIndex dependents_;

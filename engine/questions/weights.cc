@@ -16,7 +16,7 @@ std::vector<WeightRow> GetWeights(Engine& engine) {
   const auto readers_of = [&](const std::vector<VertexId>& nodes) {
     std::vector<std::string> keys;
     for (const VertexId node : nodes) keys.append_range(readers[node]);
-    // A graph without signatures has one with no key.
+    // A graph without signatures is read by the empty key, which is not shown.
     std::erase(keys, std::string());
     SortUnique(keys);
     return keys;

@@ -30,7 +30,7 @@ std::optional<std::string> ChosenFunction(tf::Definition node, std::int64_t sele
 std::vector<VertexId> LiveFrontier(Draft& draft, const Verdicts& verdicts, VertexId node) {
   struct Step {
     VertexId node;
-    /// How many loops deeper its results are.
+    /// How many loops deeper than the starting node this node's results are.
     std::int32_t depth;
   };
   Walk<Step> steps;

@@ -22,7 +22,7 @@ class NameGuard {
     if (job.options.protect) followers_ = FindColocations(job.draft);
   }
 
-  /// Without a format if it is not.
+  /// Returns why the name is needed, or a Reason with no format if it is not.
   Reason operator()(VertexId node) const {
     if (const auto claims = job_.claims.On(node); !claims.empty()) return claims.front().reason;
     if (Index(node) >= followers_.size() || followers_[Index(node)] == VertexId::kNone) return {};
@@ -98,7 +98,7 @@ class PurposeFinder {
   Draft& draft_;
   /// The Identities that a control edge comes from, directly or through other Identities.
   Walk<VertexId> awaited_;
-  // Of the last definition read; neighbours tend to share one.
+  // What was read from the last definition, which neighbouring nodes tend to share.
   std::uint32_t definition_ = 0;
   std::string_view device_;
   std::string_view marker_;

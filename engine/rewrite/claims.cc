@@ -226,7 +226,7 @@ void Claims::ClaimMention(const tf::Mention& mention) {
       mention.role == Role::kAsset && tf::HasObjectGraph(envelope_.meta_graph_rest);
   if (IsDropped(mention) && !is_indexed) return;
   const bool reshapes = !options_.keep.empty() || !options_.cut.empty();
-  // Of the savers, loaders run only the one that no collection holds.
+  // Loaders run only the meta graph's own saver, and none of those in a collection.
   const bool is_spare_saver = mention.role == Role::kSaver && !mention.owner.empty();
   const bool may_not_serve = mode_.serving && (mention.role == Role::kAsset || is_spare_saver);
   const bool is_reshaped =

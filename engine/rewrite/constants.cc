@@ -66,7 +66,8 @@ void WriteConstants(Draft& draft, std::span<const Substitution> substitutions,
   TensorMap moved = substitutes;
   for (const VertexId node : named) TakeOverName(draft, node, substitutes, moved);
   draft.Rewire(moved);
-  // Only now, or the pivot of a Switch would be rewired to the constant that waits for it.
+  // The constants get their control inputs after the rewiring, which would otherwise point a
+  // Switch's pivot at the constant that waits for it.
   for (const auto& [constant, tensor] : pivots) {
     const auto renamed = moved.find(ControlOf(tensor.vertex));
     draft.SetInputs(constant,

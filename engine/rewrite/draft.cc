@@ -20,7 +20,8 @@ Draft::Draft(const Graph& graph)
       traits_(graph.definitions().capacity()),
       node_count_(graph.Count(VertexKind::kNode)),
       producer_(tf::Summarize(graph.envelope()).producer) {
-  // Growing these would cost more than the passes; pages that no edit reaches are never touched.
+  // Growing these vectors would cost more than the passes do. Reserved pages cost nothing until
+  // used.
   ReserveHuge(slots_, std::size_t{graph.capacity()} * 2);
   ReserveHuge(inputs_, graph.capacity());
   for (std::uint32_t i = 0; i < graph.capacity(); ++i) {

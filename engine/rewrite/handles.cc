@@ -94,9 +94,9 @@ class HandleFlow {
 
 struct Successor {
   NewNode node;
-  /// It takes this as one more input.
+  /// A constant that the node takes as one more input.
   std::optional<NewNode> axis;
-  /// It only waits for its input.
+  /// The node is a constant, and keeps its input only as a control input.
   bool is_constant = false;
 };
 
@@ -108,7 +108,7 @@ NewNode MakeNode(std::string_view op, const std::map<std::string_view, std::stri
   return {op, tf::MakeDetails("", attrs)};
 }
 
-/// For the ops that look at a variable.
+/// Returns what replaces an op that reads a variable, once the variable is a plain value.
 std::optional<Successor> SucceedRead(tf::Definition node, const FormerVariable& variable) {
   const std::string type = tf::TypeAttr(variable.type);
   const auto copy = [&](std::string_view name) {
@@ -286,7 +286,8 @@ class HandleRemover {
     }
 
     tf::EditableBody body(function);
-    // The successors of reads call their one result `output`.
+    // The ops that replace reads call their one result `output`, so references to them are
+    // respelled.
     std::map<std::string, std::string, std::less<>> respelled;
     for (const auto& [index, handles] : flow.readers()) {
       const tf::BodyNode& old = function.nodes[index];

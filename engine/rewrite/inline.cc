@@ -31,7 +31,7 @@ std::string_view FrameOf(tf::Definition enter) {
 
 class Inliner {
  public:
-  /// With `wanted`, which is by node, it works as OpenCalls() does.
+  /// `wanted` marks, by node, the only calls to inline; see OpenCalls().
   Inliner(Job& job, std::optional<std::vector<bool>> wanted)
       : job_(job),
         draft_(job.draft),
@@ -253,7 +253,7 @@ class Inliner {
   std::map<VertexId, std::string_view> paths_;
   std::set<std::string> frames_;
   GraphSize added_;
-  /// Nodes below this have been looked at.
+  /// Nodes with a lower index have been considered already.
   std::size_t judged_ = 0;
 };
 

@@ -140,7 +140,7 @@ std::vector<std::string> Saver::Narrow(const std::vector<VertexId>& readers,
     draft_.Redefine(node, SaverOp("RestoreV2", draft_.Definition(node).Device(), kept));
     draft_.SetInputs(node, inputs);
   }
-  // These would read results that no longer exist.
+  // Removes the nodes that would read results that no longer exist.
   const std::vector<bool> goes = Downstream(draft_, unneeded);
   draft_.ForEachNode([&](VertexId node) {
     if (goes[Index(node)]) draft_.Remove(node);

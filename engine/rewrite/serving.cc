@@ -70,7 +70,7 @@ void OpenWastefulSignatures(Job& job) {
   OpenCalls(job, outputs);
 }
 
-/// With `trims_saver`, the save op is no root: it is made anew.
+/// With `trims_saver`, the save op is not a root, since a new one will be made.
 EffectRoots FindRoots(Job& job, bool trims_saver, VertexId restore_op) {
   using Role = tf::Mention::Role;
   const bool reshapes = !job.options.keep.empty() || !job.options.cut.empty();

@@ -129,7 +129,8 @@ class EffectFilter {
     Close();
   }
 
-  /// A needed node waits, in place of one that is not, for the needed effects above that one.
+  /// Where a needed node waits for an unneeded one, it now waits for the needed effects above that
+  /// one.
   void BypassTheRest() {
     const std::vector<bool> follows_effect = Downstream(draft_, draft_.Select([&](VertexId node) {
       return needed_.Reached(node) && draft_.TraitsOf(node).effect != Effect::kNone &&
@@ -172,7 +173,7 @@ class EffectFilter {
   /// All that the roots other than the whole ones wait for.
   std::vector<bool> awaited_;
   Walk<VertexId> needed_;
-  /// By resource, for those that nothing needs yet.
+  /// The writers that are not needed yet, by the resource that they write.
   std::multimap<std::string, VertexId> writers_;
   std::vector<VertexId> checks_;
 };

@@ -19,7 +19,7 @@ struct Request {
   /// Empty until it is found.
   std::vector<Endpoint> tensors;
   bool is_top_level_name = false;
-  /// Where it lies, unless it is a top-level name.
+  /// Where the tensor lies inside the functions. Unused for a top-level name.
   Result<InnerTensor> inner;
 };
 

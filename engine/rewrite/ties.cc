@@ -123,7 +123,7 @@ class InitializerFinder {
     }
   }
 
-  /// For a writer that is not one of the ops known above.
+  /// Whether a writer that is no known initializer op may overwrite the resource.
   bool MaySet(VertexId writer, VertexId resource) {
     if (draft_.TraitsOf(writer).facts == nullptr) return true;
     const tf::Definition definition = draft_.Definition(writer);
@@ -189,7 +189,7 @@ class InitializerFinder {
   bool has_saver_;
   std::vector<Tie> ties_;
   std::multimap<std::string, Tie> by_resource_;
-  /// Those that may be either initializers or updates.
+  /// The writes that may be either initializers or updates.
   std::vector<Write> writes_;
 };
 

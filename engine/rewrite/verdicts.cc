@@ -17,7 +17,7 @@ Verdicts::Verdicts(Draft& draft, const Claims& claims, const Readers& readers)
   draft.ForEachNode([&](VertexId node) {
     if (draft.Definition(node).op == "Const") Wake(node);
   });
-  // In order of waking, so that a node with many inputs is not looked at once for each.
+  // First in, first out, so that a node with many inputs is not evaluated once for each.
   to_evaluate_.Run([&](VertexId node) {
     awake_[Index(node)] = false;
     if (!IsDead(node)) Evaluate(node);
@@ -74,7 +74,7 @@ std::optional<std::int64_t> Verdicts::Compute(VertexId node) {
   if (!first) return std::nullopt;
   if (op == "LogicalNot") return *first == 0;
   if (op == "LogicalAnd" || op == "LogicalOr") {
-    // One known side does not do: the other may have any shape.
+    // Both sides must be known, since the result takes the shape of an unknown side.
     const std::optional<std::int64_t> second = ValueOf(inputs.back().endpoint());
     if (!second) return std::nullopt;
     return op == "LogicalAnd" ? *first & *second : *first | *second;

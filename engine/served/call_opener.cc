@@ -14,7 +14,7 @@
 namespace phasor::served {
 namespace {
 
-/// They repeat what the inputs and bodies say.
+/// Attributes that only repeat what a node's inputs and bodies say.
 constexpr auto kAttrsOfWiring =
     std::to_array<std::string_view>({"T", "Tin", "Tout", "output_shapes"});
 
@@ -26,8 +26,8 @@ std::vector<FlatTensor> DataInputsOf(FlatNode& node) {
   return {node.inputs.begin(), FirstControlInput(node.inputs)};
 }
 
-/// Nothing says what such fields of a call or its function bear on, so each node of the body gets
-/// them as a field of its own.
+/// An unknown field of a call or its function might affect any node of the body. Returns one field
+/// that stands for them all, for each of those nodes to carry.
 std::string UnknownFieldsOfCall(tf::Definition call, const Body& body) {
   constexpr std::uint32_t kNumberThatNoNodeHas = 1 << 20;
   const std::string fields =
@@ -274,14 +274,14 @@ void CallOpener::OpenLoop(std::uint32_t node, const Named& body, const Named& co
   const std::optional<FlatTensor> start = AddStart(node);
   std::vector<FlatTensor> variables = DataInputsOf(flat_.nodes[node]);
   const std::uint32_t op = Keep(node, "StatelessWhile");
-  // What the body hands back as it is, such as a captured handle, need not go round.
+  // A loop variable that the body returns unchanged, such as a captured handle, needs no Merge.
   std::vector<std::size_t> changing;
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (instance.results[i].index == instance.nodes.size() + i) continue;
     changing.push_back(i);
     variables[i] = {AddWiring(op, std::format("variable_{}", i), "Merge", {variables[i]}, op), 0};
   }
-  // The condition runs whatever it decides.
+  // The condition runs whether or not the body does.
   const std::array bodies = {Place(op, body, variables, start, true),
                              Place(op, condition, variables, start, false)};
   if (lower_) flat_.nodes[op].inputs = bodies[1].results;

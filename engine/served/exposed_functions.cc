@@ -40,7 +40,7 @@ std::vector<ExposedFunction> FindExposedFunctions(const Graph& graph,
       std::erase_if(traces, [&](std::string_view trace) {
         return FindFunction(graph, trace) == VertexId::kNone;
       });
-      // The children of a Keras function are its traces once more.
+      // A function's children are not visited: in Keras they repeat its traces.
       if (traces.empty()) {
         queue.emplace_back(id, path + '/');
       } else {

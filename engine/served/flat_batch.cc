@@ -130,7 +130,8 @@ void PutLibrary(const Model& model, const FlatGraph& flat, const Graph& target, 
   }
 }
 
-/// The descriptions of ops, and the fields that count for every node since nothing explains them.
+/// Keeps of an envelope only the descriptions of ops, and the unknown fields, which count for every
+/// node.
 tf::Envelope EnvelopeForOps(const tf::Envelope& whole) {
   namespace wire = tf::wire;
   tf::Envelope envelope = {.container = whole.container};

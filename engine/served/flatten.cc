@@ -34,7 +34,8 @@ class Pruner {
   bool IsNeeded(std::uint32_t node) const { return needed_[node]; }
 
  private:
-  /// A body may return an argument, which may be another's result. Each step is taken only once.
+  /// Follows a call's result to the tensor that computes it. A body may return an argument, which
+  /// may be another call's result, so the whole chain is shortened as it is followed.
   void Follow(FlatTensor& tensor) {
     chain_.assign({&tensor});
     while (true) {
@@ -86,7 +87,7 @@ class TopLevel {
     }
   }
 
-  /// False for a node whose tensors the signature says something about.
+  /// False for a node that is fed, replaced, captured or digested, or is a table.
   bool MayOpen(const FlatNode& node) const {
     if (node.origin == VertexId::kNone) return true;
     const Vertex& vertex = graph_[node.origin];
@@ -287,7 +288,7 @@ FlatGraph Flattener::Flatten(const EntryPoint& entry, const FlattenOptions& opti
     }
     if (!fits()) continue;
     Openings openings = std::move(opener).Finish();
-    // A call that nothing reads has outputs all the same.
+    // The results of a call that nothing reads are kept too.
     for (std::uint32_t node = 0; options.every_node && node < top_level_count; ++node) {
       if (openings.contains(node)) top.roots.append_range(openings[node].results);
     }

@@ -21,7 +21,7 @@ namespace {
 
 using served::ServedGraph;
 
-/// Each one that is searched stays open.
+/// Each signature that is searched keeps its served graph in memory.
 constexpr std::size_t kMostSignaturesSearched = 64;
 
 struct InnerMatch {
@@ -111,7 +111,7 @@ std::string HintForLayer(ServedGraph& served, std::string_view typed) {
          name);
 }
 
-/// Nothing for a top-level name.
+/// Returns nullopt for a top-level name.
 std::optional<InnerMatch> MatchInside(Engine& engine, std::string_view typed) {
   const Graph& top = engine.state().graph;
   if (typed.starts_with('@')) {

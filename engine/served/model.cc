@@ -52,7 +52,7 @@ Model::Model(const Graph& graph) : graph_(graph), envelope_(graph.envelope()) {
     const EntryPoint& entry =
         entries_.emplace_back(signature.key, false, FindPorts(graph, signature.inputs),
                               FindPorts(graph, signature.outputs));
-    // Several may be alike, and then the default has the best claim.
+    // Several signatures may match the one in force. Then `serving_default` wins.
     if ((main_.key.empty() || entry.key == "serving_default") && IsInForce(entry)) {
       main_.key = entry.key;
     }

@@ -8,7 +8,7 @@ namespace {
 
 class ServedGraphs : public Analysis {
  public:
-  /// It lies above the engine, which therefore cannot list it.
+  /// This folder lies above the engine, so the analysis adds itself on first use.
   static ServedGraphs& Of(EngineState& state) {
     if (auto* known = dynamic_cast<ServedGraphs*>(state.listed.back().get())) return *known;
     auto made = std::make_unique<ServedGraphs>(state);
@@ -99,7 +99,7 @@ class ServedGraphs : public Analysis {
   /// Rises whenever the graphs go out of date.
   std::uint64_t version_ = 1;
   bool carries_contents_ = false;
-  /// By key; the main one by none.
+  /// By signature key. The main entry point has the empty key.
   std::map<std::string, Opened> graphs_;
 };
 

@@ -40,7 +40,7 @@ class ValueEditor {
       : graph_(served.graph()), edges_(graph_, DeadnessOf(served)), keep_names_(keep_names) {}
 
   Batch Run() && {
-    // The writers now say what a table holds.
+    // Initializers are retracted, since a table's readers get edges from its writers instead.
     Retraction initializers;
     for (const VertexId id : graph_.All(VertexKind::kInitializer)) {
       initializers.table_initializers.push_back(NameOf(graph_, id));
@@ -166,8 +166,8 @@ std::set<std::string_view> ValueGraphs::ResourceNames() const {
 ServedGraph ValueGraphs::Build(const EntryPoint& entry, bool every_node, bool keep_names) {
   ServedGraph served;
   served.Update(flattener_, entry, {.every_node = every_node, .lower = true}, &contents_);
-  // It is refused if a write would make an analyzer need itself. Every edge then stays, which errs
-  // toward a change.
+  // The batch is refused if a write would make an analyzer need itself. Every edge then stays, so
+  // the diff may report too much, but never too little.
   std::ignore = served.engine().Apply(ValueEditor(served, keep_names).Run().bytes());
   served.engine().SetCancelFlag(engine_.state().meter.cancel);
   return served;

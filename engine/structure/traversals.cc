@@ -6,7 +6,7 @@ namespace phasor {
 namespace {
 
 constexpr std::size_t kMostEntries = 16;
-/// The entries together may list each node this many times.
+/// The memoized searches together may hold this many times the graph's nodes.
 constexpr std::size_t kMostCopies = 6;
 
 }  // namespace

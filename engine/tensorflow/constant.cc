@@ -139,7 +139,7 @@ std::vector<Json> Flatten(Json value, std::vector<std::int64_t>& dims) {
   return level;
 }
 
-/// In two's complement.
+/// Returns the integer's bits, in two's complement.
 std::uint64_t IntegerBits(Json value, const IntegerLayout& layout) {
   if (layout.type == DataType::kBool && value->is_bool()) return value->get_bool() ? 1 : 0;
   if (value->is_uint64() && value->get_uint64() <= layout.max) return value->get_uint64();

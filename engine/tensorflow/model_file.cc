@@ -37,7 +37,7 @@ void CheckCount(std::string_view message, std::uint32_t number, std::size_t coun
 void Separate(std::string_view message, std::uint32_t number, Pieces& taken, Pieces& rest) {
   CheckCount(message, number, taken.size());
   for (const wire::Field& field : wire::Fields(message)) {
-    // Each field says where the next one begins, which the processor cannot foresee.
+    // Each field's length says where the next begins, so the processor cannot prefetch by itself.
     for (std::size_t ahead = 2048; ahead < 2048 + 256; ahead += 64) {
       PrefetchLine(field.raw.data() + ahead);
     }
@@ -52,7 +52,7 @@ void Separate(std::string_view message, std::uint32_t number, Pieces& taken, Pie
 /// A message may come in several pieces, which protobuf merges.
 void ReadGraph(const Pieces& graph, ModelFile& file) {
   Pieces others;
-  // Few nodes are smaller, and pages that are never written cost nothing.
+  // Reserves for small nodes, since pages that are never written cost nothing.
   constexpr std::size_t kSmallNode = 48;
   ReserveHuge(file.nodes, graph.front().size() / kSmallNode);
   for (const std::string_view piece : graph) Separate(piece, GraphField::kNode, file.nodes, others);
@@ -65,7 +65,7 @@ void ReadGraph(const Pieces& graph, ModelFile& file) {
     Separate(library, LibraryField::kFunction, file.functions, library_rest);
   }
 
-  // Functions imply their library, so it is recorded only when it says something more.
+  // The library is recorded only if it is empty, or holds more than functions.
   std::string library;
   if (!library_rest.empty() || (!libraries.empty() && file.functions.empty())) {
     const MessageType& type = *TypeOf(Message::kGraphDef).fields[GraphField::kLibrary].message;
@@ -161,7 +161,7 @@ ModelFile ReadMessage(Message type, std::string_view bytes, const ModelChoice& c
            "{}; copy or download it again",
            bytes.size(), last.raw.data() - bytes.data());
   }
-  // Assets are read from a copy, so damage to one has no offset.
+  // Damage in an asset's entry has no offset in the file, since that entry is read from a copy.
   const std::less<> before;
   if (before(damage.where(), bytes.data()) || before(&bytes.back(), damage.where())) throw damage;
   Refuse(ErrorKind::kBadFile, "this {} is damaged at byte {}: {}; copy or save it again",

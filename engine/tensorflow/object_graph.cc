@@ -22,7 +22,7 @@ std::string UnescapeKeyPart(std::string_view part) {
 
 // clang-format off
 struct SavedAssetField { enum : std::uint32_t { kInObject = 5, kIndex = 1 }; };
-/// Of a StructuredValue, and in a SavedConcreteFunction.
+/// Fields of a StructuredValue, and the one that holds it in a SavedConcreteFunction.
 struct StructureField {
   enum : std::uint32_t {
     kOfArguments = 3, kInt = 12, kTensorSpec = 33, kTypeSpec = 34, kTuple = 52, kDictionary = 53,

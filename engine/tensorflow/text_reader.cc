@@ -212,7 +212,8 @@ class BatchParser {
         parsed = rest.data();
       }
     }
-    // Diving into a container that never closes keeps a truncated file cheap to refuse.
+    // Enters a block that never closes, so that a truncated file is refused without parsing it
+    // whole.
     if (const Block block = FirstBlock(rest);
         block.open != kNone && rest.size() > kParseBatchBytes) {
       if (const std::uint32_t number =

@@ -75,8 +75,8 @@ class BodyFlow {
   }
 
  private:
-  /// One for each argument that is written, so that recursion reaches a fixed point. TensorFlow
-  /// runs a stateful node though nothing returned depends on it.
+  /// Merges the writes into one for each argument, so that recursion reaches a fixed point. Every
+  /// node counts, since TensorFlow runs a stateful node though nothing returned depends on it.
   ListId GatherWrites() {
     std::map<std::uint32_t, SetId> by_element;
     for (const Flow& flow : flows_) {
@@ -260,7 +260,8 @@ VertexFlow PreciseInputs::Compute(VertexId id) {
 }
 
 void PreciseInputs::Invalidate(const Changes& changes) {
-  // Sets that edits have left behind are collected by starting again, which making them paid for.
+  // Edits leave unused sets behind. They are freed by computing everything again, which is done so
+  // seldom that it costs no more than making them did.
   constexpr std::size_t kSlack = std::size_t{1} << 20;
   if (store_.bytes() > kSlack && store_.bytes() > 4 * graph_.bytes()) {
     store_.Clear();

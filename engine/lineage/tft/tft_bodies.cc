@@ -71,7 +71,7 @@ void TftBodies::AppendOutputs(tf::Definition op, std::size_t parents, std::vecto
   AppendCached(op, parents, keys);
 }
 
-// Callees first. One that is still open when its caller is hashed is recursive, and gives null.
+// Hashes callees before callers. A callee that is still on the stack is recursive, and has no key.
 void TftBodies::Compute(Call root) {
   struct Frame {
     Call call;

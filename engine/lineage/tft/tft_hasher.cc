@@ -25,7 +25,7 @@ void TftHasher::Free::operator()(evp_md_ctx_st* context) const { EVP_MD_CTX_free
 void TftHasher::Begin() {
   const bool first = context_ == nullptr;
   if (first) context_.reset(EVP_MD_CTX_new());
-  // Naming the algorithm again would look it up again.
+  // The algorithm is not named again, since OpenSSL would look it up each time.
   Require(context_ != nullptr &&
           EVP_DigestInit_ex(context_.get(), first ? EVP_sha1() : nullptr, nullptr) == 1);
 }

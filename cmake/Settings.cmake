@@ -45,6 +45,27 @@ function(phasor_add_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
+# Links a program with the archives of these libraries, where the system has them all. Loading
+# shared libraries would take longer than all else that a question does. Call it after linking the
+# project's own libraries: archives that come first on the link line leave their shared twins unneeded.
+macro(phasor_link_archives program)
+  set(archives "")
+  foreach(library ${ARGN})
+    if(EXISTS ${library_folder}/lib${library}.a)
+      list(APPEND archives ${library_folder}/lib${library}.a)
+    else()
+      set(archives "")
+      break()
+    endif()
+  endforeach()
+  if(archives AND NOT PHASOR_SANITIZE)
+    target_link_libraries(${program} PRIVATE ${archives})
+    target_link_options(${program} PRIVATE LINKER:--as-needed,--gc-sections)
+    # With no shared C++ library left, the whole runtime can be static too.
+    set(CMAKE_CXX_STANDARD_LIBRARIES "")
+  endif()
+endmacro()
+
 # Makes a static library from FOLDERS, and from any further SOURCES.
 function(phasor_library name)
   cmake_parse_arguments(LIBRARY "" "" "FOLDERS;SOURCES" ${ARGN})

@@ -7,11 +7,12 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <csignal>
 #include <optional>
+#include <system_error>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace phasor {
 namespace {
@@ -22,7 +23,7 @@ namespace asio = boost::asio;
 constexpr unsigned kEventsPerPoll = 64;
 
 /// Far more than the cores, so that a small graph's commit never queues behind long work.
-unsigned WorkerCount() { return std::max(32U, 2 * std::thread::hardware_concurrency()); }
+unsigned MostWorkers() { return std::max(32U, 2 * std::thread::hardware_concurrency()); }
 
 /// Starts an Asio wait. Dropping the promise is safe, since the handler touches nothing else.
 template <typename Start>
@@ -50,20 +51,39 @@ struct EventLoop::Impl {
     }
   }
 
+  void AddWorker() {
+    workers.emplace_back([this] { jobs.run(); });
+  }
+
+  /// Starting them all at once would take milliseconds, and most commands need one or two.
+  void AddWorkerIfAllBusy() {
+    if (offloaded < workers.size() || workers.size() >= most_workers) return;
+    try {
+      AddWorker();
+    } catch (const std::system_error&) {
+      most_workers = workers.size();
+    }
+  }
+
+  using WorkGuard = asio::executor_work_guard<asio::io_context::executor_type>;
+
   kj::EventLoop promises;
   kj::WaitScope scope{promises};
   asio::io_context io{/*concurrency_hint=*/1};
-  asio::executor_work_guard<asio::io_context::executor_type> keep_running{io.get_executor()};
+  WorkGuard keep_running{io.get_executor()};
   asio::signal_set signals{io};
-  asio::thread_pool workers{WorkerCount()};
+  asio::io_context jobs;
+  WorkGuard keep_working{jobs.get_executor()};
+  std::vector<std::jthread> workers;
+  std::size_t most_workers = MostWorkers();
   std::size_t offloaded = 0;
 };
 
-EventLoop::EventLoop() : impl_(std::make_unique<Impl>()) {}
+EventLoop::EventLoop() : impl_(std::make_unique<Impl>()) { impl_->AddWorker(); }
 
 EventLoop::~EventLoop() {
   Drain();
-  impl_->workers.join();
+  impl_->keep_working.reset();
 }
 
 void EventLoop::Run(kj::Promise<void> promise) {
@@ -83,11 +103,12 @@ void EventLoop::Drain() {
 }
 
 void EventLoop::Offload(std::function<void()> work, std::function<void()> then) {
+  impl_->AddWorkerIfAllBusy();
   ++impl_->offloaded;
   // Behind a pointer, so that no moved-from copy of a capture dies on the worker.
   auto job = std::make_unique<std::pair<std::function<void()>, std::function<void()>>>(
       std::move(work), std::move(then));
-  asio::post(impl_->workers, [impl = impl_.get(), job = std::move(job)]() mutable {
+  asio::post(impl_->jobs, [impl = impl_.get(), job = std::move(job)]() mutable {
     job->first();
     asio::post(impl->io, [impl, job = std::move(job)] {
       --impl->offloaded;

@@ -9,6 +9,7 @@
 #include "engine/diff/matching.h"
 #include "engine/diff/model_parts.h"
 #include "engine/graph/names.h"
+#include "engine/graph/side_by_side.h"
 #include "engine/lineage/set_store.h"
 
 namespace phasor {
@@ -39,8 +40,9 @@ class Comparison {
         old_state_(before),
         state_(after),
         graph_(after.graph),
-        before_(before),
-        after_(after),
+        sides_(before, after),
+        before_(*sides_.before),
+        after_(*sides_.after),
         is_cause_(nullptr, graph_.capacity()),
         ranks_(nullptr, graph_.capacity()),
         causes_(nullptr, graph_.capacity()),
@@ -197,9 +199,14 @@ class Comparison {
   }
 
   void CompareTheRest(GraphDiff& diff) {
-    const ModelParts before =
-        ListParts(old_state_, [&](VertexId id) { return before_[id].fingerprint; });
-    const ModelParts after = ListParts(state_, [&](VertexId id) { return OldFingerprint(id); });
+    ModelParts before;
+    ModelParts after;
+    RunSideBySide(
+        old_state_.graph, graph_,
+        [&] {
+          before = ListParts(old_state_, [&](VertexId id) { return before_[id].fingerprint; });
+        },
+        [&] { after = ListParts(state_, [&](VertexId id) { return OldFingerprint(id); }); });
     diff.other_changes = CompareParts(before, after);
     if (!diff.added.empty() || !diff.removed.empty() || !diff.changed.empty() ||
         !diff.renamed.empty() || !diff.other_changes.empty()) {
@@ -286,8 +293,9 @@ class Comparison {
   EngineState& old_state_;
   EngineState& state_;
   const Graph& graph_;
-  const DiffSide before_;
-  const DiffSide after_;
+  const DiffSides sides_;
+  const DiffSide& before_;
+  const DiffSide& after_;
   Matching matching_;
   bool allows_substitutes_ = false;
   /// For each added node that is one, the removed node whose place it has.

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "engine/graph/names.h"
+#include "engine/graph/side_by_side.h"
 #include "engine/order/loops.h"
 
 namespace phasor {
@@ -18,6 +19,12 @@ DiffSide::DiffSide(EngineState& state)
     features_.Edit(id) = Describe(id);
   }
   LookBelow(order);
+}
+
+DiffSides::DiffSides(EngineState& old_state, EngineState& state) {
+  RunSideBySide(
+      old_state.graph, state.graph, [&] { before.emplace(old_state); },
+      [&] { after.emplace(state); });
 }
 
 std::uint64_t DiffSide::PlaceOf(const Edge& edge) const {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "engine/state.h"
@@ -57,6 +58,14 @@ class DiffSide {
   Fingerprints& fingerprints_;
   std::vector<VertexId> vertices_;
   Column<Features, VertexId> features_;
+};
+
+/// Both sides, hashed at the same time.
+struct DiffSides {
+  DiffSides(EngineState& old_state, EngineState& state);
+
+  std::optional<DiffSide> before;
+  std::optional<DiffSide> after;
 };
 
 }  // namespace phasor

@@ -6,6 +6,7 @@
 
 #include "engine/base/sorted.h"
 #include "engine/graph/scan.h"
+#include "engine/graph/side_by_side.h"
 #include "engine/lineage/checkpoint_keys.h"
 #include "engine/lineage/op_digest.h"
 
@@ -152,8 +153,10 @@ Weights FindWeights(const Graph& graph) {
 }
 
 std::vector<std::string> ChangedWeights(const Graph& before, const Graph& after) {
-  Weights old = FindWeights(before);
-  Weights now = FindWeights(after);
+  Weights old;
+  Weights now;
+  RunSideBySide(
+      before, after, [&] { old = FindWeights(before); }, [&] { now = FindWeights(after); });
   if (!old.unread.empty() || !now.unread.empty()) {
     const bool old_lacks = TableOf(before).checkpoint == CheckpointState::kFileMissing;
     if (old_lacks == (TableOf(after).checkpoint == CheckpointState::kFileMissing)) return {};

@@ -88,6 +88,11 @@ rpc::Graph::Client GraphHandle::Open(rpc::Daemon::Client daemon) {
   return daemon.temporaryRequest().send().getGraph();
 }
 
+bool GraphHandle::IsMiss(const Response& response) const {
+  return kind_ == Kind::kCached && response.has("refusal") &&
+         ViewOf(response.get("refusal").as<rpc::Refusal>().getError()) == kUnknownGraph;
+}
+
 Response GraphHandle::Call(const char* method, const std::function<void(Request&)>& fill) {
   capnp::DynamicCapability::Client graph = Capability();
   const auto call = [&] {
@@ -96,8 +101,7 @@ Response GraphHandle::Call(const char* method, const std::function<void(Request&
     return connection_->Await(request.send());
   };
   Response response = call();
-  if (kind_ == Kind::kCached && response.has("refusal") &&
-      ViewOf(response.get("refusal").as<rpc::Refusal>().getError()) == kUnknownGraph) {
+  if (IsMiss(response)) {
     connection_->ForgetDeletedFiles();
     Load(source_, options_);
     response = call();
@@ -113,6 +117,10 @@ Response GraphHandle::Call(const char* method, json::object params) {
 
 Answer<rpc::Graph::LoadResults> GraphHandle::Load(const ModelSource& source,
                                                   const LoadOptions& options) {
+  return AwaitLoad(SendLoad(source, options));
+}
+
+GraphHandle::SentLoad GraphHandle::SendLoad(const ModelSource& source, const LoadOptions& options) {
   InputFile input(source.graph);
   // A path's copy must be filled through the capability that missed it.
   auto request = (kind_ == Kind::kCached ? *capability_ : Capability()).loadRequest();
@@ -129,20 +137,54 @@ Answer<rpc::Graph::LoadResults> GraphHandle::Load(const ModelSource& source,
     AddWholeDigests(source, connection_->options().progress, wire.getWeights());
   }
   Upload(*connection_, input, request.initFile());
+  return {input.name(), request.send()};
+}
 
-  auto response = connection_->Await(request.send());
+Answer<rpc::Graph::LoadResults> GraphHandle::AwaitLoad(SentLoad load) {
+  auto response = connection_->Await(std::move(load.response));
   if (response.hasRefusal()) {
     const rpc::Refusal::Reader refusal = response.getRefusal();
-    Fail(ViewOf(refusal.getError()), "cannot load {}: {}", input.name(),
+    Fail(ViewOf(refusal.getError()), "cannot load {}: {}", load.file_name,
          ViewOf(refusal.getMessage()));
   }
   return {std::move(response), *connection_};
 }
 
+std::optional<GraphHandle::SentLoad> GraphHandle::SendLoadIfMissing() {
+  capnp::DynamicCapability::Client graph = Capability();
+  if (kind_ != Kind::kCached) return std::nullopt;
+  if (const Response probe = connection_->Await(NewRequest(graph, "ready").send());
+      !IsMiss(probe)) {
+    RaiseIfRefused(probe);
+    return std::nullopt;
+  }
+  connection_->ForgetDeletedFiles();
+  return SendLoad(source_, options_);
+}
+
 rpc::Graph::Client GraphHandle::LoadedCapability() {
-  if (kind_ != Kind::kCached) return Capability();
-  Call("ready", json::object());
+  if (std::optional<SentLoad> load = SendLoadIfMissing()) AwaitLoad(std::move(*load));
   return *capability_;
+}
+
+std::pair<rpc::Graph::Client, rpc::Graph::Client> GraphHandle::LoadedCapabilities(
+    GraphHandle& first, GraphHandle& second) {
+  std::optional<SentLoad> first_load = first.SendLoadIfMissing();
+  rpc::Graph::Client first_capability = *first.capability_;
+  // If both files are bad, the first is the one to report.
+  const auto await_first = [&] {
+    if (first_load) first.AwaitLoad(std::move(*first_load));
+  };
+  std::optional<SentLoad> second_load;
+  try {
+    second_load = second.SendLoadIfMissing();
+  } catch (const Failure&) {
+    await_first();
+    throw;
+  }
+  await_first();
+  if (second_load) second.AwaitLoad(std::move(*second_load));
+  return {std::move(first_capability), *second.capability_};
 }
 
 std::shared_ptr<GraphHandle> GraphHandle::CopyToDaemonOf(const GraphHandle& other) {

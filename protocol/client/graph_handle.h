@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "protocol/client/answer.h"
 #include "protocol/client/connection.h"
@@ -33,11 +34,24 @@ class GraphHandle {
   Answer<rpc::Graph::LoadResults> Load(const ModelSource& source, const LoadOptions& options);
   /// Loads the graph now, for a call that takes it as a parameter and so cannot load it on a miss.
   rpc::Graph::Client LoadedCapability();
+  /// The same for two graphs, which the daemon then reads side by side.
+  static std::pair<rpc::Graph::Client, rpc::Graph::Client> LoadedCapabilities(GraphHandle& first,
+                                                                              GraphHandle& second);
   /// A temporary copy of this graph, in the daemon of `other`.
   std::shared_ptr<GraphHandle> CopyToDaemonOf(const GraphHandle& other);
 
  private:
+  struct SentLoad {
+    std::string file_name;
+    capnp::RemotePromise<rpc::Graph::LoadResults> response;
+  };
+
   rpc::Graph::Client Open(rpc::Daemon::Client daemon);
+  bool IsMiss(const Response& response) const;
+  SentLoad SendLoad(const ModelSource& source, const LoadOptions& options);
+  Answer<rpc::Graph::LoadResults> AwaitLoad(SentLoad load);
+  /// Leaves `capability_` set. Returns nullopt if the daemon has the graph already.
+  std::optional<SentLoad> SendLoadIfMissing();
 
   std::shared_ptr<Connection> connection_;
   Kind kind_;

@@ -26,7 +26,8 @@ void Upload(Connection& connection, InputFile& input, rpc::File::Builder file) {
     Fail(kTooLarge, "{} has {} bytes, and the limit is 2 GiB, as for any protocol buffer",
          input.name(), total);
   }
-  if (total > 0 && total <= rpc::CHUNK_BYTES) return file.adoptBytes(ReadChunk(input, total, file));
+  if (total > 0 && total <= kChunksInFlight * rpc::CHUNK_BYTES)
+    return file.adoptBytes(ReadChunk(input, total, file));
 
   auto open = connection.Daemon().uploadRequest();
   open.setSizeHint(total);

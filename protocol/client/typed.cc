@@ -6,9 +6,12 @@ namespace phasor::client::typed {
 namespace {
 
 Answer<rpc::Graph::DiffResults> DiffInOneDaemon(GraphHandle& before, GraphHandle& after) {
-  rpc::Graph::Client other = before.LoadedCapability();
-  return {after.Call("diff", [&other](Request& request) { request.set("before", kj::cp(other)); }),
-          after.connection()};
+  auto [then, now] = GraphHandle::LoadedCapabilities(before, after);
+  auto request = now.diffRequest();
+  request.setBefore(std::move(then));
+  auto response = after.connection().Await(request.send());
+  if (response.hasRefusal()) Raise(response.getRefusal());
+  return {std::move(response), after.connection()};
 }
 
 }  // namespace

@@ -118,6 +118,23 @@ def test_a_file_that_was_just_written_does_not_differ_from_itself(phasor, bundle
     assert len(diff["kept_analyzers"]) == 3
 
 
+def test_a_diff_names_the_first_file_that_is_bad(phasor, bundle, tmp_path):
+    """The daemon refuses one file, and the client the other's signature."""
+    damaged = tmp_path / "damaged.pb"
+    damaged.write_bytes(b"\x0a\x7f\x0a")
+    unsigned = tmp_path / "unsigned"
+    unsigned.mkdir()
+    (unsigned / "graph.pbtxt").write_text('node {name: "n" op: "NoOp"}')
+    (unsigned / "signature.json").write_text("{")
+    for first, second, named in [
+        (damaged, unsigned, "damaged.pb"),
+        (unsigned, damaged, "signature.json"),
+        (bundle, damaged, "damaged.pb"),
+        (bundle, unsigned, "signature.json"),
+    ]:
+        assert named in phasor.refusal("diff", first, second)[1]
+
+
 def test_a_diff_says_when_it_leaves_causes_out(phasor):
     inputs = [f"x{i}" for i in range(1000)]
     puts = [{"put": {"name": name, "op": "Placeholder"}} for name in inputs]

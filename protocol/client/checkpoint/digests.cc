@@ -18,6 +18,8 @@ namespace {
 constexpr std::uint64_t kBlockBytes = rpc::DIGEST_BLOCK_BYTES;
 /// More would wait for the disk or for memory.
 constexpr std::uint64_t kMostThreads = 4;
+/// Hashing less takes about as long as starting a thread.
+constexpr std::uint64_t kLeastBytesOfAThread = 2 << 20;
 
 /// One block of a tensor whose bytes are stored as they are hashed, or else a whole tensor.
 struct DigestJob {
@@ -87,8 +89,9 @@ void RunJobs(const Checkpoint& checkpoint, std::vector<DigestJob>& jobs, const P
       throw;
     }
   };
-  const std::uint64_t threads = std::min(
-      {kMostThreads, std::uint64_t{std::thread::hardware_concurrency()}, total / kBlockBytes});
+  const std::uint64_t threads =
+      std::min({kMostThreads, std::uint64_t{std::thread::hardware_concurrency()},
+                total / kLeastBytesOfAThread});
   std::vector<std::future<void>> helpers;
   // A helper that gets no thread finds the queue empty.
   while (helpers.size() + 1 < threads) helpers.push_back(std::async(work, false));

@@ -1,7 +1,9 @@
 #include "engine/diff/diff.h"
 
 #include <format>
+#include <optional>
 
+#include "engine/base/threshold.h"
 #include "engine/questions/describe.h"
 #include "tests/engine/lineage/program.h"
 #include "tests/engine/support/random_editor.h"
@@ -192,6 +194,9 @@ TEST_CASE("one change in a graph whose names have all shifted is one change") {
 
 TEST_CASE("a diff accounts for every node, and does not depend on how the graphs came about") {
   for (std::uint32_t seed = 0; seed < 30; ++seed) {
+    // With these, the two sides are read on two threads.
+    std::optional<LowThresholds> low;
+    if (seed % 2 == 0) low.emplace();
     RandomEditor editor(seed, 14);
     Scenario then;
     Scenario now;

@@ -46,9 +46,9 @@ std::uint64_t Mix(Numbers... numbers) {
 /// Hashes a sequence of parts so that different sequences have different bytes.
 class Hasher {
  public:
-  Hasher() = default;
+  Hasher() { bytes_.reserve(kUsualBytes); }
   /// The tag keeps hashes of different sorts of things apart.
-  explicit Hasher(std::string_view tag) { Text(tag); }
+  explicit Hasher(std::string_view tag) : Hasher() { Text(tag); }
 
   Hasher& Text(std::string_view text);
   Hasher& Number(std::int64_t number) { return Raw(BytesOf(number)); }
@@ -58,6 +58,8 @@ class Hasher {
   Digest Finish();
 
  private:
+  static constexpr std::size_t kUsualBytes = 256;
+
   Hasher& Raw(std::string_view bytes) {
     bytes_.append(bytes);
     return *this;

@@ -218,7 +218,9 @@ NodeEditor::Written NodeEditor::PutFunction(std::string_view function_def) {
   const DefinitionId definition = pool.Intern({.details = *canonical});
   if (graph_[id].definition == definition) return {id, Outcome::kSame};
   links_.clear();
-  AddFunctionLinks(FunctionsNamed(tf::ParseFunction(*canonical)));
+  if (tf::HasNode(*canonical, [](tf::Definition node) { return !FunctionsNamed(node).empty(); })) {
+    AddFunctionLinks(FunctionsNamed(tf::ParseFunction(*canonical)));
+  }
   return Write(id, definition);
 }
 

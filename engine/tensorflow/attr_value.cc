@@ -97,9 +97,11 @@ bool AttrValue::IsList() const {
 }
 
 std::vector<Attr> ReadAttrs(std::string_view message, std::uint32_t number) {
+  constexpr std::size_t kUsualCount = 8;
   std::vector<Attr> attrs;
   for (const wire::Field& entry : wire::Fields(message)) {
     if (!entry.IsBytes(number)) continue;
+    attrs.reserve(kUsualCount);
     attrs.push_back({wire::BytesOf(entry.bytes, wire::kMapKey),
                      AttrValue(wire::BytesOf(entry.bytes, wire::kMapValue))});
   }

@@ -321,8 +321,12 @@ std::string_view Canonical(const MessageType& type, std::string_view bytes, std:
 }
 
 std::string CanonicalMerge(const MessageType& type, std::span<const std::string_view> pieces) {
-  if (pieces.size() == 1 && IsCanonical(type, pieces[0], 0)) return std::string(pieces[0]);
+  // Rewrite() copies the parts that are canonical, so a long message would only be checked twice.
+  constexpr std::size_t kLongMessage = 4096;
+  const bool is_short = pieces.size() == 1 && pieces[0].size() < kLongMessage;
+  if (is_short && IsCanonical(type, pieces[0], 0)) return std::string(pieces[0]);
   std::string out;
+  if (pieces.size() == 1) out.reserve(pieces[0].size());
   Rewrite(type, pieces, 0, out);
   return out;
 }

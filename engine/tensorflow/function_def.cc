@@ -27,7 +27,8 @@ std::string_view TakePart(std::string_view& text) {
 /// The names that a function's body can refer to.
 class Scope {
  public:
-  explicit Scope(const Function& function) {
+  explicit Scope(const Function& function)
+      : arguments_(function.signature.inputs.size()), nodes_(function.nodes.size()) {
     for (std::uint32_t i = 0; i < function.signature.inputs.size(); ++i) {
       arguments_.emplace(function.signature.inputs[i].name, i);
     }
@@ -91,6 +92,16 @@ std::string CanonicalFunction(std::string_view function_def) {
 
 std::string_view FunctionName(std::string_view function_def) {
   return wire::BytesOf(wire::BytesOf(function_def, FunctionField::kSignature), OpField::kName);
+}
+
+bool HasNode(std::string_view function_def, const std::function<bool(Definition)>& test) {
+  NodeParts parts;
+  for (const wire::Field& field : wire::Fields(function_def)) {
+    if (!field.IsBytes(FunctionField::kNode)) continue;
+    SplitNode(field.bytes, parts);
+    if (test(parts.definition)) return true;
+  }
+  return false;
 }
 
 Function ParseFunction(std::string_view function_def) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,5 +55,8 @@ std::string CanonicalFunction(std::string_view function_def);
 /// These need canonical bytes, which must outlive the result.
 std::string_view FunctionName(std::string_view function_def);
 Function ParseFunction(std::string_view function_def);
+/// Whether any node of the body passes `test`. Far quicker than ParseFunction(), which resolves
+/// every input.
+bool HasNode(std::string_view function_def, const std::function<bool(Definition)>& test);
 
 }  // namespace phasor::tf

@@ -14,16 +14,27 @@ namespace {
 /// Tensors in one list. A number in an attribute must not decide how much memory is taken.
 constexpr std::int32_t kLongestList = 1 << 16;
 
-/// The messages through which a placeholder can be reached from an attribute's value.
-enum class Nest : std::uint8_t { kValue, kList, kFunction, kEntry };
+/// The messages through which a placeholder can be reached from a node's details.
+enum class Nest : std::uint8_t { kNode, kValue, kList, kFunction, kEntry };
 
 std::optional<Nest> Inside(Nest outer, const wire::Field& field) {
+  if (outer == Nest::kNode && field.IsBytes(NodeField::kAttr)) return Nest::kEntry;
   if (outer == Nest::kValue && field.IsBytes(AttrValueField::kList)) return Nest::kList;
   if (outer == Nest::kValue && field.IsBytes(AttrValueField::kFunction)) return Nest::kFunction;
   if (outer == Nest::kList && field.IsBytes(ListField::kFunction)) return Nest::kFunction;
   if (outer == Nest::kFunction && field.IsBytes(NameAttrListField::kAttr)) return Nest::kEntry;
   if (outer == Nest::kEntry && field.IsBytes(wire::kMapValue)) return Nest::kValue;
   return std::nullopt;
+}
+
+// Recursion is bounded by kMaxMessageNesting.
+bool HasPlaceholder(std::string_view message, Nest nest) {
+  for (const wire::Field& field : wire::Fields(message)) {
+    if (nest == Nest::kValue && field.IsBytes(AttrValueField::kPlaceholder)) return true;
+    const std::optional<Nest> inner = Inside(nest, field);
+    if (inner && HasPlaceholder(field.bytes, *inner)) return true;
+  }
+  return false;
 }
 
 class Instantiator {
@@ -34,6 +45,7 @@ class Instantiator {
         find_op_(find_op) {}
 
   Instance Run() && {
+    instance_.nodes.reserve(function_.nodes.size());
     for (const BodyNode& node : function_.nodes) {
       instance_.nodes.push_back({node.name, node.definition.op, Substitute(node.definition)});
     }
@@ -72,6 +84,7 @@ class Instantiator {
   }
 
   std::string Substitute(Definition node) const {
+    if (!HasPlaceholder(node.details, Nest::kNode)) return std::string(node.details);
     std::vector<Attr> attrs = node.Attrs();
     std::vector<std::string> values(attrs.size());
     for (std::size_t i = 0; i < attrs.size(); ++i) {

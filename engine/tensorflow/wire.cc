@@ -12,6 +12,12 @@ Malformed::Malformed(const char* where, const char* problem)
       problem_(problem) {}
 
 LongVarint ReadLongVarint(std::string_view bytes) {
+  // Nearly all are lengths under 16 KiB.
+  if (bytes.size() >= 2 && static_cast<std::uint8_t>(bytes[0]) >= 0x80 &&
+      static_cast<std::uint8_t>(bytes[1]) < 0x80) {
+    const std::uint64_t high = static_cast<std::uint8_t>(bytes[1]);
+    return {high << 7 | (static_cast<std::uint8_t>(bytes[0]) & 0x7fU), 2, Step::kField};
+  }
   const char* next = bytes.data();
   try {
     const std::uint64_t value = protozero::decode_varint(&next, next + bytes.size());

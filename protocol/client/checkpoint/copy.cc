@@ -10,6 +10,7 @@
 
 #include "protocol/client/checkpoint/fields.h"
 #include "protocol/client/checkpoint/value_reader.h"
+#include "protocol/client/checkpoint/writeback.h"
 
 namespace phasor::client {
 namespace {
@@ -51,6 +52,7 @@ void WriteShard(const Checkpoint& from, std::span<const CheckpointPart* const> p
              from.ShardPath(part->shard).native());
       }
       left -= count;
+      KeepDiskBusy(file.get(), done, done + count);
       tell(done += count);
     }
   }

@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "protocol/client/checkpoint/writeback.h"
+
 namespace phasor::client {
 
 void OutputFile::Open() {
@@ -32,6 +34,8 @@ void OutputFile::Write(std::string_view bytes) {
     if (count < 0 && errno == EINTR) continue;
     CheckCall(count >= 0, path_);
     bytes.remove_prefix(count);
+    written_ += count;
+    if (scratch_) KeepDiskBusy(file_.get(), written_ - count, written_);
   }
 }
 

@@ -32,6 +32,7 @@ class OutputFile {
   mode_t mode_;
   std::optional<Scratch> scratch_;
   kj::AutoCloseFd file_;
+  std::size_t written_ = 0;
 };
 
 /// The format of an export that a file's ending names, such as "pbtxt".

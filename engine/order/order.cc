@@ -30,24 +30,24 @@ LocalGraph AllDependencies(const Graph& graph) {
 }  // namespace
 
 Order::Order(Graph& graph, Journal& journal)
-    : graph_(graph), sequence_(journal), loops_(&journal, 1) {}
+    : graph_(graph), sequence_(journal), loops_(&journal) {}
 
 void Order::Update() {
   sequence_.GrowTo(graph_.capacity());
-  loops_.GrowTo(graph_.capacity());
+  if (HasHadLoops()) loops_.GrowTo(graph_.capacity());
   changed_loops_.clear();
   const Changes& changes = graph_.changes();
   const std::size_t touched = changes.touched.size();
   if (touched > changes.erased.size() + graph_.capacity() / 2 + AlwaysMended()) return Rebuild();
 
   marks_.GrowTo(graph_.capacity());
-  if (has_had_loops_) {
+  if (HasHadLoops()) {
     for (const VertexId loop : PossiblyBrokenLoops()) SplitLoop(loop);
   }
   for (const VertexId id : changes.erased) {
     if (!sequence_.Contains(id)) continue;
     sequence_.Remove(id);
-    if (has_had_loops_) loops_.Edit(id) = {};
+    if (HasHadLoops()) loops_.Edit(id) = {};
   }
 
   for (std::size_t i = 0; i < touched; ++i) {
@@ -78,7 +78,7 @@ void Order::ForgetLoops() {
 }
 
 void Order::Rebuild() {
-  if (has_had_loops_) ForgetLoops();
+  if (HasHadLoops()) ForgetLoops();
   VertexSet touched(graph_);
   for (const VertexId id : graph_.changes().touched) touched.Add(id);
   const auto is_touched = [&](VertexId id) { return touched.Has(id); };
@@ -144,8 +144,8 @@ void Order::Save(SnapshotWriter& writer) const {
 void Order::Restore(SnapshotReader& reader) {
   RestoreOrRefuse(sequence_.column(), reader, kSequence);
   RestoreOrRefuse(loops_, reader, kLoops);
-  has_had_loops_ = std::ranges::any_of(loops_.Slice(VertexId::kNone, loops_.size()),
-                                       [](Membership member) { return member.is_first != 0; });
+  const auto is_first = [](Membership member) { return member.is_first != 0; };
+  if (std::ranges::none_of(loops_.Slice(VertexId::kNone, loops_.size()), is_first)) loops_.Clear();
 }
 
 void Order::CheckInvariants() const {

@@ -29,7 +29,7 @@ class Order {
 
   /// The first member of the vertex's loop, or none.
   VertexId LoopOf(VertexId id) const {
-    if (!has_had_loops_) return VertexId::kNone;
+    if (!HasHadLoops()) return VertexId::kNone;
     return loops_[id].is_first ? id : VertexId{loops_[id].other};
   }
   /// The first member of its loop, or the vertex itself.
@@ -44,10 +44,10 @@ class Order {
   bool HasOnlyNodes(VertexId loop) const { return loops_[loop].only_nodes != 0; }
 
   /// False for a slot that the open batch has added.
-  bool Covers(VertexId id) const { return loops_.Has(id); }
+  bool Covers(VertexId id) const { return sequence_.Covers(id); }
   void Prefetch(VertexId id) const {
     sequence_.Prefetch(id);
-    if (has_had_loops_) loops_.Prefetch(id);
+    if (HasHadLoops()) loops_.Prefetch(id);
   }
 
   std::size_t bytes() const { return sequence_.column().bytes() + loops_.bytes(); }
@@ -67,6 +67,7 @@ class Order {
     std::uint32_t only_nodes : 1;
   };
 
+  bool HasHadLoops() const { return loops_.bytes() != 0; }
   void Rebuild();
   void ForgetLoops();
   void Place(VertexId id);
@@ -90,9 +91,8 @@ class Order {
 
   Graph& graph_;
   Sequence sequence_;
+  /// Empty until the first loop, which most graphs never have.
   Column<Membership, VertexId> loops_;
-  /// Most graphs never have a loop, and so never read `loops_`.
-  bool has_had_loops_ = false;
 
   // Scratch for one update.
   /// Which searches have reached a vertex. All zero between them.

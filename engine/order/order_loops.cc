@@ -122,7 +122,7 @@ void Order::SortChangedLoops() {
 }
 
 void Order::SetLoop(std::span<const VertexId> members) {
-  has_had_loops_ = true;
+  loops_.GrowTo(graph_.capacity());
   for (const VertexId member : members) {
     loops_.Edit(member) = {.other = static_cast<std::uint32_t>(members.front())};
   }

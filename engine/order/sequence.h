@@ -15,7 +15,8 @@ class Sequence {
  public:
   explicit Sequence(Journal& journal) : slots_(&journal, 1) {}
 
-  bool Contains(VertexId id) const { return slots_.Has(id) && slots_[id].label != 0; }
+  bool Covers(VertexId id) const { return slots_.Has(id); }
+  bool Contains(VertexId id) const { return Covers(id) && slots_[id].label != 0; }
   /// Rises along the list. Any insertion may change it.
   std::uint64_t Label(VertexId id) const { return slots_[id].label; }
   VertexId Next(VertexId id) const { return slots_[id].next; }

@@ -31,6 +31,9 @@ void CollectHashes(std::string_view batch, tf::NodeParts& node,
       const Wire wire = DecodeWire(edit);
       add(wire.from);
       add(wire.to);
+    } else if (tag == EditTag::kRetract) {
+      const Entry entry = DecodeEntry(edit);
+      if (hashes.size() < kMostNames) hashes.push_back(Graph::HashOf(entry.kind, entry.name));
     } else {
       edit.skip();
     }

@@ -131,8 +131,8 @@ Revision Transaction::Commit(const std::function<void(const Graph&)>& before_ord
   for (protozero::pbf_reader& edit : progress_) ApplyProgress(edit);
   ApplyResets();
   if (edited_) ++graph.EditSettings().revision;
-  graph.Sweep();
   state_.journal.Commit();
+  graph.Sweep();
   return graph.settings().revision;
 }
 

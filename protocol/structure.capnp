@@ -59,6 +59,9 @@ interface Structure {
   # One revision, or none if nothing changes. `retracted` has the signature entries that were cut
   # off, such as "output 'y'". A retry may simplify further. `serving` is there if the result has
   # only what its signatures need, and `frozen` if `freeze` was given.
+
+  container @8 () -> (refusal :Refusal, revision :UInt64, container :Answers.Container);
+  # The kind of file that the graph came from. Unlike `status`, it looks at no node.
 }
 
 enum OrderKind {
@@ -195,6 +198,10 @@ struct RewriteOptions {
     tensor @0 :Text;
     value @1 :Bool;
   }
+
+  expendable @12 :Bool;
+  # The caller has no use for this temporary graph if the rewrite is refused. The daemon then keeps
+  # no undo log, and a refusal may end the graph. Any other graph ignores it.
 }
 
 struct ServingNeeds {

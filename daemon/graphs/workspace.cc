@@ -84,10 +84,12 @@ void Workspace::RequireWritable() const {
          name_);
 }
 
-Result<Revision> Workspace::Apply(std::string batch) {
+Result<Revision> Workspace::Apply(std::string batch, bool expendable) {
   RequireWritable();
   const Revision before = engine().revision();
-  Result<Revision> after = engine().Apply(batch);
+  const bool undoable = !expendable || lifetime_ != Lifetime::kTemporary;
+  Result<Revision> after = engine().Apply(batch, undoable);
+  if (!after && !undoable) Discard();
   if (after && *after != before) Record(std::move(batch));
   return after;
 }

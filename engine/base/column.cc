@@ -82,9 +82,11 @@ void Journal::Begin() {
 }
 
 void Journal::Remember(RawColumn& column, std::size_t offset, std::size_t size) {
-  // Past this many writes, one copy of the whole column bounds the journal's size.
+  // Past this many writes, one copy of the whole column bounds the journal's size. A long write
+  // counts as many.
   constexpr std::size_t kBytesPerWrite = 2048;
-  if (++column.overwrites_ > Threshold(1024, 2) + column.guarded_ / kBytesPerWrite) {
+  column.overwrites_ += 1 + 2 * size / kBytesPerWrite;
+  if (column.overwrites_ > Threshold(1024, 2) + column.guarded_ / kBytesPerWrite) {
     auto copy = std::make_unique<RawColumn>(nullptr);
     copy->ReserveBytes(column.guarded_);
     std::memcpy(copy->data_, column.data_, column.guarded_);

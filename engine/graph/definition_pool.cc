@@ -75,8 +75,6 @@ void DefinitionPool::Sweep() {
     if (record.users != 0 || record.size == 0) continue;
     text_.Remove(record.offset, record.size);
     index_.Erase(record.hash, id);
-    journal_.OnRollback(
-        [this, hash = static_cast<std::uint32_t>(record.hash), id] { index_.Insert(hash, id); });
     records_.Edit(id) = {.offset = records_[DefinitionId::kNone].offset};
     records_.Edit(DefinitionId::kNone).offset = static_cast<std::uint32_t>(id);
   }

@@ -159,9 +159,7 @@ void Graph::Relist(std::span<const VertexId> nodes) {
 }
 
 void Graph::Erase(VertexId id) {
-  const std::uint32_t hash = HashOf(id);
-  index_.Erase(hash, id);
-  journal_.OnRollback([this, hash, id] { index_.Insert(hash, id); });
+  erased_hashes_.push_back(HashOf(id));
   while (vertices_[id].first_reader != EdgeId::kNone) {
     const EdgeId first = vertices_[id].first_reader;
     Repoint(first, (*this)[first].source);
@@ -234,7 +232,11 @@ void Graph::SetEnvelope(std::string_view encoded) {
 void Graph::ReadCatalog() { catalog_ = tf::OpCatalog(envelope().OpList()); }
 
 void Graph::Sweep() {
-  for (const VertexId id : changes_.erased) {
+  constexpr std::size_t kAhead = 16;
+  for (std::size_t i = 0; i < changes_.erased.size(); ++i) {
+    const VertexId id = changes_.erased[i];
+    if (i + kAhead < erased_hashes_.size()) index_.Prefetch(erased_hashes_[i + kAhead]);
+    index_.Erase(erased_hashes_[i], id);
     vertices_.Edit(id).next = std::exchange(lists_.Edit(VertexKind::kFree).first, id);
   }
   definitions_.Sweep();
@@ -247,6 +249,7 @@ void Graph::ClearChanges() {
   ClearScratch(changes_.reclassed);
   ClearScratch(changes_.undefined);
   ClearScratch(changes_.erased);
+  ClearScratch(erased_hashes_);
   changes_.catalog = changes_.signature = false;
 }
 

@@ -173,7 +173,7 @@ class Graph {
   DefinitionPool& definitions() { return definitions_; }
 
   Changes& changes() { return changes_; }
-  /// Frees the slots and definitions that the batch left unused.
+  /// Frees the slots and definitions that the batch left unused. It cannot be undone.
   void Sweep();
   void ClearChanges();
 
@@ -218,7 +218,10 @@ class Graph {
   Arena<Edge, 2> edges_;
   TextArena names_;
   DefinitionPool definitions_;
+  /// An erased vertex, which matches no name, keeps its entry until Sweep().
   HashIndex<VertexId> index_;
+  /// The hash of each of `changes_.erased`.
+  std::vector<std::uint32_t> erased_hashes_;
   tf::OpCatalog catalog_;
   Changes changes_;
 };

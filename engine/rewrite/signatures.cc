@@ -24,7 +24,8 @@ bool HasLapsed(const Job& job, VertexId entry) {
   const Graph& graph = job.draft.graph();
   const VertexKind kind = graph.Kind(entry);
   std::span<const Edge> edges = graph.Edges(entry);
-  if (job.renamed.contains({kind, std::string(graph.Name(entry))})) return true;
+  if (!job.renamed.empty() && job.renamed.contains({kind, std::string(graph.Name(entry))}))
+    return true;
   if (kind == VertexKind::kInitializer) edges = edges.first(1);
   if (IsAnchored(kind) && job.overridden.contains({edges[0].source, std::max(+edges[0].port, 0)})) {
     return true;
@@ -43,6 +44,7 @@ Retraction FindLapsed(const Job& job, std::vector<std::string>& report) {
       list.push_back(NameOf(graph, entry));
       // Users never see the digests that a load gives to variables and assets.
       if (kind == VertexKind::kDigest && IsFileDigest(graph.Text(entry))) continue;
+      if (report.size() > job.options.report_limit) continue;
       report.push_back(std::format("{} '{}'", word, list.back()));
     }
   };

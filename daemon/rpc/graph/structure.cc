@@ -6,6 +6,7 @@
 
 #include "daemon/rpc/graph_service.h"
 #include "engine/questions/deadness.h"
+#include "engine/questions/describe.h"
 #include "engine/rewrite/rewrite.h"
 #include "text/words.h"
 
@@ -234,11 +235,17 @@ class StructureService final : public rpc::Structure::Server {
       Rewrite plan = PlanRewrite(graph.engine(), options);
       FillReport(results, plan.report, lists);
       if (!params.getDryRun() && !plan.edit.empty()) {
-        OrRefuse(graph.Apply(std::move(plan.edit).bytes()));
+        OrRefuse(graph.Apply(std::move(plan.edit).bytes(), params.getExpendable()));
       }
     };
     const bool only_asks = context.getParams().getDryRun() || context.getParams().getFreeze();
     return ServeWithLists(context, only_asks ? graph_.Question() : Task(), work);
+  }
+
+  kj::Promise<void> container(ContainerContext context) override {
+    return graph_.Ask(context, [](Engine& engine, auto, auto results) {
+      results.setContainer(static_cast<rpc::Container>(GetEnvelope(engine).container));
+    });
   }
 
   kj::Promise<void> deadness(DeadnessContext context) override {

@@ -122,7 +122,7 @@ ModelSizes ModelOutput::InputSizes() const {
 }
 
 json::object ModelOutput::Write(Graph& graph, const Changes& changes) const {
-  const std::string container(graph.Ask("status").at("container").as_string());
+  const std::string container(graph.Ask("container").at("container").as_string());
   return WithWriteErrors(out_, [&] {
     const bool names_file =
         FormatOfEnding(out_).has_value() || (fs::exists(out_) && !fs::is_regular_file(out_));

@@ -22,15 +22,15 @@ class Phase:
     """How many of `replacements` are replaced at present."""
 
 
-def _shortened(names: list[str]) -> list[str]:
+def shortened(names: list[str], most: int = _MOST_SHOWN) -> list[str]:
     """Escapes what a terminal would act on."""
-    shown = [name if name.isprintable() else repr(name) for name in names[:_MOST_SHOWN]]
+    shown = [name if name.isprintable() else repr(name) for name in names[:most]]
     rest = len(names) - len(shown)
     return [*shown, f"and {rest:,} more"] if rest else shown
 
 
 def _cell(names: list[str]) -> str:
-    items = "<br>".join(f"<code>{html.escape(name)}</code>" for name in _shortened(names))
+    items = "<br>".join(f"<code>{html.escape(name)}</code>" for name in shortened(names))
     if len(names) > 5:
         items = f"<details><summary>{len(names):,}</summary>{items}</details>"
     return f'<td style="text-align:left;vertical-align:top">{items}</td>'
@@ -74,9 +74,9 @@ class Plan:
         for number, phase in enumerate(self.phases[:_MOST_SHOWN], 1):
             lines.append(
                 f"Phase {number}: {phase.replaced} of {len(phase.replacements)} replaced; "
-                f"reads {', '.join(_shortened(phase.inputs)) or 'no input'}"
+                f"reads {', '.join(shortened(phase.inputs)) or 'no input'}"
             )
-            lines += [f"  {name}" for name in _shortened(self._names(phase))]
+            lines += [f"  {name}" for name in shortened(self._names(phase))]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:

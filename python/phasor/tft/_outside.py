@@ -78,7 +78,7 @@ def _reads_outside(op_type: str) -> bool:
     return known or _is_opaque(op_type)
 
 
-def _of_file(path: bytes) -> str:
+def of_file(path: bytes) -> str:
     hasher = hashlib.sha256()
     try:
         with tf.io.gfile.GFile(path, "rb") as file:
@@ -89,7 +89,7 @@ def _of_file(path: bytes) -> str:
     return hasher.hexdigest()[:32]
 
 
-def _is_file(path: bytes) -> bool:
+def is_file(path: bytes) -> bool:
     try:
         return bool(path) and tf.io.gfile.exists(path) and not tf.io.gfile.isdir(path)
     except (tf.errors.OpError, UnicodeError):
@@ -183,7 +183,7 @@ class Outside:
         if not texts:
             return []
         for argument in op.inputs:
-            texts += map(_of_file, filter(_is_file, _paths(self._value(argument))))
+            texts += map(of_file, filter(is_file, _paths(self._value(argument))))
         positions = sorted({i for callee in callees for i in callee.file_arguments})
         if not positions:
             return texts
@@ -245,7 +245,7 @@ class Outside:
             sources = op.inputs if op.type in _GATHERERS else op.inputs[:1]
             return [text for source in sources for text in self._of_files(source, caller)]
         if (value := self._value(names)) is not None:
-            return list(map(_of_file, _paths(value)))
+            return list(map(of_file, _paths(value)))
         arguments = [] if names.graph is self._graph else names.graph.inputs
         if positions := {i for i, argument in enumerate(arguments) if argument is names}:
             caller.file_arguments |= positions

@@ -1,0 +1,1 @@
+"""Runs the analyzers that the daemon says are stale. Start at `analyze.py`."""

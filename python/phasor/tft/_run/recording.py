@@ -1,0 +1,141 @@
+"""One trace of a preprocessing function in TF2 mode, with all that saving it takes."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+from unittest import mock
+
+import tensorflow as tf
+from tensorflow.python.trackable import resource
+from tensorflow_transform import (
+    analyzer_nodes,
+    annotators,
+    graph_context,
+    impl_helper,
+    tf2_utils,
+    tf_utils,
+)
+
+from phasor.tft import _live
+from phasor.tft._live import node_of
+from phasor.tft._run.peeks import Peeks, has_open_shape
+from phasor.tft._trace import PreprocessingFn
+
+_CONSTRUCT_AND_LOOK_UP = tf_utils.construct_and_lookup_table
+_LOOK_UP = tf_utils.lookup_table
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """One that tf.Transform made from a stand-in for an analyzer's file."""
+
+    file: str
+    """The replacement."""
+    construct: Callable[[tf.Tensor], Any]
+    resources: list[Any]
+    size: str
+    """The node that gives its size."""
+
+
+class Recording:
+    """With `values`, those replacements are constants from the start, as in tf.Transform."""
+
+    def __init__(
+        self,
+        preprocessing_fn: PreprocessingFn,
+        specs: Mapping[str, Any],
+        folder: str,
+        values: Mapping[str, tf.Tensor] | None = None,
+    ) -> None:
+        self.module = tf.Module()
+        self.tables: list[Table] = []
+        self.variables: list[tf.Variable] = []
+        self.returned: Mapping[str, Any] = {}
+        """The outputs as the function gave them, which is how annotations know them."""
+        self._peeks = Peeks()
+        self._has_own_lookup = False
+        resources, objects = resource.ResourceTracker(), annotators.ObjectTracker()
+
+        def traced(inputs: Any) -> Any:
+            with self._peeks.watching():
+                self.returned = preprocessing_fn(inputs)
+            return self.returned
+
+        context = graph_context.TFGraphContext(self.module, folder, values)
+        with (
+            resource.resource_tracker_scope(resources),
+            annotators.object_tracker_scope(objects),
+            tf.variable_creator_scope(self._create_variable),
+            mock.patch.object(tf_utils, "construct_and_lookup_table", self._construct_and_look_up),
+            mock.patch.object(tf_utils, "lookup_table", self._look_up),
+        ):
+            function = impl_helper.get_traced_transform_fn(traced, specs, context)
+            self.function = function.get_concrete_function()
+        self.graph = self.function.graph
+        self.inputs = tf2_utils.get_structured_inputs_from_func_graph(self.graph)
+        self.outputs = self.function.structured_outputs
+        self.resources, self.objects = resources.resources, objects.trackable_objects
+        self.sinks = self.graph.get_collection(analyzer_nodes.ALL_REPLACEMENTS)
+
+    def _create_variable(self, create: Callable[..., tf.Variable], **arguments: Any) -> tf.Variable:
+        self.variables.append(create(**arguments))
+        return self.variables[-1]
+
+    def _construct_and_look_up(self, construct: Any, file: Any, keys: Any) -> Any:
+        made = resource.ResourceTracker()
+        with resource.resource_tracker_scope(made):
+            result, size = _CONSTRUCT_AND_LOOK_UP(construct, file, keys)
+        if tf_utils._get_asset_analyzer_output_and_control_dependency(file)[1] is not None:
+            # The size is that of the stand-in's table, so it too must wait for the analyzer.
+            with tf.control_dependencies([tf.identity(file)]):
+                size = tf.identity(size, "table_size")
+            self.tables.append(Table(file.name, construct, made.resources, size.op.name))
+        return result, size
+
+    def _look_up(self, lookup_fn: Any, file: Any, keys: Any) -> Any:
+        self._has_own_lookup |= tf.is_symbolic_tensor(file)
+        return _LOOK_UP(lookup_fn, file, keys)
+
+    @functools.cached_property
+    def nodes(self) -> dict[str, Any]:
+        """The NodeDefs, by name."""
+        graph_def = tf.compat.v1.GraphDef.FromString(_live.serialize(self.graph))
+        return {node.name: node for node in graph_def.node}
+
+    def upstream(self, tensors: Iterable[str], stops: Mapping[str, Any]) -> list[str]:
+        """The nodes that compute these tensors, without those above any of the `stops`."""
+        found = list(dict.fromkeys(map(node_of, tensors)))
+        seen = set(found)
+        for name in found:
+            for source in map(node_of, () if name in stops else self.nodes[name].input):
+                if source not in seen:
+                    seen.add(source)
+                    found.append(source)
+        return found
+
+    @functools.cached_property
+    def peek(self) -> str | None:
+        """How the user's Python reads an analyzer's result, if it does."""
+        if self._has_own_lookup:
+            return "gives a vocabulary's file to a lookup_fn"
+        stand_ins = {node_of(sink.tensor.name) for sink in self.sinks}
+        open_shapes = [
+            x
+            for x in self._peeks.shapes
+            if has_open_shape(x) or (x.op.name in stand_ins and not x.shape.is_fully_defined())
+        ]
+        for tensors, what in ((self._peeks.values, "value"), (open_shapes, "shape")):
+            names = [tensor.name for tensor in tensors if tensor.graph is self.graph]
+            if not stand_ins.isdisjoint(self.upstream(names, {})):
+                return f"asks for the static {what} of a tensor that depends on an analyzer"
+        return None
+
+    @functools.cached_property
+    def takes_values(self) -> bool:
+        """Whether results can be put into this graph, with the outcome that a new trace has."""
+        files = (sink.tensor for sink in self.sinks if sink.is_asset_filepath)
+        # tf.Transform only waits for a stand-in file, through an Identity that nothing reads.
+        readers = (reader for file in files for reader in file.consumers())
+        is_read = any(x.type != "Identity" or x.outputs[0].consumers() for x in readers)
+        return not (self.peek or is_read or _live.initializers(self.graph))

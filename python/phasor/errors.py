@@ -1,5 +1,6 @@
 """An exception for each kind of error."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -137,6 +138,35 @@ class UsageError(PhasorError):
 _BY_KIND = {error.kind: error for error in PhasorError.__subclasses__()}
 
 
+# Advice on commands and flags. What stands in quotes is the user's own text, and matches first.
+_ADVICE = re.compile(
+    r"(?<!\w)'.*?'(?!\w)"
+    r"|`phasor (?P<command>daemon \w+|\w+)[^`]*`"
+    r"|(?<![\w/-])--(?P<flag>[a-z][a-z-]*)"
+)
+_CALLS = {
+    "daemon start": "Client().start_daemon()",
+    "daemon stop": "Client().stop_daemon()",
+    "graphs": "phasor.graphs()",
+    "load": "phasor.load()",
+    "simplify": "phasor.simplify()",
+}
+_ARGUMENTS = {"no-protect": "no_protect=True", "force": "force=True", "bound": "bound=True"}
+
+
+def _in_python(message: str) -> str:
+    """The daemon words its advice for the command line."""
+
+    def reword(match: re.Match[str]) -> str:
+        if command := match["command"]:
+            return f"`{_CALLS.get(command, f'graph.{command}()')}`"
+        if flag := match["flag"]:
+            return f"`{_ARGUMENTS.get(flag, flag.replace('-', '_') + '=')}`"
+        return match[0]
+
+    return _ADVICE.sub(reword, message)
+
+
 def is_refusal(value: object) -> bool:
     """Whether an error stands in this value's place."""
     return isinstance(value, dict) and "error" in value
@@ -144,7 +174,7 @@ def is_refusal(value: object) -> bool:
 
 def error_of(refusal: Mapping[str, Any], **details: Any) -> PhasorError:
     """The exception for `{"error": ..., "message": ...}`."""
-    error = _BY_KIND.get(refusal["error"], PhasorError)(refusal["message"])
+    error = _BY_KIND.get(refusal["error"], PhasorError)(_in_python(refusal["message"]))
     error.kind = refusal["error"]
     error.details = {k: v for k, v in refusal.items() if k not in ("error", "message")} | details
     return error

@@ -1,6 +1,7 @@
-"""python -m phasor.tft MODULE:FUNCTION"""
+"""python -m phasor.tft [analyze] MODULE:FUNCTION"""
 
 import argparse
+import contextlib
 import importlib
 import json
 import operator
@@ -20,16 +21,15 @@ from phasor import tft
 _SPEC_NAMES = ("FEATURE_SPEC", "feature_spec", "RAW_DATA_FEATURE_SPEC", "RAW_FEATURE_SPEC")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(command: str, description: str) -> argparse.ArgumentParser:
+    """With what both commands take."""
     parser = argparse.ArgumentParser(
-        prog="python -m phasor.tft",
-        description="Traces a tf.Transform preprocessing function, and loads it into Phasor.",
+        prog=f"python -m phasor.tft {command}".strip(),
+        description=description,
+        allow_abbrev=not command,
     )
     parser.add_argument("function", metavar="MODULE:FUNCTION", help="MODULE may be a .py file")
     parser.add_argument("--name", help="the graph to load it as (default: the module's name)")
-    parser.add_argument(
-        "-o", "--output", metavar="FOLDER", help="write a bundle, and load only if --name is given"
-    )
     inputs = parser.add_mutually_exclusive_group()
     inputs.add_argument(
         "--spec",
@@ -39,6 +39,42 @@ def _parser() -> argparse.ArgumentParser:
     inputs.add_argument("--schema", metavar="FILE", help="take the features from a schema.pbtxt")
     parser.add_argument("--v1", action="store_true", help="trace in TF1 graph mode")
     parser.add_argument("--json", action="store_true", help="answer in JSON")
+    return parser
+
+
+def _load_parser() -> argparse.ArgumentParser:
+    parser = _parser(
+        "",
+        "Traces a tf.Transform preprocessing function, and loads it into Phasor. To run it on "
+        "data, see `python -m phasor.tft analyze --help`.",
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="FOLDER", help="write a bundle, and load only if --name is given"
+    )
+    parser.set_defaults(run=_load)
+    return parser
+
+
+def _analyze_parser() -> argparse.ArgumentParser:
+    parser = _parser("analyze", "Runs the analyzers that are stale, and writes the transform_fn.")
+    parser.add_argument("data", nargs="+", help="Parquet or TFRecord files, folders or globs")
+    parser.add_argument("-o", "--output", metavar="FOLDER", required=True, help="where to write it")
+    parser.add_argument("--dry-run", action="store_true", help="say what would run, and why")
+    parser.add_argument("--store", metavar="FOLDER", help="a folder that all workers share")
+    parser.add_argument(
+        "--store-limit",
+        metavar="GIB",
+        type=float,
+        help="how much of the store to keep (default: 10)",
+    )
+    parser.add_argument(
+        "--beam",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="one of Beam's pipeline options, such as runner=FlinkRunner; may be repeated",
+    )
+    parser.set_defaults(run=_analyze)
     return parser
 
 
@@ -84,15 +120,42 @@ def _feature_spec(args: argparse.Namespace, module: ModuleType) -> Any:
     return spec() if callable(spec) else spec
 
 
-def _run(args: argparse.Namespace) -> tuple[Mapping[str, Any], str]:
-    """The answer, in JSON and in words."""
+def _pipeline(args: argparse.Namespace) -> tuple[str, Any, Any]:
+    """The graph's name, the preprocessing function and the feature spec."""
     module_name, _, function = args.function.rpartition(":")
     if not module_name or not function:
         raise phasor.UsageError(f"'{args.function}' is not of the form MODULE:FUNCTION")
     module = _import(module_name)
-    traced = tft.trace(
-        _member(module, function), _feature_spec(args, module), force_tf_compat_v1=args.v1
-    )
+    name = args.name or module.__name__.rpartition(".")[2]
+    return name, _member(module, function), _feature_spec(args, module)
+
+
+def _analyze(args: argparse.Namespace) -> tuple[Mapping[str, Any], str]:
+    """The answer, in JSON and in words."""
+    limit: dict[str, Any] = {}
+    if args.store_limit is not None:
+        limit["store_limit"] = int(args.store_limit * (1 << 30))
+    # What the user's code prints must not spoil the JSON.
+    with contextlib.redirect_stdout(sys.stderr):
+        name, function, feature_spec = _pipeline(args)
+        analysis = tft.analyze(
+            name,
+            function,
+            feature_spec,
+            args.data,
+            args.output,
+            pipeline_options=[f"--{option.lstrip('-')}" for option in args.beam],
+            store=args.store,
+            dry_run=args.dry_run,
+            force_tf_compat_v1=args.v1,
+            **limit,
+        )
+    return analysis.as_json(), repr(analysis)
+
+
+def _load(args: argparse.Namespace) -> tuple[Mapping[str, Any], str]:
+    name, function, feature_spec = _pipeline(args)
+    traced = tft.trace(function, feature_spec, force_tf_compat_v1=args.v1)
     if args.output:
         try:
             traced.save(args.output)
@@ -100,7 +163,6 @@ def _run(args: argparse.Namespace) -> tuple[Mapping[str, Any], str]:
             raise phasor.BadFileError(f"cannot write '{args.output}': {error}") from error
         if not args.name:
             return {"folder": args.output}, f"Wrote {args.output}"
-    name = args.name or module.__name__.rpartition(".")[2]
     graph = phasor.load(name, traced.graph, signature=traced.signature)
     loaded = graph.loaded
     assert loaded is not None
@@ -110,9 +172,12 @@ def _run(args: argparse.Namespace) -> tuple[Mapping[str, Any], str]:
 
 
 def main() -> int:
-    args = _parser().parse_args()
+    if sys.argv[1:2] == ["analyze"]:
+        args = _analyze_parser().parse_args(sys.argv[2:])
+    else:
+        args = _load_parser().parse_args()
     try:
-        answer, text = _run(args)
+        answer, text = args.run(args)
     except phasor.PhasorError as error:
         if args.json:
             print(json.dumps({"error": error.kind, "message": str(error)}))

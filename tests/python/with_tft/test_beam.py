@@ -15,9 +15,10 @@ import tensorflow_transform as tft
 import tensorflow_transform.beam as tft_beam
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing.util import assert_that, equal_to
+from plain_runs import write_parquet
 from tensorflow_transform.beam import analyzer_cache
 
-import phasor
+import phasor.tft
 
 # Each worker spends seconds on importing TensorFlow, so CI starts only one.
 WORKERS = int(os.environ.get("PHASOR_BEAM_WORKERS", 1))
@@ -86,6 +87,20 @@ def test_census_is_the_same_with_and_without_phasor(root, tmp_path, monkeypatch)
     assert len(expected) == RECORDS
     for ours, theirs in zip(results("phasor"), expected, strict=True):
         assert ours == pytest.approx(theirs, abs=1e-5)
+
+
+def test_analyze_needs_no_phasor_on_the_workers(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "")
+    write_parquet(tmp_path / "rows.parquet", [{"x": x} for x in (1.0, 2.0, 3.0)])
+    done = phasor.tft.analyze(
+        "g",
+        pipelines.shifted_mean(tf.add),
+        {"x": pipelines.SPEC["x"]},
+        tmp_path / "rows.parquet",
+        tmp_path / "out",
+        pipeline_options={"direct_running_mode": "multi_processing"},
+    )
+    assert phasor.Client().graph("g").value(done.computed[0]) == {done.computed[0]: 3}
 
 
 def check_mean(folder: Path, combine, expected):

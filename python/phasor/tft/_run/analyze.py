@@ -1,10 +1,9 @@
 """`analyze`: from a preprocessing function and data to a transform_fn."""
 
-import contextlib
-import gc
 import os
+import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from apache_beam.io.filesystems import FileSystems
@@ -22,6 +21,8 @@ from phasor.tft._run import output as outputs
 from phasor.tft._run.data import Data, Files, Tfxio
 from phasor.tft._run.run import Run, Work
 from phasor.tft._run.storage import Storage, turn
+
+_GRAPH_NAME = re.compile(r"[A-Za-z0-9_-]+")
 
 
 def analyze(
@@ -47,6 +48,8 @@ def analyze(
     `pipeline_options` are Beam's. `store` is a folder that all workers share, of which
     `store_limit` bytes are kept. `progress` is shown if standard error is a terminal, unless said.
     """
+    if not _GRAPH_NAME.fullmatch(name):
+        raise phasor.UsageError(f"{name!r} cannot name a graph; use letters, digits, _ and -")
     client, output = client or phasor.Client(), os.fspath(output)
     outputs.check(output)
     options = pipeline.beam_options(pipeline_options)
@@ -56,7 +59,6 @@ def analyze(
     with (
         turn(home, name, lambda: shown.show(f"Waiting for another run of {name}")),
         Storage(None if store is None else os.fspath(store), home, name) as storage,
-        _without_old_garbage(),
     ):
         with shown.step("Reading what is new in the data"):
             source = _data_of(data, feature_spec, digests, storage)
@@ -75,19 +77,6 @@ def analyze(
     labels = dict(work.trace.labels)
     lists = [x for x in labels if x in computed], [x for x in labels if x not in computed]
     return report.Analysis(name, output, dry_run, *lists, passes, labels, reasons)
-
-
-@contextlib.contextmanager
-def _without_old_garbage() -> Iterator[None]:
-    """Keeps the collector from searching the millions of objects that TensorFlow's import made."""
-    if gc.get_freeze_count():
-        yield
-        return
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
 
 
 def _data_of(data: Any, spec: Any, digests: Mapping[str, str] | None, storage: Storage) -> Data:

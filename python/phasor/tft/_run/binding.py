@@ -12,7 +12,7 @@ from tensorflow.python.eager import wrap_function
 from tensorflow.python.framework import func_graph
 from tensorflow.python.ops import lookup_ops
 from tensorflow.python.trackable import resource
-from tensorflow_transform import tf2_utils, tf_utils
+from tensorflow_transform import annotators, tf2_utils, tf_utils
 
 from phasor.tft import _live
 from phasor.tft._live import node_of
@@ -22,6 +22,7 @@ from phasor.tft._run.recording import Recording, Table
 @dataclasses.dataclass(frozen=True)
 class _RealTable:
     resources: list[Any]
+    objects: list[Any]
     size: tf.Tensor
 
 
@@ -50,10 +51,18 @@ class Binding:
 
     def _real(self, table: Table) -> _RealTable:
         if table.size not in self._real_tables:
-            made = resource.ResourceTracker()
-            with tf.init_scope(), resource.resource_tracker_scope(made):
+            made, tracked = resource.ResourceTracker(), annotators.ObjectTracker()
+            with (
+                # Only inside a function does tf.Transform track what a table reads from.
+                func_graph.FuncGraph("table").as_default(),
+                tf.init_scope(),
+                resource.resource_tracker_scope(made),
+                annotators.object_tracker_scope(tracked),
+            ):
                 size = table.construct(self._values[table.file]).size()
-            self._real_tables[table.size] = _RealTable(made.resources, size)
+            self._real_tables[table.size] = _RealTable(
+                made.resources, tracked.trackable_objects, size
+            )
         return self._real_tables[table.size]
 
     def _captured(self, outer: tf.Tensor) -> tf.Tensor:
@@ -130,20 +139,24 @@ class Binding:
         recording = self.recording
         captured = {id(tensor) for tensor in function.captured_inputs}
         tables = [
-            real.resources
+            real
             for table in recording.tables
             if (real := self._real(table) if whole else self._real_tables.get(table.size))
         ]
-        resources = [made for table in tables for made in table]
+        resources = [made for table in tables for made in table.resources]
+        objects = [made for table in tables for made in table.objects]
         captured -= {id(made.resource_handle) for made in resources}
         module = tf.Module()
         if whole or captured:
-            stand_ins = {id(made) for table in recording.tables for made in table.resources}
+            stand_ins = {
+                id(made) for table in recording.tables for made in table.resources + table.objects
+            }
+            objects += [made for made in recording.objects if id(made) not in stand_ins]
             resources += [made for made in recording.resources if id(made) not in stand_ins]
             for name, tracked in recording.module._trackable_children().items():
                 setattr(module, name, tracked)
             module.created_variables = recording.variables
-            module.trackable_objects = recording.objects
+        module.trackable_objects = objects
         module.pruned_variables = function.variables
         module.transform_fn = function
         module.resources = resources

@@ -71,7 +71,8 @@ def _of_spec(name: str, spec: Any) -> Feature:
             for size in np.ravel(spec.size).tolist():
                 sparse.dense_shape.dim.add(size=size)
         case tf.io.RaggedFeature():
-            return _ragged(name, spec, list(spec.partitions), spec.row_splits_dtype, 1)
+            # tf.Transform reads through a schema, which has int64 whatever the spec says.
+            return _ragged(name, spec, list(spec.partitions), tf.int64, 1)
         case tf.RaggedTensorSpec():
             inner = spec.shape.as_list()[spec.ragged_rank + 1 :]
             partitions = list(map(tf.io.RaggedFeature.UniformRowLength, inner))

@@ -18,7 +18,7 @@ from tensorflow_transform import analyzer_nodes, nodes
 from tensorflow_transform.beam import common
 
 from phasor.errors import BadFileError, UsageError
-from phasor.tft._run import worker
+from phasor.tft._run import beam_caches, worker
 from phasor.tft._run.data import Data
 from phasor.tft._run.worker import scan
 from phasor.tft._run.worker.folds import fold_of
@@ -49,6 +49,11 @@ def _parent(step: Step) -> Step:
     return step.inputs[0].parent_operation
 
 
+def has_accumulators(step: Step) -> bool:
+    """Whether what it gives for each piece of the data can be stored, and merged later."""
+    return bool(fold_of(step.operation_def) or step.operation_def.cache_coder)
+
+
 def accumulating_steps(sinks: Sequence[Any]) -> list[Step]:
     """For each analyzer, the step that makes its accumulators, or else the first."""
     found: dict[Step, None] = {}
@@ -56,7 +61,7 @@ def accumulating_steps(sinks: Sequence[Any]) -> list[Step]:
         chain = [sink.future.parent_operation]
         while not _is_source(chain[-1].inputs[0]):
             chain.append(_parent(chain[-1]))
-        found[next((x for x in chain if x.operation_def.cache_coder), chain[-1])] = None
+        found[next(filter(has_accumulators, chain), chain[-1])] = None
     return list(found)
 
 
@@ -72,10 +77,7 @@ def needs_of(step: Step) -> tuple[str, ...]:
 
 
 @contextlib.contextmanager
-def _workers_without_phasor(options: PipelineOptions) -> Iterator[None]:
-    if not options.get_all_options(drop_default=True):
-        yield  # They are this process.
-        return
+def _for_workers_without_phasor() -> Iterator[None]:
     cloudpickle.register_pickle_by_value(worker)
     try:
         yield
@@ -96,13 +98,14 @@ class Pass:
 
     def run(self, options: PipelineOptions) -> list[Any]:
         """What Beam gave for each sink."""
-        runner = options.view_as(StandardOptions).runner or _LOCAL_RUNNER
-        with _workers_without_phasor(options):
-            builder = _Builder(self, beam.Pipeline(runner, options))
+        pipeline = beam.Pipeline(options.view_as(StandardOptions).runner or _LOCAL_RUNNER, options)
+        is_in_process = not options.get_all_options(drop_default=True)
+        with beam_caches.cached(pipeline) if is_in_process else _for_workers_without_phasor():
+            builder = _Builder(self, pipeline)
             readers = [builder.report(index, sink.future) for index, sink in enumerate(self.sinks)]
             try:
                 # The check that it skips turns the whole pipeline into a proto and back.
-                result = builder.pipeline.run(test_runner_api=False)
+                result = pipeline.run(test_runner_api=False)
                 state = result.wait_until_finish()
             except Exception:
                 if refusal := self.scratch.read(scan.REFUSAL):

@@ -34,6 +34,8 @@ class Table:
     """The replacement."""
     construct: Callable[[tf.Tensor], Any]
     resources: list[Any]
+    objects: list[Any]
+    """Those that it has tracked."""
     size: str
     """The node that gives its size."""
 
@@ -56,6 +58,7 @@ class Recording:
         self._peeks = Peeks()
         self._has_own_lookup = False
         resources, objects = resource.ResourceTracker(), annotators.ObjectTracker()
+        self.resources, self.objects = resources.resources, objects.trackable_objects
 
         def traced(inputs: Any) -> Any:
             with self._peeks.watching():
@@ -75,7 +78,6 @@ class Recording:
         self.graph = self.function.graph
         self.inputs = tf2_utils.get_structured_inputs_from_func_graph(self.graph)
         self.outputs = self.function.structured_outputs
-        self.resources, self.objects = resources.resources, objects.trackable_objects
         self.sinks = self.graph.get_collection(analyzer_nodes.ALL_REPLACEMENTS)
 
     def _create_variable(self, create: Callable[..., tf.Variable], **arguments: Any) -> tf.Variable:
@@ -83,14 +85,14 @@ class Recording:
         return self.variables[-1]
 
     def _construct_and_look_up(self, construct: Any, file: Any, keys: Any) -> Any:
-        made = resource.ResourceTracker()
-        with resource.resource_tracker_scope(made):
-            result, size = _CONSTRUCT_AND_LOOK_UP(construct, file, keys)
+        resources, objects = len(self.resources), len(self.objects)
+        result, size = _CONSTRUCT_AND_LOOK_UP(construct, file, keys)
         if tf_utils._get_asset_analyzer_output_and_control_dependency(file)[1] is not None:
             # The size is that of the stand-in's table, so it too must wait for the analyzer.
             with tf.control_dependencies([tf.identity(file)]):
                 size = tf.identity(size, "table_size")
-            self.tables.append(Table(file.name, construct, made.resources, size.op.name))
+            made = self.resources[resources:], self.objects[objects:]
+            self.tables.append(Table(file.name, construct, *made, size.op.name))
         return result, size
 
     def _look_up(self, lookup_fn: Any, file: Any, keys: Any) -> Any:

@@ -55,6 +55,7 @@ class Run:
         self.lost: set[str] = set()
         """Results that the daemon had, but that the store has not."""
         self._work = work
+        self._initializers: list[str] = []
         self._revision = graph.load(work.trace.graph, signature=work.signature)["revision"]
         phases = self._ask("plan")["phases"]
         self._phase = {x: i for i, phase in enumerate(phases, 1) for x in phase["replacements"]}
@@ -112,10 +113,16 @@ class Run:
             self.tensors = {}
         self._initializers = runnable["table_initializers"]
         jobs: list[answers.Job] = runnable["jobs"]
-        # Python that reads results must see those of the earlier phases, and no others.
         if self._work.program.peek and jobs:
             return [job for job in jobs if self._phase[job["tensor"]] == self.phase_of(jobs)]
         return jobs
+
+    def _known(self, jobs: Sequence[answers.Job]) -> dict[str, Any]:
+        """Python that reads results must see those of the earlier phases, and no others."""
+        if not self._work.program.peek:
+            return self.tensors
+        phase = self.phase_of(jobs)
+        return {name: x for name, x in self.tensors.items() if self._phase[name] < phase}
 
     def _blocked(self, runnable: answers.Runnable) -> list[str]:
         """Those without a value, but for any that `advance` has marked replaced without one."""
@@ -138,7 +145,7 @@ class Run:
         """
         work = self._work
         sinks = [self.sinks[job["tensor"]] for job in jobs if self._phase[job["tensor"]] == 1]
-        steps = [x for x in pipeline.accumulating_steps(sinks) if x.operation_def.cache_coder]
+        steps = list(filter(pipeline.has_accumulators, pipeline.accumulating_steps(sinks)))
         if not steps or not work.data.pieces:
             return {}
         needs = {need for step in steps for need in pipeline.needs_of(step)}
@@ -204,7 +211,7 @@ class Run:
         with progress.step(title, detail):
             needs = list(dict.fromkeys(need for job in distinct for need in job["needs"]))
             folder = work.storage.new_local()
-            model = work.program.save_pass(needs, self._initializers, self.tensors, folder)
+            model = work.program.save_pass(needs, self._initializers, self._known(jobs), folder)
             scratch.write(scan.MODEL, packed(folder))
             names = self._entry_names(distinct).get
             graph = work.program.graph

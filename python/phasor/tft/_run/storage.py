@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import tempfile
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 
@@ -18,13 +19,15 @@ from phasor.tft._run.worker.store import Entries, files_below, is_local
 
 # The store may be a folder that holds other things, and those are never touched.
 _OURS = re.compile(r".*/(entries/[0-9a-f]{32,64}(\.[0-9a-f]{32})?|scratch/[0-9a-f]{32}/.*)")
+# tf.Transform keeps the state of a trace in globals.
+_IN_PROCESS = threading.Lock()
 
 
 @contextlib.contextmanager
 def turn(home: str, name: str, on_wait: Callable[[], None]) -> Iterator[None]:
-    """Runs of one graph take turns."""
+    """Runs of one graph take turns, and so do all runs of one process."""
     os.makedirs(locks := os.path.join(home, "runs"), exist_ok=True)
-    with open(os.path.join(locks, of_text(name)), "w") as lock:
+    with _IN_PROCESS, open(os.path.join(locks, of_text(name)), "w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

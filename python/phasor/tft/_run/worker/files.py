@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 import tensorflow as tf
+from apache_beam.io import tfrecordio
 from apache_beam.io.filesystems import FileSystems
 from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx_bsl.coders import example_coder
@@ -59,17 +60,26 @@ def naming(path: str) -> Iterator[None]:
     except DataError as error:
         raise DataError(f"cannot read '{path}': {error}") from error
     except (OSError, pa.ArrowException, tf.errors.OpError) as error:
-        cause = " ".join(str(getattr(error, "message", error)).split()).rpartition("}} ")[2]
+        cause = (
+            " ".join(str(getattr(error, "message", error)).split())
+            .rpartition("}} ")[2]
+            .partition(" [Op:")[0]
+        )
         raise DataError(f"cannot read '{path}': {cause}; mend it, or leave it out") from error
 
 
 def _format_of(path: str, head: bytes) -> str:
     if head.startswith(b"PAR1") or path.endswith((".parquet", ".pq")):
         return PARQUET
-    # The first record's length may look like either magic number, but its top bytes are zero.
-    if head[4:8] != bytes(4) and head.startswith(b"\x78"):
+    # A record starts with its length and a checksum of that.
+    checksum = tfrecordio._TFRecordUtil._masked_crc32c(head[:8]).to_bytes(4, "little")
+    if not head or head[8:] == checksum:
+        return _PLAIN
+    if head.startswith(b"\x1f\x8b"):
+        return _GZIP
+    if head.startswith(b"\x78") and int.from_bytes(head[:2]) % 31 == 0:
         return _ZLIB
-    return _GZIP if head.startswith(b"\x1f\x8b\x08") else _PLAIN
+    raise DataError("it is neither Parquet nor TFRecord; leave it out, or give a TFXIO for it")
 
 
 def _column_digests(file: Any, metadata: Any, names: Sequence[str]) -> dict[str, str]:
@@ -107,7 +117,7 @@ def _pieces(metadata: Any) -> list[list[int]]:
 def survey(path: str) -> dict[str, Any]:
     """Reads the file once, for its format, digests and pieces, and a Parquet file's schema."""
     with naming(path), open_file(path) as file:
-        format = _format_of(path, file.read(8))
+        format = _format_of(path, file.read(12))
         file.seek(0)
         if format != PARQUET:
             digest = hashlib.file_digest(file, "sha256").hexdigest()

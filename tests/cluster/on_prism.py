@@ -14,10 +14,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow_transform as tft
-from harness import BIN, ROOT
-
-sys.path[:0] = [str(BIN.parent / "python"), str(ROOT / "tests/python/with_tft")]
-
 from plain_runs import assert_same_output, run_plainly, write_parquet
 
 import phasor.tft

@@ -355,3 +355,13 @@ def test_a_view_of_a_path_is_only_read(bundle, tmp_path):
         with pytest.raises(phasor.UsageError, match="only read"):
             write()
     assert len(view.order()) == 10
+
+
+def test_advice_is_in_pythons_terms_and_names_stay_as_typed():
+    client = phasor.Client()
+    with pytest.raises(phasor.UnknownGraphError, match=r"'--force'.*`phasor.graphs\(\)`"):
+        client.graph("--force").plan()
+    graph = client.create("g")
+    graph.edit({"put": {"name": "a", "op": "NoOp"}})
+    with pytest.raises(phasor.BadEditError, match=r"`graph.plan\(\)` lists them"):
+        graph.replace("a")

@@ -3,6 +3,8 @@
 One that shows no output must only succeed. In output, `...` stands for any text.
 """
 
+import contextlib
+import io
 import os
 import re
 import shlex
@@ -53,7 +55,15 @@ def prepare(phasor, monkeypatch):
     monkeypatch.chdir(phasor.folder)
 
 
-def shell(script, shown=""):
+def in_process(line, monkeypatch):
+    from phasor.tft.__main__ import main
+
+    monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True)[2:])
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        return main(), output.getvalue()
+
+
+def in_shell(script):
     done = subprocess.run(
         ["bash", "-e", "-o", "pipefail", "-c", script],
         stdout=subprocess.PIPE,
@@ -62,24 +72,25 @@ def shell(script, shown=""):
         timeout=PATIENCE,
         check=False,
     )
+    return done.returncode, done.stdout
+
+
+def check(script, monkeypatch, shown=""):
+    is_ours = script.startswith(IN_PROCESS)
+    status, output = in_process(script, monkeypatch) if is_ours else in_shell(script)
     if shown:
         pattern = ".*".join(map(re.escape, shown.strip().split("...")))
-        assert re.fullmatch(pattern, done.stdout.strip(), re.DOTALL), (script, done.stdout)
+        assert re.fullmatch(pattern, output.strip(), re.DOTALL), (script, output)
     else:
-        assert done.returncode == 0, (script, done.stdout)
+        assert status == 0, (script, output)
 
 
 def script(block, monkeypatch):
     lines = [line for line in block.splitlines() if not NOT_RUN.match(line)]
-    if not any(line.startswith(IN_PROCESS) for line in lines):
-        shell("\n".join(lines))
-        return
-    from phasor.tft.__main__ import main
-
-    for line in lines:
-        assert line.startswith(IN_PROCESS), "give this line a block of its own"
-        monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True)[2:])
-        assert main() == 0, line
+    ours = [line for line in lines if line.startswith(IN_PROCESS)]
+    assert ours in ([], lines), "give those lines a block of their own"
+    for part in ours or ["\n".join(lines)]:
+        check(part, monkeypatch)
 
 
 def follow(page, phasor, monkeypatch):
@@ -93,4 +104,4 @@ def follow(page, phasor, monkeypatch):
         else:
             for command, shown in EXAMPLE.findall(block):
                 if not NOT_RUN.match(command):
-                    shell(command, shown)
+                    check(command, monkeypatch, shown)

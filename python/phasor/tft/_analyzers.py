@@ -16,6 +16,8 @@ from phasor.tft._libraries import Libraries
 _NOT_SHOWN = frozenset({"max_num_values", "num_features", "vocab_ordering_type", "input_dtype"})
 # Results are stored under keys that name no release, and those are this one's.
 _RELEASE = [] if tft.__version__ == "1.21.0" else [tft.__version__]
+# Nor do they name its constants, of which this is the digest.
+_CONSTANTS = "5a97a6904a7692b9e0df6d6cb5998d09"
 # Where the code of tf.Transform's own analyzers is.
 _BUILT_IN = tuple(
     f"tensorflow_transform.{name}"
@@ -78,13 +80,15 @@ def _headline(steps: list[Any], parameters: list[dict[str, Any]]) -> str:
 
 def _digest(value: list[Any], parameters: list[dict[str, Any]], libraries: Libraries) -> str:
     try:
-        libraries.check_unpatched(_BUILT_IN)
+        changes = libraries.patches(_BUILT_IN)
     except UnreadableError as error:
         return unknown(str(error))
+    if (constants := libraries.constants(_BUILT_IN)) != _CONSTANTS:
+        changes.append(constants)
     if all(given.get(name) is None for given in parameters for name in ("key_fn", "ptransform")):
         with contextlib.suppress(UnreadableError):
-            return _spelling.digest(value + _RELEASE)
-    return _reach.digest(value, libraries)
+            return _spelling.digest(value + _RELEASE + changes)
+    return _reach.digest(value + changes, libraries)
 
 
 def of_step(step: Any, libraries: Libraries) -> str:

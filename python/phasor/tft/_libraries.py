@@ -10,6 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 
+from phasor.tft import _constants
 from phasor.tft._digests import UnreadableError, of_text
 from phasor.tft._patches import Patches
 
@@ -18,13 +19,17 @@ _STANDARD_FOLDERS = tuple(map(sysconfig.get_path, ("stdlib", "platstdlib")))
 _REQUIREMENT = re.compile(r"[\w.-]+")
 
 
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "_", name).lower()
+
+
 @dataclasses.dataclass
 class _Package:
     distribution: importlib.metadata.Distribution
 
     @functools.cached_property
     def name(self) -> str:
-        return re.sub(r"[-_.]+", "_", self.distribution.name).lower()
+        return _normal(self.distribution.name)
 
     @functools.cached_property
     def _record(self) -> str:
@@ -57,6 +62,12 @@ class _Package:
         needed = (x for x in self.distribution.requires or () if "extra" not in x.partition(";")[2])
         return [match[0] for text in needed if (match := _REQUIREMENT.match(text))]
 
+    @functools.cached_property
+    def declared(self) -> set[str]:
+        """Its requirements, with the optional ones."""
+        matches = map(_REQUIREMENT.match, self.distribution.requires or ())
+        return {_normal(match[0]) for match in matches if match}
+
 
 class Libraries:
     """What is installed. It remembers what it has read, so make one for each trace."""
@@ -66,12 +77,27 @@ class Libraries:
         self._by_name: dict[str, _Package | None] = {}
         self._owners: dict[str, str | None] = {}
         self._patches = Patches(self.owner)
+        self._patches_in = functools.cache(self._find_patches)
+        self.constants = functools.cache(_constants.digest)
 
-    def check_unpatched(self, packages: Iterable[str]) -> None:
-        """Raises UnreadableError if the user has put code of their own into one of these."""
-        installed = (x for x in packages if x in sys.modules and self.owner(x))
-        for name in filter(None, map(self._patches.first_in, installed)):
+    def patches(self, modules: Iterable[str]) -> list[str]:
+        """What other packages have put into these, other than those that they depend on.
+
+        Raises UnreadableError if the user has put code of their own into one.
+        """
+        return sorted(patch for module in modules for patch in self._patches_in(module))
+
+    def _find_patches(self, module: str) -> list[str]:
+        if module not in sys.modules or (owner := self.owner(module)) is None:
+            return []
+        members = self._patches.in_package(module)
+        if name := members.get(None):
             raise UnreadableError(f"may use {name}, which is patched with your own code")
+        package = None if owner == PYTHON else self._named(owner)
+        declared = package.declared if package else set()
+        others = {other for other in members if other} - {owner, PYTHON} - declared
+        others = others and others - self._required(declared).keys()
+        return [f"{members[other]} {self.releases({other})}" for other in others]
 
     def owner(self, module: object) -> str | None:
         """PYTHON, or the package that installed the module of this name. None for the user's."""
@@ -108,14 +134,19 @@ class Libraries:
 
     def releases(self, owners: set[str]) -> list[str]:
         """Of Python, of these packages, and of all that they require."""
-        found = {f"{PYTHON} {sys.version_info.major}.{sys.version_info.minor}"}
+        python = f"{PYTHON} {sys.version_info.major}.{sys.version_info.minor}"
+        return sorted({python, *(x.release for x in self._required(owners).values())})
+
+    def _required(self, owners: set[str]) -> dict[str, _Package]:
+        """These packages and all that they require, by name."""
+        found: dict[str, _Package] = {}
         pending = list(owners - {PYTHON})
         while pending:
             package = self._named(pending.pop())
-            if package is not None and package.release not in found:
-                found.add(package.release)
+            if package is not None and package.name not in found:
+                found[package.name] = package
                 pending += package.requirements
-        return sorted(found)
+        return found
 
     def _named(self, name: str) -> _Package | None:
         if name not in self._by_name:

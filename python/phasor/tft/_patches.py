@@ -1,4 +1,4 @@
-"""Finds the user's code inside a library, whose version then no longer says what it does."""
+"""Finds what was changed in a library, whose version then no longer says what it does."""
 
 import functools
 import gc
@@ -10,6 +10,8 @@ from typing import Any
 # A patch may be a wrapper around a wrapper, as `staticmethod(functools.cache(f))` is.
 _MOST_WRAPPERS = 3
 _CACHED = type(functools.cache(len))
+# It holds whichever type NumPy learned of last.
+_LEFT_BY_A_LOOP = "numpy.ma.core.sctype"
 
 
 class Patches:
@@ -17,44 +19,55 @@ class Patches:
 
     def __init__(self, owner: Callable[[object], str | None]) -> None:
         self._owner = owner
-        self._found: dict[str, str | None] = {}
+        self._found: dict[str, dict[str | None, str]] = {}
 
-    def first_in(self, package: str) -> str | None:
-        """The name of a patched member of this module, of those below it, or of their classes."""
+    def in_package(self, package: str) -> dict[str | None, str]:
+        """Whose code is in this module, in those below it, or in their classes.
+
+        For each owner, with None for the user, it names the first such member.
+        """
         if package not in self._found:
-            patched = (name for name, value in _members(package) if self._is_users(value))
-            self._found[package] = next(patched, None)
+            found = self._found[package] = {}
+            for name, value in _members(package):
+                for home in _homes(value):
+                    top = home.partition(".")[0]
+                    owner = self._owner(top) or self._owner(home)
+                    # What Phasor puts into tf.Transform and Beam changes no result.
+                    if top != "phasor" and name != _LEFT_BY_A_LOOP:
+                        found.setdefault(owner, name)
         return self._found[package]
 
-    def _is_users_module(self, name: object) -> bool:
-        if not isinstance(name, str):
-            return False
-        top = name.partition(".")[0]
-        # What `install()` puts into tf.Transform changes no result.
-        return top != "phasor" and not self._owner(top) and not self._owner(name)
 
-    def _is_users(self, value: Any, wrappers: int = _MOST_WRAPPERS) -> bool:
-        kind = type(value)
-        if issubclass(kind, type):
-            # Compiled and generated classes often name a module that does not exist.
-            home = vars(value).get("__module__")
-            return isinstance(home, str) and home in sys.modules and self._is_users_module(home)
-        if kind is types.FunctionType:
-            home = value.__globals__.get("__name__")
-            # Libraries make functions from text, as `namedtuple` does.
-            is_generated = value.__code__.co_filename.startswith("<") and home not in sys.modules
-            if not is_generated and self._is_users_module(home):
-                return True
-            inner = [vars(value)["__wrapped__"]] if "__wrapped__" in vars(value) else []
-        elif kind is _CACHED:  # What it has cached may well be the user's.
-            inner = [value.__wrapped__]
-        elif kind.__module__ == "unittest.mock":
-            return True
-        elif callable(value) or hasattr(kind, "__get__"):
-            inner = gc.get_referents(value)
-        else:
-            inner = [kind]
-        return wrappers > 0 and any(self._is_users(x, wrappers - 1) for x in inner)
+def _homes(value: Any, wrappers: int = _MOST_WRAPPERS) -> Iterator[str]:
+    """The modules whose code the value is, or wraps."""
+    kind = type(value)
+    inner = []
+    if issubclass(kind, type):
+        # Compiled and generated classes often name a module that does not exist.
+        home = vars(value).get("__module__")
+        if isinstance(home, str) and home in sys.modules:
+            yield home
+    elif kind is types.FunctionType:
+        home = value.__globals__.get("__name__")
+        # Libraries make functions from text, as `namedtuple` does.
+        is_generated = value.__code__.co_filename.startswith("<") and home not in sys.modules
+        if not is_generated and isinstance(home, str):
+            yield home
+        inner = [vars(value)["__wrapped__"]] if "__wrapped__" in vars(value) else []
+    elif kind is types.BuiltinFunctionType or kind.__name__ == "cython_function_or_method":
+        if value.__module__ in sys.modules:
+            yield value.__module__
+        inner = [getattr(value, "__self__", None)] if value.__module__ is None else []
+    elif kind is _CACHED:  # What it has cached may well be the user's.
+        inner = [value.__wrapped__]
+    elif kind.__module__ == "unittest.mock":
+        yield "__main__"
+    elif callable(value) or hasattr(kind, "__get__"):
+        inner = gc.get_referents(value)
+    else:
+        inner = [kind]
+    for part in inner if wrappers > 0 else ():
+        yield from _homes(part, wrappers - 1)
 
 
 def _members(package: str) -> Iterator[tuple[str, object]]:

@@ -4,6 +4,8 @@ Only what is listed here is. All else may read a file, the clock or a setting, a
 """
 
 import datetime
+import functools
+import importlib.util
 import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -169,6 +171,19 @@ def is_pure(module: str, name: str, standard: bool) -> bool:
         return True
     # The members that code takes of a module are judged one by one.
     return not name or _INSTALLED_NAMES.fullmatch(whole) is not None
+
+
+@functools.cache
+def standard_modules() -> frozenset[str]:
+    """Those that are listed whole. They are imported, so that each process has the same."""
+    found = frozenset(filter(importlib.util.find_spec, _STANDARD_MODULES - {"__future__"}))
+    for name in found:
+        importlib.import_module(name)
+    return found
+
+
+def is_hooked(module: str) -> bool:
+    return module.partition(".")[0] in _HOOKED
 
 
 def may_run(packages: set[str]) -> list[str]:

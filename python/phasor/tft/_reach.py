@@ -97,6 +97,8 @@ class _Walk:
         self._attributes: set[str] = set()
         self._texts: set[str] = set()
         self._packages: set[str] = set()
+        # The installed modules whose members it uses.
+        self._homes: set[str] = set()
         # Installed modules that are passed around, of which code may take any member.
         self._modules: list[types.ModuleType] = []
 
@@ -106,7 +108,10 @@ class _Walk:
         texts += map(self._spell, _settings.values(self._packages))
         for reason in _purity.outside_reads(self._packages, self._attributes, self._texts):
             raise UnreadableError(reason)
-        self._libraries.check_unpatched(_purity.may_run(self._packages))
+        self._libraries.patches(_purity.may_run(self._packages))  # For the user's own.
+        # Which of a large package's other modules are imported differs between processes.
+        for modules in (_purity.standard_modules(), frozenset(self._homes & sys.modules.keys())):
+            texts += [*self._libraries.patches(modules), self._libraries.constants(modules)]
         return of_text(f"{texts} {self._libraries.releases(self._owners)}")
 
     def _codecs(self) -> Iterator[object]:
@@ -194,6 +199,8 @@ class _Walk:
             used = f"{module}.{name}".removesuffix(".").removeprefix("builtins.")
             raise UnreadableError(f"uses {used}, which may depend on more than its arguments")
         self._owners.add(owner)
+        if name and not _purity.is_hooked(module):
+            self._homes.add(module)
         package = module.partition(".")[0]
         self._packages.add(package.lstrip("_") if owner == PYTHON else package)
         # A package that was upgraded after its import still runs as the old version.

@@ -13,6 +13,9 @@ import tensorflow_transform.beam as tft_beam
 from tensorflow_transform.tf_metadata import schema_utils
 from tfx_bsl.tfxio import tf_example_record
 
+# Tukey's parameters depend on how rows are batched, so tests of them put this many in each file.
+BATCH = 30
+
 
 def write_parquet(path, rows, **options):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +48,9 @@ def run_plainly(function, spec, rows, output, v1=False):
         beam.Pipeline("FnApiRunner", argv=[]) as job,
         tft_beam.Context(folder, force_tf_compat_v1=v1, use_deep_copy_optimization=True),
     ):
-        batches = job | beam.Create(list(map(example, rows))) | source.BeamSource(1000)
+        batches = (
+            job | beam.Create(list(map(example, rows)), reshuffle=False) | source.BeamSource(BATCH)
+        )
         transform_fn = (batches, source.TensorAdapterConfig()) | tft_beam.AnalyzeDataset(function)
         _ = transform_fn | tft_beam.WriteTransformFn(str(output))
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow_transform as tft
-from plain_runs import assert_same_output, run_plainly, write_parquet
+from plain_runs import BATCH, assert_same_output, run_plainly, write_parquet
 from tensorflow_transform import analyzer_nodes, analyzers
 
 import phasor.tft
@@ -26,7 +26,7 @@ SPEC = {
 }
 
 
-def some_rows(seed, count=30):
+def some_rows(seed, count=BATCH):
     draw = random.Random(seed)
     words = [f"w{i}" for i in range(12)]
 

@@ -161,6 +161,25 @@ def test_a_patched_library_is_unknown(monkeypatch, holder, name, patch):
     assert f"{name}, which is patched" in reason
 
 
+@pytest.mark.parametrize(
+    ("holder", "name", "value"),
+    [
+        (textwrap, "_whitespace", " "),
+        (calendar, "mdays", [30] * 13),
+        (csv.Dialect, "delimiter", "!"),
+        (textwrap, "dedent", pa.scalar),
+        (textwrap, "dedent", pd.isna),
+    ],
+)
+def test_a_change_to_a_library_counts(monkeypatch, holder, name, value):
+    used = [textwrap.fill, calendar.monthrange]
+    before = known(used, Libraries())
+    with monkeypatch.context() as patch:
+        patch.setattr(holder, name, value)
+        assert _reach.digest(used, Libraries()) != before
+    assert known(used, Libraries()) == before
+
+
 def analyzers(function):
     return [x["analyzer"] for x in phasor.tft.trace(function, SPEC).signature["replacements"]]
 
@@ -172,6 +191,15 @@ def test_a_patched_analyzer_is_never_reused(monkeypatch):
     monkeypatch.setattr(tft.analyzers.WeightedMeanAndVarCombiner, "extract_output", mine)
     with pytest.warns(UserWarning, match="extract_output, which is patched.*To have them reused"):
         assert analyzers(centred) != analyzers(centred)
+
+
+def test_an_analyzer_counts_the_constants_of_its_module(monkeypatch):
+    def centred(inputs):
+        return {"y": inputs["x"] - tft.mean(inputs["x"])}
+
+    before = analyzers(centred)
+    monkeypatch.setattr("tensorflow_transform.beam.analyzer_impls._PRESORT_BATCH_SIZE", 1)
+    assert analyzers(centred) != before
 
 
 @pytest.mark.filterwarnings("error:Phasor")

@@ -205,11 +205,11 @@ class _Builder:
         if work.data.pieces:
             pairs = enumerate(zip(work.data.pieces, self._wanted, strict=True))
             tasks = self.pipeline | "Pieces" >> beam.Create(
-                [scan.Task(piece, wanted, number) for number, (piece, wanted) in pairs]
+                [(dataclasses.astuple(piece), wanted, number) for number, (piece, wanted) in pairs]
             ).with_output_types(Any)
         else:
             batches = self.pipeline | "Read" >> work.data.source(work.model.inputs)
-            tasks = batches | "Tasks" >> beam.Map(scan.Task, self._wanted[0])
+            tasks = batches | "Tasks" >> beam.Map(lambda *task: task, self._wanted[0], None)
         reader = work.data.reader(work.model.inputs)
         step = scan.Scan(self._branches, work.model, reader, work.store, work.scratch)
         tags = [branch.tag for branch in self._branches if branch.tag]

@@ -167,7 +167,8 @@ class FileReader:
     def __init__(self, features: Sequence[Feature]) -> None:
         self._features = features
 
-    def __call__(self, piece: Piece, eager: bool) -> Iterator[dict[str, Any]]:
+    def __call__(self, fields: tuple[Any, ...], eager: bool) -> Iterator[dict[str, Any]]:
+        piece = Piece(*fields)
         columns = {name: kind for x in self._features for name, kind in x.columns.items()}
         adapters = [feature.adapter() for feature in self._features]
         read = _parquet_batches if piece.format == PARQUET else _record_batches

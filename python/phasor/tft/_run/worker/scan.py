@@ -6,7 +6,7 @@ import json
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import apache_beam as beam
 import numpy as np
@@ -23,6 +23,12 @@ MODEL, REFUSAL, READ, RESULT = "model", "refusal", "read-", "result-"
 Reader = Callable[[Any, bool], Iterable[Mapping[str, Any]]]
 """Gives batches of features from a piece: eager tensors if asked, or else arrays."""
 
+Task = tuple[Any, Mapping[int, str | None], int | None]
+"""A piece; the branches that need it, each with the entry for its accumulator; and its number.
+
+Elements are plain values, since Beam's coders would look for a class of ours by its name.
+"""
+
 
 @dataclasses.dataclass(frozen=True)
 class Branch:
@@ -33,15 +39,6 @@ class Branch:
     """Without one, it takes the batches themselves."""
     tag: str | None
     """Without one, its accumulators go to the main output, as (branch, accumulator)."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Task:
-    piece: Any
-    branches: Mapping[int, str | None]
-    """Those that need this piece, each with the name to store its accumulator under."""
-    number: int | None = None
-    """Under which to note that the piece was read."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,9 +80,10 @@ class Scan(beam.DoFn):  # type: ignore[misc]
         self._scratch = scratch
         self._run: Callable[[Mapping[str, Any]], Iterable[Any]] | None = None
 
-    def process(self, task: Task) -> Iterator[Any]:
+    def process(self, task: Any) -> Iterator[Any]:
+        piece, entries, number = cast(Task, task)
         states, raw = {}, []
-        for index, entry in task.branches.items():
+        for index, entry in entries.items():
             if (fold := self._branches[index].fold) is None:
                 raw.append(self._branches[index])
             elif (stored := self._stored(entry)) is not None:
@@ -95,7 +93,7 @@ class Scan(beam.DoFn):  # type: ignore[misc]
         if not states and not raw:
             return
         folds = [(i, x.fold, x.needs) for i in states if (x := self._branches[i]).fold]
-        for values in self._batches(task.piece):
+        for values in self._batches(piece):
             for index, fold, needs in folds:
                 states[index] = fold.add(states[index], tuple(values[x] for x in needs))
             for branch in raw:
@@ -103,11 +101,11 @@ class Scan(beam.DoFn):  # type: ignore[misc]
                 yield beam.pvalue.TaggedOutput(branch.tag, batch)
         for index, fold, _ in folds:
             elements = fold.elements(states.pop(index))
-            if entry := task.branches[index]:
+            if entry := entries[index]:
                 self._store.write(entry, pickle.dumps(elements))
             yield from self._outputs(index, elements)
-        if task.number is not None:
-            self._scratch.write(f"{READ}{task.number}", b"")
+        if number is not None:
+            self._scratch.write(f"{READ}{number}", b"")
 
     def _stored(self, entry: str | None) -> list[Any] | None:
         # An accumulator of the user's own class does not load once that class has moved.

@@ -3,31 +3,17 @@
 
 #include <cstdint>
 
+#include "text/tensor_fields.h"
+
 namespace phasor::tf {
 
 // clang-format off
-struct AttrValueField {
-  enum : std::uint32_t {
-    kList = 1, kString = 2, kInt = 3, kBool = 5, kType = 6, kShape = 7, kTensor = 8,
-    kPlaceholder = 9, kFunction = 10,
-  };
-};
 struct ListField {
   enum : std::uint32_t { kString = 2, kInt = 3, kType = 6, kShape = 7, kFunction = 9 };
 };
 struct NameAttrListField { enum : std::uint32_t { kName = 1, kAttr = 2 }; };
-struct ShapeField { enum : std::uint32_t { kDim = 2, kUnknownRank = 3 }; };
-struct DimField { enum : std::uint32_t { kSize = 1 }; };
-struct TensorField {
-  enum : std::uint32_t {
-    kType = 1, kShape = 2, kContent = 4, kFloat = 5, kDouble = 6, kInt = 7, kString = 8,
-    kInt64 = 10, kBool = 11, kHalf = 13, kUint32 = 16, kUint64 = 17,
-  };
-};
 
-struct GraphField { enum : std::uint32_t { kNode = 1, kLibrary = 2, kVersions = 4 }; };
 struct VersionField { enum : std::uint32_t { kProducer = 1 }; };
-struct NodeField { enum : std::uint32_t { kName = 1, kOp = 2, kInput = 3, kDevice = 4, kAttr = 5 }; };
 struct LibraryField { enum : std::uint32_t { kFunction = 1, kGradient = 2, kRegisteredGradient = 3 }; };
 struct GradientField { enum : std::uint32_t { kFunction = 1, kGradient = 2 }; };
 struct RegisteredGradientField { enum : std::uint32_t { kGradient = 1, kOpType = 2 }; };

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "protocol/client/checkpoint/fields.h"
+#include "text/tensor_fields.h"
 
 namespace phasor::client {
 namespace {
@@ -80,9 +81,10 @@ std::string SliceKey(std::string_view tensor, const Box& slice) {
 Shape ParseShape(std::string_view message) {
   Shape shape;
   ForEachField(message, [&](const ProtoField& field) {
-    if (field.number == 2)
-      shape.push_back(static_cast<std::int64_t>(FindField(field.bytes, 1).value));
-    if (field.number == 3 && field.value != 0) shape.push_back(-1);
+    if (field.number == tf::ShapeField::kDim) {
+      shape.push_back(static_cast<std::int64_t>(FindField(field.bytes, tf::DimField::kSize).value));
+    }
+    if (field.number == tf::ShapeField::kUnknownRank && field.value != 0) shape.push_back(-1);
   });
   return shape;
 }

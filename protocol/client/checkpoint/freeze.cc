@@ -7,23 +7,14 @@
 #include "protocol/client/checkpoint/fields.h"
 #include "protocol/common.capnp.h"
 #include "text/format.h"
+#include "text/tensor_fields.h"
 
 namespace phasor::client {
 namespace {
 
-// The fields on the way from a GraphDef to a Const's value.
-constexpr std::uint32_t kGraphNode = 1;
-constexpr std::uint32_t kNodeName = 1;
-constexpr std::uint32_t kNodeAttr = 5;
+// The fields of an entry of any protobuf map.
 constexpr std::uint32_t kMapKey = 1;
 constexpr std::uint32_t kMapValue = 2;
-constexpr std::uint32_t kAttrType = 6;
-constexpr std::uint32_t kAttrTensor = 8;
-constexpr std::uint32_t kTensorType = 1;
-constexpr std::uint32_t kTensorShape = 2;
-constexpr std::uint32_t kTensorContent = 4;
-constexpr std::uint32_t kShapeDim = 2;
-constexpr std::uint32_t kDimSize = 1;
 
 /// Strings and thin slices come a few bytes at a time, and the sink may write each piece.
 constexpr std::size_t kLeastPieceBytes = 64 << 10;
@@ -47,9 +38,9 @@ FrozenNode PlanNode(const ProtoField& field, const FrozenValue& value, const Che
   std::string others;
   ForEachField(field.bytes, [&](const ProtoField& each) {
     const std::string_view attr =
-        each.number == kNodeAttr ? FindField(each.bytes, kMapKey).bytes : "";
+        each.number == tf::NodeField::kAttr ? FindField(each.bytes, kMapKey).bytes : "";
     if (attr == "dtype") {
-      const ProtoField type = FindField(FindField(each.bytes, kMapValue).bytes, kAttrType);
+      const ProtoField type = FindField(FindField(each.bytes, kMapValue).bytes, tf::AttrValueField::kType);
       same_type = std::cmp_equal(type.value, entry.type);
     }
     if (attr != "value") others += each.raw;
@@ -63,7 +54,7 @@ FrozenNode PlanNode(const ProtoField& field, const FrozenValue& value, const Che
   FrozenNode node = {value.node, field.raw, {}, &entry, std::move(*box)};
   if (entry.element_size > 0) {
     node.tail_size = CountElements(node.box) * entry.element_size;
-    node.head = FieldHead(kTensorContent, node.tail_size);
+    node.head = FieldHead(tf::TensorField::kContent, node.tail_size);
   } else {
     ValueReader(from).Read(entry, node.box,
                            [&](std::string_view piece) { node.tail_size += piece.size(); });
@@ -75,12 +66,12 @@ FrozenNode PlanNode(const ProtoField& field, const FrozenValue& value, const Che
   };
   std::string shape;
   for (const Extent& extent : node.box) {
-    shape += BytesField(kShapeDim, NumberField(kDimSize, extent.length));
+    shape += BytesField(tf::ShapeField::kDim, NumberField(tf::DimField::kSize, extent.length));
   }
-  wrap(kAttrTensor, NumberField(kTensorType, entry.type) + BytesField(kTensorShape, shape));
+  wrap(tf::AttrValueField::kTensor, NumberField(tf::TensorField::kType, entry.type) + BytesField(tf::TensorField::kShape, shape));
   wrap(kMapValue, "");
-  wrap(kNodeAttr, BytesField(kMapKey, "value"));
-  wrap(kGraphNode, others);
+  wrap(tf::NodeField::kAttr, BytesField(kMapKey, "value"));
+  wrap(tf::GraphField::kNode, others);
   return node;
 }
 
@@ -106,8 +97,8 @@ std::uint64_t WriteFrozenGraph(std::string_view graph_def, std::span<const Froze
   std::vector<FrozenNode> nodes;
   std::uint64_t total = graph_def.size();
   ForEachField(graph_def, [&](const ProtoField& field) {
-    if (field.number != kGraphNode) return;
-    const auto found = by_node.extract(FindField(field.bytes, kNodeName).bytes);
+    if (field.number != tf::GraphField::kNode) return;
+    const auto found = by_node.extract(FindField(field.bytes, tf::NodeField::kName).bytes);
     if (found.empty()) return;
     const FrozenNode& node = nodes.emplace_back(PlanNode(field, *found.mapped(), from));
     total += node.head.size() + node.tail_size - field.raw.size();

@@ -13,6 +13,7 @@
 
 #include "protocol/client/checkpoint/crc32c.h"
 #include "protocol/client/checkpoint/fields.h"
+#include "text/tensor_fields.h"
 
 namespace phasor::client {
 namespace {
@@ -23,10 +24,6 @@ constexpr std::size_t kReadBytes = 192 << 10;
 constexpr std::size_t kSliceBufferBytes = 8 << 20;
 constexpr std::size_t kLeastReadBytes = 256;
 constexpr std::size_t kMostOpenShards = 8;
-
-/// Of a TensorProto.
-constexpr std::uint32_t kStringValueField = 8;
-constexpr std::uint32_t kVariantValueField = 15;
 
 template <typename Number>
 std::uint32_t ExtendCrcBy(std::uint32_t crc, Number number) {
@@ -161,7 +158,7 @@ class ValueReader::PartReader {
 
   std::uint64_t PassString(const ValueSink& sink) {
     const std::uint64_t length = lengths_.TakeVarint();
-    if (sink) sink(FieldHead(kStringValueField, length));
+    if (sink) sink(FieldHead(tf::TensorField::kString, length));
     bytes_.Pass(length, sink);
     return length;
   }
@@ -169,7 +166,7 @@ class ValueReader::PartReader {
   std::uint64_t PassVariant(const ValueSink& sink) {
     const std::uint64_t length = bytes_.TakeVarint();
     variants_crc_ = ExtendCrcBy(variants_crc_, length);
-    if (sink) sink(FieldHead(kVariantValueField, length));
+    if (sink) sink(FieldHead(tf::TensorField::kVariant, length));
     bytes_.Pass(length, [&](std::string_view piece) {
       variants_crc_ = ExtendCrc(variants_crc_, piece);
       if (sink) sink(piece);

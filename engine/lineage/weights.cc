@@ -9,6 +9,9 @@
 #include "engine/graph/side_by_side.h"
 #include "engine/lineage/checkpoint_keys.h"
 #include "engine/lineage/op_digest.h"
+#include "engine/tensorflow/fields.h"
+#include "engine/tensorflow/model_edits.h"
+#include "engine/tensorflow/wire.h"
 
 namespace phasor {
 namespace {
@@ -33,11 +36,23 @@ tf::WeightTable TableOf(const Graph& graph) {
   return tf::WeightTable::Decode(graph.envelope().weights);
 }
 
+/// True for a saver's list of the checkpoint's keys.
+bool IsOnlyForSaver(const Graph& graph, VertexId node) {
+  bool by_saver = false;
+  bool by_other = false;
+  graph.ForEachConsumer(node, [&](const Edge& use) {
+    const std::string_view op = graph.Definition(use.reader).op;
+    (op == "SaveV2" || op == "RestoreV2" ? by_saver : by_other) = true;
+  });
+  return by_saver && !by_other;
+}
+
 std::vector<Weight> ListConsts(const Graph& graph) {
   std::vector<Weight> list;
   ForEachNode(graph, [&](VertexId node) {
     const tf::Definition definition = graph.Definition(node);
     if (definition.details.size() < kLeastConstBytes || definition.op != "Const") return;
+    if (IsOnlyForSaver(graph, node)) return;
     const auto tensor = definition.Find("value").value_or(tf::AttrValue()).Tensor();
     Weight weight = {tf::SummarizeTensor(tensor.value_or("")), std::string(graph.Name(node))};
     weight.nodes = {node};
@@ -71,7 +86,9 @@ std::string WhyUnlisted(const Graph& graph, std::string_view meta_graph) {
       return "the graph has only one digest for its whole checkpoint; load the model again";
     }
   }
-  if (FindRestoredKeys(graph, meta_graph).empty()) return {};
+  // Without a saver, import_meta_graph makes one for the variables of this collection.
+  const bool has_variables = !tf::HasSaver(meta_graph) && tf::wire::FindInMap(meta_graph, tf::MetaGraphField::kCollection, "variables");
+  if (!has_variables && FindRestoredKeys(graph, meta_graph).empty()) return {};
   return "the model's checkpoint is missing: 'variables/variables.index' beside a SavedModel, or "
          "the '.index' of the same name beside a .meta file; copy the whole model again";
 }

@@ -60,6 +60,17 @@ def test_a_frozen_graph_lists_its_large_constants(phasor, tmp_path):
     assert other["digest"] != packed["digest"]
 
 
+def test_a_saver_holds_no_weight_and_variables_need_their_checkpoint(phasor, tmp_path):
+    keys = f'tensor {{ dtype: DT_STRING string_val: "{"k" * 2000}" }}'
+    graph = f"""node {{ name: "keys" op: "Const" attr {{ key: "value" value {{ {keys} }} }} }}
+      node {{ name: "v" op: "VariableV2" }} node {{ name: "save" op: "SaveV2" input: "keys" }}"""
+    (tmp_path / "bare.pbtxt").write_text(graph)
+    assert phasor("weights", "bare.pbtxt")["weights"] == []
+    collection = 'collection_def { key: "variables" value { bytes_list { value: "" } } }'
+    (tmp_path / "alone.meta").write_text(f"graph_def {{ {graph} }} {collection}")
+    assert "checkpoint is missing" in phasor.refusal("weights", "alone.meta")[1]
+
+
 def test_the_table_is_stored_logged_and_backed_up(phasor, model, census):
     expected = phasor("weights", model)["weights"]
     phasor("load", "first", model)

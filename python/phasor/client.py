@@ -113,7 +113,7 @@ class Client:
     def simplify(
         self,
         source: Path,
-        output: Path,
+        output: Path | None = None,
         *passes: Pass,
         serving: bool = False,
         freeze: bool = False,
@@ -125,8 +125,10 @@ class Client:
         """Shrinks, cuts or freezes a model from file to file, and returns the report.
 
         A mapping for `keep` or `cut` gives each target its key in the new signature. `flags` are
-        the command's, such as `drop_signature=["saver"]`.
+        the command's, such as `drop_signature=["saver"]`. Only a `dry_run` needs no `output`.
         """
+        if output is None and not flags.get("dry_run"):
+            raise UsageError("name the file or folder to write, or give dry_run=True")
         if isinstance(assume, Mapping):
             assume = [f"{tensor}={bool(value)}" for tensor, value in assume.items()]
         request = take_flags(
@@ -134,7 +136,7 @@ class Client:
         ) | {
             "action": "simplify",
             # A final slash asks for a folder.
-            "output": os.path.join(os.getcwd(), output),
+            "output": os.path.join(os.getcwd(), output or ""),
             "passes": passes,
             "serving": bool(serving),
             "freeze": bool(freeze),

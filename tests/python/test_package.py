@@ -111,7 +111,7 @@ def test_files_are_written_in_process(graph, tmp_path, monkeypatch):
     assert graph.backup(tmp_path / "g.db")["bytes"] == (tmp_path / "g.db").stat().st_size
     graph.save(tmp_path / "g.pb")
     signature = {"outputs": {"c": ["centered:0"]}}
-    report = phasor.simplify(tmp_path / "g.pb", tmp_path / "no", signature=signature, dry_run=True)
+    report = phasor.simplify(tmp_path / "g.pb", signature=signature, dry_run=True)
     assert report["removed"] == ["scale", "z"]
     with pytest.raises(phasor.UsageError, match="did you mean 'prune'"):
         phasor.simplify(tmp_path / "g.pb", tmp_path / "no", "prnue")

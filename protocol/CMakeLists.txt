@@ -5,10 +5,12 @@ list(TRANSFORM generated REPLACE "^.*/" "${CMAKE_CURRENT_BINARY_DIR}/")
 list(TRANSFORM generated APPEND ".c++" OUTPUT_VARIABLE generated_sources)
 list(TRANSFORM generated APPEND ".h" OUTPUT_VARIABLE generated_headers)
 add_custom_command(
-  OUTPUT ${generated_sources} ${generated_headers}
+  OUTPUT ${generated_sources} ${generated_headers} graph_methods.inc
   COMMAND ${CAPNP_EXECUTABLE} compile -o${CAPNPC_CXX_EXECUTABLE}:${PROJECT_BINARY_DIR}
           --src-prefix=${PROJECT_SOURCE_DIR} -I${CAPNP_INCLUDE_DIRECTORY} ${schemas}
-  DEPENDS ${schemas}
+  COMMAND ${CMAKE_COMMAND} -DHEADER=graph.capnp.h -DOUTPUT=graph_methods.inc
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/DeclareMethods.cmake
+  DEPENDS ${schemas} DeclareMethods.cmake
   COMMENT "Compiling the Cap'n Proto schema"
   VERBATIM)
 

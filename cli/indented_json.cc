@@ -123,7 +123,7 @@ class Indenter {
       Take([this](std::string_view part) { out_.WriteRaw(PrintableJson(std::string(part))); });
       return out_.Line(TakeComma());
     }
-    // More than any line can show.
+    // More bytes than any line of a terminal can show.
     const std::size_t most = 4 * std::max<std::size_t>(columns_, 100);
     std::string start;
     Take([&](std::string_view part) { start += part.substr(0, most - start.size()); });

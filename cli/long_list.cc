@@ -18,8 +18,8 @@ void Write(Context& context, std::string_view text) {
   context.out().Flush();
 }
 
-/// Makes `out` each name between `before` and `after`, or empty if one may need an escape. One
-/// look at them all is several times quicker than a look at each.
+/// Sets `out` to each name between `before` and `after`, or empties it if any name may need an
+/// escape. Checking all names at once is several times quicker than checking each.
 bool TryJoinPlain(Names names, std::string_view before, std::string_view after, std::string& out) {
   const std::size_t gap = before.size() + after.size();
   std::size_t size = names.size() * gap;

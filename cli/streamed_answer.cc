@@ -24,7 +24,7 @@ void WriteAndClear(std::string& json, Console& out) {
   json = PrintableJson(std::move(json));
   out.WriteRaw(json);
   json.clear();
-  // So that `phasor ... | head` ends at once.
+  // Flushes, so that `phasor ... | head` ends at once.
   out.Flush();
 }
 

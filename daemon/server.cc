@@ -28,7 +28,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr std::size_t kMaxPendingCallBytes = std::size_t{64} << 20;
 /// Connections past the limit that are kept, to be told so. Any more are closed at once.
 constexpr std::uint32_t kRefusedConnections = 256;
-/// The same, past the limit on open files. Any more wait to be accepted.
+/// As above, for connections past the limit on open files. Any more wait to be accepted.
 constexpr std::uint32_t kRefusedWithFewDescriptors = 4;
 /// With no descriptor to spare, new clients wait for as long as others come or go this often.
 constexpr Seconds kQueuePatience{2};
@@ -162,7 +162,8 @@ class Server final : private kj::TaskSet::ErrorHandler {
     Listen(*fd);
   }
 
-  /// False once the daemon is stopping. Paths in a home that it has lost may be another daemon's.
+  /// False once the daemon is stopping. If it has lost its home, the paths there may be another
+  /// daemon's.
   bool CheckHome() {
     if (!lock_->Holds() || access(home().graphs().c_str(), F_OK) != 0) {
       Stop("its home was deleted or moved");

@@ -10,7 +10,7 @@
 namespace phasor {
 namespace {
 
-/// More would push each other out of the cache again.
+/// Prefetching more names than this would push the first out of the cache again.
 constexpr std::size_t kMostNames = 256;
 
 void CollectHashes(std::string_view batch, tf::NodeParts& node,

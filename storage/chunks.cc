@@ -21,7 +21,7 @@ std::uint64_t ChunkChecksum(std::span<const std::byte> chunk) {
   return XXH3_64bits(chunk.data(), chunk.size());
 }
 
-/// Copies from SQLite's pages straight to `bytes`, which a SELECT would not.
+/// Copies from SQLite's pages straight into `bytes`. A SELECT would make another copy.
 bool ReadChunk(SQLite::Database& database, ChunkRef chunk, std::span<std::byte> bytes) {
   sqlite3_blob* opened = nullptr;
   int status = sqlite3_blob_open(database.getHandle(), "main", "chunks", "bytes",

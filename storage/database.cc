@@ -73,7 +73,7 @@ std::string CauseInSqlite(const SQLite::Exception& error) {
 
 Connection BeginDatabase(const Folder& folder, std::string_view file) {
   Connection database = OpenFile(folder, file);
-  // A small cache keeps the pages that pass through it in the processor's own.
+  // With a small page cache, the pages that pass through it stay in the processor's cache.
   database->exec(std::format(
       "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
       "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = FULL; PRAGMA cache_size = 24;"

@@ -17,7 +17,7 @@ struct CapturedSnapshot {
 
 namespace {
 
-/// What a snapshot writes while a commit waits.
+/// How much a snapshot writes in one step, during which commits wait.
 constexpr std::uint64_t kStepBytes = 512 << 10;
 /// Deleting or hashing a byte costs a fraction of writing it.
 constexpr std::uint64_t kCheaperFactor = 8;
@@ -33,7 +33,8 @@ void TakeTurns(GraphFile::State& state, const Step& step) {
   for (bool more = true; more;) {
     const std::lock_guard turn(state.turn);
     RequireWritable(state);
-    // Steps outgrow the commits between them, or a heavy writer would outrun the snapshots.
+    // Each step writes more than the commits since the last one did, or a heavy writer would outrun
+    // the snapshots.
     const std::uint64_t logged = state.log_bytes - seen_log_bytes.value_or(state.log_bytes);
     seen_log_bytes = state.log_bytes;
     more = step(*state.database, kStepBytes + 4 * logged);

@@ -6,7 +6,7 @@
 namespace phasor::cli {
 namespace {
 
-/// Those typed, and with --outputs every output.
+/// Returns the targets that were typed, and with --outputs every output too.
 std::vector<std::string> TargetsAndOutputs(const Context& context, client::Graph& graph) {
   std::vector<std::string> targets = context.Targets();
   if (!context.args().Has("outputs")) return targets;
@@ -49,7 +49,7 @@ Exit Inputs(Context& context) {
     const auto names = Strings(answer.getUnused());
     if (names.empty() && out.is_terminal()) out.Line("Every input is read.");
     out.List(columns.Group(names));
-    // A script reads the lines as the unused inputs.
+    // The rest is only for a terminal, since a script would take each line for an unused input.
     if (!out.is_terminal()) return;
     PrintSection(Bold("Read only by analyzers"), columns.Group(Strings(answer.getAnalysisOnly())),
                  out);

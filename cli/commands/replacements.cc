@@ -20,7 +20,7 @@ std::string ValueFlag(const Arguments& args) {
   }
 }
 
-/// The one target by name, or else how many there are.
+/// Names the target if there is one, and otherwise counts them.
 Text Describe(typed::Texts targets) {
   return Bold(targets.size() == 1 ? Text(targets[0]) : Count(targets.size(), "target"));
 }

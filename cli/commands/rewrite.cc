@@ -48,7 +48,7 @@ void PrintTable(const Text& title, const std::vector<Row>& rows, Console& out) {
   out.Table({}, rows, "  ");
 }
 
-/// The names are for a dry run, or --full. What left the signature is always worth knowing.
+/// Nodes are listed only for a dry run or with --full. What left the signature is always shown.
 void PrintDetails(const Context& context, const RewriteAnswer& report, Console& out) {
   if (context.args().Has("dry-run") || context.args().Has("full")) {
     PrintSection(Bold("Removed"), report.Read(report.getRemoved()), out);

@@ -13,16 +13,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Brief tasks share a trip for this long, so that their commit is not kept waiting.
+/// Brief tasks run back to back on a worker for at most this long, so that their commit is not
+/// delayed.
 constexpr auto kTimeSlice = std::chrono::milliseconds(2);
 constexpr std::size_t kMaxTasksPerTurn = 256;
 
 }  // namespace
 
-/// One trip to another thread.
+/// The tasks that go to a worker thread together.
 struct HostedGraph::Turn {
   std::vector<Task> tasks;
-  /// For the first tasks, those that there was time for.
+  /// One for each task that there was time to run, from the first on.
   std::vector<Result<void>> results;
   bool engine_faulty = false;
 

@@ -27,7 +27,8 @@ Result<std::shared_ptr<HostedGraph>> Registry::Durable(std::string_view name) {
 std::shared_ptr<HostedGraph> Registry::Cache(std::string_view path, std::string_view stamp,
                                              bool reusable) {
   CachedFile& file = caches_[std::string(path)];
-  // Never a reload, which would keep a signature that the file no longer comes with.
+  // A changed file is loaded as a new graph. A reload would keep a signature that the file no
+  // longer comes with.
   if (!file.graph || file.stamp != stamp) {
     file = {std::string(stamp),
             std::make_shared<HostedGraph>(host_, std::string(path), Lifetime::kCache), reusable};

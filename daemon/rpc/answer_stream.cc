@@ -85,7 +85,7 @@ void AnswerStream::Compute(Engine& engine, std::size_t until_bytes,
   }
 }
 
-// Each piece is a whole answer or the end of one, but for the last, which may be a chunk of one.
+// Each piece ends an answer, except the last, which may be only a chunk of one.
 std::size_t AnswerStream::CountNextPieces() const {
   std::size_t count = 0;
   for (std::size_t bytes = 0; count < held_.size() && bytes < rpc::CHUNK_BYTES; ++count) {

@@ -109,7 +109,8 @@ void EditDecoder::Put(rpc::Node::Reader node) {
   if (!std::ranges::is_sorted(attrs_, {}, &tf::Attr::name)) {
     std::ranges::stable_sort(attrs_, {}, &tf::Attr::name);
   }
-  // Usually this is the canonical form, which the engine knows already. It mends any other.
+  // This is usually the canonical form, which the engine has interned already. The engine converts
+  // any other.
   details_.clear();
   tf::AppendDetails(View(node.getDevice()), attrs_, details_);
   if (node.hasRest()) {

@@ -138,7 +138,7 @@ class DownloadService final : public rpc::Download::Server {
   }
 
   FilePieces pieces_;
-  /// Into the first piece.
+  /// An offset into the first piece.
   std::size_t offset_ = 0;
   std::uint64_t left_ = 0;
 };

@@ -32,7 +32,7 @@ std::vector<Endpoint> TensorsOf(const Graph& graph, VertexId entry) {
   return tensors;
 }
 
-/// The second graph, seen from the first.
+/// Compares two graphs, and reports in the names of the second.
 class Comparison {
  public:
   Comparison(EngineState& before, EngineState& after, std::size_t most_causes)
@@ -95,7 +95,7 @@ class Comparison {
                                           : before_[OldSelf(id)].fingerprint;
   }
 
-  /// Whether two edges in the same slot read the same, or what is computed alike.
+  /// Whether two edges in the same slot read the same tensor, or two that have equal fingerprints.
   bool SameInput(const Edge& then, const Edge& now) {
     if (OldSelf(now.source) == then.source && now.port == then.port) return true;
     if (now.port == then.port && IsSubstitute(then.source, now.source)) return true;
@@ -104,7 +104,8 @@ class Comparison {
            (old == OldFingerprint(now.parent) || old == after_[now.parent].fingerprint);
   }
 
-  /// Whether an added node stands where a removed one stood, for every reader so far.
+  /// Whether the added `node` has taken the place of the removed `old`, in every reader seen so
+  /// far.
   bool IsSubstitute(VertexId old, VertexId node) {
     const Graph& old_graph = before_.graph();
     if (!allows_substitutes_ || !graph_.IsNode(node) || !old_graph.IsNode(old) ||
@@ -185,7 +186,7 @@ class Comparison {
     for (const VertexId old : before_.vertices()) {
       if (matching_.forward[old] != VertexId::kNone) continue;
       if (old_graph.IsNode(old)) diff.removed.emplace_back(old_graph.Name(old));
-      // A node that has lost its role.
+      // A stand-in or initializer is gone, so its node counts as changed.
       const VertexId node = matching_.forward[NodeOf(old_graph, old)];
       changed.push_back(node);
       is_cause_.Edit(node) = true;
@@ -215,7 +216,8 @@ class Comparison {
     if (before.unnamed_ports != after.unnamed_ports) {
       diff.other_changes.emplace_back("the choice of inputs or outputs changed");
     }
-    // With nothing else to explain it, what remains is how a node is fed or filled.
+    // No node or part of the file differs, so any remaining cause is a difference in what feeds or
+    // fills a node.
     for (const auto& [name, node] : ranked_) {
       diff.other_changes.push_back(std::format("the contents of '{}' changed", name));
     }
@@ -298,11 +300,11 @@ class Comparison {
   const DiffSide& after_;
   Matching matching_;
   bool allows_substitutes_ = false;
-  /// For each added node that is one, the removed node whose place it has.
+  /// Maps each added node that IsSubstitute() accepted to the removed node that it replaces.
   std::map<VertexId, VertexId> substitutes_;
   boost::unordered_flat_set<VertexId> substituted_;
 
-  /// Added, changed, or renamed where its name is its identity.
+  /// True for a vertex that was added or changed, or was renamed and is identified by its name.
   Column<bool, VertexId> is_cause_;
   /// The causes' nodes by name. Sets hold places in this list, so they come out sorted.
   std::vector<std::pair<std::string_view, VertexId>> ranked_;

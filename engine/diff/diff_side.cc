@@ -73,7 +73,7 @@ Features DiffSide::Describe(VertexId id) {
   return features;
 }
 
-// Sums, so that the order of readers makes no difference.
+// Computes `below` and `context`. They are sums, so the order of readers makes no difference.
 void DiffSide::LookBelow(const Order& order) {
   const auto goes_forward = [&](const Edge& edge) {
     return Counts(edge) &&

@@ -234,7 +234,8 @@ void NodeEditor::RemoveFunction(std::string_view name) {
 }
 
 void NodeEditor::RefuseUndefined(VertexId node) const {
-  // Feeds, tables and initializers only echo another reader, which is the one to name.
+  // Names a node or an entry that the user wrote, in preference to a feed, table or initializer
+  // that only repeats its reference.
   const Edge* use = nullptr;
   const auto rank = [&](const Edge& edge) {
     const VertexKind kind = graph_.Kind(edge.reader);

@@ -69,7 +69,8 @@ std::vector<VertexId> Graph::Prefetch(std::span<const std::uint32_t> hashes) con
   return ids;
 }
 
-// Only the index is written to. The rest is address space, which spares moving what is there.
+// Only the index takes memory here. The columns reserve address space, so that they need not move
+// as they grow.
 void Graph::Reserve(std::size_t nodes) {
   index_.Reserve(nodes);
   vertices_.ReserveBytes(2 * nodes * sizeof(Vertex));

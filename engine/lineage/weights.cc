@@ -19,7 +19,8 @@ namespace {
 using CheckpointState = tf::WeightTable::Checkpoint;
 
 constexpr std::size_t kLeastConstBytes = 1024;
-/// A resource that is restored from more is treated as if from all, which bounds the work.
+/// A resource that is restored from more keys than this counts as reading all, which bounds the
+/// work.
 constexpr std::size_t kMostKeysHeld = 64;
 /// The shared name by which a node asks for a resource of its own.
 constexpr std::string_view kAnonymousName = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
@@ -87,7 +88,9 @@ std::string WhyUnlisted(const Graph& graph, std::string_view meta_graph) {
     }
   }
   // Without a saver, import_meta_graph makes one for the variables of this collection.
-  const bool has_variables = !tf::HasSaver(meta_graph) && tf::wire::FindInMap(meta_graph, tf::MetaGraphField::kCollection, "variables");
+  const bool has_variables =
+      !tf::HasSaver(meta_graph) &&
+      tf::wire::FindInMap(meta_graph, tf::MetaGraphField::kCollection, "variables");
   if (!has_variables && FindRestoredKeys(graph, meta_graph).empty()) return {};
   return "the model's checkpoint is missing: 'variables/variables.index' beside a SavedModel, or "
          "the '.index' of the same name beside a .meta file; copy the whole model again";

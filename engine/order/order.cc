@@ -14,7 +14,8 @@ constexpr Section kLoops = {"order.loops", 1};
 /// This much mending is always preferred to sorting afresh, however small the graph.
 std::uint64_t AlwaysMended() { return Threshold(1024, 0); }
 
-/// A copy that is small enough to stay in the cache, wherever a search leads.
+/// Copies the dependencies into a compact graph, which a search in any direction finds in the
+/// cache.
 LocalGraph AllDependencies(const Graph& graph) {
   LocalGraph dependencies;
   dependencies.Reserve(graph.capacity());
@@ -99,7 +100,7 @@ void Order::Rebuild() {
   };
   const LocalGraph dependencies = AllDependencies(graph_);
   ComponentSearch search(dependencies, graph_.capacity());
-  // By slot, so that a first load of a file that is in order keeps that order.
+  // Starts from each id in turn, so that the first load of a sorted file keeps the file's order.
   for (std::uint32_t id = 1; id < graph_.capacity(); ++id) {
     if (!search.HasSeen(id) && graph_.Exists(VertexId{id})) search.From(id, emit);
   }

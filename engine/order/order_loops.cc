@@ -49,7 +49,8 @@ std::vector<VertexId> Order::PossiblyBrokenLoops() const {
     if (LoopOf(id) != VertexId::kNone) possibly_broken.push_back(LoopOf(id));
   }
 
-  // A loop is whole if there is a way round each edge, or erased stretch, that it has lost.
+  // A loop is still strongly connected if another path joins the ends of each edge, or run of
+  // erased vertices, that it has lost.
   const auto require_path = [&](VertexId from, VertexId to) {
     if (LoopOf(from) == LoopOf(to) &&
         !IsNear(graph_, to, true, [from](VertexId id) { return id == from; })) {

@@ -15,7 +15,7 @@ namespace {
 
 using Kind = FieldType::Kind;
 
-/// A known field ranks by its number, between these.
+/// Fields are sorted by rank. A known field's rank is its number, which lies between these two.
 constexpr std::uint32_t kDroppedRank = 0;
 constexpr std::uint32_t kUnknownRank = UINT32_MAX;
 /// Bounds the memory that sorting one message takes.
@@ -40,7 +40,7 @@ bool HasShortestVarints(const wire::Field& field) {
   return size == field.raw.size();
 }
 
-/// Negative zero is not: its bits differ.
+/// Negative zero does not count as zero, since its bits differ.
 inline bool IsZero(const FieldType& type, const wire::Field& field) {
   if (field.type == wire::Type::varint) return Narrow(type.kind, field.varint) == 0;
   if (field.type == wire::Type::length_delimited) return field.bytes.empty();
@@ -53,7 +53,7 @@ void RequireWholeValues(const FieldType& type, std::string_view packed) {
   }
 }
 
-/// Keys are strings or unsigned numbers, so one half is the same throughout a map.
+/// A map's keys are all numbers or all strings. The other half of the pair stays empty.
 using MapKey = std::pair<std::uint64_t, std::string_view>;
 
 MapKey KeyOf(const MessageType& entry_type, std::string_view entry) {

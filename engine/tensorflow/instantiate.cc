@@ -11,7 +11,7 @@
 namespace phasor::tf {
 namespace {
 
-/// Tensors in one list. A number in an attribute must not decide how much memory is taken.
+/// The most tensors in one list, so that a number in an attribute cannot exhaust the memory.
 constexpr std::int32_t kLongestList = 1 << 16;
 
 /// The messages through which a placeholder can be reached from a node's details.

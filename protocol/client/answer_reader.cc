@@ -71,7 +71,7 @@ class PieceReader final : public AnswerReader {
   First first_;
   std::optional<capnp::Response<ReadResults>> latest_;
   std::deque<capnp::RemotePromise<ReadResults>> reads_;
-  /// In `latest_`, or else in `first_`.
+  /// Points into `latest_`, or else into `first_`.
   capnp::List<rpc::AnswerPieces::Piece>::Reader pieces_;
   capnp::uint next_ = 0;
   /// The first piece of the current target, until it has been read.

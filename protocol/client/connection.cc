@@ -20,14 +20,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr kj::Duration kWaitTick = 100 * kj::MILLISECONDS;
-/// Between looks at a daemon that has not answered its first call.
+/// How often to check on a daemon that has not answered its first call.
 constexpr kj::Duration kGreetingTick = 250 * kj::MILLISECONDS;
 /// A daemon that has just started may be stopped again, by idleness or another client.
 constexpr int kMaxStarts = 5;
 /// How long a daemon that someone else runs gets to come back: before we start one, or give up.
 constexpr auto kRestartGrace = 3s;
 constexpr auto kRestartPatience = 30s;
-/// Between looks for a daemon that is gone.
+/// How often to look for a daemon that is gone.
 constexpr auto kLongestPause = 1000ms;
 
 /// KJ allows one event loop a thread, so a thread's connections share it.
@@ -270,14 +270,15 @@ void Connection::AwaitRestart(Clock::time_point deadline) {
     if (left <= 0ms || give_up()) return;
     Sleep(std::min(pause, left));
   }
-  // To replace it, as a new command would, is to undo an upgrade.
+  // The daemon is used as it is. Replacing it, as a new command would, could undo an upgrade.
   if (link_->version != Version()) ShareOtherVersion();
 }
 
 void Connection::Await(kj::Promise<void> promise) {
   bool done = false;
   auto shared = promise.then([&done] { done = true; }).fork();
-  // Only while somebody listens: a thousand watchers that tick would swamp a machine.
+  // The timer runs only if someone is listening: a thousand watchers with timers would swamp a
+  // machine.
   bool ticking = options_.while_waiting != nullptr;
   while (!done) {
     try {

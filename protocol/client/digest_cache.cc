@@ -75,7 +75,7 @@ DigestCache::DigestCache(const fs::path& home, const fs::path& model) : file_(Ca
 
 std::string DigestCache::Get(const FileListing& files,
                              const std::function<std::string()>& compute) {
-  // Taken first, so that a write during `compute` outdates it.
+  // The stamp is taken first, so that a write during `compute` makes the entry out of date.
   const Stamp stamp = StampOf({files});
   if (!stamp.reliable) return compute();
   auto known = stored_.extract(stamp.hash);

@@ -90,7 +90,7 @@ class EditStream {
     Call& call = calls_.emplace_back();
     for (const InputLine& line : lines) call.bytes += line.text.size();
     bytes_in_flight_ += call.bytes;
-    // In words. A simple edit takes up to twice the bytes of its JSON.
+    // Cap'n Proto counts in words. A simple edit takes up to twice the bytes of its JSON.
     auto request = stream_.sendRequest(capnp::MessageSize{call.bytes / 4 + 8 * lines.size(), 0});
     const auto orphanage =
         capnp::Orphanage::getForMessageContaining(rpc::EditStream::SendParams::Builder(request));

@@ -7,7 +7,8 @@ namespace {
 using Clock = Connection::Clock;
 using Seconds = std::chrono::duration<double>;
 
-/// Looking, unlike inotify, also sees a folder that is swapped whole, and network file systems.
+/// Polling, unlike inotify, also sees a folder that is swapped whole, and works on network file
+/// systems.
 constexpr std::chrono::milliseconds kSaveCheckInterval{50};
 /// Keeps a deadline within what the clock can count.
 constexpr Seconds kLongestWait = std::chrono::years(100);
@@ -21,7 +22,7 @@ std::string StateOf(const std::string& path, const LoadOptions& options) {
   }
 }
 
-/// After Disconnected. A temporary graph never returns, as the next call on it will say.
+/// Call it after Disconnected. A temporary graph never comes back, as the next call on it will say.
 void AwaitReturn(GraphHandle& graph, Clock::time_point deadline = Clock::time_point::max()) {
   if (graph.kind() != GraphHandle::Kind::kTemporary) graph.connection().AwaitRestart(deadline);
 }

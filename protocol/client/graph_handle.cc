@@ -40,7 +40,7 @@ std::string CacheStamp(const ModelSource& source, const LoadOptions& options) {
                               options.signature_key, options.skip_invalid_edges});
 }
 
-/// A method that Graph lacks is its Structure's, which is reached in the same round trip.
+/// A method that Graph lacks is called on its Structure, in the same round trip.
 Request NewRequest(capnp::DynamicCapability::Client graph, const char* method) {
   if (graph.getSchema().findMethodByName(method) != nullptr) return graph.newRequest(method);
   auto results = graph.newRequest("structure").send();

@@ -43,7 +43,8 @@ class ListingReader {
   std::uint64_t total_ = 0;
 };
 
-/// Of the files' names and contents. Empty if there are none. Stored keys rest on this rule.
+/// Hashes the files' names and contents, or returns "" if there are none. Stored keys depend on
+/// this rule, so it must not change.
 std::string DigestWhole(const FileListing& listing, const Progress& progress) {
   if (listing.files.empty()) return {};
   ListingReader reader(listing, progress);

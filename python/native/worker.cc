@@ -184,7 +184,8 @@ class Worker::Runner {
     options_.while_waiting = [this] {
       queue_.Silence();
       if (current_.lets_others_pass && !current_.call->IsCancelled()) RunQueued(false);
-      // Last, since a call that passed may have silenced the ring of this one's cancellation.
+      // Rings last, since another call that ran meanwhile may have silenced the ring that cancelled
+      // this one.
       StopIfCancelled();
       return false;
     };

@@ -157,7 +157,7 @@ kj::Promise<void> GraphService::columns(ColumnsContext context) {
   });
 }
 
-// Takes about a chunk of nodes, since they turn into JSON much faster together.
+// Answers about a chunk's worth of nodes at once, since they convert to JSON much faster together.
 JsonAnswers DescribeSomeNodes(Engine& engine, std::span<const std::string> names) {
   std::vector<Result<NodeDescription>> nodes;
   for (std::size_t bytes = 0; nodes.size() < names.size() && bytes < rpc::CHUNK_BYTES;) {

@@ -84,7 +84,8 @@ class EditStreamService final : public rpc::EditStream::Server {
   }
 
   void Run(Workspace& graph, SendParams::Reader params, SendResults::Builder results) {
-    // `stopped_` stays set if this throws, since the next call may run before `done` has heard.
+    // If this throws, `stopped_` stays set, since the next call may run before `done` learns of the
+    // failure.
     if (failed_ || std::exchange(stopped_, true)) return;
     graph.RequireSameGraph(identity_);
     results.setRevisionBefore(graph.engine().revision());
@@ -122,7 +123,7 @@ class EditStreamService final : public rpc::EditStream::Server {
   GraphAccess graph_;
   const bool keep_going_;
   std::optional<std::uint64_t> number_;
-  /// The loop thread's. `failed_` tells the workers.
+  /// Used only on the loop thread. Workers read `failed_` instead.
   std::optional<Error> failure_;
   std::atomic<bool> failed_ = false;
   /// These belong to the task that holds the graph.

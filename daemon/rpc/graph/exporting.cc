@@ -88,7 +88,8 @@ FilePieces Export(Engine& engine, ExportParams params, rpc::Graph::ExportResults
            "nothing; export it as a graph");
   }
   FilePieces pieces;
-  // All but JSON concatenate, so the whole is never in libprotobuf's hands at once.
+  // In every format but JSON, the pieces of a graph can be joined. So libprotobuf never holds the
+  // whole graph.
   if (!wrapped && format != rpc::Format::JSON) {
     const auto add = [&](std::string_view piece) {
       if (!piece.empty()) pieces.push_back(Convert(std::string(piece), message, format));

@@ -10,7 +10,7 @@ namespace {
 /// More targets than this are worth a trip to another thread.
 constexpr capnp::uint kMaxTargetsInPlace = 256;
 
-/// False if some target takes more than a glance, as one with an error does.
+/// False if some target is too slow to answer on the loop thread, as one with an error is.
 bool PeekAll(Engine& engine, TextList::Reader targets, rpc::Graph::ReadyResults::Builder results) {
   if (targets.size() > kMaxTargetsInPlace) return false;
   bool known = true;

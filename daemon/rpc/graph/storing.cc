@@ -1,4 +1,4 @@
-// Bringing graphs into being, from nothing, a file or a backup, and ending them.
+// Creating graphs, empty or from a file or a backup, and dropping them.
 
 #include "daemon/rpc/graph_service.h"
 #include "engine/load/backup.h"
@@ -42,7 +42,8 @@ LoadOptions ReadLoadOptions(rpc::LoadOptions::Reader from) {
 
 LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, LoadOptions options) {
   Engine engine;
-  // After the engine, so that a failure stops the writer before what it reads is freed.
+  // Declared after the engine, so that a failure stops the writer before the graph that it reads is
+  // freed.
   std::shared_ptr<storage::NewFile> fresh;
   options.on_graph_whole = [&](const Graph& whole) { fresh = graph.BeginFile(whole); };
   LoadReport report = LoadInto(engine, file.bytes(), options);
@@ -52,7 +53,8 @@ LoadReport LoadFirst(Workspace& graph, ReceivedFile& file, LoadOptions options) 
 }
 
 LoadReport LoadAgain(Workspace& graph, ReceivedFile& file, const LoadOptions& options) {
-  // Two clients may both have missed a file's copy. The first fills it, and nothing changes it.
+  // Two clients may both have found a path's copy missing. The first load fills it, and later ones
+  // change nothing.
   if (graph.is_copy()) return {.nodes = graph.engine().node_count()};
   if (Batch refined = RefineDigests(graph.engine(), file.bytes(), options); !refined.empty()) {
     OrRefuse(graph.Apply(std::move(refined).bytes()));

@@ -42,7 +42,8 @@ class Follower {
       if (!result) refusal_ = result.error();
     };
     return graph_.Submit(std::move(task)).then([this, &give_up, retrying]() -> kj::Promise<void> {
-      // What it saw may have been taken back, so look at what the disk has.
+      // A failed commit may have undone what the watcher saw, so it looks again at the graph on
+      // disk.
       if (refusal_ && refusal_->kind == ErrorKind::kStorage && !retrying) {
         refusal_.reset();
         StartOver();

@@ -16,7 +16,7 @@ namespace phasor::client {
 namespace {
 
 constexpr std::uint64_t kBlockBytes = rpc::DIGEST_BLOCK_BYTES;
-/// More would wait for the disk or for memory.
+/// More threads than this would only wait for the disk or for memory.
 constexpr std::uint64_t kMostThreads = 4;
 /// Hashing less takes about as long as starting a thread.
 constexpr std::uint64_t kLeastBytesOfAThread = 2 << 20;

@@ -20,7 +20,7 @@ constexpr std::uint32_t kMapValue = 2;
 constexpr std::size_t kLeastPieceBytes = 64 << 10;
 constexpr std::size_t kWeightsNamed = 5;
 
-/// A node of the frozen graph, but for the elements that end it.
+/// A node of the frozen graph, without the tensor's elements, which are its last bytes.
 struct FrozenNode {
   std::string_view name;
   /// What it replaces in the GraphDef.
@@ -40,7 +40,8 @@ FrozenNode PlanNode(const ProtoField& field, const FrozenValue& value, const Che
     const std::string_view attr =
         each.number == tf::NodeField::kAttr ? FindField(each.bytes, kMapKey).bytes : "";
     if (attr == "dtype") {
-      const ProtoField type = FindField(FindField(each.bytes, kMapValue).bytes, tf::AttrValueField::kType);
+      const ProtoField type =
+          FindField(FindField(each.bytes, kMapValue).bytes, tf::AttrValueField::kType);
       same_type = std::cmp_equal(type.value, entry.type);
     }
     if (attr != "value") others += each.raw;
@@ -59,7 +60,7 @@ FrozenNode PlanNode(const ProtoField& field, const FrozenValue& value, const Che
     ValueReader(from).Read(entry, node.box,
                            [&](std::string_view piece) { node.tail_size += piece.size(); });
   }
-  // From the inside out, each message ends with the one before.
+  // Builds the messages from the innermost out. Each has the one before as its last field.
   const auto wrap = [&node](std::uint32_t number, const std::string& first_fields) {
     node.head = FieldHead(number, first_fields.size() + node.head.size() + node.tail_size) +
                 first_fields + node.head;
@@ -68,7 +69,8 @@ FrozenNode PlanNode(const ProtoField& field, const FrozenValue& value, const Che
   for (const Extent& extent : node.box) {
     shape += BytesField(tf::ShapeField::kDim, NumberField(tf::DimField::kSize, extent.length));
   }
-  wrap(tf::AttrValueField::kTensor, NumberField(tf::TensorField::kType, entry.type) + BytesField(tf::TensorField::kShape, shape));
+  wrap(tf::AttrValueField::kTensor, NumberField(tf::TensorField::kType, entry.type) +
+                                        BytesField(tf::TensorField::kShape, shape));
   wrap(kMapValue, "");
   wrap(tf::NodeField::kAttr, BytesField(kMapKey, "value"));
   wrap(tf::GraphField::kNode, others);

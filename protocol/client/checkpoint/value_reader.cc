@@ -20,7 +20,7 @@ namespace {
 
 /// Small enough to stay in the processor's cache between reading and hashing.
 constexpr std::size_t kReadBytes = 192 << 10;
-/// For all the slices of one tensor, which may have to be read side by side.
+/// The buffers of all slices of one tensor share this much, since they may be read side by side.
 constexpr std::size_t kSliceBufferBytes = 8 << 20;
 constexpr std::size_t kLeastReadBytes = 256;
 constexpr std::size_t kMostOpenShards = 8;

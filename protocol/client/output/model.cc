@@ -52,7 +52,7 @@ void SaveText(const fs::path& path, std::string_view text) {
   file.Commit();
 }
 
-/// The entries of the checkpoint that go into the output. Nothing for all of them.
+/// Returns the checkpoint's keys that go into the output, or nullopt for all of them.
 std::optional<std::set<std::string>> KeptKeys(const std::optional<rpc::ServingNeeds::Reader>& needs,
                                               bool is_folder) {
   if (!is_folder || !needs || needs->getWholeCheckpoint()) return std::nullopt;

@@ -68,7 +68,7 @@ bool RequestFits(LogKind kind, std::string_view request, const boost::json::arra
          (outputs.contains("classes") || outputs.contains("scores") || outputs.contains("outputs"));
 }
 
-/// Nothing if it cannot be told.
+/// Returns nullopt if it cannot be told.
 std::optional<bool> LogFits(std::string_view log, const boost::json::array& signatures) {
   using enum LogKind;
   try {

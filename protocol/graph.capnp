@@ -241,11 +241,13 @@ interface Graph {
 
   # Seeing it -----------------------------------------------------------------------------------
 
-  view @29 (name :Text)
+  view @29 (name :Text, loadFlags :List(Text), before :Text)
       -> (refusal :Refusal, revision :UInt64, url :Text, ticketUrl :Text, metricsUrl :Text);
   # Starts serving the live page, unless the daemon does already. `name` is a durable graph's own,
   # or else the absolute path to show it under. `url` holds the token. `ticketUrl` leads there once,
-  # within two minutes, and so can go on a command line that other users can read.
+  # within two minutes, and so can go on a command line that other users can read. `loadFlags` are
+  # those that the file was read with, which the page repeats in the commands that it offers. With
+  # `before`, the name of a graph that has just been viewed, the page shows the difference from that.
 
   picture @30 (around :List(Text), depth :UInt32 = 2, why :Text, scope :Text)
       -> (refusal :Refusal, revision :UInt64, file :Common.Bytes);

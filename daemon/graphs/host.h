@@ -53,6 +53,7 @@ struct Host {
   GraphMetrics metrics;
   /// Rises with each request, to tell which graph was used longest ago.
   std::uint64_t tick = 0;
+  std::uint64_t graphs_made = 0;
 
   /// The number of durable graphs whose file is open or about to be, and the limit on that number.
   std::uint32_t open_files = 0;

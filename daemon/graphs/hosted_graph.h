@@ -78,7 +78,10 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   bool durable() const { return durable_; }
   bool closing() const { return closing_; }
   std::uint64_t last_used() const { return last_used_; }
+  /// Tells this object from every other that the process has had.
+  std::uint64_t serial() const { return serial_; }
   // As of the last turn.
+  std::uint64_t changes() const { return changes_; }
   bool open() const { return open_; }
   std::uint64_t bytes() const { return bytes_; }
   /// True if the graph is closed and has no counter that destroying this object would lose.
@@ -109,6 +112,7 @@ class HostedGraph : public std::enable_shared_from_this<HostedGraph> {
   void Continue();
 
   Host& host_;
+  std::uint64_t serial_ = ++host_.graphs_made;
   std::string name_;
   bool durable_;
   /// Whether it counts towards Host::open_files.

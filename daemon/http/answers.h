@@ -1,4 +1,4 @@
-// The questions that the page asks of one graph, answered in JSON. They are not a stable interface.
+// The questions that the page asks of a graph, answered in JSON. They are not a stable interface.
 #pragma once
 
 #include <string>
@@ -9,13 +9,17 @@
 
 namespace phasor::http {
 
+struct Asked {
+  Engine& engine;
+  /// The graph that it is compared with, or else the same.
+  Engine& before;
+  const Query& query;
+};
+
 /// Runs on a worker thread, and may throw a Refusal. The size of its answer is bounded.
-using Question = std::string (*)(Engine& engine, const Query& query);
+using Question = std::string (*)(const Asked& asked);
 
 /// Returns null if no question has that name.
 Question FindQuestion(std::string_view name);
-
-/// `{"error": ..., "message": ...}`
-std::string ToJson(const Error& error);
 
 }  // namespace phasor::http

@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "daemon/graphs/registry.h"
 #include "daemon/loop/event_loop.h"
@@ -28,8 +29,15 @@ class Page {
     std::string metrics;
   };
 
-  /// Serves the page, with this graph on it. `name` is a durable graph's own, or else a path.
-  virtual Result<Links> Offer(const std::string& name,
+  /// As the parameters of `view` in protocol/graph.capnp.
+  struct Subject {
+    std::string name;
+    std::vector<std::string> load_flags;
+    std::string before;
+  };
+
+  /// Serves the page, with this graph on it.
+  virtual Result<Links> Offer(const Subject& subject,
                               const std::shared_ptr<HostedGraph>& graph) = 0;
   /// Whether a browser has the page open, or is about to.
   virtual bool IsInUse() const = 0;

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "engine/picture/items.h"
-#include "engine/served/locate.h"
+#include "text/format.h"
 
 namespace phasor::picture {
 namespace {
@@ -15,17 +15,15 @@ constexpr std::string_view kMarkColour = "#7c3aed";
 /// One line of a quoted label. Graphviz reads backslashes and HTML entities in those.
 std::string Escaped(std::string_view text) {
   std::string escaped;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    const bool begins_character = (byte & 0xC0) != 0x80;
-    if (at >= kMostLineBytes && begins_character) return escaped + "…";
+  for (const char unit : Shortened(text, kMostLineBytes)) {
+    const auto byte = static_cast<unsigned char>(unit);
     if (byte < ' ' || byte == 0x7F) {
       escaped += "\uFFFD";
     } else if (byte == '&') {
       escaped += "&amp;";
     } else {
       if (byte == '"' || byte == '\\') escaped += '\\';
-      escaped += text[at];
+      escaped += unit;
     }
   }
   return escaped;
@@ -40,8 +38,8 @@ std::string LabelOf(const Box& box, bool in_phases) {
   add(in_scope ? box.scope + "/" + box.title : box.title);
   if (!in_phases || (!box.target.ends_with(box.subtitle) && box.subtitle != box.scope))
     add(box.subtitle);
-  for (const Item& result : box.results) {
-    if (in_phases && result.target != box.title) add(result.target);
+  for (const Item& result : box.results.first) {
+    if (in_phases && result.label.empty() && result.target != box.title) add(result.target);
   }
   if (in_phases && box.hidden > 0) add(Counted(box.hidden, "more arrow") + " not drawn");
   if (box.nodes > 1) add(Counted(box.nodes, "node"));
@@ -94,11 +92,12 @@ std::string ToDot(const Picture& picture) {
   }
   for (const Arrow& arrow : picture.arrows) {
     // By Line.
-    constexpr std::string_view kStyles[] = {"solid", "dotted", "dashed", "dotted"};
+    constexpr std::string_view kStyles[] = {"solid", "solid", "dotted", "dashed", "dotted"};
     std::format_to(out, "  n{} -> n{} [style={}", arrow.from, arrow.to,
                    kStyles[static_cast<int>(arrow.line)]);
     if (arrow.marked) std::format_to(out, ", color=\"{}\", penwidth=2", kMarkColour);
     if (arrow.edges > 1) std::format_to(out, ", label=\" {}\"", Counted(arrow.edges, "edge"));
+    if (!arrow.ports.empty()) std::format_to(out, ", taillabel=\":{}\"", Join(arrow.ports, ","));
     dot += "];\n";
   }
   return dot + "}\n";
@@ -112,13 +111,8 @@ Picture Choose(Engine& engine, const DotRequest& request) {
   }
   Picture picture;
   if (is_slice) {
-    SliceRequest slice = {request.around, request.depth, request.why, kMaxDotBoxes, kMaxDotBoxes};
-    std::vector<std::string*> names;
-    names.reserve(slice.around.size() + 1);
-    for (std::string& name : slice.around) names.push_back(&name);
-    // Only the top level knows what has been replaced, and so why a target waits.
-    Engine& holder = request.why.empty() ? LocateAll(engine, names) : engine;
-    picture = DrawSlice(holder, slice);
+    picture =
+        DrawSlice(engine, {request.around, request.depth, request.why, kMaxDotBoxes, kMaxDotBoxes});
   } else if (HasAnalyzers(engine)) {
     picture = DrawPhases(engine, {.boxes = kMaxDotBoxes + 1});
   } else {

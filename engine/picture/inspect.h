@@ -1,4 +1,4 @@
-// Searching a graph, and the details of one target. Every list here has a bounded length.
+// The details of one target. Every list here has a bounded length.
 #pragma once
 
 #include <cstdint>
@@ -11,15 +11,6 @@
 
 namespace phasor::picture {
 
-struct Hit : Item {
-  Role role = Role::kNode;
-  std::string name;
-};
-
-/// The first `most` inputs, outputs and nodes whose names hold `text`, in any case of ASCII
-/// letters. Those with exactly that name come first.
-std::vector<Hit> Search(Engine& engine, std::string_view text, std::size_t most);
-
 struct Details : Item {
   /// The node and op of the target's first component.
   std::string node;
@@ -30,18 +21,23 @@ struct Details : Item {
   std::string value;
   /// The pass over the data that computes a replacement, or after which anything else is ready.
   std::uint32_t phase = 0;
-  /// The NodeDef as text, unless it is long.
+  /// The NodeDef as text. In one that is long, lists and values are `shortened`.
   std::string definition;
+  bool shortened = false;
+  /// The components of an input or output, or else the node's outputs.
+  Listed<Tensor> tensors;
+  /// The node's inputs, with `^` before a control input.
+  Listed<Tensor> reads;
 
   /// The unreplaced replacements that it reaches, or that its needs do.
-  std::vector<Item> waits_for;
-  std::size_t waits_for_count = 0;
+  Listed<Item> waits_for;
   /// From the cause to the target. `skipped` steps are left out of its middle.
   std::vector<Item> path;
   std::size_t skipped = 0;
   std::optional<Error> error;
 };
 
+/// The target may lie inside a function, or be a layer.
 Details Inspect(Engine& engine, std::string_view target);
 
 struct Features {

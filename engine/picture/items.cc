@@ -2,7 +2,11 @@
 
 #include <array>
 
+#include "engine/graph/columns.h"
+#include "engine/graph/label.h"
 #include "engine/graph/names.h"
+#include "engine/served/locate.h"
+#include "text/utf8.h"
 
 namespace phasor::picture {
 namespace {
@@ -32,13 +36,19 @@ std::string_view Word(State state) {
 }
 
 std::string_view Word(Role role) {
-  constexpr std::array kWords = {"input", "analyzer", "output", "node", "scope"};
+  constexpr std::array kWords = {"input", "analyzer", "output",   "node",   "scope",
+                                 "layer", "body",     "entering", "leaving"};
   return kWords[static_cast<std::size_t>(role)];
 }
 
 std::string_view Word(Line line) {
-  constexpr std::array kWords = {"data", "control", "fills", "gap"};
+  constexpr std::array kWords = {"data", "back", "control", "fills", "gap"};
   return kWords[static_cast<std::size_t>(line)];
+}
+
+std::string_view Word(Change change) {
+  constexpr std::array kWords = {"", "added", "removed", "changed"};
+  return kWords[static_cast<std::size_t>(change)];
 }
 
 State StateOf(Findings findings) {
@@ -47,7 +57,9 @@ State StateOf(Findings findings) {
 }
 
 Item ReplacementItem(EngineState& state, VertexId replacement) {
-  Item item = {NameOf(state.graph, replacement), State::kReplaced};
+  Item item = {.target = NameOf(state.graph, replacement),
+               .state = State::kReplaced,
+               .label = std::string(LabelOf(state.graph, replacement))};
   if (state.ledger.IsReplaced(replacement)) return item;
   const Findings needs = state.readiness.OfNeeds(replacement);
   item.state = needs.ready() ? State::kRunnable : State::kBlocked;
@@ -63,6 +75,17 @@ State NodeStates::Of(Findings findings) {
 }
 
 Item NodeStates::ItemOf(VertexId node) {
+  if (&drawn_ == &state_) return TopLevelItem(node);
+  std::string name(drawn_.graph.Name(node));
+  const VertexId origin = state_.graph.Find(VertexKind::kNode, name);
+  if (origin != VertexId::kNone) return TopLevelItem(origin);
+  // Nothing is ever replaced in a served graph, so what waits there may be ready all the same.
+  if (drawn_.readiness.Of(node).ready()) return {std::move(name)};
+  const State state = Of(FindingsOf(state_, TryResolveAtTopLevel(top_, name)));
+  return {std::move(name), state};
+}
+
+Item NodeStates::TopLevelItem(VertexId node) {
   const Graph& graph = state_.graph;
   VertexId stand_in = graph.Resolve({node, kControlPort});
   if (stand_in == node && graph[node].Has(kHasStandIn)) {
@@ -94,8 +117,21 @@ std::string InputTarget(const Graph& graph, VertexId input) {
   return NameOf(graph, graph.Anchor(input));
 }
 
-bool IsOneReplacement(const Graph& graph, std::span<const VertexId> starts) {
-  return starts.size() == 1 && graph.Kind(starts[0]) == VertexKind::kReplacement;
+InputTitles::InputTitles(const Graph& top) {
+  for (const InputColumn& column : FindInputColumns(top)) {
+    for (const VertexId input : column.inputs) columns_[top.Name(input)] = column.name;
+  }
+}
+
+std::string InputTitles::operator()(std::string_view input) const {
+  const auto found = columns_.find(input);
+  return found == columns_.end() ? std::string(input)
+                                 : std::format("{} ({})", found->second, input);
+}
+
+bool IsAnalyzer(Engine& engine, std::string_view target, std::span<const VertexId> starts) {
+  return starts.size() == 1 && engine.state().graph.Kind(starts[0]) == VertexKind::kReplacement &&
+         &Locate(engine, target).engine == &engine;
 }
 
 std::string_view AnalyzerOf(const Graph& graph, VertexId replacement) {
@@ -110,16 +146,26 @@ std::string_view ScopeOf(std::string_view name) {
   return name.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
+bool IsInScope(std::string_view name, std::string_view scope) {
+  return scope.empty() ||
+         (name.starts_with(scope) && (name.size() == scope.size() || name[scope.size()] == '/'));
+}
+
+std::string Shortened(std::string_view text, std::size_t most) {
+  return std::format("{}{}", Utf8Prefix(text, most), text.size() > most ? "…" : "");
+}
+
 std::string Counted(std::uint64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
   return std::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
-Wait FindWait(EngineState& state, std::string_view target) {
+Wait FindWait(Engine& engine, std::string_view target) {
+  EngineState& state = engine.state();
   const Graph& graph = state.graph;
-  Wait wait = {.starts = ResolveTarget(graph, target)};
-  if (IsOneReplacement(graph, wait.starts)) {
+  Wait wait = {.starts = ResolveAtTopLevel(engine, target)};
+  if (IsAnalyzer(engine, target, wait.starts)) {
     wait.replacement = wait.starts[0];
     wait.starts.clear();
     if (!state.ledger.IsReplaced(wait.replacement)) wait.starts = NeedsOf(graph, wait.replacement);

@@ -1,35 +1,16 @@
 #include "engine/picture/outline.h"
 
-#include <map>
-
 #include "engine/graph/names.h"
 #include "engine/picture/items.h"
-#include "engine/questions/model.h"
+#include "engine/picture/tensors.h"
 #include "engine/served/model.h"
-#include "engine/tensorflow/node_details.h"
-#include "engine/tensorflow/signature_def.h"
 #include "text/format.h"
 
 namespace phasor::picture {
 namespace {
 
-/// What a file says of its tensors' types.
-struct StatedTypes {
-  std::string Of(Endpoint tensor) const {
-    if (tensor.port == kControlPort) return "no result";
-    auto shape = tf::StatedShape(graph.Definition(tensor.vertex), tensor.port, producer);
-    const auto listed = in_signatures.find(NameOf(graph, tensor));
-    if (!shape && listed != in_signatures.end()) shape = listed->second;
-    return TypeText(TypeOf(graph, tensor), shape);
-  }
-
-  const Graph& graph;
-  std::int32_t producer;
-  std::map<std::string, std::vector<std::int64_t>> in_signatures;
-};
-
-std::vector<Port> Ports(const StatedTypes& stated, VertexKind kind, std::size_t most) {
-  const Graph& graph = stated.graph;
+std::vector<Port> Ports(const TensorTypes& stated, VertexKind kind, std::size_t most) {
+  const Graph& graph = stated.graph();
   std::vector<Port> ports;
   for (const VertexId id : graph.All(kind)) {
     if (ports.size() == most) break;
@@ -47,8 +28,7 @@ std::vector<Port> Ports(const StatedTypes& stated, VertexKind kind, std::size_t 
 Outline GetOutline(const Engine& engine, std::size_t most) {
   const Graph& graph = engine.state().graph;
   const served::Model model(graph);
-  const StatedTypes stated = {graph, tf::Summarize(model.envelope()).producer,
-                              tf::SignatureShapes(model.envelope().meta_graph_rest)};
+  const TensorTypes stated(model, graph);
   return {model.main().key, Ports(stated, VertexKind::kInput, most),
           Ports(stated, VertexKind::kOutput, most)};
 }

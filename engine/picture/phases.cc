@@ -11,6 +11,7 @@
 #include "engine/picture/items.h"
 #include "engine/progress.h"
 #include "engine/questions/lineage.h"
+#include "text/format.h"
 
 namespace phasor::picture {
 namespace {
@@ -29,6 +30,25 @@ std::string_view AnalyzerScope(std::string_view node) {
 /// "Vocabulary" for "VocabularyCount()".
 std::string_view FirstWord(std::string_view text) {
   return text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", 1));
+}
+
+/// The labels "age: mean" and "age: variance" give the title "age" and the subtitle "mean,
+/// variance".
+void UseLabels(Box& box) {
+  constexpr std::string_view kSeparator = ": ";
+  const std::string feature = box.label.substr(0, box.label.rfind(kSeparator));
+  std::vector<std::string_view> results;
+  for (const Item& result : box.results.first) {
+    std::string_view label = result.label;
+    if (label.starts_with(feature + std::string(kSeparator))) {
+      label.remove_prefix(feature.size() + kSeparator.size());
+    }
+    if (!label.empty() && label != feature && !std::ranges::contains(results, label)) {
+      results.push_back(label);
+    }
+  }
+  box.title = feature;
+  if (!results.empty()) box.subtitle = Join(results, ", ");
 }
 
 /// An input, an analyzer or an output.
@@ -55,22 +75,22 @@ class Pipeline {
 
   Picture Draw(const PhasesRequest& request) {
     const std::vector<std::uint32_t> lanes = Lanes(request);
-    Picture picture = {.columns = Columns(), .lanes = static_cast<std::uint32_t>(lanes.size())};
+    Picture picture = {.columns = Columns(), .phases = phases_};
+    for (const Column& phase : std::span(picture.columns).subspan(1, phases_)) {
+      std::ranges::transform(phase.states, picture.all_phases.states, picture.all_phases.states,
+                             std::plus());
+      picture.all_phases.stale += phase.stale;
+    }
     std::vector<std::uint32_t> drawn;
     std::vector<std::uint32_t> place(entries_.size(), kNotDrawn);
-    const auto draw = [&](std::uint32_t entry) {
-      if (place[entry] != kNotDrawn || drawn.size() >= 2 * std::size_t{request.boxes}) return;
-      place[entry] = drawn.size();
-      drawn.push_back(entry);
-    };
-    std::size_t lane = std::min<std::size_t>(request.first_lane, lanes.size());
-    for (std::size_t done = 0; lane < lanes.size() && drawn.size() < request.boxes; ++lane) {
-      for (draw(lanes[lane]); done < drawn.size(); ++done) {
-        std::ranges::for_each(entries_[drawn[done]].sources, draw);
-      }
+    Page& page = picture.page = {.count = static_cast<std::uint32_t>(lanes.size())};
+    while (page.next < page.count && page.next <= request.lane) {
+      state_.meter.Poll();
+      Truncate(0, drawn, place);
+      page.first = page.next;
+      page.next += FillPage(std::span(lanes).subspan(page.first), request.boxes, drawn, place);
     }
-    picture.next_lane = lane;
-    picture.complete = lane == lanes.size();
+    picture.complete = page.first == 0 && page.next == page.count;
 
     for (const std::uint32_t index : drawn) {
       const Entry& entry = entries_[index];
@@ -95,6 +115,37 @@ class Pipeline {
   static constexpr std::uint32_t kNotDrawn = ~0U;
 
   bool IsAnalyzer(const Entry& entry) const { return entry.column > 0 && entry.column <= phases_; }
+
+  static void Truncate(std::size_t size, std::vector<std::uint32_t>& drawn,
+                       std::vector<std::uint32_t>& place) {
+    for (; drawn.size() > size; drawn.pop_back()) place[drawn.back()] = kNotDrawn;
+  }
+
+  /// Lists the entries of one page in `drawn`, and answers how many lanes it has taken.
+  std::uint32_t FillPage(std::span<const std::uint32_t> lanes, std::size_t boxes,
+                         std::vector<std::uint32_t>& drawn,
+                         std::vector<std::uint32_t>& place) const {
+    std::uint32_t taken = 0;
+    for (const std::uint32_t lane : lanes) {
+      const std::size_t before = drawn.size();
+      if (taken > 0 && before >= boxes && taken >= boxes / 3) break;
+      const auto draw = [&](std::uint32_t entry) {
+        if (place[entry] != kNotDrawn || drawn.size() - before >= 2 * boxes) return;
+        place[entry] = drawn.size();
+        drawn.push_back(entry);
+      };
+      draw(lane);
+      for (std::size_t done = before; done < drawn.size(); ++done) {
+        std::ranges::for_each(entries_[drawn[done]].sources, draw);
+      }
+      if (drawn.size() > 3 * boxes) {
+        Truncate(before, drawn, place);
+        break;
+      }
+      ++taken;
+    }
+    return taken;
+  }
 
   void Add(VertexId id, std::uint32_t column) {
     entry_of_[id] = entries_.size();
@@ -303,11 +354,13 @@ class Pipeline {
       Item result = ItemOf(entry, id);
       box.state = std::max(box.state, result.state);
       box.stale = box.stale || result.stale;
-      if (box.results.size() < kMostResults) box.results.push_back(std::move(result));
+      box.results.Add(std::move(result), kMostResults);
       const std::string_view description = AnalyzerOf(graph_, id);
       if (description.size() > box.subtitle.size()) box.subtitle = description;
     }
-    if (box.title.empty()) {
+    if (!box.label.empty()) {
+      UseLabels(box);
+    } else if (box.title.empty()) {
       // It reads no input. Its name is split, since the end tells it from its siblings.
       const std::size_t slash = box.target.find('/');
       box.title = box.target.substr(0, slash);

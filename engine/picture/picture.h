@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/engine.h"
@@ -25,10 +26,28 @@ enum class State : std::uint8_t {
   kBlocked,
   kError
 };
-enum class Role : std::uint8_t { kInput, kAnalyzer, kOutput, kNode, kScope };
+
+enum class Role : std::uint8_t {
+  kInput,
+  kAnalyzer,
+  kOutput,
+  kNode,
+  // These open.
+  kScope,
+  kLayer,
+  /// A loop, a branch or another op that takes functions, with their bodies.
+  kBody,
+  // These lie outside what was opened: a tensor that enters it, and a reader that one leaves to.
+  kEntering,
+  kLeaving,
+};
+
+enum class Change : std::uint8_t { kNone, kAdded, kRemoved, kChanged };
 
 enum class Line : std::uint8_t {
   kData,
+  /// Data that goes round a loop.
+  kBack,
   kControl,
   /// To a replacement from a tensor that it needs, or to a table from its initializer.
   kFills,
@@ -40,6 +59,7 @@ enum class Line : std::uint8_t {
 std::string_view Word(State state);
 std::string_view Word(Role role);
 std::string_view Word(Line line);
+std::string_view Word(Change change);
 
 /// A target and its state.
 struct Item {
@@ -47,13 +67,43 @@ struct Item {
   State state = State::kReady;
   /// It was replaced, and then its key changed.
   bool stale = false;
+  /// What people call a replacement, such as "age: variance". May be empty.
+  std::string label;
+};
+
+/// The first few of a list that may be long.
+template <typename Element>
+struct Listed {
+  void Add(Element element, std::size_t most) {
+    if (count++ < most) first.push_back(std::move(element));
+  }
+
+  std::vector<Element> first;
+  std::size_t count = 0;
+};
+
+/// A tensor or a weight.
+struct Tensor {
+  std::string name;
+  /// Such as "float[?,3]", or "float[unknown]".
+  std::string type;
+  /// Only of a weight.
+  std::uint64_t bytes = 0;
+};
+
+/// How one node or weight differs between two graphs.
+struct Note {
+  Change change = Change::kNone;
+  std::string name;
+  /// Such as "strides: {1, 1} → {2, 2}". May be empty.
+  std::string detail;
 };
 
 struct Box : Item {
   Role role = Role::kNode;
   std::string title;
   std::string subtitle;
-  /// The name scope that it lies in. For Role::kScope, the one that it opens.
+  /// The name scope that it lies in. For a box that opens, the one that it opens.
   std::string scope;
   /// An index into Picture::columns, if there are any.
   std::uint32_t column = 0;
@@ -61,13 +111,26 @@ struct Box : Item {
   bool marked = false;
   /// How many of its arrows lead to something that was left out.
   std::uint32_t hidden = 0;
-  /// How many nodes it stands for, in a picture of scopes.
+  /// How many nodes it stands for, in a picture of scopes or layers.
   std::uint32_t nodes = 0;
-  /// The first few replacements of an analyzer, or nodes of a box that has several but is no scope.
-  std::vector<Item> results;
+  /// The replacements of an analyzer, the node that runs a body, or the nodes of a box that has
+  /// several but does not open.
+  Listed<Item> results;
+  /// A node's outputs, or the tensors that leave a layer.
+  Listed<Tensor> outputs;
+  /// The weights that it reads, and the bytes of them all.
+  Listed<Tensor> weights;
+  std::uint64_t bytes = 0;
+  /// In an opened loop or branch, the function that it belongs to, such as "then_branch".
+  std::string function;
+  /// In a picture of a diff.
+  Change change = Change::kNone;
+  Listed<Note> notes;
 };
 
 struct Arrow {
+  static constexpr std::size_t kMostPorts = 4;
+
   /// Indexes into Picture::boxes.
   std::uint32_t from = 0;
   std::uint32_t to = 0;
@@ -75,6 +138,9 @@ struct Arrow {
   bool marked = false;
   /// How many edges it stands for.
   std::uint32_t edges = 1;
+  /// The lowest outputs that it leaves and inputs that it enters, at a node that has several.
+  std::vector<std::int32_t> ports;
+  std::vector<std::int32_t> slots;
 };
 
 /// Counts inputs, replacements or outputs, drawn or not.
@@ -85,23 +151,37 @@ struct Column {
   std::uint32_t stale = 0;
 };
 
+/// The part of a long picture that is drawn: from `first` up to `next`, out of `count`.
+struct Page {
+  std::uint32_t first = 0;
+  std::uint32_t next = 0;
+  std::uint32_t count = 0;
+};
+
 struct Picture {
   std::vector<Box> boxes;
   std::vector<Arrow> arrows;
   std::vector<Column> columns;
   /// False if something that was asked for did not fit.
   bool complete = true;
-  /// In a picture of phases: how many lanes match, and the first that is not drawn.
-  std::uint32_t lanes = 0;
-  std::uint32_t next_lane = 0;
+  /// A slice has reached its number of boxes.
+  bool full = false;
+  std::uint32_t arrows_left_out = 0;
+  /// Of lanes in a picture of phases, and of boxes in one of layers.
+  Page page;
+  /// The sum of all phases, and their number. `columns` may leave out those that have no box.
+  Column all_phases;
+  std::uint32_t phases = 0;
 };
 
 bool HasAnalyzers(const Engine& engine);
 
 /// A lane is an output, or anything else that nothing reads, with all that it depends on.
 struct PhasesRequest {
-  std::uint32_t first_lane = 0;
-  /// No lane is started after this many boxes, and lanes are cut off at twice as many.
+  /// The page that has this lane is drawn, or else the last.
+  std::uint32_t lane = 0;
+  /// A page ends after this many boxes, and a lane at twice as many. If that leaves it few lanes,
+  /// as where they share their analyzers, it takes more, up to three times as many boxes.
   std::uint32_t boxes = 0;
   /// Only lanes with an analyzer that is "stale", or whose state has this word.
   std::string only;
@@ -123,6 +203,10 @@ struct SliceRequest {
   std::uint32_t boxes = 0;
   /// How many neighbours one node may bring in on each side.
   std::uint32_t fan = 0;
+  /// Each of these brings in four times as many more of its neighbours. It may be listed again.
+  std::vector<std::string> unfold;
+  /// Draws the served graph if that has all the targets, even if the top level has them too.
+  bool inside = false;
 };
 
 /// Single nodes, nearest first. Costs the edges of those that it draws.
@@ -133,7 +217,22 @@ Picture DrawWhole(Engine& engine, std::uint32_t boxes);
 
 /// What lies directly in a name scope; "" is the top. If that is too much, names that differ only
 /// in their numbers share a box, `layer_*`, which is a scope too, and includes a bare `layer`.
-/// Costs one pass over the graph.
-Picture DrawScope(Engine& engine, std::string_view scope);
+/// With `ends`, what enters and leaves the scope has boxes too. Costs one pass over the graph.
+Picture DrawScope(Engine& engine, std::string_view scope, bool ends = false);
+
+struct LayersRequest {
+  /// The layer, loop or branch to open. Empty for the whole model.
+  std::string scope;
+  /// The page that has this box is drawn, or else the last.
+  std::uint32_t box = 0;
+  /// If a box opens this scope, its page is drawn instead.
+  std::string about;
+  /// On a page, besides those for what enters and leaves it.
+  std::uint32_t boxes = 0;
+};
+
+/// The served graph of the signature in force, as data flows through it: its inputs, layers and
+/// outputs, or the ops of one layer. Costs one pass over the served graph.
+Picture DrawLayers(Engine& engine, const LayersRequest& request);
 
 }  // namespace phasor::picture

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <numeric>
 
+#include "engine/picture/arrows.h"
 #include "engine/picture/items.h"
 #include "engine/progress.h"
 
@@ -81,32 +82,22 @@ struct Group {
 
 class ScopeMap {
  public:
-  ScopeMap(EngineState& state, std::string_view scope)
-      : state_(state), graph_(state.graph), scope_(scope) {}
+  ScopeMap(Engine& engine, std::string_view scope)
+      : engine_(engine), state_(engine.state()), graph_(state_.graph), scope_(scope) {}
 
-  Picture Draw() {
+  Picture Draw(bool ends) {
     if (!Sort(/*fold=*/false)) Sort(/*fold=*/true);
     if (groups_.empty() && !scope_.empty()) {
       Refuse(ErrorKind::kUnknownNode, "there is no node in the scope '{}'; '/' is the top", scope_);
     }
     const std::vector<std::uint32_t> box_of = KeepLargest();
-    const std::size_t size = groups_.size();
-    std::vector<std::uint32_t> edges(size * size);
-    std::vector<std::uint32_t> leaving(size);
     const auto box = [&](VertexId node) {
       const std::uint32_t group = group_of_[static_cast<std::size_t>(node)];
-      return group == kNoGroup ? kNoGroup : box_of[group];
+      return group == kNoGroup ? kNoBox : box_of[group];
     };
     for (const VertexId node : graph_.All(VertexKind::kNode)) {
-      const std::uint32_t to = box(node);
-      for (const Edge& edge : graph_.Inputs(node)) {
-        const std::uint32_t from = box(edge.source);
-        if (from == to) continue;
-        ++(from == kNoGroup || to == kNoGroup ? leaving[std::min(from, to)]
-                                              : edges[from * size + to]);
-      }
-      if (to == kNoGroup) continue;
-      Group& group = groups_[to];
+      if (box(node) == kNoBox) continue;
+      Group& group = groups_[box(node)];
       if (group.members.size() < kMostMembers) group.members.push_back(node);
       ++group.ops[graph_.Definition(node).op];
       const Findings findings = state_.readiness.Of(graph_.Resolve({node, kControlPort}));
@@ -114,20 +105,27 @@ class ScopeMap {
     }
 
     Picture picture;
-    for (std::uint32_t from = 0; from < size; ++from) {
-      picture.boxes.push_back(BoxOf(groups_[from]));
-      picture.boxes.back().hidden = leaving[from];
-      picture.complete = picture.complete && !groups_[from].rest;
-      for (std::uint32_t to = 0; to < size; ++to) {
-        const std::uint32_t count = edges[from * size + to];
-        if (count > 0) picture.arrows.push_back({.from = from, .to = to, .edges = count});
+    const TensorTypes types(engine_, graph_);
+    for (const Group& group : groups_) {
+      picture.boxes.push_back(BoxOf(group));
+      if (group.nodes == 1) picture.boxes.back().outputs = types.OutputsOf(group.first, 1);
+      picture.complete = picture.complete && !group.rest;
+    }
+    Arrows arrows(types, picture);
+    for (const VertexId node : graph_.All(VertexKind::kNode)) {
+      const std::uint32_t to = box(node);
+      for (const Edge& edge : graph_.Inputs(node)) {
+        const std::uint32_t from = box(edge.source);
+        if (from == to || (!ends && (from == kNoBox || to == kNoBox))) continue;
+        arrows.Join(from, to, Flow::Of(graph_, edge));
       }
     }
-    std::ranges::stable_sort(picture.arrows, std::greater(), &Arrow::edges);
-    if (picture.arrows.size() > kMostArrows) {
-      picture.arrows.resize(kMostArrows);
-      picture.complete = false;
+    for (const VertexId output : graph_.All(VertexKind::kOutput)) {
+      for (const Edge& edge : graph_.Edges(output)) {
+        if (ends && !scope_.empty()) arrows.Join(box(edge.source), kNoBox, Flow::Of(graph_, edge));
+      }
     }
+    arrows.Finish(kMostArrows);
     return picture;
   }
 
@@ -210,22 +208,26 @@ class ScopeMap {
     box.nodes = group.nodes;
     if (group.nodes == 1) {
       AddRole(graph_, group.first, box);
+      if (!box.label.empty()) box.title = box.label;
       return box;
     }
     box.state = group.state;
     box.stale = false;
+    box.label.clear();
     if (group.nested && !group.segment.empty()) {
       box.role = Role::kScope;
       box.scope = scope_.empty() ? box.title : std::format("{}/{}", scope_, box.title);
     } else {
-      for (const VertexId node : group.members) box.results.push_back(states_.ItemOf(node));
+      for (const VertexId node : group.members) box.results.first.push_back(states_.ItemOf(node));
+      box.results.count = group.nodes;
     }
     return box;
   }
 
+  Engine& engine_;
   EngineState& state_;
   const Graph& graph_;
-  NodeStates states_{state_};
+  NodeStates states_{engine_};
   std::string_view scope_;
   std::vector<Group> groups_;
   /// By VertexId: the group that Sort() gave it.
@@ -234,10 +236,10 @@ class ScopeMap {
 
 }  // namespace
 
-Picture DrawScope(Engine& engine, std::string_view scope) {
+Picture DrawScope(Engine& engine, std::string_view scope, bool ends) {
   Settle(engine.state());
   if (scope.ends_with('/')) scope.remove_suffix(1);
-  return ScopeMap(engine.state(), scope).Draw();
+  return ScopeMap(engine, scope).Draw(ends);
 }
 
 }  // namespace phasor::picture

@@ -5,27 +5,29 @@
 #include <map>
 
 #include "engine/graph/names.h"
+#include "engine/picture/arrows.h"
 #include "engine/picture/items.h"
 #include "engine/progress.h"
+#include "engine/served/locate.h"
+#include "engine/served/served.h"
 
 namespace phasor::picture {
 namespace {
 
 constexpr std::size_t kMostPathSteps = 60;
+constexpr std::uint32_t kFansUnfolded = 4;
 
 enum class Side : std::uint8_t { kUpstream, kDownstream };
 
-/// Visits `(node, line)` for each input of a node, and for what fills it in.
+/// Visits a Flow for each input of a node, and for what fills it in.
 template <typename Visit>
 void ForEachUpstream(const Graph& graph, VertexId node, const Visit& visit) {
-  for (const Edge& edge : graph.Inputs(node)) {
-    visit(edge.source, edge.kind == EdgeKind::kControl ? Line::kControl : Line::kData);
-  }
+  for (const Edge& edge : graph.Inputs(node)) visit(Flow::Of(graph, edge));
   if (!graph[node].Has(kHasStandIn) && !graph[node].Has(kFilled)) return;
   graph.ForEachChild(node, [&](const Edge& owner) {
     if (owner.kind != EdgeKind::kOwner || graph.Kind(owner.reader) == VertexKind::kFeed) return;
     for (const Edge& edge : graph.Edges(owner.reader).subspan(1)) {
-      visit(NodeOf(graph, edge.source), Line::kFills);
+      visit(Flow{.tensor = {NodeOf(graph, edge.source)}, .reader = node, .line = Line::kFills});
     }
   });
 }
@@ -43,14 +45,39 @@ void ForEachDownstream(const Graph& graph, VertexId node, const Visit& visit) {
   });
 }
 
+bool Has(const Graph& graph, std::string_view target) {
+  return !TryResolveTarget(graph, target).empty();
+}
+
+/// The top level or a served graph. Rewrites the names in `around` to those that it has.
+Engine& GraphToDraw(Engine& engine, SliceRequest& request) {
+  // Only the top level knows why a target waits.
+  if (!request.why.empty()) return engine;
+  std::vector<std::string*> names;
+  names.reserve(request.around.size());
+  for (std::string& name : request.around) names.push_back(&name);
+  Engine& holder = LocateAll(engine, names);
+  if (&holder != &engine || !request.inside) return holder;
+  served::ServedGraph& served = served::ServedGraphOf(engine);
+  const auto is_served = [&](const std::string& name) {
+    if (!Has(served.graph(), name)) return false;
+    return name.starts_with('@') || !served.IsWiring(FindNode(served.graph(), name));
+  };
+  return std::ranges::all_of(request.around, is_served) ? served.engine() : engine;
+}
+
 class Slice {
  public:
-  Slice(EngineState& state, std::uint32_t most) : state_(state), graph_(state.graph), most_(most) {}
+  Slice(Engine& top, Engine& drawn, std::uint32_t most)
+      : top_(top), state_(drawn.state()), graph_(state_.graph), states_(top, drawn), most_(most) {}
 
   /// False if there is no room.
   bool Add(VertexId node) {
     if (place_.contains(node)) return true;
-    if (nodes_.size() >= most_) return picture_.complete = false;
+    if (nodes_.size() >= most_) {
+      picture_.full = true;
+      return picture_.complete = false;
+    }
     place_[node] = nodes_.size();
     nodes_.push_back(node);
     picture_.boxes.push_back(BoxOf(node));
@@ -84,7 +111,7 @@ class Slice {
       }
       previous = place;
     }
-    AddTarget(target, /*marked=*/true);
+    if (Has(graph_, target)) AddTarget(target, /*marked=*/true);
   }
 
   void AddAround(const std::vector<VertexId>& centres, std::uint32_t depth, std::uint32_t fan) {
@@ -118,9 +145,9 @@ class Slice {
     for (std::uint32_t to = 0; to < nodes_.size(); ++to) {
       state_.meter.Poll();
       std::uint32_t& hidden = picture_.boxes[to].hidden;
-      ForEachUpstream(graph_, nodes_[to], [&](VertexId node, Line line) {
-        const auto from = place_.find(node);
-        if (from != place_.end()) return Join(from->second, to, line);
+      ForEachUpstream(graph_, nodes_[to], [&](const Flow& flow) {
+        const auto from = place_.find(flow.tensor.vertex);
+        if (from != place_.end()) return Join(from->second, to, flow);
         ++hidden;
       });
       ForEachDownstream(graph_, nodes_[to],
@@ -139,11 +166,11 @@ class Slice {
  private:
   /// A cause that is blocked has a cause of its own.
   std::vector<std::string> PathTo(std::string_view target) {
-    std::vector<std::string> path = FindWait(state_, target).explanation.path;
+    std::vector<std::string> path = FindWait(top_, target).explanation.path;
     while (!path.empty() && path.size() < kMostPathSteps) {
       const Item cause = states_.ItemOf(graph_.Find(VertexKind::kNode, path.front()));
       if (cause.state != State::kBlocked) break;
-      const std::vector<std::string> earlier = FindWait(state_, cause.target).explanation.path;
+      const std::vector<std::string> earlier = FindWait(top_, cause.target).explanation.path;
       if (earlier.size() < 2) break;
       path.insert(path.begin(), earlier.begin(), earlier.end() - 1);
     }
@@ -154,7 +181,7 @@ class Slice {
   std::vector<VertexId> Neighbours(VertexId node, Side side) const {
     std::vector<VertexId> found;
     if (side == Side::kUpstream) {
-      ForEachUpstream(graph_, node, [&](VertexId next, Line) { found.push_back(next); });
+      ForEachUpstream(graph_, node, [&](const Flow& flow) { found.push_back(flow.tensor.vertex); });
     } else {
       ForEachDownstream(graph_, node, [&](VertexId next) { found.push_back(next); });
       std::ranges::sort(found, {}, [this](VertexId id) { return graph_[id].serial; });
@@ -162,11 +189,12 @@ class Slice {
     return found;
   }
 
-  void Join(std::uint32_t from, std::uint32_t to, Line line) {
-    const auto [at, is_new] = arrows_.try_emplace({from, to}, Arrow{from, to, line});
+  void Join(std::uint32_t from, std::uint32_t to, const Flow& flow) {
+    const auto [at, is_new] = arrows_.try_emplace({from, to}, Arrow{from, to, flow.line});
     Arrow& arrow = at->second;
     if (!is_new) arrow.edges = arrow.line == Line::kGap ? 1 : arrow.edges + 1;
-    arrow.line = std::min(arrow.line, line);
+    arrow.line = std::min(arrow.line, flow.line);
+    NotePorts(graph_, flow, picture_, arrow);
   }
 
   Box BoxOf(VertexId node) {
@@ -175,19 +203,24 @@ class Slice {
     box.scope = ScopeOf(name);
     box.title = name.substr(name.rfind('/') + 1);
     box.subtitle = graph_.Definition(node).op;
+    box.outputs = types_.OutputsOf(node, 1);
     if (box.target != name) {
       box.role = Role::kAnalyzer;
-      const std::string_view analyzer = AnalyzerOf(graph_, ResolveTarget(graph_, box.target)[0]);
+      const Graph& top = top_.state().graph;
+      const std::string_view analyzer = AnalyzerOf(top, ResolveTarget(top, box.target)[0]);
       if (!analyzer.empty()) box.subtitle = analyzer;
+      if (!box.label.empty()) box.title = box.label;
       return box;
     }
     AddRole(graph_, node, box);
     return box;
   }
 
+  Engine& top_;
   EngineState& state_;
   const Graph& graph_;
-  NodeStates states_{state_};
+  NodeStates states_;
+  TensorTypes types_{top_, graph_};
   std::uint32_t most_;
   Picture picture_;
   std::vector<VertexId> nodes_;
@@ -197,9 +230,12 @@ class Slice {
 
 }  // namespace
 
-Picture DrawSlice(Engine& engine, const SliceRequest& request) {
+Picture DrawSlice(Engine& engine, const SliceRequest& typed) {
+  SliceRequest request = typed;
+  Engine& drawn = GraphToDraw(engine, request);
   Settle(engine.state());
-  Slice slice(engine.state(), request.boxes);
+  Settle(drawn.state());
+  Slice slice(engine, drawn, request.boxes);
   if (!request.why.empty()) slice.AddWhy(request.why);
   std::vector<VertexId> centres;
   for (const std::string& target : request.around) {
@@ -207,6 +243,11 @@ Picture DrawSlice(Engine& engine, const SliceRequest& request) {
     std::ranges::copy(slice.AddTarget(target, marked), std::back_inserter(centres));
   }
   slice.AddAround(centres, request.depth, request.fan);
+  for (const std::string& target : request.unfold) {
+    // An edit may have removed it since.
+    if (!Has(drawn.state().graph, target)) continue;
+    slice.AddAround(slice.AddTarget(target, /*marked=*/false), 1, kFansUnfolded * request.fan);
+  }
   return slice.Finish();
 }
 
@@ -214,7 +255,7 @@ Picture DrawWhole(Engine& engine, std::uint32_t boxes) {
   EngineState& state = engine.state();
   if (engine.node_count() > boxes) return {.complete = false};
   Settle(state);
-  Slice slice(state, boxes);
+  Slice slice(engine, engine, boxes);
   for (const VertexId node : state.graph.All(VertexKind::kNode)) slice.Add(node);
   return slice.Finish();
 }

@@ -10,6 +10,7 @@
 #include "engine/tensorflow/function_def.h"
 #include "engine/tensorflow/wire.h"
 #include "text/format.h"
+#include "text/utf8.h"
 
 namespace phasor {
 namespace {
@@ -35,7 +36,7 @@ std::string Name(std::string_view name) {
 }
 
 std::string Quoted(std::string_view text) {
-  return std::format("{:?}{}", text.substr(0, kMostStringBytes),
+  return std::format("{:?}{}", Utf8Prefix(text, kMostStringBytes),
                      text.size() > kMostStringBytes ? "..." : "");
 }
 

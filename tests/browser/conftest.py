@@ -25,7 +25,9 @@ def browser():
 @pytest.fixture
 def page(browser):
     """Fails the test if the page throws, breaks its content policy or asks another server."""
-    tab = browser.new_page(viewport={"width": 1400, "height": 900})
+    tab = browser.new_page(
+        viewport={"width": 1400, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+    )
     faults = []
     tab.on("pageerror", faults.append)
     tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line))

@@ -3,28 +3,10 @@
 import re
 
 from playwright.sync_api import expect
+from scenes import create, put, wide_pipeline
+from steps import box, find, section, show, titles
 
 MARKUP = """<img src=x onerror="document.title='run'"><b>&amp;'\\"""
-
-
-def show(page, phasor, graph="g"):
-    page.goto(phasor("view", graph, "--no-open")["url"])
-    expect(page.locator("#status")).to_contain_text("Live")
-
-
-def box(page, target):
-    return page.locator(f'.box[data-target="{target}"]')
-
-
-def put(name, op, *inputs):
-    return {"put": {"name": name, "op": op, "input": list(inputs)}}
-
-
-def find(page, text):
-    page.keyboard.press("/")
-    page.keyboard.type(text)
-    expect(page.locator("#hits a", has_text=text).first).to_be_visible()
-    page.keyboard.press("Enter")
 
 
 def test_a_pipeline_shows_its_phases_under_its_feature_names(page, phasor, census):
@@ -33,7 +15,7 @@ def test_a_pipeline_shows_its_phases_under_its_feature_names(page, phasor, censu
         ["Inputs", "Phase 1", "Phase 2", "Phase 3", "Outputs"]
     )
     expect(page.locator(".box.input", has_text="record_id")).to_contain_text("unused")
-    analyzers = page.locator(".box.analyzer", has_text="Vocabulary")
+    analyzers = page.locator(".box.analyzer", has_text="vocabulary")
     expect(analyzers).to_have_text([re.compile("^occupation.*runnable×3$")])
     chain = phasor("plan", census)["critical_chain"]
     expect(page.locator(".box.marked")).to_have_count(len(chain))
@@ -41,6 +23,9 @@ def test_a_pipeline_shows_its_phases_under_its_feature_names(page, phasor, censu
         page.locator("#panel .steps a").nth(step).click()
         expect(page.locator("#panel")).to_contain_text(tensor)
         page.keyboard.press("Escape")
+    find(page, "gain: var")
+    expect(page.locator("#panel h2")).to_have_text("gain: variance")
+    expect(section(page, "Results").locator("a")).to_have_text(["gain: mean", "gain: variance"])
 
 
 def test_replacements_and_edits_arrive_live(page, loaded):
@@ -114,13 +99,13 @@ def test_a_graph_without_analyzers_is_explored_by_scope(page, phasor):
     show(page, phasor)
     expect(page.locator(".box")).to_contain_text([re.compile(r"layer_\*.*399 nodes")])
     page.locator(".box").click()
-    expect(page.locator(".box .title")).to_have_text(["out", "dense"])
+    expect(titles(page)).to_have_text(["dense", "out"])
 
     find(page, "layer_150/out")
     expect(box(page, "layer_152/out")).to_be_visible()
     expect(box(page, "layer_153/out")).to_have_count(0)
     page.go_back()
-    expect(page.locator(".box .title")).to_have_text(["out", "dense"])
+    expect(titles(page, ".scope")).to_have_text(["dense"])
 
 
 def test_a_lone_scope_is_passed_through_and_a_shared_box_lists_its_nodes(page, phasor):
@@ -129,7 +114,7 @@ def test_a_lone_scope_is_passed_through_and_a_shared_box_lists_its_nodes(page, p
     show(page, phasor)
     page.locator(".box").click()
     expect(page.locator(".crumbs a")).to_have_text(["Top", "net", "body"])
-    page.locator(".box").click()
+    page.locator(".box.node").click()
     page.locator("#panel").get_by_role("link", name="w_3").click()
     expect(page.locator("#panel h2")).to_have_text("net/body/w_3")
     expect(page.locator("#panel")).to_contain_text("and 38 more")
@@ -149,7 +134,7 @@ def test_a_model_shows_how_it_is_called(page, phasor, census):
     expect(panel.locator(".names code")).to_have_text(["features", "is_training", "labels"])
 
 
-def test_a_picture_can_be_fitted_and_keeps_its_zoom_through_edits(page, phasor):
+def test_a_picture_can_be_fitted_and_keeps_its_zoom_through_edits_and_back(page, phasor):
     phasor("create", "g")
     phasor.edit(
         "g", [put("n0", "Const"), *(put(f"n{i}", "Abs", f"n{i - 1}") for i in range(1, 30))]
@@ -159,19 +144,15 @@ def test_a_picture_can_be_fitted_and_keeps_its_zoom_through_edits(page, phasor):
     page.get_by_role("button", name="Fit").click()
     phasor.edit("g", put("n29", "Neg", "n28"))
     expect(box(page, "n29")).to_contain_text("Neg")
+    find(page, "n7")
+    expect(page.locator(".box")).to_have_count(5)
+    page.go_back()
     for end in ("n0", "n29"):
         expect(box(page, end)).to_be_in_viewport()
 
 
 def test_a_wide_pipeline_is_sent_a_page_at_a_time(page, phasor):
-    names = [f"f{i:03}" for i in range(500)]
-    declared = {
-        "inputs": {name: [f"{name}:0"] for name in names},
-        "replacements": [{"tensor": f"{name}_mean:0", "needs": [f"{name}:0"]} for name in names],
-    }
-    nodes = [put(name + ending, "Placeholder") for name in names for ending in ("", "_mean")]
-    phasor("create", "g")
-    phasor.edit("g", [*nodes, {"declare": declared}])
+    create(phasor, wide_pipeline(500))
     show(page, phasor)
     expect(page.locator(".head").nth(1)).to_contain_text("0/500 replaced")
     expect(page.locator(".box")).to_have_count(120)
@@ -183,13 +164,36 @@ def test_a_wide_pipeline_is_sent_a_page_at_a_time(page, phasor):
     expect(page.locator(".box .title")).to_have_text(["f499", "f499"])
 
 
-def test_an_open_page_keeps_an_idle_daemon_up(page, phasor, bundle):
-    phasor.env["PHASOR_IDLE_SECONDS"] = "2"
-    phasor("load", "g", bundle)
-    watcher = phasor.start("watch", "g")
-    watcher.next()
+def test_pages_are_whole_where_outputs_share_their_analyzers(page, phasor):
+    *nodes, declare = wide_pipeline(130)
+    means = [f"f{i:03}_mean" for i in range(130)]
+    # Each of 45 analyzers reads two inputs of its own, and every output reads all 45.
+    replacements = declare["declare"]["replacements"][:45]
+    for i, replacement in enumerate(replacements):
+        replacement["needs"].append(f"f{i + 45:03}:0")
+    outputs = {f"y{i}": ["sum:0"] for i in range(100)}
+    declared = declare["declare"] | {"replacements": replacements, "outputs": outputs}
+    create(phasor, [*nodes, put("sum", "AddN", *means[:45]), {"declare": declared}])
     show(page, phasor)
-    pid = phasor("daemon", "status")["pid"]
-    watcher.process.kill()
-    page.wait_for_timeout(3500)
-    assert phasor("daemon", "status")["pid"] == pid
+    expect(page.locator(".box.output")).to_have_count(40)
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("#toolbar")).to_contain_text("41–80 of")
+
+
+def test_a_filter_dims_the_rest(page, loaded):
+    show(page, loaded)
+    page.get_by_role("link", name="1 blocked").click()
+    expect(page.locator(".box:not(.dim)")).to_have_attribute("data-target", "spread:0")
+    expect(box(page, "mean:0")).to_be_visible()
+
+
+def test_an_unused_input_is_named_in_full(page, loaded):
+    name = "a_long_name_of_an_input_that_nothing_reads_any_more"
+    declared = {"inputs": {name: ["idle:0"]}}
+    loaded.edit("g", [put("idle", "Placeholder"), {"declare": declared}])
+    show(page, loaded)
+    expect(section(page, "Unused inputs")).to_contain_text(name)
+    face = box(page, "idle:0").locator(".face")
+    expect(face).to_have_text(f"{name}unused")
+    fits = "(e) => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight"
+    assert face.evaluate(fits) and face.locator(".title").evaluate(fits)

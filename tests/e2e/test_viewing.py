@@ -39,7 +39,7 @@ def open_site(phasor):
     return Site(phasor("view", "g", "--no-open")["url"])
 
 
-@pytest.mark.parametrize("path", ["/", "/main.js", "/metrics", "/api/graphs"])
+@pytest.mark.parametrize("path", ["/", "/main.js", "/metrics", "/api/change"])
 def test_every_request_needs_the_token_and_a_local_host_and_origin(loaded, path):
     site = open_site(loaded)
     allowed = f"{path}?token={site.token}"
@@ -66,8 +66,11 @@ def test_bad_requests_get_errors_and_do_no_harm(loaded):
     assert site.ask("summary?graph=nothing")["error"] == "unknown-graph"
     assert site.ask("summary?graph=../g")["error"] == "unknown-graph"
     assert site.ask("details?graph=g&target=zz")["error"] == "unknown-node"
-    assert site.ask("overview?graph=g&lane=-1")["error"] == "usage"
-    assert site.ask("overview?graph=g&lane=4000000000")["boxes"] == []
+    assert site.ask("overview?graph=g&at=-1")["error"] == "usage"
+    assert site.ask("overview?graph=g&at=4000000000") == site.ask("overview?graph=g")
+    assert site.ask("layers?graph=g&scope=nothing")["error"] == "unknown-node"
+    assert site.ask("diff?graph=g&before=nothing")["error"] == "unknown-graph"
+    assert loaded.refusal("view", "nothing", "g", "--no-open")[0] == "unknown-graph"
     assert site.get(f"/{site.token}/../phasord.log").status == 404
     with socket.create_connection(("127.0.0.1", site.port), PATIENCE) as client:
         client.sendall(b"\x00not http\r\n\r\n")
@@ -97,7 +100,8 @@ def test_a_daemon_is_idle_again_when_its_page_has_gone(phasor, bundle):
     site = open_site(phasor)
     process = process_handle(phasor("daemon", "status")["pid"])
     waiting = site.connect()
-    waiting.request("GET", f"/{site.token}/api/change?graph=g&seen={site.ask('change?graph=g')}")
+    stamp = site.ask("change?graph=g")["stamp"]
+    waiting.request("GET", f"/{site.token}/api/change?graph=g&seen={stamp}")
     waiting.close()
     assert select.select([process], [], [], PATIENCE)[0]
     os.close(process)
@@ -112,7 +116,18 @@ def test_the_token_outlasts_a_restart_only_on_a_fixed_port(loaded):
     assert stat.S_IMODE((loaded.home / "http.token").stat().st_mode) == 0o600
     loaded("daemon", "stop")
     loaded("daemon", "start")
-    assert fixed.ask("graphs") == ["g"]
+    assert fixed.ask("change")["graphs"] == ["g"]
+
+
+def test_a_stamp_is_of_one_state_in_one_run_of_the_daemon(loaded):
+    stamps = []
+    for _ in range(2):
+        loaded("daemon", "stop")
+        site = open_site(loaded)
+        stamps.append(site.ask("change?graph=g")["stamp"])
+        assert site.ask(f"change?graph=g&seen={stamps[-1]}")["stamp"] == stamps[-1]
+    loaded("replace", "g", "top:0")
+    assert len({*stamps, site.ask("change?graph=g")["stamp"]}) == 3
 
 
 def test_a_port_in_use_spoils_only_the_page(phasor):

@@ -1,43 +1,29 @@
-// Questions to the daemon. This file's own address has the token, so relative ones do too.
+// Requests to the daemon. This file's own address has the token, so relative ones do too.
 
-export const graphName = new URLSearchParams(location.search).get('graph') ?? '';
-
-/** The daemon's answer was an error, with a kind and a message for a person. */
-export class Refusal extends Error {
-  constructor(kind, message) {
-    super(message);
-    this.kind = kind;
-  }
-}
+const parameters = new URLSearchParams(location.search);
+export const graphName = parameters.get('graph') ?? '';
+/** The graph that it is compared with, if the page shows a diff. */
+export const beforeName = parameters.get('before') ?? '';
 
 /** Empty values are left out, and a list repeats its name. */
-export function toQuery(parameters) {
+export function toQuery(values) {
   const query = new URLSearchParams();
-  for (const [name, value] of Object.entries(parameters)) {
+  for (const [name, value] of Object.entries(values)) {
     for (const each of [value].flat().filter(Boolean)) query.append(name, each);
   }
   return query;
 }
 
-export async function ask(question, parameters = {}, signal = null) {
-  const query = toQuery({graph: graphName, ...parameters});
-  const response = await fetch(new URL(`api/${question}?${query}`, import.meta.url), {signal});
-  if (response.ok) return response.json();
-  if (response.headers.get('Content-Type') !== 'application/json') {
-    throw new Refusal('http', await response.text());
-  }
-  const {error, message} = await response.json();
-  throw new Refusal(error, message);
-}
+export const urlOf = (question, values) =>
+    new URL(`api/${question}?${toQuery({graph: graphName, ...values})}`, import.meta.url).href;
 
-/** As ask(), but a refusal is an answer: `{refusal}`. */
-export async function attempt(question, parameters, signal) {
-  try {
-    return await ask(question, parameters, signal);
-  } catch (failure) {
-    if (failure instanceof Refusal) return {refusal: failure.message};
-    throw failure;
-  }
+/** A refusal is an answer too: `{refusal}`. Throws if this is not, or no longer, our daemon. */
+export async function ask(url, signal) {
+  const response = await fetch(url, {signal});
+  if (response.ok) return response.json();
+  if (response.status === 403) throw new Error('the token is out of date');
+  const isJson = response.headers.get('Content-Type') === 'application/json';
+  return {refusal: isJson ? (await response.json()).message : await response.text()};
 }
 
 /** The address of this page for another graph. */

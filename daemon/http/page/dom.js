@@ -1,43 +1,87 @@
-// Makes elements. Strings only ever become text or attribute values, never markup.
+// Describes elements, and makes the document match. Strings only ever become text or attribute
+// values, never markup.
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (value || value === 0) node.setAttribute(name, value);
-  }
-  node.append(...children.flat(Infinity).filter(Boolean));
-  return node;
-}
+const SVG = 'http://www.w3.org/2000/svg';
 
-/** `element('a.link.quiet', {href}, 'text')`. Absent attributes and children are left out. */
+/**
+ * `element('a.link.quiet', {href}, 'text')`. Absent attributes and children are left out. `key`
+ * tells an element from its siblings, `style` is an object, and `onclick` and the like are
+ * functions.
+ */
 export function element(description, attributes = {}, ...children) {
-  const [tag, ...classes] = description.split('.');
-  return fill(document.createElement(tag), {class: classes.join(' '), ...attributes}, children);
+  const [tag, ...classes] = description.split('.').filter(Boolean);
+  const {key = classes[0], style = {}, value, ...rest} = attributes;
+  return {
+    tag,
+    key: `${tag} ${key}`,
+    style,
+    value,
+    attributes: {class: classes.join(' '), ...rest},
+    children: children.flat(Infinity).filter(Boolean),
+  };
 }
 
-export function shape(tag, attributes = {}, ...children) {
-  return fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+/** By node: the description that it was last made to match, and its children by key. */
+const drawn = new WeakMap();
+
+function patchEach(before, after, set) {
+  for (const name of Object.keys({...before, ...after})) {
+    if (before[name] !== after[name]) set(name, after[name]);
+  }
 }
 
-/** Replaces what `parent` holds, but only if that differs, so that clicks and selections last. */
-export function update(parent, ...children) {
-  const next = fill(parent.cloneNode(), {}, children);
-  if (!next.isEqualNode(parent)) parent.replaceChildren(...next.childNodes);
+function setAttribute(node, name, value) {
+  if (name.startsWith('on')) {
+    node[name] = value || null;
+  } else {
+    value || value === 0 ? node.setAttribute(name, value) : node.removeAttribute(name);
+  }
 }
 
-export const grouped = (number) => number.toLocaleString('en-US');
-export const counted = (number, noun, plural = `${noun}s`) =>
-    `${grouped(number)} ${number === 1 ? noun : plural}`;
-export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-
-/** A bar whose parts have these sizes, by class name. */
-export function bar(parts) {
-  const pieces = Object.entries(parts).filter(([, size]) => size > 0).map(([name, size]) => {
-    const piece = element(`i.${name}`);
-    piece.style.flexGrow = size;
-    return piece;
-  });
-  return element('span.bar', {'aria-hidden': 'true'}, pieces);
+function create(parent, {tag}) {
+  if (!tag) return document.createTextNode('');
+  return document.createElementNS(tag === 'svg' ? SVG : parent.namespaceURI, tag);
 }
 
-/** A name that breaks after its slashes, if it must. */
-export const breakable = (name) => name.split(/(?<=\/)/).map((part) => [part, element('wbr')]);
+function patchChildren(parent, old, children) {
+  const nodes = new Map();
+  const seen = new Map();
+  for (const child of children) {
+    seen.set(child.key, (seen.get(child.key) ?? 0) + 1);
+    const key = `${seen.get(child.key)} ${child.key}`;
+    nodes.set(key, old.get(key) ?? create(parent, child));
+    patch(nodes.get(key), child);
+  }
+  for (const [key, node] of old) nodes.has(key) || node.remove();
+  let place = parent.firstChild;
+  for (const node of nodes.values()) {
+    node === place ? place = node.nextSibling : parent.insertBefore(node, place);
+  }
+  return nodes;
+}
+
+/** Changes only what differs, so that focus, selected text and scrolling last. */
+export function patch(node, next) {
+  if (!next.tag) {
+    if (node.data !== next) node.data = next;
+    return;
+  }
+  const {description = element(next.tag), children = new Map()} = drawn.get(node) ?? {};
+  if (description === next) return;
+  patchEach(description.attributes, next.attributes, setAttribute.bind(null, node));
+  patchEach(
+      description.style, next.style, (name, value) => node.style.setProperty(name, value ?? ''));
+  drawn.set(node, {description: next, children: patchChildren(node, children, next.children)});
+  if (next.value !== undefined && node.value !== next.value) node.value = next.value;
+}
+
+/** Gives its last result again while its arguments stay the same. */
+export function remembering(compute) {
+  let last = null;
+  return (...values) => {
+    if (!last?.values.every((value, i) => value === values[i])) {
+      last = {values, result: compute(...values)};
+    }
+    return last.result;
+  };
+}

@@ -1,35 +1,26 @@
 // Draws a picture: its boxes as links, over an SVG of its arrows.
 
-import {makeBox, makeHead} from './boxes.js';
-import {counted, element, shape} from './dom.js';
+import {graphName} from './api.js';
+import {drawBox, drawHead, heightInColumn, sizeOf} from './boxes.js';
+import {element, remembering} from './dom.js';
 import {layOutColumns, layOutRows} from './layout.js';
+import {counted, grouped} from './parts.js';
+import {boxFor} from './route.js';
+import {drawZoomButtons, scaleOf, zoomByWheel} from './zoom.js';
 
-/** About how wide a letter of a title is, and one of a subtitle. */
-const [TITLE_LETTER, SMALL_LETTER] = [7.4, 6.2];
+/** The daemon names no more ports than this at one end of an arrow. */
+const MOST_PORTS = 4;
 
-/** A box is as wide as its text needs, within reason. */
-function sizeOf(box, picture) {
-  const scopes = picture.kind === 'scope';
-  const path = scopes ? '' : box.scope;
-  const text = Math.max(
-      20 + box.title.length * TITLE_LETTER,
-      Math.max(box.subtitle.length, path.length) * SMALL_LETTER);
-  const least = box.nodes > 1 ? 164 : 104;
-  return {
-    width: Math.round(Math.min(Math.max(24 + text, least), 232)),
-    height: box.nodes > 1 ? 68 :
-        path              ? 60 :
-                            46,
-  };
-}
+const inPixels = (sizes) =>
+    Object.fromEntries(Object.entries(sizes).map(([name, size]) => [name, `${size}px`]));
 
-function place(node, frame) {
-  for (const [name, pixels] of Object.entries(frame)) node.style[name] = `${pixels}px`;
-  return node;
-}
+const layOut = remembering(
+    (picture, room) => picture.kind === 'phases' ?
+        layOutColumns(picture, room, heightInColumn) :
+        layOutRows(picture, room, picture.boxes.map((box) => sizeOf(box, picture))));
 
 function arrowheads() {
-  const head = (id) => shape(
+  const head = (id) => element(
       'marker', {
         id,
         viewBox: '0 0 8 8',
@@ -40,123 +31,135 @@ function arrowheads() {
         markerHeight: 8,
         markerUnits: 'userSpaceOnUse',
       },
-      shape('path', {d: 'M0 .8L7.5 4 0 7.2z'}));
-  return shape('defs', {}, ['head', 'marked-head', 'lit-head'].map(head));
+      element('path', {d: 'M0 .8L7.5 4 0 7.2z'}));
+  const looks = ['plain', 'marked', 'lit', 'added', 'removed'];
+  return element('defs', {}, looks.map((look) => head(`${look}-head`)));
 }
 
-function makeArrow(arrow, d) {
-  const path = shape(
-      'path', {d, class: `arrow ${arrow.line}${arrow.marked ? ' marked' : ''}`},
-      arrow.edges > 1 && shape('title', {}, counted(arrow.edges, 'edge')));
-  if (arrow.line !== 'gap') path.style.setProperty('--weight', Math.log10(arrow.edges));
-  return path;
+function drawArrow(arrow, {d}, looks) {
+  const weight = arrow.line === 'gap' ? 0 : Math.log10(arrow.edges);
+  return element(
+      `path.arrow.${[arrow.line, ...looks].join('.')}`, {d, style: {'--weight': weight}},
+      arrow.edges > 1 && element('title', {}, counted(arrow.edges, 'edge')));
+}
+
+/** The outputs that an arrow leaves, the inputs that it enters, and how long a gap is. */
+function drawLabels({ports, slots, line, edges}, {tail, head}) {
+  const label = (look, [x, y], text) => element(`text.${look}`, {x: x + 5, y}, text);
+  const listed = (numbers) =>
+      numbers.join(',') + (numbers.length === MOST_PORTS && edges > MOST_PORTS ? ',…' : '');
+  return [
+    ports.length > 0 && label('port', tail, `:${listed(ports)}`),
+    slots.length > 0 && label('slot', head, listed(slots)),
+    line === 'gap' && edges > 1 && label('port', tail, `${grouped(edges - 1)} more nodes`),
+  ];
 }
 
 /** The boxes upstream and downstream of one. */
 function relatives(start, arrows) {
   const reach = (near, far) => {
+    const next = Map.groupBy(arrows, (arrow) => arrow[near]);
     const found = new Set([start]);
-    for (const box of found) {
-      for (const arrow of arrows) {
-        if (arrow[near] === box) found.add(arrow[far]);
-      }
-    }
+    for (const box of found) next.get(box)?.forEach((arrow) => found.add(arrow[far]));
     return found;
   };
   return [reach('to', 'from'), reach('from', 'to')];
 }
 
-const isSelected = (box, target) =>
-    box.role !== 'scope' && [box, ...box.results].some((item) => item.target === target);
-
-export class Drawing {
-  #canvas;
-  #zoom;
-  #last = null;
-
-  constructor(canvas, zoom) {
-    [this.#canvas, this.#zoom] = [canvas, zoom];
-    // Dragging the background pans.
-    canvas.addEventListener('pointermove', (event) => {
-      if (event.buttons === 1 && event.pointerType === 'mouse' && event.target.closest('.sheet')) {
-        canvas.scrollBy(-event.movementX, -event.movementY);
-      }
-    });
-    addEventListener('resize', () => this.#last && this.show(...this.#last.parameters));
+/** A selection brings out what it depends on and what depends on it; else a filter, its state. */
+function emphasis(picture, {only}, chosen) {
+  if (picture.kind !== 'phases' || chosen < 0) {
+    const matches = (item) => only === 'stale' ? item.stale : item.state === only;
+    const isKept = (box) => box.role === 'analyzer' && [box, ...box.results.first].some(matches);
+    return {box: (i) => only && !isKept(picture.boxes[i]) && 'dim', arrow: () => only && 'dim'};
   }
+  const sides = relatives(chosen, picture.arrows);
+  return {
+    box: (i) => !sides.some((side) => side.has(i)) && 'dim',
+    arrow: ({from, to}) => sides.some((side) => side.has(from) && side.has(to)) ? 'lit' : 'dim',
+  };
+}
 
-  showMessage(title, ...text) {
-    this.#last = null;
-    this.#zoom.attach(null);
-    this.#canvas.replaceChildren(
-        element('div.message', {}, element('h2', {}, title), element('p', {}, text)));
+const drawFigure = remembering((picture, layout, route) => {
+  const chosen = picture.boxes.indexOf(boxFor(route, picture));
+  const looks = emphasis(picture, route, chosen);
+  const arrows = picture.arrows.map((arrow, i) => {
+    const changes = [arrow.from, arrow.to].map((end) => picture.boxes[end].change);
+    const change = ['removed', 'added'].find((word) => changes.includes(word));
+    const classes = [arrow.marked && 'marked', change, looks.arrow(arrow)].filter(Boolean);
+    const rank = classes.includes('lit') + 2 * arrow.marked;
+    return {rank, drawn: drawArrow(arrow, layout.paths[i], classes)};
+  });
+  // Tab goes through the boxes in this order: down each column, or along each row.
+  const [major, minor] = picture.kind === 'phases' ? ['left', 'top'] : ['top', 'left'];
+  const {frames} = layout;
+  const order = [...frames.keys()].sort(
+      (a, b) => frames[a][major] - frames[b][major] || frames[a][minor] - frames[b][minor]);
+  return [
+    element(
+        'svg.arrows', {width: layout.width, height: layout.height, 'aria-hidden': 'true'},
+        arrowheads(), arrows.sort((a, b) => a.rank - b.rank).map(({drawn}) => drawn),
+        picture.arrows.map((arrow, i) => drawLabels(arrow, layout.paths[i]))),
+    order.map((i) => drawBox(picture.boxes[i], picture, route, {
+                frame: inPixels(frames[i]),
+                looks: [i === chosen && 'selected', looks.box(i)],
+              })),
+  ];
+});
+
+function drawSheet({picture, drawnRoute}, layout, zoom) {
+  const {width, height, bands} = layout;
+  const heads = picture.columns.map(
+      (column, i) => drawHead(column, inPixels({left: bands[i].start, width: bands[i].size})));
+  return element(
+      `div.sheet.${picture.kind}`, {},
+      heads.length > 0 &&
+          element('div.heads', {}, element('div', {style: inPixels({width})}, heads)),
+      element(
+          'div.figure', {style: {...inPixels({width, height}), zoom}},
+          drawFigure(picture, layout, drawnRoute)));
+}
+
+/** A title and some words, if there is no picture to draw. */
+function messageFor({connection, summary, picture, route}) {
+  if (summary?.refusal)
+    return ['No graph to show', graphName ? summary.refusal : 'Choose one above.'];
+  if (!picture && ['lost', 'silent'].includes(connection)) {
+    return ['Not connected', 'This view needs the daemon. Run “phasor view” again, or go back.'];
   }
+  if (!picture || !summary) return ['', 'Loading…'];
+  const back = element('a', {href: '#'}, 'Show everything');
+  if (picture.refusal)
+    return ['Nothing to draw', picture.refusal, element('br'), location.hash && back];
+  if (picture.boxes.length > 0) return null;
+  if (summary.nodes === 0) return ['No nodes yet', 'Edits show as they arrive.'];
+  return route.only || route.about ? ['Nothing matches', back] :
+                                     ['Nothing to draw', 'The signature runs no op.'];
+}
 
-  /** `subject` names what the picture is of. While it stays the same, so does the scrolling. */
-  show(picture, subject, selected) {
-    const room = this.#canvas.clientWidth;
-    const key = JSON.stringify([{...picture, revision: 0}, subject, selected, room]);
-    if (key === this.#last?.key) return;
-    const before = this.#last;
-    const same = before?.parameters[1] === subject;
-    this.#last = {key, parameters: [picture, subject, selected]};
-
-    const layout = picture.kind === 'phases' ?
-        layOutColumns(picture, room) :
-        layOutRows(picture, room, picture.boxes.map((box) => sizeOf(box, picture)));
-    const boxes = picture.boxes.map((box, i) => place(makeBox(box, picture), layout.frames[i]));
-    const arrows = picture.arrows.map((arrow, i) => makeArrow(arrow, layout.paths[i]));
-    const chosen = picture.boxes.findIndex((box) => isSelected(box, selected));
-    boxes[chosen]?.classList.add('selected');
-    if (same) this.#flashChanges(boxes);
-    if (chosen >= 0 && picture.kind === 'phases') this.#light(chosen, picture, boxes, arrows);
-
-    const focused = document.activeElement?.closest('.box')?.dataset.target;
-    const sheet = this.#compose(picture, layout, boxes, arrows);
-    this.#zoom.attach(picture.kind === 'phases' ? null : sheet.lastChild, same);
-    this.#canvas.replaceChildren(sheet);
-    boxes.find((box) => box.dataset.target === focused)?.firstChild.focus({preventScroll: true});
-    if (!same) this.#scrollToStart(picture, boxes, chosen);
-    if (same && before.parameters[2] !== selected) {
-      boxes[chosen]?.scrollIntoView({block: 'nearest', inline: 'nearest'});
-    }
+/** Dragging the background pans. */
+function pan({buttons, pointerType, target, currentTarget, movementX, movementY}) {
+  if (buttons === 1 && pointerType === 'mouse' && target.closest('.sheet')) {
+    currentTarget.scrollBy(-movementX, -movementY);
   }
+}
 
-  #scrollToStart(picture, boxes, chosen) {
-    const spare = this.#canvas.scrollWidth - this.#canvas.clientWidth;
-    this.#canvas.scrollTo(picture.kind === 'phases' ? 0 : spare / 2, 0);
-    const central = boxes[chosen] ?? (picture.kind === 'slice' ? boxes[0] : null);
-    central?.scrollIntoView({block: 'center', inline: 'center'});
-  }
-
-  #compose(picture, {width, height, bands}, boxes, arrows) {
-    const rank = (arrow) => arrow.matches('.lit') + 2 * arrow.matches('.marked');
-    const lines = shape(
-        'svg', {class: 'arrows', width, height}, arrowheads(),
-        arrows.toSorted((a, b) => rank(a) - rank(b)));
-    const heads = picture.columns.map(
-        (column, i) => place(makeHead(column), {left: bands[i].start, width: bands[i].size}));
-    const figure = place(element('div.figure', {}, lines, boxes), {width, height});
+export function drawCanvas(view) {
+  const attributes = {id: 'canvas', tabindex: -1};
+  const message = messageFor(view);
+  if (message) {
+    const [title, ...words] = message;
     return element(
-        `div.sheet.${picture.kind}`, {},
-        heads.length > 0 && element('div.heads', {}, place(element('div', {}, heads), {width})),
-        figure);
+        'main', attributes,
+        element('div.message', {}, title && element('h2', {}, title), element('p', {}, words)));
   }
-
-  /** Brings out what the chosen box depends on, and what depends on it. */
-  #light(chosen, picture, boxes, arrows) {
-    const sides = relatives(chosen, picture.arrows);
-    boxes.forEach((box, i) => box.classList.toggle('dim', !sides.some((side) => side.has(i))));
-    picture.arrows.forEach(({from, to}, i) => {
-      arrows[i].classList.add(sides.some((side) => side.has(from) && side.has(to)) ? 'lit' : 'dim');
-    });
-  }
-
-  #flashChanges(boxes) {
-    const shown = [...this.#canvas.querySelectorAll('.box')];
-    const states = new Map(shown.map(({dataset}) => [dataset.target, dataset.state]));
-    for (const box of boxes) {
-      box.classList.toggle('changed', states.get(box.dataset.target) !== box.dataset.state);
-    }
-  }
+  const layout = layOut(view.picture, view.room.width);
+  const zooms = view.picture.kind !== 'phases';
+  const onwheel = zooms && ((event) => zoomByWheel(event, view, layout));
+  return [
+    element(
+        'main', {...attributes, onpointermove: pan, onwheel},
+        drawSheet(view, layout, zooms ? scaleOf(view, layout) : 1)),
+    zooms && drawZoomButtons(view, layout),
+  ];
 }

@@ -1,44 +1,67 @@
-// The panel for one target: how it stands, why it waits, and where it comes from.
+// The panel for one target or layer: how it stands, what it gives and reads, and where it comes
+// from.
 
-import {attempt} from './api.js';
-import {breakable, counted, element, grouped, update} from './dom.js';
-import {linkToNeighbours, linkToWhy, linkWith} from './route.js';
+import {noteRow} from './changes.js';
+import {drawCommands} from './commands.js';
+import {element} from './dom.js';
+import {breakable, byteSize, code, copyButton, counted, list, listSection, quiet, section} from './parts.js';
+import {linkToNeighbours, linkToOpen, linkToSelect, linkToWhy, opens} from './route.js';
 import {badge, lookOf, symbol, wordsFor} from './states.js';
-import {section} from './summary.js';
 
-const quiet = (text) => element('p.quiet', {}, text);
-const code = (text) => element('code', {}, text);
+const itemRow = (route) => (item) => element(
+    'a', {
+      href: linkToSelect(route, item.target, route.side),
+      title: `${item.target}\n${wordsFor(item)}`
+    },
+    symbol(lookOf(item)), element('span', {}, item.label || breakable(item.target)));
 
-function itemRow(item) {
-  return element(
-      'li', {},
-      element(
-          'a', {href: linkWith({select: item.target}), title: wordsFor(item)}, symbol(lookOf(item)),
-          element('span', {}, breakable(item.target))));
-}
+const tensorRow = (view) => ({name, type, bytes}) => {
+  const target = name.replace(/^\^/, '');
+  const words = [type || 'control input', bytes > 0 && byteSize(bytes)].filter(Boolean);
+  return [
+    element(
+        'a', {href: linkToSelect(view.route, target, view.route.side)}, breakable(name),
+        element('small', {}, words.join(' · '))),
+    copyButton(view, target, target),
+  ];
+};
 
-function heading(target, details) {
-  return element(
-      'div.heading', {}, element('h2', {}, breakable(target)),
-      element('a.button', {href: linkWith({select: ''}), 'aria-label': 'Close'}, '✕'),
-      details.state &&
-          element('p', {}, badge(details), element('span.quiet', {}, timing(details))));
-}
-
-function timing({analyzer, phase, op}) {
+function kindOf(box, {analyzer, phase, op}) {
+  if (box && opens(box))
+    return `${box.role === 'body' ? box.subtitle : box.role} of ${counted(box.nodes, 'op')}`;
   if (analyzer) return `analyzer in phase ${phase}`;
   return phase > 0 ? `${op}, after phase ${phase}` : op;
 }
 
-function actions(target, details) {
+function heading({route, box, details}) {
+  const label = !(box && opens(box)) && details?.label;
   return element(
-      'p.actions', {},
-      details.path.length > 0 && element('a.button', {href: linkToWhy(target)}, 'Show why'),
-      element('a.button', {href: linkToNeighbours(target)}, 'Show neighbours'));
+      'div.heading', {}, element('h2', {}, label || breakable(route.select)),
+      element('a.button', {href: linkToSelect(route, ''), 'aria-label': 'Close'}, '✕'),
+      label && quiet(route.select),
+      details?.state &&
+          element(
+              'p', {}, badge(details), element('span.quiet', {}, kindOf(box, details)),
+              route.side && element('span.quiet', {}, 'in the first graph')));
 }
 
-function reasons({problem, waits_for: waits, waits_for_count: count, path, skipped, stale, state}) {
-  const steps = path.map(itemRow);
+function actions(view) {
+  const {route, box, picture, details} = view;
+  const link = (href, text) => element('a.button', {key: text, href}, text);
+  const isLayer = box && opens(box);
+  const target = isLayer ? box.target : route.select;
+  return element(
+      'p.actions', {}, isLayer && link(linkToOpen(box, picture), 'Open'),
+      !route.side &&
+          [
+            details.path.length > 0 && link(linkToWhy(target), 'Show why'),
+            link(linkToNeighbours(target), 'Show neighbours'),
+          ],
+      copyButton(view, route.select, 'the name'));
+}
+
+function reasons({problem, waits_for: waits, path, skipped, stale, state}, route) {
+  const steps = path.map((item) => element('li', {key: item.target}, itemRow(route)(item)));
   if (skipped > 0) {
     steps.splice(path.length / 2, 0, element('li.quiet', {}, counted(skipped, 'more node')));
   }
@@ -50,89 +73,68 @@ function reasons({problem, waits_for: waits, waits_for_count: count, path, skipp
             quiet(problem.message)) :
         problem && section('Error', element('p.problem', {}, problem.message)),
     stale && section('Stale', quiet('It was replaced, but what it reads has changed since.')),
-    count > 0 &&
-        section(
-            'Waits for', element('ul.items.waits', {}, waits.map(itemRow)),
-            count > waits.length && quiet(`and ${grouped(count - waits.length)} more`)),
+    listSection('Waits for', 'items.waits', waits, itemRow(route)),
     steps.length > 0 && section('Path from the cause', element('ol.steps.path', {}, steps)),
   ];
 }
 
-/** What shares a box with the target: an analyzer's results, or nodes that are named alike. */
-function siblings({role, results, nodes}) {
-  return section(
-      role === 'analyzer' ? 'Results' : 'In the same box',
-      element('ul.items', {}, results.map(itemRow)),
-      nodes > results.length &&
-          quiet(`and ${grouped(nodes - results.length)} more, which a search finds`));
-}
-
-function features({names, count, only_fed: onlyFed}) {
-  const rest = count > names.length && `and ${grouped(count - names.length)} more`;
+function features({names, only_fed: onlyFed}) {
   return [
-    count === 0 ? quiet('None can affect it.') : element('p.names', {}, names.map(code), rest),
+    names.count === 0 ? quiet('None can affect it.') : list('names', names, code),
     onlyFed > 0 && quiet(`${counted(onlyFed, 'other')} must be fed, but cannot affect it.`),
   ];
 }
 
-/** Facts that may take long to find, in the order in which they are asked for. */
-const LINEAGE = [
-  {
-    question: 'features',
-    title: 'Inputs',
-    show: features,
-  },
-  {question: 'fingerprint', title: 'Fingerprint', show: ({fingerprint}) => code(fingerprint)},
-  {
-    question: 'deadness',
-    title: 'Live when',
-    show: ({predicate}) => predicate === 'true' ? quiet('Always.') : code(predicate)
-  },
-];
+/** Facts that may take long to find. */
+function lineage(view) {
+  const fact = (title, answer, show) =>
+      section(title, !answer || answer.refusal ? quiet(answer?.refusal ?? '…') : show(answer));
+  return [
+    fact('Inputs', view.features, features),
+    fact('Fingerprint', view.fingerprint, ({fingerprint}) => code(fingerprint)),
+    fact(
+        'Live when', view.deadness,
+        ({predicate}) => predicate === 'true' ? quiet('Always.') : code(predicate)),
+  ];
+}
 
-export class Inspector {
-  #panel;
-  #target = '';
-  /** The answers to LINEAGE. Old ones stay until new ones come, so that nothing flickers. */
-  #lineage = {};
-  #definitionOpen = false;
+function definition({definition, shortened, node}) {
+  return definition &&
+      element(
+             'details', {}, element('summary', {}, 'Definition'), element('pre', {}, definition),
+             shortened &&
+                 quiet(
+                     'Long lists and values are shortened. ', code('phasor node'),
+                     ` prints all of ${node}.`));
+}
 
-  constructor(panel) {
-    this.#panel = panel;
-    panel.addEventListener('toggle', (event) => this.#definitionOpen = event.target.open, true);
+export function drawInspector(view) {
+  const {route, box, details, connection} = view;
+  if (!details) {
+    const isAway = connection === 'lost' || connection === 'silent';
+    return [
+      heading(view), isAway && section('Not connected', quiet('The details need the daemon.'))
+    ];
   }
-
-  async show(target, picture, signal) {
-    const details = await attempt('details', {target}, signal);
-    if (target !== this.#target) {
-      [this.#target, this.#lineage] = [target, {}];
-      this.#panel.scrollTo(0, 0);
-    }
-    if (details.refusal) {
-      return update(this.#panel, heading(target, details), section('Gone', quiet(details.refusal)));
-    }
-    const box = picture.boxes?.find(({results}) => results.some((item) => item.target === target));
-    this.#render(details, box);
-    for (const {question} of LINEAGE) {
-      this.#lineage[question] = await attempt(question, {target}, signal);
-      this.#render(details, box);
-    }
-  }
-
-  #render(details, box) {
-    const fact = ({question, title, show}) => {
-      const answer = this.#lineage[question];
-      return section(
-          title, !answer || answer.refusal ? quiet(answer?.refusal ?? '…') : show(answer));
-    };
-    update(
-        this.#panel, heading(this.#target, details), actions(this.#target, details),
-        details.value && section('Value', code(details.value)), reasons(details),
-        details.analyzer && section('Computes', code(details.analyzer)),
-        box?.results.length > 1 && siblings(box), LINEAGE.map(fact),
-        details.definition &&
-            element(
-                'details', {open: this.#definitionOpen && 'open'},
-                element('summary', {}, 'Definition'), element('pre', {}, details.definition)));
-  }
+  if (details.refusal) return [heading(view), section('Not in the graph', quiet(details.refusal))];
+  const isLayer = box && opens(box);
+  const tensors = (title, items) => listSection(title, 'tensors', items, tensorRow(view));
+  return [
+    heading(view),
+    actions(view),
+    listSection('Changes', 'items', box?.notes, noteRow(route)),
+    details.value && section('Value', code(details.value)),
+    reasons(details, route),
+    details.analyzer && section('Computes', code(details.analyzer)),
+    box?.results.count > 1 &&
+        listSection(
+            box.role === 'analyzer' ? 'Results' : 'In the same box', 'items', box.results,
+            itemRow(route)),
+    tensors('Gives', isLayer && box.outputs.count > 0 ? box.outputs : details.tensors),
+    tensors('Weights', box?.weights),
+    drawCommands(view),
+    !isLayer && !route.select.startsWith('@') && tensors('Reads', details.reads),
+    lineage(view),
+    (!isLayer || box.role === 'body') && definition(details),
+  ];
 }

@@ -1,14 +1,15 @@
 // The first half of a layered layout: which layer each box is in, and in what order.
 // Pictures have a few hundred boxes at most, so simple methods are quick enough.
 
-import {sum} from './dom.js';
+import {sum} from './parts.js';
 
 const SWEEPS = 8;
 
 /** Layers in which arrows point forward, but for those that close a cycle. */
 export function assignLayers(count, arrows) {
   const after = Array.from({length: count}, () => []);
-  for (const {from, to} of arrows) after[from].push(to);
+  for (const {from, to, line} of arrows)
+    line === 'back' ? after[to].push(from) : after[from].push(to);
 
   const seen = new Set();
   const finished = [];
@@ -18,11 +19,12 @@ export function assignLayers(count, arrows) {
     after[box].forEach(visit);
     finished.push(box);
   };
-  const reached = new Set(arrows.map((arrow) => arrow.to));
+  const reached = new Set(after.flat());
   const boxes = [...after.keys()];
   [...boxes.filter((box) => !reached.has(box)), ...boxes].forEach(visit);
 
-  const forward = (box) => after[box].filter((to) => finished.indexOf(to) < finished.indexOf(box));
+  const rank = new Map(finished.map((box, place) => [box, place]));
+  const forward = (box) => after[box].filter((to) => rank.get(to) < rank.get(box));
   const layers = new Array(count).fill(0);
   for (const box of finished.toReversed()) {
     for (const to of forward(box)) layers[to] = Math.max(layers[to], layers[box] + 1);

@@ -1,12 +1,14 @@
 // The second half of a layered layout: where each box and arrow goes.
 // Layers follow each other "along" the picture, and a layer's boxes lie "across" it.
 
-import {sum} from './dom.js';
 import {assignLayers, makeSlots, orderedParts} from './layers.js';
+import {sum} from './parts.js';
 
 const ROUNDS = 12;
 const MARGIN = 24;
 const ARROWHEAD = 3;
+/** How far a label is from its arrow's end, and two ends from each other. */
+const [LABEL, END_SPACING] = [8, 26];
 
 /** Puts a row's slots as near to where they want to be as their order and sizes allow. */
 function settle(row, wanted, distance) {
@@ -36,10 +38,16 @@ function median(slots) {
 function placePart(rows, start, sizeOf, spacing) {
   const distance = (a, b) =>
       (sizeOf(a) + sizeOf(b)) / 2 + (a.box === null && b.box === null ? spacing / 2 : spacing);
+  // Where all branches meet or part, the picture returns to its axis, or a deep model would drift.
+  const isWaist = ([slot, ...others]) =>
+      others.length === 0 && slot.before.size + slot.after.size > 2;
+  const pinned = new Set(rows.filter(isWaist).flat());
   for (const row of rows) settle(row, () => 0, distance);
   for (let round = 0; round < ROUNDS; ++round) {
     const [side, other] = round % 2 === 0 ? ['before', 'after'] : ['after', 'before'];
-    const wanted = (slot) => median([slot[side], slot[other], new Set([slot])].find((s) => s.size));
+    const wanted = (slot) => pinned.has(slot) ?
+        0 :
+        median([slot[side], slot[other], new Set([slot])].find((s) => s.size));
     for (const row of side === 'before' ? rows : rows.toReversed()) settle(row, wanted, distance);
   }
   const slots = rows.flat();
@@ -48,28 +56,40 @@ function placePart(rows, start, sizeOf, spacing) {
   return Math.max(...slots.map((slot) => slot.at + sizeOf(slot) / 2));
 }
 
-/** `point(along, across)` gives "x y". */
-function pathOf(route, backward, bands, point) {
-  const stops = route
-                    .flatMap(({layer, at}) => {
-                      const {start, size} = bands[layer];
-                      return [[start, at], [start + size, at]];
-                    })
-                    .slice(1, -1);
-  if (backward) {
-    // It runs beside any arrow that goes the other way.
-    for (const stop of [stops[0], stops.at(-1)]) stop[1] += 28;
-    stops.reverse();
+/** The points, `[along, across]`, at which a route leaves and enters each layer. */
+function stopsOf(route, bands) {
+  const through =
+      ({layer, at}) => [[bands[layer].start, at], [bands[layer].start + bands[layer].size, at]];
+  return route.flatMap(through).slice(1, -1);
+}
+
+/** Its SVG data, and places for labels at its ends. `point(along, across)` gives `[x, y]`. */
+function pathOf(stops, point) {
+  const [first, last] = [stops[0], stops.at(-1)];
+  const forward = Math.sign(last[0] - first[0]);
+  last[0] -= forward * ARROWHEAD;
+  const pieces = stops.map(([along, across], step) => {
+    if (step === 0) return `M${point(along, across)}`;
+    const [lastAlong, lastAcross] = stops[step - 1];
+    const middle = (along + lastAlong) / 2;
+    return `C${point(middle, lastAcross)} ${point(middle, across)} ${point(along, across)}`;
+  });
+  return {
+    d: pieces.join(''),
+    tail: point(first[0] + forward * LABEL, first[1]),
+    head: point(last[0] - forward * LABEL, last[1]),
+  };
+}
+
+/** The arrows on one side of a box meet it side by side, in the order of where they go. */
+function spreadEnds(routes, stops, sizes) {
+  for (const [end, next] of [[0, 1], [-1, -2]]) {
+    for (const [box, arrows] of Map.groupBy(routes.keys(), (i) => routes[i].at(end).box)) {
+      const step = Math.min(END_SPACING, sizes[box].width / 2 / arrows.length);
+      arrows.sort((a, b) => routes[a].at(next).at - routes[b].at(next).at);
+      arrows.forEach((i, place) => stops[i].at(end)[1] += step * (place - (arrows.length - 1) / 2));
+    }
   }
-  stops.at(-1)[0] += backward ? ARROWHEAD : -ARROWHEAD;
-  return stops
-      .map(([along, across], step) => {
-        if (step === 0) return `M${point(along, across)}`;
-        const [lastAlong, lastAcross] = stops[step - 1];
-        const middle = (along + lastAlong) / 2;
-        return `C${point(middle, lastAcross)} ${point(middle, across)} ${point(along, across)}`;
-      })
-      .join('');
 }
 
 function bandsOf(sizes, gap) {
@@ -80,14 +100,14 @@ const endOf = (bands) => bands.at(-1).start + bands.at(-1).size + MARGIN;
 const clamp = (value, least, most) => Math.round(Math.min(Math.max(value, least), most));
 
 /** Columns from left to right, as wide as `room` allows. */
-export function layOutColumns({boxes, arrows, columns}, room) {
+export function layOutColumns({boxes, arrows, columns}, room, heightOf) {
   const shares = columns.map((column) => column.title.startsWith('Phase') ? 4 : 3.25);
   const unit = clamp((room - 2 * MARGIN) / (sum(shares) + columns.length - 1) - 0.5, 40, 62);
   const widths = shares.map((share) => share * unit);
   const gap = clamp((room - 2 * MARGIN - sum(widths)) / (columns.length - 1) - 0.5, unit, 150);
   const bands = bandsOf(widths, gap);
 
-  const heights = boxes.map((box) => box.role === 'analyzer' ? 66 : 32);
+  const heights = boxes.map((box) => heightOf(box, widths[box.column]));
   const sizeOf = (slot) => heights[slot.box] ?? 0;
   const {slots, routes} = makeSlots(boxes.map((box) => box.column), arrows);
   let end = 0;
@@ -102,7 +122,7 @@ export function layOutColumns({boxes, arrows, columns}, room) {
                         width: bands[layer].size,
                         height: heights[box],
                       })),
-    paths: routes.map((route) => pathOf(route, false, bands, (x, y) => `${x} ${y}`)),
+    paths: routes.map((route) => pathOf(stopsOf(route, bands), (x, y) => [x, y])),
   };
 }
 
@@ -133,16 +153,19 @@ export function layOutRows({boxes, arrows}, room, sizes) {
   for (const {layer, box} of slots)
     heights[layer] = Math.max(heights[layer] ?? 0, sizes[box].height);
   const bands = bandsOf(Array.from(heights, (height) => height ?? 0), gap);
-  const isBackward = (index) => routes[index][0].box !== arrows[index].from;
-  return {
-    width: end + MARGIN,
-    height: endOf(bands),
-    frames: slots.map((slot) => ({
-                        left: slot.at - sizeOf(slot) / 2,
-                        top: bands[slot.layer].start,
-                        width: sizeOf(slot),
-                        height: bands[slot.layer].size,
-                      })),
-    paths: routes.map((route, i) => pathOf(route, isBackward(i), bands, (y, x) => `${x} ${y}`)),
-  };
+  const frames = slots.map(({at, layer, box}) => ({
+                             left: Math.round(at - sizes[box].width / 2),
+                             top: bands[layer].start,
+                             ...sizes[box],
+                           }));
+  const stops = routes.map((route) => stopsOf(route, bands));
+  spreadEnds(routes, stops, sizes);
+  const paths = routes.map(([{box, layer}], i) => {
+    // A box may be shorter than its row.
+    if (sizes[box].height < bands[layer].size) {
+      stops[i].unshift([frames[box].top + sizes[box].height, stops[i][0][1]]);
+    }
+    return pathOf(box === arrows[i].from ? stops[i] : stops[i].reverse(), (y, x) => [x, y]);
+  });
+  return {width: end + MARGIN, height: endOf(bands), frames, paths};
 }

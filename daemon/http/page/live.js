@@ -1,55 +1,49 @@
-// Follows a graph's changes. One open request waits for the next, and keeps the daemon up.
+// Follows the daemon. One request is always open, which the daemon answers at the next change or
+// else after a second. So silence means that it has stopped.
 
-import {ask} from './api.js';
+import {ask, beforeName, urlOf} from './api.js';
+import {change, state} from './state.js';
 
-/** A graph that never stops changing spends only a small part of its time on the page. */
-const REST_PER_WORK = 4;
-const LEAST_REST_MS = 100;
-const MOST_REST_MS = 2000;
-const RETRY_MS = 2000;
-const HIDDEN_PAUSE_MS = 20000;
+const PATIENCE_MS = 4000;
+/** Between requests: after an answer, after a failure, and in a hidden tab. */
+const [REST_MS, RETRY_MS, HIDDEN_MS] = [50, 1000, 20000];
 
-/** Ends early if the tab is hidden or shown. */
 function pause(milliseconds, signal) {
   return new Promise((resolve) => {
-    const end = () => {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', end);
-      resolve();
-    };
-    const timer = setTimeout(end, signal.aborted ? 0 : milliseconds);
-    signal.addEventListener('abort', end);
+    setTimeout(resolve, signal.aborted ? 0 : milliseconds);
+    signal.addEventListener('abort', resolve);
   });
 }
 
-/** Awaits `refresh()` now and after each change, and calls `onLost(failure)` while it cannot. */
-export async function follow(refresh, onLost) {
+async function listen(signal) {
+  // Without `seen` the answer comes at once. A browser has only six connections to a host, so a
+  // hidden tab must not hold one; it asks only to keep the daemon up.
+  const seen = state.connection === 'open' && state.daemon.stamp;
+  const daemon = await ask(
+      urlOf('change', {before: beforeName, seen}),
+      AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]));
+  if (daemon.refusal !== undefined) throw new Error(daemon.refusal);
+  if (document.hidden || signal.aborted) return;
+  if (!seen || JSON.stringify(daemon) !== JSON.stringify(state.daemon)) {
+    change({connection: 'open', daemon});
+  }
+}
+
+export async function follow() {
   let turn = new AbortController();
-  document.addEventListener('visibilitychange', () => turn.abort());
-  let restUntil = 0;
-  for (let seen = '';;) {
-    turn = new AbortController();
-    const {signal} = turn;
+  document.addEventListener('visibilitychange', () => {
+    change({connection: document.hidden ? 'paused' : 'connecting'});
+    turn.abort();
+  });
+  for (;; turn = new AbortController()) {
+    let rest = REST_MS;
     try {
-      // A browser has only six connections to a host, so a hidden tab must not hold one.
-      if (document.hidden && seen) {
-        await ask('change', {}, signal);
-        await pause(HIDDEN_PAUSE_MS, signal);
-        continue;
-      }
-      const stamp = await ask('change', {seen}, signal);
-      if (stamp === seen) continue;
-      seen = stamp;
-      await pause(restUntil - performance.now(), signal);
-      const start = performance.now();
-      await refresh();
-      const rest = REST_PER_WORK * (performance.now() - start);
-      restUntil = performance.now() + Math.min(Math.max(rest, LEAST_REST_MS), MOST_REST_MS);
+      await listen(turn.signal);
     } catch (failure) {
-      if (signal.aborted) continue;
-      seen = '';
-      onLost(failure);
-      await pause(RETRY_MS, signal);
+      if (turn.signal.aborted) continue;
+      change({connection: failure.name === 'TimeoutError' ? 'silent' : 'lost'});
+      rest = RETRY_MS;
     }
+    await pause(document.hidden ? HIDDEN_MS : rest, turn.signal);
   }
 }

@@ -1,103 +1,69 @@
-// Starts the page, and redraws it whenever the address or the graph changes.
+// Starts the page. There is one state (state.js), and draw() shows it, whatever has changed.
 
-import {ask, attempt, graphName, pageOf, Refusal} from './api.js';
-import {element, grouped, update} from './dom.js';
-import {Drawing} from './drawing.js';
-import {Inspector} from './inspector.js';
+import {beforeName, graphName} from './api.js';
+import {element, patch} from './dom.js';
+import {drawCanvas} from './drawing.js';
+import {drawHeader} from './header.js';
+import {drawInspector} from './inspector.js';
 import {follow} from './live.js';
-import {currentRoute, linkTo, linkWith} from './route.js';
-import {startSearch} from './search.js';
-import {showSummary} from './summary.js';
-import {showToolbar} from './toolbar.js';
-import {Zoom} from './zoom.js';
+import {askWhatIsMissing, viewOf} from './questions.js';
+import {currentRoute, linkToSelect, linkWith} from './route.js';
+import {keepingScroll} from './scroll.js';
+import {openEnteredHit} from './search.js';
+import {change, onChange, state} from './state.js';
+import {drawSummary} from './summary.js';
+import {drawToolbar} from './toolbar.js';
 
-const [graphs, status, toolbar, canvas, zoom, panel] = [
-  'graphs', 'status', 'toolbar', 'canvas', 'zoom', 'panel'
-].map((id) => document.getElementById(id));
-const drawing = new Drawing(canvas, new Zoom(canvas, zoom));
-const inspector = new Inspector(panel);
-
-/** Answers at the graph's present state. A change of address asks again only if it must. */
-let summary = null;
-let latest = null;
-let rendering = new AbortController();
-
-function showStatus(look, text) {
-  status.className = look;
-  status.textContent = text;
-}
-
-function showPicture(picture, subject, route) {
-  if (picture.refusal) return drawing.showMessage('Nothing to draw', picture.refusal);
-  if (picture.boxes.length > 0) return drawing.show(picture, subject, route.select);
-  if (summary.nodes === 0) return drawing.showMessage('No nodes yet', 'Edits show as they arrive.');
-  drawing.showMessage('Nothing matches', element('a', {href: '#'}, 'Show everything'));
-}
-
-async function render(signal) {
-  const route = currentRoute();
-  const {view, select, ...parameters} = route;
-  const subject = linkTo({view, ...parameters});
-  const question = ['scope', 'slice'].includes(view) ? view : 'overview';
-  const [whole, picture] = await Promise.all([
-    summary ?? attempt('summary', {}, signal),
-    latest?.subject === subject ? latest.picture : attempt(question, parameters, signal),
-  ]);
-  signal.throwIfAborted();
-  [summary, latest] = [whole, {subject, picture}];
-  if (summary.refusal) {
-    showStatus('', 'Waiting');
-    [toolbar, panel].forEach((part) => update(part));
-    return drawing.showMessage(
-        'No graph to show', graphName ? summary.refusal : 'Choose one above.');
-  }
-  // A scope that holds nothing but another is not worth a look.
-  if (view === 'scope' && picture.boxes?.length === 1 && picture.boxes[0].role === 'scope') {
-    return location.replace(linkWith({scope: picture.boxes[0].scope}));
-  }
-  showStatus('live', `Live · revision ${grouped(summary.revision)}`);
-  showToolbar(toolbar, route, picture, summary);
-  showPicture(picture, subject, route);
-  await (select ? inspector.show(select, picture, signal) : showSummary(panel, summary, picture));
-}
-
-/** A later call takes over from an earlier one. */
-async function redraw() {
-  rendering.abort();
-  const {signal} = rendering = new AbortController();
-  try {
-    await render(signal);
-  } catch (failure) {
-    if (!signal.aborted) throw failure;
+function draw(view) {
+  const panel = view.route.select ? drawInspector(view) : drawSummary(view);
+  const page = element(
+      `body.${view.connection}`, {}, drawHeader(view), drawToolbar(view), drawCanvas(view),
+      // Another key gives another element, which is scrolled to its top.
+      element(
+          'aside', {id: 'panel', 'aria-label': 'Details'},
+          element('div', {key: view.route.select, tabindex: -1}, panel)));
+  const focused = document.activeElement;
+  keepingScroll(view, () => patch(document.body, page));
+  // An element loses the focus by being moved. If it is gone, Tab goes on from the picture.
+  if (focused !== document.activeElement) {
+    (focused.isConnected ? focused : document.getElementById('canvas')).focus({
+      preventScroll: true
+    });
   }
 }
 
-function showLost(failure) {
-  // fetch() fails with a TypeError when nothing answers.
-  if (!(failure instanceof Refusal || failure instanceof TypeError)) reportError(failure);
-  showStatus('lost', 'Disconnected · run “phasor view” again');
+/** A scope that holds nothing but another is not worth a look. */
+function passThroughLoneScope({route, picture, pending}) {
+  if (pending.has('picture') || route.view !== 'scope' || !picture?.boxes) return;
+  const inside = picture.boxes.filter(({role}) => role !== 'entering' && role !== 'leaving');
+  if (inside.length === 1 && inside[0].role === 'scope') {
+    location.replace(linkWith(route, {scope: inside[0].scope}));
+  }
 }
 
-async function listGraphs() {
-  const names = new Set([graphName, ...await ask('graphs')]);
-  const shortened = (name) => name.split('/').filter(Boolean).slice(-2).join('/');
-  update(graphs, [...names].map((name) => element('option', {value: name}, shortened(name))));
-  graphs.value = graphName;
-}
+onChange((state) => {
+  const view = viewOf(state);
+  askWhatIsMissing(view);
+  draw(view);
+  openEnteredHit(view);
+  passThroughLoneScope(view);
+});
 
-document.title = graphName ? `${graphName} · Phasor` : 'Phasor';
-graphs.addEventListener('change', () => location.assign(pageOf(graphs.value)));
-addEventListener('hashchange', () => redraw().catch(showLost));
+document.title =
+    [[beforeName, graphName].filter(Boolean).join(' → '), 'Phasor'].filter(Boolean).join(' · ');
+draw(viewOf(state));
+new ResizeObserver(([{target}]) => change({
+                     room: {width: target.clientWidth, height: target.clientHeight},
+                   }))
+    .observe(document.getElementById('canvas'));
+addEventListener('hashchange', () => change({route: currentRoute()}));
 addEventListener('keydown', (event) => {
-  if (event.key === 'Escape' && !event.target.matches('input')) {
-    location.assign(linkWith({select: ''}));
+  if (event.target.matches('input')) return;
+  if (event.key === 'Escape' && state.route.select) location.assign(linkToSelect(state.route, ''));
+  if (event.key === '/') {
+    event.preventDefault();
+    document.getElementById('search').select();
+    document.getElementById('search').focus();
   }
 });
-startSearch(
-    document.getElementById('search'), document.getElementById('hits'),
-    () => summary?.replacements > 0);
-listGraphs().catch(showLost);
-follow(() => {
-  summary = latest = null;
-  return redraw();
-}, showLost);
+follow();

@@ -1,76 +1,102 @@
 // The search box, and the list of what it finds.
 
-import {ask} from './api.js';
-import {element, update} from './dom.js';
+import {element} from './dom.js';
+import {clippedAtStart, grouped, quiet} from './parts.js';
 import {linkTo, linkToNeighbours} from './route.js';
+import {change, state} from './state.js';
 import {markOf, symbol} from './states.js';
 
-const TYPING_PAUSE_MS = 80;
+/** The daemon lists no more than this. */
+const MOST_HITS = 1000;
+const MORE_HITS = 100;
 
-/** `hasPhases()` tells whether the overview can show a feature by itself. */
-export function startSearch(input, list, hasPhases) {
-  let asking = new AbortController();
-  let chosen = 0;
+const changeSearch = (changes) => change({search: {...state.search, ...changes}});
+const leave = () => document.getElementById('search').blur();
 
-  const setOpen = (open) => {
-    list.hidden = !open;
-    input.setAttribute('aria-expanded', open);
-  };
-  const choose = (place) => {
-    const options = list.querySelectorAll('a');
-    chosen = (place + options.length) % options.length;
-    options.forEach((option, i) => option.setAttribute('aria-selected', i === chosen));
-  };
-  const option = ({target, name, role, ...item}) => element(
+function linkToHit({target, role}, summary) {
+  if (role === 'layer') return linkTo({view: 'layers', about: target, select: target});
+  const inPhases = role !== 'node' && summary?.replacements > 0;
+  return inPhases ? linkTo({about: target, select: target}) : linkToNeighbours(target);
+}
+
+/** Enter may come before the hits for what was typed, and then waits for them. */
+export function openEnteredHit({search, hits, summary, pending, connection}) {
+  if (!search.entered || (pending.has('hits') && connection === 'open')) return;
+  changeSearch({entered: false});
+  const hit = hits?.first?.[search.chosen];
+  if (!hit) return;
+  leave();
+  location.assign(linkToHit(hit, summary));
+}
+
+const showMore = ({first}) => changeSearch({most: first.length + MORE_HITS});
+const hasMore = ({first, count}) => count > first.length && first.length < MOST_HITS;
+
+function onKey(event, {search, hits}) {
+  const step = {ArrowDown: 1, ArrowUp: -1}[event.key];
+  if (step && hits?.first?.length > 0) {
+    event.preventDefault();
+    const chosen = Math.min(Math.max(search.chosen + step, 0), hits.first.length - 1);
+    changeSearch({chosen});
+    if (chosen === hits.first.length - 1 && hasMore(hits)) showMore(hits);
+    document.getElementById(`hit-${chosen}`).scrollIntoView({block: 'nearest'});
+  }
+  if (event.key === 'Enter' && !event.isComposing) changeSearch({entered: true});
+  if (event.key === 'Escape') leave();
+}
+
+function drawHits({search, hits, summary, connection}) {
+  if (!hits) return quiet(connection === 'open' ? 'Searching…' : 'The daemon is needed to search.');
+  if (hits.refusal) return quiet(hits.refusal);
+  if (hits.count === 0) return quiet('Nothing has that name.');
+  const option = (hit, place) => element(
       'a', {
+        id: `hit-${place}`,
         role: 'option',
         tabindex: -1,
-        href: role !== 'node' && hasPhases() ? linkTo({about: target, select: target}) :
-                                               linkToNeighbours(target),
+        href: linkToHit(hit, summary),
+        title: hit.name,
+        'aria-selected': String(place === search.chosen),
+        onclick: leave,
       },
-      symbol(markOf({role, ...item})), element('span.clip.from-end', {}, element('bdi', {}, name)),
-      element('span.tag', {}, role));
+      symbol(markOf(hit)), clippedAtStart(hit.label || hit.name),
+      element('span.tag', {}, hit.role));
+  return [
+    element('div', {id: 'options', role: 'listbox', 'aria-label': 'Hits'}, hits.first.map(option)),
+    hits.count > hits.first.length &&
+        quiet(
+            `${grouped(hits.first.length)} of ${grouped(hits.count)}`,
+            hasMore(hits) ?
+                element(
+                    'button.button', {tabindex: -1, onclick: () => showMore(hits)}, 'Show more') :
+                '. Type more of the name.'),
+  ];
+}
 
-  async function search(signal) {
-    if (signal.aborted) return;
-    let rows;
-    try {
-      const {hits} = await ask('search', {text: input.value.trim()}, signal);
-      rows = hits.length > 0 ? hits.map(option) : element('p.quiet', {}, 'Nothing has that name.');
-    } catch (failure) {
-      if (signal.aborted) return;
-      rows = element('p.quiet', {}, failure.message);
-    }
-    update(list, rows);
-    choose(0);
-    setOpen(document.activeElement === input);
-  }
-
-  const restart = () => {
-    asking.abort();
-    asking = new AbortController();
-    if (input.value.trim() === '') return setOpen(false);
-    setTimeout(search, TYPING_PAUSE_MS, asking.signal);
-  };
-  input.addEventListener('input', restart);
-  input.addEventListener('focus', restart);
-  input.addEventListener('blur', () => setOpen(false));
-  input.addEventListener('keydown', (event) => {
-    const step = {ArrowDown: 1, ArrowUp: -1}[event.key];
-    if (step) {
-      event.preventDefault();
-      choose(chosen + step);
-    }
-    if (event.key === 'Enter' && !list.hidden) list.querySelectorAll('a')[chosen]?.click();
-    if (event.key === 'Escape') input.blur();
+export function drawSearch(view) {
+  const {text, chosen} = view.search;
+  const open = view.urls.has('hits');
+  const input = element('input', {
+    id: 'search',
+    type: 'search',
+    value: text,
+    placeholder: 'Find a feature, layer or node',
+    autocomplete: 'off',
+    spellcheck: 'false',
+    role: 'combobox',
+    'aria-label': 'Find a feature, layer or node',
+    'aria-controls': 'options',
+    'aria-expanded': String(open),
+    'aria-activedescendant': open && view.hits?.count > 0 && `hit-${chosen}`,
+    oninput: ({target}) =>
+        changeSearch({text: target.value, open: true, chosen: 0, most: 0, entered: false}),
+    onfocus: () => changeSearch({open: true}),
+    onblur: () => changeSearch({open: false, entered: false}),
+    onkeydown: (event) => onKey(event, view),
   });
-  // The input keeps the focus, and so the list stays open, until the click has landed.
-  list.addEventListener('mousedown', (event) => event.preventDefault());
-  list.addEventListener('click', () => input.blur());
-  addEventListener('keydown', (event) => {
-    if (event.key !== '/' || event.target === input) return;
-    event.preventDefault();
-    input.focus();
-    input.select();
-  });
+  // The input keeps the focus, and so the list stays open, until a click has landed.
+  const onmousedown = (event) => event.preventDefault();
+  return element(
+      'div.search', {}, input, element('kbd', {}, '/'),
+      open && element('div', {id: 'hits', onmousedown}, drawHits(view)));
 }

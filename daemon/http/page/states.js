@@ -1,6 +1,6 @@
 // How a state looks. Each has a colour, a symbol and a word, so colour never stands alone.
 
-import {element, shape, sum} from './dom.js';
+import {element} from './dom.js';
 
 const RING = 'M8 1.8a6.2 6.2 0 1 0 0 12.4A6.2 6.2 0 0 0 8 1.8z';
 const SYMBOLS = {
@@ -13,6 +13,13 @@ const SYMBOLS = {
   error: 'M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.1',
   outside: `${RING}M5.3 8h5.4`,
   input: 'M2 8h8M7 5l3 3-3 3M13.5 3v10',
+  output: 'M6 8h8M11 5l3 3-3 3M2.5 3v10',
+  layer: 'M8 2.2l6 3.3-6 3.3-6-3.3zM2 9.8l6 3.4 6-3.4',
+  body: 'M3 7.5V7a3 3 0 0 1 3-3h7M11 2l2 2-2 2M13 8.5V9a3 3 0 0 1-3 3H3M5 14l-2-2 2-2',
+  open: 'M6 3.5L10.5 8 6 12.5',
+  added: 'M8 3v10M3 8h10',
+  removed: 'M3 8h10',
+  changed: 'M2.5 9.5C4 5 6.5 5.5 8 8s4 3 5.5-1.5',
   scope: 'M2 3.5h4.2l1.5 1.8H14v7.5H2z',
   critical: 'M8 2.2L13.8 8 8 13.8 2.2 8z',
 };
@@ -21,12 +28,12 @@ const SYMBOLS = {
 export const lookOf = (item) => item.stale && item.state !== 'error' ? 'stale' : item.state;
 
 /** The symbol of a box or a search hit. */
-export const markOf = (item) => item.role === 'input' ? 'input' : lookOf(item);
+export const markOf = (item) => ['input', 'layer'].includes(item.role) ? item.role : lookOf(item);
 
 export function symbol(name) {
-  return shape(
-      'svg', {class: `symbol ${name}`, viewBox: '0 0 16 16', 'aria-hidden': 'true'},
-      shape('path', {d: SYMBOLS[name]}));
+  return element(
+      `svg.symbol.${name}`, {viewBox: '0 0 16 16', 'aria-hidden': 'true'},
+      element('path', {d: SYMBOLS[name]}));
 }
 
 export const wordsFor = (item) => item.stale ? `stale, ${item.state}` : item.state;
@@ -35,16 +42,7 @@ export function badge(item) {
   return element(`span.badge.${lookOf(item)}`, {}, symbol(lookOf(item)), wordsFor(item));
 }
 
-/** How many replacements of these columns are in each state, and how many of those are stale. */
-export function tally(columns) {
-  const count = (state) => sum(columns.map((column) => column.states[state]));
-  const [replaced, runnable, blocked, error] =
-      ['replaced', 'runnable', 'blocked', 'error'].map(count);
-  return {
-    states: {replaced, runnable, blocked, error},
-    stale: sum(columns.map((column) => column.stale)),
-  };
+/** How many replacements of a column are in each state. */
+export function tally({states: {replaced, runnable, blocked, error}}) {
+  return {replaced, runnable, blocked, error};
 }
-
-export const phasesOf = (picture) =>
-    picture.columns.filter((column) => column.title.startsWith('Phase'));

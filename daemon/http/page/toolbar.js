@@ -1,30 +1,52 @@
-// The strip above the picture: which view this is, and what narrows it.
+// The strip above the picture: which view this is, what narrows it, and what it leaves out.
 
-import {counted, element, grouped, update} from './dom.js';
+import {beforeName} from './api.js';
+import {element} from './dom.js';
+import {counted, grouped, sum} from './parts.js';
 import {linkTo, linkWith} from './route.js';
-import {phasesOf, symbol, tally} from './states.js';
+import {symbol, tally} from './states.js';
 
-const note = (...text) => element('span.note.clip', {}, text);
+/** A slice grows by this many nodes at a time, up to the most that the daemon draws. */
+const [MORE_NODES, MOST_NODES] = [200, 1000];
+
+const note = (...text) => element('span.note', {}, text);
 const spacer = () => element('span.spacer');
 
-function tabs(route, summary) {
-  const tab = (title, href, current) =>
-      element('a', {href, 'aria-current': current && 'page'}, title);
-  const overviews = summary.replacements === 0 ? tab('Overview', '#', route.view !== 'slice') : [
-    tab('Phases', '#', !route.view),
-    tab('Scopes', linkTo({view: 'scope'}), route.view === 'scope'),
-  ];
+/** A small button, which is disabled unless it has a place to lead to. */
+const stepper = (text, label, href) => element(
+    'a.button', {key: label, href, role: 'link', 'aria-label': label, 'aria-disabled': !href},
+    text);
+
+function tabs({drawnRoute: route, picture, summary}) {
+  const shown = picture?.kind ?? route.view;
+  const tab = (kind, title, href) =>
+      element('a', {key: kind, href, 'aria-current': kind === shown && 'page'}, title);
   return element(
-      'span.tabs', {}, overviews, route.view === 'slice' && tab('Nodes', linkWith({}), true));
+      'span.tabs', {}, !beforeName && summary.replacements > 0 && tab('phases', 'Phases', '#'),
+      !beforeName && summary.whole && tab('whole', 'Graph', '#'),
+      tab('layers', beforeName ? 'Diff' : 'Layers', linkTo({view: 'layers'})),
+      tab('scope', 'Scopes', linkTo({view: 'scope'})),
+      shown === 'slice' && tab('slice', 'Nodes', linkTo(route)));
 }
 
-function filters(route, picture) {
-  const {states, stale} = tally(phasesOf(picture));
-  const {error, ...usual} = states;
-  return Object.entries({...usual, stale, ...(error > 0 && {error})}).map(([state, count]) => {
+function pager(route, {page: {first, next, count}}) {
+  const to = (at) => linkWith(route, {at, about: route.view === 'layers' ? '' : route.about});
+  return (first > 0 || next < count) && [
+    note(`${grouped(first + 1)}–${grouped(next)} of ${grouped(count)}`),
+    // Any place on a page leads to that page.
+    stepper('‹', 'Previous', first > 0 && to(first - 1)),
+    stepper('›', 'Next', next < count && to(next)),
+  ];
+}
+
+function filters(route, {all_phases: all}) {
+  const {error, ...usual} = tally(all);
+  const counts = {...usual, stale: all.stale, ...(error > 0 && {error})};
+  return Object.entries(counts).map(([state, count]) => {
     const chosen = route.only === state;
     return element(
         `a.chip.${state}${count === 0 ? '.none' : ''}`, {
+          key: state,
           href: linkTo({only: !chosen && state}),
           'aria-current': chosen && 'true',
           title: chosen ? 'Show everything' : `Show only what is ${state}`,
@@ -33,74 +55,90 @@ function filters(route, picture) {
   });
 }
 
-/** A small button, which is disabled unless it has `changes` to make to the route. */
-const stepper = (text, label, changes) =>
-    element('a.button', {href: changes && linkWith(changes), 'aria-label': label}, text);
-
-/** Pages differ in length, so the route remembers where the earlier ones began. */
-function pager(route, {lanes, next_lane: next, complete}) {
-  const first = Number(route.lane ?? 0);
-  if (first === 0 && complete) return null;
-  const earlier = route.earlier?.split('.') ?? [];
-  const backward = {lane: earlier.at(-1), earlier: earlier.slice(0, -1).join('.')};
-  const forward = {lane: next, earlier: [...earlier, first].join('.')};
-  return [
-    note(`${grouped(Math.min(first + 1, next))}–${grouped(next)} of ${grouped(lanes)}`),
-    stepper('‹', 'Previous', first > 0 && backward),
-    stepper('›', 'Next', !complete && forward),
-  ];
-}
-
 function phaseTools(route, picture) {
-  const critical = picture.boxes.some((box) => box.marked);
+  const drawn = picture.columns.filter(({title}) => title.startsWith('Phase')).length;
   return [
     filters(route, picture),
-    route.about && element('a.chip', {href: '#', 'aria-current': 'true'}, note(route.about), ' ✕'),
+    route.about &&
+        element(
+            'a.chip', {href: '#', 'aria-current': 'true'}, element('span.clip', {}, route.about),
+            ' ✕'),
     spacer(),
-    critical && element('span.key', {}, symbol('critical'), 'critical chain'),
+    drawn < picture.phases && note(`${grouped(drawn)} of ${counted(picture.phases, 'phase')} here`),
+    picture.boxes.some((box) => box.marked) &&
+        element('span.key', {}, symbol('critical'), 'critical chain'),
     pager(route, picture),
   ];
 }
 
-function scopeTools(route, picture) {
-  const segments = route.scope ? route.scope.split('/') : [];
+/** A link to each scope around this one. */
+function crumbs(route, top) {
+  const parts = route.scope ? route.scope.split('/') : [];
   const crumb = (title, depth) => element(
-      'a.clip', {href: linkTo({view: 'scope', scope: segments.slice(0, depth).join('/')})}, title);
-  const notes = [
-    picture.boxes.some((box) => box.title.includes('*')) && '* stands for any number',
-    !picture.complete && 'the smallest parts are left out',
-  ];
+      'a.clip', {href: linkTo({view: route.view, scope: parts.slice(0, depth).join('/')})}, title);
+  return parts.length > 0 &&
+      element('span.crumbs', {}, crumb(top, 0), parts.map((name, i) => ['/', crumb(name, i + 1)]));
+}
+
+const arrowsLeftOut = ({arrows_left_out: count}) =>
+    count > 0 && note(`the ${counted(count, 'thinnest arrow')} left out`);
+
+function scopeTools(route, picture) {
   return [
-    segments.length > 0 &&
-        element(
-            'span.crumbs', {}, crumb('Top', 0),
-            segments.map((name, i) => ['/', crumb(name, i + 1)])),
+    crumbs(route, 'Top'),
     spacer(),
-    note(notes.filter(Boolean).join(' · ')),
+    picture.boxes.some((box) => box.title.includes('*')) && note('* stands for any number'),
+    !picture.complete && note('the smallest parts share a box'),
+    arrowsLeftOut(picture),
   ];
 }
 
-function sliceTools(route, picture) {
-  const depth = Number(route.depth ?? 0);
-  const depthTools = [
-    stepper('−', 'Less depth', depth > 1 && {depth: depth - 1}),
-    note(`depth ${depth}`),
-    stepper('+', 'More depth', {depth: depth + 1}),
-  ];
+function layerTools(route, picture) {
+  const key = (change) => {
+    const count = picture.boxes.filter((box) => box.change === change).length;
+    return element(`span.key.${change}`, {}, symbol(change), `${grouped(count)} ${change}`);
+  };
   return [
-    note(route.why ? 'Why ' : 'Around ', element('b', {}, route.why ?? route.around[0])),
+    crumbs(route, 'Model'),
     spacer(),
-    note(counted(picture.boxes.length, 'node')),
-    route.around.length > 0 && depthTools,
+    picture.diff && ['added', 'removed', 'changed'].map(key),
+    arrowsLeftOut(picture),
+    pager(route, picture),
+  ];
+}
+
+function sliceTools(route, {boxes, full}) {
+  const depth = Number(route.depth ?? 0);
+  const hidden = sum(boxes.map((box) => box.hidden));
+  const most = Math.min(boxes.length + MORE_NODES, MOST_NODES);
+  return [
+    element(
+        'span.note.clip', {}, route.why ? 'Why ' : 'Around ',
+        element('b', {}, route.why ?? route.around[0])),
+    spacer(),
+    note(
+        full && 'stopped at ', counted(boxes.length, 'node'),
+        hidden > 0 && ` · ${counted(hidden, 'more edge')} behind +`),
+    full && most > boxes.length && stepper('Show more', 'Show more', linkWith(route, {most})),
+    route.around.length > 0 &&
+        [
+          stepper('−', 'Less depth', depth > 1 && linkWith(route, {depth: depth - 1})),
+          note(`depth ${depth}`),
+          stepper('+', 'More depth', linkWith(route, {depth: depth + 1})),
+        ],
   ];
 }
 
 const TOOLS = {
   phases: phaseTools,
+  layers: layerTools,
   scope: scopeTools,
-  slice: sliceTools
+  slice: sliceTools,
 };
 
-export function showToolbar(toolbar, route, picture, summary) {
-  update(toolbar, tabs(route, summary), TOOLS[picture.kind]?.(route, picture));
+export function drawToolbar(view) {
+  const {summary, picture, drawnRoute} = view;
+  return element(
+      'nav', {id: 'toolbar', 'aria-label': 'View'},
+      summary && !summary.refusal && [tabs(view), TOOLS[picture?.kind]?.(drawnRoute, picture)]);
 }

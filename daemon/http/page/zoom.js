@@ -1,66 +1,44 @@
-// The scale of a picture of scopes or nodes, and the buttons that change it.
+// The scale of a picture, and the buttons that change it.
+
+import {element} from './dom.js';
+import {subjectOf} from './route.js';
+import {change} from './state.js';
 
 /** Unasked, a wide picture shrinks to fit only as far as its text stays legible. */
 const LEAST_LEGIBLE = 0.72;
 /** And a small one grows a little. */
 const MOST_UNASKED = 1.25;
-const LEAST = 0.1;
-const MOST = 1.5;
+const LEAST = 0.02;
+const MOST = 2;
 const STEP = 1.25;
 const WHEEL_PIXELS_PER_STEP = 100;
 
-export class Zoom {
-  #canvas;
-  #buttons;
-  #figure = null;
-  /** What the user chose for this subject, if anything. */
-  #chosen = null;
+/** The scales at which a layout's width, and its height, just fit. */
+const fits = ({room}, {width, height}) => [(room.width - 1) / width, (room.height - 1) / height];
 
-  constructor(canvas, buttons) {
-    [this.#canvas, this.#buttons] = [canvas, buttons];
-    const [out, fit, inward] = buttons.children;
-    out.addEventListener('click', () => this.#choose(this.#scale() / STEP));
-    fit.addEventListener('click', () => this.#choose(Math.min(MOST_UNASKED, ...this.#fits())));
-    inward.addEventListener('click', () => this.#choose(this.#scale() * STEP));
-    // A pinch on a touchpad arrives as this too.
-    canvas.addEventListener('wheel', (event) => {
-      if (!event.ctrlKey || !this.#figure) return;
-      event.preventDefault();
-      this.#choose(this.#scale() * STEP ** (-event.deltaY / WHEEL_PIXELS_PER_STEP));
-    }, {passive: false});
-  }
+export function scaleOf(view, layout) {
+  const [across, down] = fits(view, layout);
+  const wanted = Math.min(across, down >= LEAST_LEGIBLE ? down : 1, MOST_UNASKED);
+  return view.zooms[subjectOf(view.drawnRoute)] ?? Math.max(LEAST_LEGIBLE, wanted);
+}
 
-  /** Scales this element from now on; null for none. With `keep`, the user's choice stays. */
-  attach(figure, keep) {
-    this.#figure = figure;
-    this.#buttons.hidden = !figure;
-    if (!keep) this.#chosen = null;
-    if (figure) figure.style.zoom = this.#scale();
-  }
+function choose({zooms, drawnRoute}, scale) {
+  change({zooms: {...zooms, [subjectOf(drawnRoute)]: Math.min(MOST, Math.max(LEAST, scale))}});
+}
 
-  /** The scales at which its width, and its height, just fit. */
-  #fits() {
-    const {width, height} = this.#figure.style;
-    return [
-      (this.#canvas.clientWidth - 1) / parseFloat(width),
-      (this.#canvas.clientHeight - 1) / parseFloat(height),
-    ];
-  }
+/** A pinch on a touchpad arrives as this too. */
+export function zoomByWheel(event, view, layout) {
+  if (!event.ctrlKey) return;
+  event.preventDefault();
+  choose(view, scaleOf(view, layout) * STEP ** (-event.deltaY / WHEEL_PIXELS_PER_STEP));
+}
 
-  #scale() {
-    const [across, down] = this.#fits();
-    const wanted = Math.min(across, down >= LEAST_LEGIBLE ? down : 1, MOST_UNASKED);
-    return this.#chosen ?? Math.max(LEAST_LEGIBLE, wanted);
-  }
-
-  /** What is in the middle stays there. */
-  #choose(scale) {
-    const canvas = this.#canvas;
-    const x = (canvas.scrollLeft + canvas.clientWidth / 2) / canvas.scrollWidth;
-    const y = (canvas.scrollTop + canvas.clientHeight / 2) / canvas.scrollHeight;
-    this.#figure.style.zoom = this.#chosen = Math.min(MOST, Math.max(LEAST, scale));
-    canvas.scrollTo(
-        x * canvas.scrollWidth - canvas.clientWidth / 2,
-        y * canvas.scrollHeight - canvas.clientHeight / 2);
-  }
+export function drawZoomButtons(view, layout) {
+  const button = (text, label, scale) =>
+      element('button.button', {'aria-label': label, onclick: () => choose(view, scale)}, text);
+  const scale = scaleOf(view, layout);
+  return element(
+      'div', {id: 'zoom'}, button('−', 'Zoom out', scale / STEP),
+      button('Fit', 'Fit', Math.min(MOST_UNASKED, ...fits(view, layout))),
+      button('+', 'Zoom in', scale * STEP));
 }

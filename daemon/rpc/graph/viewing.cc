@@ -8,8 +8,10 @@ namespace phasor {
 kj::Promise<void> GraphService::view(ViewContext context) {
   // Asking first makes sure that there is such a graph, and that it is in memory for the page.
   const auto offer = [context, graph = graph_](auto results) mutable {
-    const auto links =
-        graph.session().services.page->Offer(Copy(context.getParams().getName()), graph.hosted());
+    const auto params = context.getParams();
+    const auto links = graph.session().services.page->Offer(
+        {Copy(params.getName()), Copy(params.getLoadFlags()), Copy(params.getBefore())},
+        graph.hosted());
     if (!links) return RefuseCall(context, links.error());
     results.setUrl(AsText(links->page));
     results.setTicketUrl(AsText(links->ticket));

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "protocol/client/output/programs.h"
+#include "text/format.h"
 
 namespace phasor::client {
 namespace {
@@ -30,12 +31,32 @@ bool OpenInBrowser(const std::string& url) {
   }
 }
 
+std::string NameOnPage(const std::string& word) {
+  if (word.empty() || !IsPath(word)) return word;
+  const std::filesystem::path path = std::filesystem::absolute(word).lexically_normal();
+  return path.has_filename() ? path : path.parent_path();
+}
+
+json::array FlagsOf(const LoadOptions& load) {
+  json::array flags;
+  const auto add = [&flags](std::string_view flag, const std::string& value) {
+    if (!value.empty()) flags.insert(flags.end(), {flag, std::string_view(value)});
+  };
+  if (!load.signature_path.empty())
+    add("--signature", std::filesystem::absolute(load.signature_path));
+  add("--tags", Join(load.tags, ","));
+  add("--signature-key", load.signature_key);
+  if (load.skip_invalid_edges) flags.emplace_back("--skip-invalid-edges");
+  return flags;
+}
+
 }  // namespace
 
-json::object View(Graph& graph, const std::string& word, bool open_browser) {
-  const std::string name =
-      IsPath(word) ? std::filesystem::absolute(word).lexically_normal().native() : word;
-  json::object answer = graph.Ask("view", {{"name", name}});
+json::object View(Graph& graph, const std::string& word, bool open_browser,
+                  const ViewOptions& options) {
+  json::object answer = graph.Ask("view", {{"name", NameOnPage(word)},
+                                           {"load_flags", FlagsOf(options.load)},
+                                           {"before", NameOnPage(options.before)}});
   const bool opened =
       open_browser && OpenInBrowser(std::string(answer.at("ticket_url").as_string()));
   answer.erase("ticket_url");

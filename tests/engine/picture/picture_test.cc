@@ -7,8 +7,10 @@
 
 #include "engine/picture/dot.h"
 #include "engine/picture/inspect.h"
+#include "engine/picture/search.h"
 #include "engine/questions/describe.h"
 #include "engine/questions/phases.h"
+#include "tests/engine/picture/describe.h"
 #include "tests/engine/support/random_editor.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/support/catch.h"
@@ -30,39 +32,6 @@ constexpr std::string_view kPipeline = R"(
   replacement keys:0 y as vocabulary[0]; replacement ids:0 y as vocabulary[1]
 )";
 
-/// Sorted, as "target=state", with a `*` if it is marked.
-std::string Boxes(const Picture& picture) {
-  std::set<std::string> boxes;
-  for (const Box& box : picture.boxes) {
-    boxes.insert(std::format("{}={}{}{}", box.target, box.stale ? "stale-" : "", Word(box.state),
-                             box.marked ? "*" : ""));
-  }
-  return Spaced({boxes.begin(), boxes.end()});
-}
-
-std::string Arrows(const Picture& picture) {
-  std::set<std::string> arrows;
-  for (const Arrow& arrow : picture.arrows) {
-    arrows.insert(std::format("{}>{}{}", picture.boxes.at(arrow.from).target,
-                              picture.boxes.at(arrow.to).target, arrow.marked ? "*" : ""));
-  }
-  return Spaced({arrows.begin(), arrows.end()});
-}
-
-std::string Titles(const Picture& picture) {
-  std::vector<std::string> titles;
-  titles.reserve(picture.boxes.size());
-  for (const Box& box : picture.boxes) titles.push_back(std::format("{}:{}", box.title, box.nodes));
-  return Spaced(titles);
-}
-
-std::string Repeated(int count, std::string_view statements) {
-  std::string text;
-  for (int i = 1; i <= count; ++i)
-    text += std::format(std::dynamic_format(statements), i, i - 1) + "\n";
-  return text;
-}
-
 TEST_CASE("phases show analyzers under their features, with the critical chain first") {
   Scenario s(kPipeline);
   const Picture picture = DrawPhases(s.engine, {.boxes = 100});
@@ -75,7 +44,7 @@ TEST_CASE("phases show analyzers under their features, with the critical chain f
   const Box& vocabulary =
       *std::ranges::find(picture.boxes, std::string_view("keys:0"), &Box::target);
   CHECK(Spaced({vocabulary.title, vocabulary.subtitle}) == "y vocabulary");
-  CHECK(vocabulary.results.size() == 2);
+  CHECK(vocabulary.results.count == 2);
   CHECK(picture.columns.at(1).states[static_cast<int>(State::kRunnable)] == 3);
 }
 
@@ -117,9 +86,9 @@ TEST_CASE("pages of lanes cover a wide pipeline, even one with a single output")
                       "replacement m{0}:0 x{0} as mean") +
              "s0 = Const\n" + Repeated(400, "s{0} = Add(s{1}, m{0})") + "output sum s400:0");
   std::set<std::string> seen;
-  for (Picture page = {.complete = false}; !page.complete;) {
-    page = DrawPhases(s.engine, {.first_lane = page.next_lane, .boxes = 60});
-    REQUIRE(page.boxes.size() <= 120);
+  for (Picture page = {.page = {.count = 1}}; page.page.next < page.page.count;) {
+    page = DrawPhases(s.engine, {.lane = page.page.next, .boxes = 60});
+    REQUIRE(page.boxes.size() <= 180);
     for (const Box& box : page.boxes) seen.insert(box.target);
   }
   CHECK(seen.size() == 801);
@@ -216,9 +185,30 @@ TEST_CASE("an error that the signature never meets is only outside it") {
 TEST_CASE("a search puts exact names first, and ignores case") {
   Scenario s("a/Scale_1 = Const; scale = Const; other = Const; output rescaled other:0");
   std::vector<std::string> targets;
-  for (const Hit& hit : Search(s.engine, "scale", 10)) targets.push_back(hit.target);
+  for (const Hit& hit : Search(s.engine, "scale", 10, false).first) targets.push_back(hit.target);
   CHECK(Spaced(targets) == "scale @rescaled a/Scale_1");
-  CHECK(Search(s.engine, "scale", 2).size() == 2);
+  const Listed<Hit> few = Search(s.engine, "scale", 2, false);
+  CHECK(few.first.size() == 2);
+  CHECK(few.count == 3);
+  CHECK(Search(s.engine, "other:0", 9, false).first.at(0).target == "other:0");
+  CHECK(Search(s.engine, "other:1", 9, false).count == 0);
+}
+
+TEST_CASE("an opened scope keeps what enters and leaves it, and counts what has no room") {
+  Scenario s("x = Placeholder; a/p = Abs(x); a/q = Neg(a/p); output y a/q:0\n" +
+             Repeated(20, "r{0} = Abs(a/p)"));
+  const Picture picture = DrawScope(s.engine, "a", /*ends=*/true);
+  CHECK_THAT(Titles(picture), Catch::Matchers::StartsWith("p:1 q:1 x:0:0 r1:0"));
+  CHECK(picture.boxes.back().title == "9 more readers");
+  CHECK(DrawScope(s.engine, "a").boxes.size() == 2);
+}
+
+TEST_CASE("a long value is cut between characters") {
+  std::string value = "\"";
+  for (int i = 0; i < 300; ++i) value += "é";
+  Scenario s("m = Placeholder; replacement m:0");
+  s.Edit(std::format("replace m:0 = {}\"", value));
+  CHECK(Inspect(s.engine, "m:0").value == value.substr(0, 399) + "…");
 }
 
 /// Checks each box against the questions that the command line asks.
@@ -226,7 +216,7 @@ void CompareWithQuestions(Engine& engine, const Picture& picture) {
   const Runnable runnable = GetRunnable(engine);
   std::map<std::string, std::size_t> column_of;
   for (const Box& box : picture.boxes) {
-    for (const Item& result : box.results) {
+    for (const Item& result : box.results.first) {
       column_of[result.target] = box.column;
       REQUIRE((result.state == State::kRunnable) ==
               (std::ranges::count(runnable.jobs, result.target, &Job::tensor) == 1));
@@ -261,10 +251,13 @@ TEST_CASE("under random edits, pictures agree with the questions and with a fres
       Engine fresh = testing::FreshCopy(s.engine);
       REQUIRE(Arrows(picture) == Arrows(DrawPhases(fresh, {.boxes = 1000})));
       REQUIRE(Arrows(DrawWhole(s.engine, 1000)) == Arrows(DrawWhole(fresh, 1000)));
+      const LayersRequest all = {.boxes = 1000};
+      REQUIRE(Flows(DrawLayers(s.engine, all)) == Flows(DrawLayers(fresh, all)));
       arrows += picture.arrows.size();
       for (const std::string_view node : GetOrder(s.engine)) {
         const std::string name(node);
         REQUIRE_NOTHROW(Inspect(s.engine, name));
+        REQUIRE_NOTHROW(Search(s.engine, name, 5, true));
         REQUIRE_NOTHROW(DrawDot(s.engine, {.around = {name}, .why = name}));
       }
     }

@@ -34,7 +34,9 @@ def _of_space(space: Mapping[str, object], module: str | None) -> Iterator[objec
         if issubclass(type(value), type):
             if module and vars(value).get("__module__") == module:
                 yield from ((name, part) for part in _of_space(vars(value), None))
-        # A private list or dict is a cache.
+        # What is private and None, or a list or a dict, is a cache.
+        elif name[0] == "_" and value is None:
+            continue
         elif text := _text(value, _IMMUTABLE + (() if name[0] == "_" else (list, dict, set))):
             yield name, text
 

@@ -18,7 +18,7 @@ from tensorflow_transform import analyzer_nodes, nodes
 from tensorflow_transform.beam import common
 
 from phasor.errors import BadFileError, UsageError
-from phasor.tft._run import beam_caches, worker
+from phasor.tft._run import beam_overhead, worker
 from phasor.tft._run.data import Data
 from phasor.tft._run.worker import scan
 from phasor.tft._run.worker.folds import fold_of
@@ -100,7 +100,7 @@ class Pass:
         """What Beam gave for each sink."""
         pipeline = beam.Pipeline(options.view_as(StandardOptions).runner or _LOCAL_RUNNER, options)
         is_in_process = not options.get_all_options(drop_default=True)
-        with beam_caches.cached(pipeline) if is_in_process else _for_workers_without_phasor():
+        with beam_overhead.reduced(pipeline) if is_in_process else _for_workers_without_phasor():
             builder = _Builder(self, pipeline)
             readers = [builder.report(index, sink.future) for index, sink in enumerate(self.sinks)]
             try:

@@ -26,6 +26,10 @@ Exit PrintFile(Context& context, std::string_view format,
 void PrintWritten(const json::object& answer, const Text& suffix, Console& out) {
   out.Line("Wrote " + Bold(answer.at("file").as_string()) + ", " +
            ByteSize(answer.at("bytes").to_number<std::uint64_t>()) + suffix);
+  if (const json::value* copied = answer.if_contains("copied")) {
+    for (const auto& [from, to] : copied->as_object())
+      out.Line(Text("Copied ") + from + " to " + to.as_string());
+  }
   const json::value* reasons = answer.if_contains("why_left_behind");
   if (reasons == nullptr || reasons->as_object().empty()) return;
   std::vector<Row> rows;

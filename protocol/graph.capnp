@@ -280,6 +280,12 @@ struct ExportedModel {
   hasObjectGraph @2 :Bool;
   signatures @3 :List(Keys);
 
+  assetPaths @4 :List(Answers.TextEntry) $keyed;
+  # Of each asset that the graph knew only by a path, that path. The client copies it from there.
+
+  loadedWith @5 :Weights.WeightTable;
+  # The digests of the assets that the graph was loaded with, or its whole digests. No tensors.
+
   struct Keys {
     key @0 :Text;
     inputs @1 :List(Text);

@@ -138,6 +138,17 @@ bool HasWholeDigests(const Engine& engine) {
   return false;
 }
 
+std::string_view FindWholeDigest(const Engine& engine, std::string_view prefix) {
+  const Graph& graph = engine.state().graph;
+  if (!HasWholeDigests(engine)) return "";
+  for (const VertexId digest : graph.All(VertexKind::kDigest)) {
+    if (!graph.Text(digest).starts_with(prefix)) continue;
+    const std::string_view rest = graph.Text(digest).substr(prefix.size());
+    return rest.substr(0, rest.find(':'));
+  }
+  return "";
+}
+
 Batch RefineDigests(Engine& engine, std::string_view file, const LoadOptions& options) {
   EngineState& state = engine.state();
   const Graph& graph = state.graph;

@@ -26,6 +26,10 @@ bool IsOutdatedFileDigest(const Graph& graph, const DigestEntry& entry, const Lo
 /// True if the graph's files were digested only as wholes, as release 0.1.2 did it.
 bool HasWholeDigests(const Engine& engine);
 
+/// For such a graph: the digest of all the files that `prefix` stands for, which is kAssetsPrefix
+/// or kVariablesPrefix. Otherwise empty.
+std::string_view FindWholeDigest(const Engine& engine, std::string_view prefix);
+
 /// For such a graph, before it loads `file`: a batch that gives it finer digests, if they are of
 /// the very same checkpoint or assets, and stores each result again under its new key. Empty if
 /// there is nothing to save. Refuses what the load would.

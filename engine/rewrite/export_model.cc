@@ -1,12 +1,15 @@
 // A graph as a SavedModel that TensorFlow can load and serve.
 #include <algorithm>
 #include <format>
+#include <map>
+#include <ranges>
 #include <set>
 
 #include "engine/graph/names.h"
 #include "engine/lineage/checkpoint_keys.h"
 #include "engine/rewrite/flow.h"
 #include "engine/rewrite/nodes.h"
+#include "engine/rewrite/outside_files.h"
 #include "engine/rewrite/passes.h"
 #include "engine/rewrite/resources.h"
 #include "engine/state.h"
@@ -170,6 +173,26 @@ void RequireNodes(const Draft& draft, const tf::ServingSignature& signature) {
   }
 }
 
+/// Makes an asset of each file that the init op opens by its path. Returns the paths, by asset.
+std::map<std::string, std::string> AdoptOutsideFiles(std::string_view graph_def,
+                                                     std::string& meta_graph) {
+  std::map<std::string, std::string> assets = tf::AssetFiles(meta_graph);
+  const std::set<std::string> taken(std::from_range, std::views::values(assets));
+  std::map<std::string, std::string> paths;
+  for (const auto& [tensor, path] : FindOutsideFiles(graph_def, meta_graph)) {
+    const std::string stem = path.substr(path.rfind('/') + 1);
+    if (stem.empty() || stem == "." || stem == "..") continue;
+    std::string name = stem;
+    for (int i = 1; taken.contains(name) || paths.try_emplace(name, path).first->second != path;
+         ++i) {
+      name = std::format("{}_{}", stem, i);
+    }
+    assets[tensor] = name;
+  }
+  if (!paths.empty()) meta_graph = tf::WithAssets(meta_graph, assets);
+  return paths;
+}
+
 void AddFilesOf(std::string_view meta_graph, ExportedModel& model) {
   model.needs_variables |= tf::HasSaver(meta_graph) || tf::HasObjectGraph(meta_graph);
   for (const auto& [tensor, file] : tf::AssetFiles(meta_graph)) model.assets.push_back(file);
@@ -185,11 +208,15 @@ ExportedModel ExportSavedModel(Engine& engine, std::string graph_def, bool bound
   tf::Envelope envelope = graph.envelope();
   std::string& meta_graph = envelope.meta_graph_rest;
 
+  std::map<std::string, std::string> asset_paths;
   if (envelope.container != tf::Container::kSavedModel) {
     meta_graph = tf::WithDefaultTag(meta_graph);
     if (!tf::HasServingSignature(meta_graph) && graph.Count(VertexKind::kOutput) != 0) {
       rewrite::ServingMaker(job, bound, meta_graph).Run(graph_def);
     }
+    // An object graph finds its assets by their places in the list.
+    if (!tf::HasObjectGraph(meta_graph))
+      asset_paths = rewrite::AdoptOutsideFiles(graph_def, meta_graph);
   }
   if (tf::HasObjectGraph(meta_graph) && tf::HasServingSignature(meta_graph)) {
     const bool edited =
@@ -201,6 +228,7 @@ ExportedModel ExportSavedModel(Engine& engine, std::string graph_def, bool bound
   }
 
   ExportedModel model = {.bytes = tf::Wrap(graph_def, envelope, tf::Container::kSavedModel),
+                         .asset_paths = std::move(asset_paths),
                          .has_object_graph = tf::HasObjectGraph(meta_graph)};
   for (const std::string& key : tf::SignatureKeys(meta_graph)) {
     if (key.empty()) continue;

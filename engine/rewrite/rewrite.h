@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -116,13 +117,15 @@ struct ExportedModel {
   /// What a loader looks for beside the file: a checkpoint in variables/, and these in assets/.
   bool needs_variables = false;
   std::vector<std::string> assets;
+  /// For the assets that the graph knew only by a path: that path, by the asset's name.
+  std::map<std::string, std::string> asset_paths;
   bool has_object_graph = false;
   std::vector<tf::ServingSignature> signatures;
 };
 
 /// Wraps `graph_def`, which is the engine's graph, exported with bound values if `bound`. A graph
-/// that did not come from a SavedModel gets the tag, signature and init op that loaders need.
-/// Refuses a model that could not be loaded.
+/// that did not come from a SavedModel gets the tag, signature, init op and assets that loaders
+/// need. Refuses a model that could not be loaded.
 ExportedModel ExportSavedModel(Engine& engine, std::string graph_def, bool bound);
 
 }  // namespace phasor

@@ -20,7 +20,7 @@ using Items = std::vector<std::string>;
 
 constexpr std::size_t kMostItems = 8;
 constexpr std::size_t kMostStringBytes = 60;
-/// In an AttrValue, and in its list.
+/// The field of a float, in an AttrValue and in its list.
 constexpr std::uint32_t kFloatField = 4;
 
 /// Bare if that cannot be misread, else quoted and escaped.

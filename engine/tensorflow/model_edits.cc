@@ -77,6 +77,18 @@ std::string WithInitOp(std::string_view meta_graph, std::string_view node) {
                    AsField(CollectionField::kNodeList, AsField(CollectionListField::kValue, node)));
 }
 
+std::string WithAssets(std::string_view meta_graph,
+                       const std::map<std::string, std::string>& files) {
+  std::string result = WithoutFields(
+      meta_graph, [](const wire::Field& field) { return field.IsBytes(MetaGraphField::kAsset); });
+  for (const auto& [tensor, file] : files) {
+    result += AsField(MetaGraphField::kAsset,
+                      AsField(AssetField::kTensorInfo, AsField(TensorInfoField::kName, tensor)) +
+                          AsField(AssetField::kFileName, file));
+  }
+  return Canonical(Message::kMetaGraphDef, result);
+}
+
 std::string WithoutObjectGraph(std::string_view meta_graph) {
   // tf.saved_model.load would offer the init op's signature as one to call, so the collection that
   // older models use names the op instead.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,9 @@ std::string WithDefaultTag(std::string_view meta_graph);
 /// Adds a signature for predictions, which AddToSignature() can fill.
 std::string WithEmptySignature(std::string_view meta_graph, std::string_view key);
 std::string WithInitOp(std::string_view meta_graph, std::string_view node);
+/// Replaces the list of assets. `files` maps each tensor to its file's name in assets/.
+std::string WithAssets(std::string_view meta_graph,
+                       const std::map<std::string, std::string>& files);
 /// Makes a TensorFlow 2 model a plain one, which every loader runs from its top-level graph.
 std::string WithoutObjectGraph(std::string_view meta_graph);
 

@@ -145,6 +145,12 @@ void AddDigests(const ModelSource& source, const ClientOptions& options,
   });
 }
 
+std::string DigestAsset(const fs::path& file, const Progress& progress) {
+  StreamHasher hasher;
+  ListingReader({.files = {file}}, progress).Read(file, hasher);
+  return hasher.Finish();
+}
+
 void AddWholeDigests(const ModelSource& source, const Progress& progress,
                      rpc::WeightTable::Builder table) {
   WithFileErrors([&] {

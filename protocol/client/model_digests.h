@@ -11,6 +11,9 @@ namespace phasor::client {
 void AddDigests(const ModelSource& source, const ClientOptions& options,
                 rpc::LoadOptions::Builder load);
 
+/// The digest that one file has as an asset. Throws filesystem_error too.
+std::string DigestAsset(const std::filesystem::path& file, const Progress& progress);
+
 /// Sets the digests of all of the checkpoint and all of the assets, which reads them again.
 void AddWholeDigests(const ModelSource& source, const Progress& progress,
                      rpc::WeightTable::Builder table);

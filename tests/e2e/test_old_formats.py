@@ -95,3 +95,10 @@ def test_results_outlast_the_change_to_a_digest_for_each_weight(phasor, weighted
 def test_results_do_not_outlast_it_if_their_files_changed(phasor, weighted):
     (weighted / "assets" / "words.txt").write_text("other\n")
     assert phasor("load", "g", weighted)["stale"] == ["of_words:0", "forced:0"]
+
+
+@pytest.mark.parametrize("file", ["assets/words.txt", "variables/notes"])
+def test_an_old_graph_is_exported_only_beside_its_own_files(phasor, weighted, file):
+    phasor("export", "g", "-o", weighted / "saved_model.pb")
+    (weighted / file).write_text("other\n")
+    assert "another model" in phasor.refusal("export", "g", "-o", weighted / "saved_model.pb")[1]

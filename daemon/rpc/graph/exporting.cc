@@ -3,8 +3,11 @@
 #include <ranges>
 
 #include "daemon/rpc/graph_service.h"
+#include "engine/graph/file_digest.h"
+#include "engine/load/file_digests.h"
 #include "engine/load/load.h"
 #include "engine/questions/canonical_export.h"
+#include "engine/questions/describe.h"
 #include "engine/rewrite/rewrite.h"
 #include "engine/structure/listing.h"
 #include "engine/tensorflow/text_forms.h"
@@ -65,6 +68,11 @@ void DescribeModel(const ExportedModel& model, rpc::ExportedModel::Builder to) {
   };
   to.setNeedsVariables(model.needs_variables);
   Fill(to.initAssets(model.assets.size()), model.assets);
+  auto paths = to.initAssetPaths(model.asset_paths.size());
+  for (capnp::uint i = 0; const auto& [name, path] : model.asset_paths) {
+    paths[i].setTarget(AsText(name));
+    paths[i++].setValue(AsText(path));
+  }
   to.setHasObjectGraph(model.has_object_graph);
   auto signatures = to.initSignatures(model.signatures.size());
   for (capnp::uint i = 0; i < signatures.size(); ++i) {
@@ -73,6 +81,17 @@ void DescribeModel(const ExportedModel& model, rpc::ExportedModel::Builder to) {
     Fill(signatures[i].initInputs(signature.inputs.size()), keys(signature.inputs));
     Fill(signatures[i].initOutputs(signature.outputs.size()), keys(signature.outputs));
   }
+}
+
+void DescribeLoadedFiles(const Engine& engine, rpc::WeightTable::Builder to) {
+  const auto assets = tf::WeightTable::Decode(GetEnvelope(engine).weights).assets;
+  auto list = to.initAssets(assets.size());
+  for (capnp::uint i = 0; const auto& [name, digest] : assets) {
+    list[i].setName(AsText(name));
+    list[i++].setDigest(AsText(digest));
+  }
+  to.setWholeVariablesDigest(std::string(FindWholeDigest(engine, kVariablesPrefix)));
+  to.setWholeAssetsDigest(std::string(FindWholeDigest(engine, kAssetsPrefix)));
 }
 
 FilePieces Export(Engine& engine, ExportParams params, rpc::Graph::ExportResults::Builder results) {
@@ -103,6 +122,7 @@ FilePieces Export(Engine& engine, ExportParams params, rpc::Graph::ExportResults
   if (message == tf::Message::kSavedModel) {
     ExportedModel model = ExportSavedModel(engine, std::move(whole), params.getBound());
     DescribeModel(model, results.initModel());
+    DescribeLoadedFiles(engine, results.getModel().initLoadedWith());
     whole = std::move(model.bytes);
   } else if (wrapped) {
     whole = tf::Wrap(whole, GetEnvelope(engine), tf::Container::kMetaGraphDef);

@@ -11,6 +11,7 @@
 #include <cerrno>
 
 #include "protocol/client/input_file.h"
+#include "protocol/client/model_source.h"
 #include "protocol/client/output/scratch.h"
 
 namespace phasor::client {
@@ -34,6 +35,11 @@ bool IsSavedModelName(const fs::path& file) {
   return file.filename() == "saved_model.pb" || file.filename() == "saved_model.pbtxt";
 }
 
+std::string CheckpointNameOf(const fs::path& meta_graph) {
+  const fs::path checkpoint = ResolvePath(meta_graph).checkpoint;
+  return checkpoint.empty() ? meta_graph.stem() : checkpoint.filename();
+}
+
 std::vector<fs::path> CompanionsOf(const fs::path& in, const fs::path& graph) {
   const bool has_own_folder = fs::is_directory(in) || IsSavedModelName(graph);
   const bool is_meta_graph = graph.extension() == ".meta";
@@ -43,7 +49,7 @@ std::vector<fs::path> CompanionsOf(const fs::path& in, const fs::path& graph) {
     return graph.stem() == "graph" && fs::exists(signature) ? std::vector{signature}
                                                             : std::vector<fs::path>();
   }
-  const std::string prefix = graph.stem();
+  const std::string prefix = has_own_folder ? "" : CheckpointNameOf(graph);
   std::vector<fs::path> companions = EntriesOf(graph.parent_path());
   std::erase_if(companions, [&](const fs::path& entry) {
     const std::string name = entry.filename();

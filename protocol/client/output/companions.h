@@ -15,6 +15,9 @@ namespace phasor::client {
 /// True for the two names under which TensorFlow's loaders look for a graph.
 bool IsSavedModelName(const std::filesystem::path& file);
 
+/// What the names of a .meta file's checkpoint begin with. It need not be the file's own name.
+std::string CheckpointNameOf(const std::filesystem::path& meta_graph);
+
 /// What lies beside `graph`, in name order, and belongs to its model: the rest of its folder, or a
 /// .meta file's checkpoint. `in` is what the user named, which is that file or its folder.
 std::vector<std::filesystem::path> CompanionsOf(const std::filesystem::path& in,

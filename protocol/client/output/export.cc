@@ -4,6 +4,7 @@
 #include <cmath>
 #include <system_error>
 
+#include "protocol/client/model_source.h"
 #include "protocol/client/output/companions.h"
 #include "protocol/client/output/file.h"
 #include "protocol/client/output/programs.h"
@@ -120,6 +121,15 @@ json::object SaveExport(Graph& graph, ExportOptions options, const fs::path& pat
   } else {
     answer =
         SaveFile(path, 0666, [&](const ByteSink& sink) { return Export(graph, options, sink); });
+    // Whoever writes a .meta file expects a model, which needs more than this file.
+    if (is_graph && options.container.starts_with("meta-graph") && !in.empty()) {
+      CopyPlan rest;
+      for (const fs::path& companion :
+           WithWriteErrors(path, [&] { return CompanionsOf(in, ResolvePath(in).graph); })) {
+        if (companion != path) rest.Leave(companion, "the output is one file");
+      }
+      rest.Report(answer);
+    }
   }
   answer.erase("model");
   return answer;

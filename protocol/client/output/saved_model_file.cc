@@ -1,13 +1,14 @@
 #include "protocol/client/output/saved_model_file.h"
 
 #include <algorithm>
+#include <array>
+#include <set>
 
-#include "protocol/client/checkpoint/digests.h"
 #include "protocol/client/model_source.h"
 #include "protocol/client/output/companions.h"
 #include "protocol/client/output/file.h"
+#include "protocol/client/output/loaded_files.h"
 #include "protocol/client/output/warm_up.h"
-#include "protocol/client/typed.h"
 
 namespace phasor::client {
 namespace {
@@ -38,13 +39,14 @@ void RefuseMisfits(const fs::path& folder, const json::object& model) {
 /// Finds the contents of variables/ or assets/ among the companions, and removes them from there.
 CopyPlan FindPart(std::string_view part, const fs::path& graph, std::vector<fs::path>& companions) {
   CopyPlan found;
+  const std::string prefix = graph.extension() == ".meta" ? CheckpointNameOf(graph) : "";
   std::erase_if(companions, [&](const fs::path& companion) {
     if (companion.filename() == part) {
       found.Take(companion, part);
       return true;
     }
     if (part != "variables" || graph.extension() != ".meta") return false;
-    const std::string ending = companion.filename().native().substr(graph.stem().native().size());
+    const std::string ending = companion.filename().native().substr(prefix.size());
     found.Take(companion, "variables/variables" + ending);
     return true;
   });
@@ -62,29 +64,30 @@ bool NeedsCopy(const CopyPlan& part, std::string_view name, const fs::path& fold
   return false;
 }
 
-/// For a named graph, which knows the digests of the weights that it was loaded with.
-void RefuseOtherWeights(const Graph& graph, const fs::path& folder, const Progress& progress) {
-  std::optional<Answer<rpc::Graph::WeightsResults>> known;
-  try {
-    known = typed::Ask(graph, &rpc::Graph::Client::weightsRequest);
-  } catch (const Failure& failure) {
-    // It was loaded without a checkpoint that could be read, so none is the wrong one.
-    if (failure.kind() == kBadFile) return;
-    throw;
+/// For a graph that is not from a SavedModel: finds each asset where the graph says, or beside it.
+CopyPlan FindLooseAssets(const json::object& model, const fs::path& graph, const fs::path& folder) {
+  CopyPlan found;
+  const fs::path beside = graph.parent_path();
+  std::set<fs::path> names;
+  for (const json::value& asset : model.at("assets").as_array()) {
+    const fs::path name = fs::path(std::string_view(asset.as_string())).filename();
+    if (!names.insert(name).second) continue;
+    const json::value* stated = model.at("asset_paths").as_object().if_contains(asset.as_string());
+    const fs::path path = stated != nullptr ? fs::path(std::string_view(stated->as_string()))
+                                            : beside / "assets" / name;
+    const std::array places = {path, beside / path, beside / path.filename(),
+                               folder / "assets" / name};
+    const auto* place = std::ranges::find_if(
+        places, [](const fs::path& each) { return fs::is_regular_file(each); });
+    if (place == places.end()) {
+      Fail(kBadFile,
+           "the model would not load without the file '{}', which is not there; copy it to '{}' "
+           "first",
+           path.native(), places.back().native());
+    }
+    found.Take(*place, "assets" / name);
   }
-  const Checkpoint checkpoint(folder / "variables" / "variables");
-  const std::vector<TensorDigest> digests = DigestTensors(checkpoint, progress);
-  for (const rpc::Weight::Reader weight : known->getWeights()) {
-    const std::string_view key = ViewOf(weight.getKey());
-    if (key.empty()) continue;
-    const auto entries = checkpoint.entries();
-    const auto found = std::ranges::lower_bound(entries, key, {}, &CheckpointEntry::key);
-    const bool same = found != entries.end() && found->key() == key &&
-                      digests[found - entries.begin()].digest == ViewOf(weight.getDigest());
-    if (same) continue;
-    Fail(kBadFile, "'{}' holds the variables of another model: '{}' differs; name a new folder",
-         (folder / "variables").native(), ViewOf(weight.getName()));
-  }
+  return found;
 }
 
 }  // namespace
@@ -105,22 +108,31 @@ json::object WriteSavedModelFile(Graph& graph, json::object params, const fs::pa
   json::object answer = graph.Download("export", std::move(params),
                                        [&file](std::string_view bytes) { file.Write(bytes); });
   const Scratch scratch(folder);
+  json::object copied;
   if (const json::value* described = answer.if_contains("model")) {
     const json::object& model = described->as_object();
     if (!is_shadowed) RefuseMisfits(folder, model);
     const auto provide = [&](std::string_view name) {
-      const CopyPlan part = FindPart(name, source, companions);
+      const bool is_loose = name == "assets" && (!model.at("asset_paths").as_object().empty() ||
+                                                 source.extension() == ".meta");
+      const CopyPlan part =
+          is_loose ? FindLooseAssets(model, source, folder) : FindPart(name, source, companions);
       if (!part.items().empty()) {
         if (!NeedsCopy(part, name, folder)) return;
         fs::create_directory(scratch.path() / name);
         part.CopyInto(scratch.path(), progress);
+        for (const CopyPlan::Item& item :
+             is_loose ? part.items() : std::span<const CopyPlan::Item>()) {
+          copied[item.source.native()] = (folder / item.name).native();
+        }
       } else if (!HoldsFiles(folder / name) && !IsSavedModelName(source)) {
         Fail(kBadFile,
              "'{}' would not load without its {}; export from the model's path, which takes them "
              "along, or copy them to '{}' first",
              path.native(), name, (folder / name).native());
-      } else if (name == "variables" && in.empty()) {
-        RefuseOtherWeights(graph, folder, progress);
+      } else if (in.empty()) {
+        name == "assets" ? RefuseOtherAssets(model, folder, progress)
+                         : RefuseOtherWeights(graph, model, folder, progress);
       }
     };
     if (model.at("needs_variables").as_bool()) provide("variables");
@@ -143,6 +155,7 @@ json::object WriteSavedModelFile(Graph& graph, json::object params, const fs::pa
     rest.Leave(companion, "the model loads without it");
   }
   rest.Report(answer);
+  if (!copied.empty()) answer["copied"] = std::move(copied);
   return answer;
 }
 

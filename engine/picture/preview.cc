@@ -31,6 +31,21 @@ bool Stays(const Weight& weight, const RewriteReport& report) {
   return std::ranges::binary_search(*report.serving->checkpoint_keys, weight.key);
 }
 
+/// If another signature is in the way, adds all the others to those that `options` drops.
+RewriteReport PlanDroppingOthers(Engine& engine, RewriteOptions& options) {
+  try {
+    return PlanRewrite(engine, options).report;
+  } catch (const Refusal& refusal) {
+    if (refusal.error().kind != ErrorKind::kInUse) throw;
+    const served::Model& model = served::ModelOf(engine);
+    for (const served::EntryPoint& entry : model.entries()) {
+      if (entry.key != model.main().key) options.drop_signatures.push_back(entry.key);
+    }
+    if (options.drop_signatures.empty()) throw;
+  }
+  return PlanRewrite(engine, options).report;
+}
+
 }  // namespace
 
 Preview PreviewSimplify(Engine& engine, Reshape reshape, std::string_view target) {
@@ -43,17 +58,8 @@ Preview PreviewSimplify(Engine& engine, Reshape reshape, std::string_view target
                             .keep_named_identities = true,
                             .serving = true};
   (reshape == Reshape::kKeep ? options.keep : options.cut) = {preview.argument};
-  const auto plan = [&] { return PlanRewrite(engine, options).report; };
-  Result<RewriteReport> planned = Attempt(plan);
-  if (!planned && planned.error().kind == ErrorKind::kInUse) {
-    const served::Model& model = served::ModelOf(engine);
-    for (const served::EntryPoint& entry : model.entries()) {
-      if (entry.key != model.main().key) preview.dropped.push_back(entry.key);
-    }
-    options.drop_signatures = preview.dropped;
-    if (Result<RewriteReport> alone = Attempt(plan)) planned = std::move(alone);
-  }
-  const RewriteReport report = OrRefuse(std::move(planned));
+  const RewriteReport report = PlanDroppingOthers(engine, options);
+  preview.dropped = std::move(options.drop_signatures);
   preview.nodes_before = report.nodes_before;
   preview.nodes_after = report.nodes_after;
   for (const Weight& weight : FindWeights(graph).list) {

@@ -1,5 +1,7 @@
 #include "engine/transaction.h"
 
+#include <algorithm>
+
 #include "engine/prefetch.h"
 #include "engine/progress.h"
 
@@ -15,6 +17,18 @@ void ReplayReplace(EngineState& state, const Replace& replace) {
   for (const std::string& target : replace.targets) {
     ReplayReplace(state, {{target}, replace.value, replace.key, replace.force});
   }
+}
+
+/// Growing these lists would copy them many times. Room that is not used is only address space.
+void MakeRoomFor(std::string_view batch, Graph& graph) {
+  constexpr std::size_t kLongBatchBytes = 1 << 20;
+  if (batch.size() < kLongBatchBytes) return;
+  const std::size_t count = std::min(batch.size() / 8, std::size_t{3} * graph.capacity());
+  Changes& changes = graph.changes();
+  ReserveHuge(changes.touched, count);
+  ReserveHuge(changes.unlinked, count);
+  ReserveHuge(changes.undefined, count);
+  ReserveHuge(changes.erased, count);
 }
 
 }  // namespace
@@ -38,6 +52,7 @@ Transaction::~Transaction() {
 }
 
 void Transaction::Apply(std::string_view batch) {
+  MakeRoomFor(batch, state_.graph);
   protozero::pbf_reader edit(batch.data(), batch.size());
   for (std::uint32_t count = 1; edit; ++count) {
     if (count % kLookAhead == 0) Prefetch(state_, {{batch.substr(batch.size() - edit.length())}});

@@ -1,5 +1,6 @@
 #include "engine/edit/batch.h"
 
+#include "engine/base/memory.h"
 #include "engine/edit/encoding.h"
 
 namespace phasor {
@@ -12,6 +13,8 @@ void Batch::Put(std::string_view name, tf::Definition definition,
 }
 
 void Batch::Put(std::string_view node_def) { Encode(EditTag::kPut, node_def, bytes_); }
+
+void Batch::Reserve(std::size_t bytes) { ReserveHuge(bytes_, bytes); }
 
 void Batch::Remove(std::string_view node) { Encode(EditTag::kRemove, node, bytes_); }
 

@@ -58,6 +58,8 @@ class Batch {
 
   /// Adds the edits of another batch.
   void Append(std::string_view bytes) { bytes_ += bytes; }
+  /// Makes room for about this many bytes, of which only those that are written cost memory.
+  void Reserve(std::size_t bytes);
   bool empty() const { return bytes_.empty(); }
   void clear() { bytes_.clear(); }
   const std::string& bytes() const& { return bytes_; }

@@ -114,6 +114,7 @@ class Graph {
   }
 
   static std::uint32_t HashOf(VertexKind kind, std::string_view name);
+  static std::uint32_t HashOf(VertexKind kind, Endpoint anchor);
   /// Starts to bring the vertices with these hashes into the cache, and returns their probable ids.
   /// Finding one vertex misses the cache three times in a row; here the misses of many overlap.
   std::vector<VertexId> Prefetch(std::span<const std::uint32_t> hashes) const;
@@ -195,7 +196,6 @@ class Graph {
 
   VertexId Allocate(VertexKind kind, std::uint32_t hash);
   VertexId Find(VertexKind kind, std::string_view name, std::uint32_t hash) const;
-  static std::uint32_t HashOf(VertexKind kind, Endpoint anchor);
   std::uint32_t HashOf(VertexId id) const;
   void RebuildIndex();
   void Enlist(VertexId id);

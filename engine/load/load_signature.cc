@@ -9,6 +9,7 @@
 #include "engine/graph/names.h"
 #include "engine/load/derive_signature.h"
 #include "engine/load/file_digests.h"
+#include "engine/prefetch.h"
 #include "engine/questions/describe.h"
 #include "engine/state.h"
 
@@ -106,10 +107,23 @@ class SignatureLoader {
            (IsDeclared(editor_.Find(kind, name)) || editor_.absent().Has(kind, name));
   }
 
+  void PrefetchEntries(std::span<const End> ends) const {
+    std::vector<std::uint32_t> hashes;
+    hashes.reserve(2 * ends.size());
+    for (const auto& [kind, tensor] : ends) {
+      hashes.push_back(Graph::HashOf(kind, graph_.Name(tensor.vertex)));
+      if (kind == VertexKind::kInput) hashes.push_back(Graph::HashOf(VertexKind::kFeed, tensor));
+    }
+    graph_.Prefetch(hashes);
+  }
+
   void DeclareEnds(std::span<const End> ends) {
     // The name is copied, since adding the entry may move the graph's names.
     std::string name;
-    for (const End& end : ends) {
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      if (i % kLookAhead == 0)
+        PrefetchEntries(ends.subspan(i, std::min(kLookAhead, ends.size() - i)));
+      const End& end = ends[i];
       name = graph_.Name(end.tensor.vertex);
       if (IsOverruled(end.kind, name)) continue;
       const auto [id, changed] = editor_.Declare(end.kind, name, end.tensor);

@@ -82,6 +82,8 @@ Rewrite Conclude(Job& job) {
   Rewrite rewrite;
   Batch& edit = rewrite.edit;
   RewriteReport& report = rewrite.report;
+  constexpr std::size_t kBytesPerVertex = 48;
+  edit.Reserve(kBytesPerVertex * draft.capacity());
   EditSignatures(job, rewrite);
 
   FirstNames removed(job.options.report_limit);

@@ -11,6 +11,7 @@
 #include "engine/diff/shared_state.h"
 #include "engine/diff/twin_signatures.h"
 #include "engine/graph/scan.h"
+#include "engine/graph/side_by_side.h"
 #include "engine/graph/state_writes.h"
 #include "engine/lineage/weights.h"
 #include "engine/progress.h"
@@ -102,8 +103,12 @@ class ModelComparison {
       keep_names_ =
           old_graphs_.emplace(before_).ResourceNames() == graphs_.emplace(after_).ResourceNames();
     }
-    served::ServedGraph old_graph = old_graphs_->Build(old_entry, !has_entries_, keep_names_);
-    served::ServedGraph graph = graphs_->Build(entry, !has_entries_, keep_names_);
+    served::ServedGraph old_graph;
+    served::ServedGraph graph;
+    RunSideBySide(
+        old_model_.graph(), model_.graph(),
+        [&] { old_graph = old_graphs_->Build(old_entry, !has_entries_, keep_names_); },
+        [&] { graph = graphs_->Build(entry, !has_entries_, keep_names_); });
     GraphDiff diff = DiffServed(old_graph, graph);
     if (!diff.changed_outputs.empty() && ListsIdentity(diff, old_graph.graph(), graph.graph())) {
       served::BypassIdentities(old_graph);

@@ -7,10 +7,11 @@ namespace phasor {
 namespace {
 
 // Nesting is bounded by kMaxMessageNesting.
-void Collect(tf::AttrValue value, bool entered, std::vector<FunctionUse>& uses) {
-  for (const tf::FunctionRef& function : value.Functions()) {
+void Collect(const std::vector<tf::FunctionRef>& functions, bool entered,
+             std::vector<FunctionUse>& uses) {
+  for (const tf::FunctionRef& function : functions) {
     if (!function.name.empty()) uses.push_back({function.name, entered});
-    for (const tf::Attr& attr : function.attrs) Collect(attr.value, false, uses);
+    for (const tf::Attr& attr : function.attrs) Collect(attr.value.Functions(), false, uses);
   }
 }
 
@@ -21,9 +22,11 @@ std::vector<FunctionUse> FunctionsNamed(tf::Definition node) {
   const tf::OpFacts* facts = tf::FindBuiltinOp(node.op);
   if (facts == nullptr) uses.push_back({node.op, false});
   for (const tf::Attr& attr : node.Attrs()) {
+    const std::vector<tf::FunctionRef> functions = attr.value.Functions();
+    if (functions.empty()) continue;
     const bool declared =
         facts != nullptr ? facts->FindAttr(attr.name) != nullptr : !attr.name.starts_with('_');
-    Collect(attr.value, declared, uses);
+    Collect(functions, declared, uses);
   }
   return uses;
 }

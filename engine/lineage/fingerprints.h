@@ -76,6 +76,8 @@ class Fingerprints : public Memo<Lineage> {
   Digest OfFunction(VertexId function, Names names);
   /// Whether running the node may matter though nothing reads it.
   bool IsStateful(VertexId node);
+  /// Valid until the graph is next changed or checked.
+  const LoadEffects& Effects();
   bool Reads(const Edge& edge) const override { return CountsInKeys(graph_, edge); }
 
   using Memo::Invalidate;
@@ -106,7 +108,6 @@ class Fingerprints : public Memo<Lineage> {
   Lineage FunctionLineage(VertexId function, Names names = Names::kCount);
   /// False if LoadEffects::Of() is sure to be zero for the vertex.
   bool MayBeAffectedByLoading(VertexId id);
-  const LoadEffects& Effects();
   void FollowEnvelope();
   void ForgetEffects();
   /// The `upstream` and traits that these vertices inherit from their parents.

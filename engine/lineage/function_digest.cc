@@ -32,6 +32,7 @@ class BodyHasher {
 
   FunctionDigest Run() {
     std::vector<std::uint32_t> effects;
+    merkle_nodes_.reserve(function_.nodes.size() + 1);
     for (const tf::BodyNode& node : function_.nodes) {
       if (AddNode(node)) effects.push_back(merkle_nodes_.size() - 1);
     }

@@ -53,10 +53,9 @@ struct LoaderNodes {
 VertexSet FindTableFillers(const Graph& graph) {
   std::vector<VertexId> found;
   for (const VertexId function : graph.All(VertexKind::kFunction)) {
-    const bool fills = std::ranges::any_of(
-        tf::ParseFunction(graph.Text(function)).nodes, [](const tf::BodyNode& node) {
-          return tf::ClassOf(node.definition.op) == tf::OpClass::kTableInitializer;
-        });
+    const bool fills = tf::HasNode(graph.Text(function), [](tf::Definition node) {
+      return tf::ClassOf(node.op) == tf::OpClass::kTableInitializer;
+    });
     if (fills) found.push_back(function);
   }
   VertexSet fillers(graph);

@@ -70,6 +70,10 @@ std::uint32_t Readiness::OwnFlags(VertexId id) const {
                                                          : 0;
     case VertexKind::kFunction: {
       if (!vertex.defined()) return Findings::kMissingFunction;
+      const auto may_stray = [](tf::Definition node) {
+        return StrayFlag(tf::ClassOf(node.op)) != 0;
+      };
+      if (!tf::HasNode(graph_.Text(id), may_stray)) return 0;
       const tf::Function function = tf::ParseFunction(graph_.Text(id));
       std::uint32_t flags = 0;
       for (const tf::BodyNode* node : WalkedNodes(function)) {

@@ -8,7 +8,7 @@
 namespace phasor::served {
 
 Contents::Contents(EngineState& state, const Model& model, bool with_init_op)
-    : graph_(state.graph), effects_(state.graph, state.fingerprints) {
+    : graph_(state.graph), effects_(state.fingerprints.Effects()) {
   if (with_init_op) return;
   const tf::LoaderSteps steps = tf::ReadLoaderSteps(model.envelope().meta_graph_rest);
   for (const StateWrite& write : WritesAmong(graph_, NodesRunBy(graph_, steps.init_ops))) {

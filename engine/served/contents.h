@@ -25,7 +25,7 @@ class Contents {
   std::string AddedByLoading(VertexId node) const;
 
   const Graph& graph_;
-  LoadEffects effects_;
+  const LoadEffects& effects_;
   boost::unordered_flat_set<VertexId> left_out_;
 };
 

@@ -82,12 +82,13 @@ std::vector<DataType> AttrValue::Types() const {
 }
 
 std::vector<FunctionRef> AttrValue::Functions() const {
-  if (const auto function = wire::FindBytes(bytes_, AttrValueField::kFunction)) {
-    return {ReadFunctionRef(*function)};
-  }
   std::vector<FunctionRef> functions;
-  for (const wire::Field& field : wire::Fields(wire::BytesOf(bytes_, AttrValueField::kList))) {
-    if (field.IsBytes(ListField::kFunction)) functions.push_back(ReadFunctionRef(field.bytes));
+  for (const wire::Field& value : wire::Fields(bytes_)) {
+    if (value.IsBytes(AttrValueField::kFunction)) return {ReadFunctionRef(value.bytes)};
+    if (!value.IsBytes(AttrValueField::kList)) continue;
+    for (const wire::Field& item : wire::Fields(value.bytes)) {
+      if (item.IsBytes(ListField::kFunction)) functions.push_back(ReadFunctionRef(item.bytes));
+    }
   }
   return functions;
 }
@@ -102,8 +103,11 @@ std::vector<Attr> ReadAttrs(std::string_view message, std::uint32_t number) {
   for (const wire::Field& entry : wire::Fields(message)) {
     if (!entry.IsBytes(number)) continue;
     attrs.reserve(kUsualCount);
-    attrs.push_back({wire::BytesOf(entry.bytes, wire::kMapKey),
-                     AttrValue(wire::BytesOf(entry.bytes, wire::kMapValue))});
+    Attr& attr = attrs.emplace_back();
+    for (const wire::Field& field : wire::Fields(entry.bytes)) {
+      if (field.IsBytes(wire::kMapKey)) attr.name = field.bytes;
+      if (field.IsBytes(wire::kMapValue)) attr.value = AttrValue(field.bytes);
+    }
   }
   return attrs;
 }

@@ -110,8 +110,14 @@ Function ParseFunction(std::string_view function_def) {
   function.attrs = ReadAttrs(function_def, FunctionField::kAttr);
   function.argument_attrs.resize(function.signature.inputs.size());
 
+  std::size_t node_count = 0;
+  for (const wire::Field& field : wire::Fields(function_def)) {
+    node_count += field.IsBytes(FunctionField::kNode) ? 1 : 0;
+  }
+  function.nodes.reserve(node_count);
   NodeParts parts;
   std::vector<std::string_view> inputs;
+  inputs.reserve(2 * node_count);
   ByName<std::string_view> returns;
   std::vector<std::string_view> control_returns;
   for (const wire::Field& field : wire::Fields(function_def)) {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from phasor.tft import _live
+from phasor.tft import _live, _outside
 from phasor.tft._digests import unknown
 from phasor.tft._spelling import joined
 
@@ -20,7 +20,7 @@ _TABLE_TYPES = tuple(
 )
 
 
-def _of_array(array: Any) -> str:
+def of_array(array: Any) -> str:
     array = np.asarray(array)
     hasher = hashlib.sha256(f"{array.dtype} {array.shape}".encode())
     if array.dtype == object:
@@ -52,7 +52,7 @@ def _of_table(handle: tf.Tensor, readers: Iterable[tf.Operation]) -> str:
         if keys.ndim != 1:
             break
         order = np.argsort(keys)
-        return joined([_of_array(keys[order]), _of_array(values[order])])
+        return joined([of_array(keys[order]), of_array(values[order])])
     return unknown("is a resource of an unknown kind")
 
 
@@ -68,11 +68,11 @@ def _of_capture(outer: Any, inner: tf.Tensor) -> str:
     if not hasattr(outer, "numpy") or outer.dtype == tf.variant:
         return unknown("is captured, and has no value")
     if outer.dtype != tf.resource:
-        return _of_array(outer.numpy())
+        return of_array(outer.numpy())
     try:
         with tf.init_scope():
             if dtype := _variable_type(outer):
-                return _of_array(tf.raw_ops.ReadVariableOp(resource=outer, dtype=dtype).numpy())
+                return of_array(tf.raw_ops.ReadVariableOp(resource=outer, dtype=dtype).numpy())
             return _of_table(outer, inner.consumers())
     except tf.errors.FailedPreconditionError:
         # A table that is made inside a function is captured empty, and the graph fills it.
@@ -87,7 +87,14 @@ def _of_capture(outer: Any, inner: tf.Tensor) -> str:
 def digests(graph: tf.Graph, names: Collection[str]) -> dict[str, str]:
     """Of those arguments of a function's graph."""
     known = {inner.name: (outer, inner) for outer, inner in getattr(graph, "captures", ())}
-    return {
-        name: _of_capture(*known[name]) if name in known else unknown("is no input or capture")
-        for name in names
-    }
+    files = dict(_live.table_files(graph))
+
+    def digest(name: str) -> str:
+        if name not in known:
+            return unknown("is no input or capture")
+        contents = _of_capture(*known[name])
+        # TensorFlow shares a table by its file's name, so it may hold what the file once did.
+        file = files.get(id(known[name][0]))
+        return contents if file is None else joined([contents, _outside.of_file(file)])
+
+    return {name: digest(name) for name in names}

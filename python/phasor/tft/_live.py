@@ -6,7 +6,8 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.framework import c_api_util
-from tensorflow_transform import annotators, graph_context
+from tensorflow.python.trackable import resource
+from tensorflow_transform import annotators, graph_context, tf_utils
 
 from phasor._link import Json
 
@@ -21,12 +22,28 @@ def keeping_objects(preprocessing_fn: Callable[[Any], Any]) -> Callable[[Any], A
     """
 
     def keeping(inputs: Any) -> Any:
-        if tf.inside_function():
-            module = graph_context.TFGraphContext.get_module_to_export()
-            tf.compat.v1.add_to_collection(_KEPT, (annotators._OBJECT_TRACKER, module))
-        return preprocessing_fn(inputs)
+        if not tf.inside_function():
+            return preprocessing_fn(inputs)
+        module, made = (
+            graph_context.TFGraphContext.get_module_to_export(),
+            resource.ResourceTracker(),
+        )
+        tf.compat.v1.add_to_collection(_KEPT, (made, annotators._OBJECT_TRACKER, module))
+        with resource.resource_tracker_scope(made):
+            return preprocessing_fn(inputs)
 
     return keeping
+
+
+def table_files(graph: tf.Graph) -> Iterator[tuple[int, bytes]]:
+    """Of each table that was filled from a file of the user: its handle's id, and the path."""
+    stand_ins = {path.numpy() for _, path in graph.get_collection(tf_utils._ASSET_REPLACEMENTS)}
+    for made, *_ in graph.get_collection(_KEPT):
+        for table in made.resources:
+            file = getattr(getattr(table, "_initializer", None), "_filename", None)
+            path = tf.get_static_value(getattr(file, "asset_path", file))
+            if isinstance(path, bytes) and path not in stand_ins:
+                yield id(table.resource_handle), path
 
 
 def node_of(tensor: str) -> str:

@@ -33,7 +33,7 @@ class Patches:
                     top = home.partition(".")[0]
                     owner = self._owner(top) or self._owner(home)
                     # What Phasor puts into tf.Transform and Beam changes no result.
-                    if top != "phasor" and name != _LEFT_BY_A_LOOP:
+                    if top != "phasor" and not name.startswith(_LEFT_BY_A_LOOP):
                         found.setdefault(owner, name)
         return self._found[package]
 

@@ -98,6 +98,7 @@ _INSTALLED_NAMES = re.compile(
     | absl\.logging\.({_LOG_CALLS})
 
     | tensorflow_transform\.((experimental\.)?analyzers|analyzer_nodes|gaussianization)\..+
+    | tensorflow_transform\.beam\.experimental\.analyzer_impls\..+
     | tensorflow_transform\.py_func\.pyfunc_helper\..+
 
     | tensorflow\.python\.autograph\.(core|impl|operators|lang)\..+

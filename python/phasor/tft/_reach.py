@@ -24,6 +24,7 @@ import apache_beam as beam
 import tensorflow as tf
 from apache_beam.runners.common import DoFnSignature
 from apache_beam.typehints.decorators import IOTypeHints
+from tensorflow_transform.beam.experimental import PTransformAnalyzer
 
 from phasor.tft import _bytecode, _purity, _settings
 from phasor.tft._digests import UnreadableError, of_text, unknown
@@ -389,6 +390,8 @@ class _Walk:
         ignored = set(BEAM_LABELS) if is_beams and isinstance(value, beam.PTransform) else set()
         if isinstance(value, beam.PTransform | beam.DoFn):
             ignored |= {name for name in _SET_WHEN_APPLIED if not state.get(name)}
+        if isinstance(value, PTransformAnalyzer):  # tf.Transform sets it to a temporary folder.
+            ignored.add("_base_temp_dir")
         return tuple(
             (name, part)
             for name, part in state.items()

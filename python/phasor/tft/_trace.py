@@ -93,6 +93,11 @@ def describe(
     `file_names` is false if whoever runs the analyzers stores vocabularies by their contents.
     """
     sinks = graph.get_collection(analyzer_nodes.TENSOR_REPLACEMENTS)
+    for tensor in (sink.tensor for sink in sinks if sink.tensor.graph is not graph):
+        raise phasor.UsageError(
+            f"the analyzer of '{tensor.name}' is inside a tf.function, a condition or a loop; call "
+            "it outside, and pass in its result"
+        )
     base = _live.base_signature(graph, inputs)
     outside = Outside(graph, {sink.tensor.name for sink in sinks}, libraries)
     digests = outside.with_captures(_captures.digests(graph, base["captures"]))

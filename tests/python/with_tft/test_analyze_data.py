@@ -55,8 +55,15 @@ def from_spark():
         table = pa.Table.from_pylist([row] if row else ROWS).slice(0, 1 if row else 0)
         os.makedirs("data/day=1", exist_ok=True)
         pq.write_table(table, f"data/day=1/part-{number}.zstd.parquet", compression="zstd")
+    write_parquet("data/_temporary/0/part-0.parquet", ROWS)
     Path("data/_SUCCESS").touch()
     Path("data/day=1/.part-0.zstd.parquet.crc").write_text("crc")
+
+
+def in_partitions():
+    pd.DataFrame(ROWS).to_parquet("parts", partition_cols=["word", "x"])
+    os.mkdir("data")
+    os.symlink("../parts", "data/linked")
 
 
 def as_lists():
@@ -73,6 +80,7 @@ def as_lists():
 WRITERS = {
     "pandas": from_pandas,
     "spark": from_spark,
+    "partitions": in_partitions,
     "lists": as_lists,
     **{f"tfrecord{x}": lambda x=x: write_records("data", ROWS, x) for x in ("", "GZIP", "ZLIB")},
 }
@@ -82,6 +90,11 @@ WRITERS = {
 def test_each_way_of_writing_gives_the_same_results(writer):
     WRITERS[writer]()
     assert analyze() == SUMS
+
+
+def test_a_glob_skips_what_spark_has_not_finished():
+    from_spark()
+    assert analyze("data/**/*.parquet") == SUMS
 
 
 def test_a_large_file_is_read_in_pieces(monkeypatch):

@@ -83,9 +83,7 @@ def vocabularies(x):
     tft.vocabulary(x["word"], labels=x["label"], top_k=3, vocab_filename="informative")
     tft.vocabulary(x["shop"], weights=tf.round(x["x"]), store_frequency=True)
     ids = tft.compute_and_apply_vocabulary(x["tags"], num_oov_buckets=2, reserved_tokens=["pad"])
-    # It depends on the size of the table, which the first trace has wrong.
-    size = tft.get_num_buckets_for_transformed_feature(ids)
-    share = tf.cast(ids.values / size, tf.float32)
+    share = tf.cast(ids.values, tf.float32)
     terms, weights = tft.tfidf(ids, 16)
     return {
         "ids": ids,
@@ -175,6 +173,14 @@ def static_value(x):
     return {"wide": wide}
 
 
+def table_size(x):
+    """The first trace has the size of a stand-in, in static shapes and in Python's numbers."""
+    ids = tft.compute_and_apply_vocabulary(x["shop"])
+    one_hot = tf.one_hot(ids, tf.cast(tft.get_num_buckets_for_transformed_feature(ids), tf.int32))
+    smooth = one_hot + 1 / one_hot.shape[-1]
+    return {"centred": smooth - tft.mean(smooth, reduce_instance_dims=False)}
+
+
 def graph_mode(x):
     ids = tft.compute_and_apply_vocabulary(x["tags"])
     logged = tft.apply_pyfunc(np.log1p, tf.float32, False, "log", x["x"])
@@ -191,11 +197,11 @@ CASES = [
     (own_analyzers, 1),
     (own_table, 2),
     (static_value, 1),
+    (table_size, 1),
     (graph_mode, 1),
 ]
 
 
-@pytest.mark.filterwarnings("ignore:The preprocessing function")
 @pytest.mark.parametrize(("function", "files_read"), CASES)
 def test_the_output_is_that_of_a_plain_run(function, files_read, tmp_path):
     v1 = function is graph_mode
@@ -215,5 +221,5 @@ def test_the_output_is_that_of_a_plain_run(function, files_read, tmp_path):
     again = phasor.tft.analyze(
         "g", function, SPEC, tmp_path / "days", tmp_path / "again", force_tf_compat_v1=v1
     )
-    assert [x["phase"] for x in again.passes] == ([2] if function is own_table else [])
+    assert again.passes == []
     assert_same_output(tmp_path / "again", tmp_path / "plain", SPEC, rows[:5])

@@ -13,6 +13,8 @@ import apache_beam as beam
 import pytest
 import tensorflow as tf
 import tensorflow_transform as tft
+from apache_beam.io.filesystem import FileMetadata
+from apache_beam.io.localfilesystem import LocalFileSystem
 from harness import BIN, PATIENCE, run
 from plain_runs import files_of, transformed, write_parquet, write_records
 from tensorflow_transform import schema_inference
@@ -118,6 +120,97 @@ def test_a_vocabulary_is_reused_under_the_name_that_it_has_now():
     assert {name.split(":")[0] for name in names(analyze(second))} == {"other"}
     name = "vocab_compute_and_apply_vocabulary_1_vocabulary"
     assert tft.TFTransformOutput("out").vocabulary_by_name(name) == [b"b", b"a"]
+
+
+def test_an_edit_that_only_a_later_trace_shows_is_seen():
+    def scaled(by):
+        def function(x):
+            ids = words(x)["id"]
+            size = tf.get_static_value(tft.experimental.get_vocabulary_size_by_name("words"))
+            return {"id": ids + tft.max(ids * by(size or 1))}
+
+        return function
+
+    # They agree in the first trace, where the size has no value yet.
+    for by, top in ((lambda size: size, 2), (lambda size: size * size, 4)):
+        analyze(scaled(by))
+        assert served("id") == top
+
+
+def test_assertions_tie_no_features_together_and_are_all_exported():
+    def checked(shift):
+        def function(x):
+            tf.debugging.assert_less(x["x"] + shift, 99.0, "too large")
+            with tf.control_dependencies([tf.debugging.assert_less(x["y"], 99.0)]):
+                return {"y": x["y"] - tft.mean(x["y"] + 0)}
+
+        return function
+
+    analyze(checked(0.0))
+    assert analyze(checked(100.0)).computed == []
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too large"):
+        served("y")
+    write_parquet("days/1.parquet", day(1, y=100.0))
+    with pytest.raises(phasor.BadFileError, match=r"fails on '.*1.parquet': assertion failed"):
+        analyze(checked(0.0))
+
+
+def test_an_edited_file_of_the_users_is_read_again(tmp_path):
+    def function(x):
+        ids = tft.apply_vocabulary(x["word"], str(tmp_path / "fixed.txt"))
+        tf.compat.v1.add_to_collection("asset_filepaths", str(tmp_path / "notes.txt"))
+        return {"id": ids + tft.sum(ids)}
+
+    for fixed, notes, expected in (("a\nb\n", "1", 5), ("b\na\n", "1", 2), ("b\na\n", "2", 2)):
+        (tmp_path / "fixed.txt").write_text(fixed)
+        (tmp_path / "notes.txt").write_text(notes)
+        analyze(function)
+        assert served("id") == expected
+        assert files_of("out")["transform_fn/assets/notes.txt"] == notes.encode()
+
+
+class Elsewhere(LocalFileSystem):
+    """Stands for an object store, whose errors are its own."""
+
+    @classmethod
+    def scheme(cls):
+        return "elsewhere"
+
+    def _list(self, prefix):
+        listed = super()._list(local(prefix))
+        return [FileMetadata(f"elsewhere://{x.path}", x.size_in_bytes) for x in listed]
+
+    def open(self, path, *args, **options):
+        if not self.exists(path):
+            raise LookupError(path)
+        return super().open(local(path), *args, **options)
+
+    def create(self, path, *args, **options):
+        return LocalFileSystem(None).create(local(path), *args, **options)
+
+    def exists(self, path):
+        return os.path.exists(local(path))
+
+    def delete(self, paths):
+        for path in paths:
+            os.remove(local(path))
+
+    def rename(self, sources, destinations):
+        for source, destination in zip(sources, destinations, strict=True):
+            os.renames(local(source), local(destination))
+
+
+def local(path):
+    return path.removeprefix("elsewhere://")
+
+
+def test_the_store_and_the_output_may_be_on_another_file_system(tmp_path):
+    there = {"store": f"elsewhere://{tmp_path}/store", "output": f"elsewhere://{tmp_path}/out"}
+    analyze(two_passes(1.0), **there)
+    analyze(two_passes(), **there)
+    assert served("x") == pytest.approx(-1)
+    with pytest.raises(phasor.UsageError, match="no file system for 'nowhere://out'"):
+        analyze(two_passes(), output="nowhere://out")
 
 
 def test_an_annotation_alone_changes_the_export():

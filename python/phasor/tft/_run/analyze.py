@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +14,7 @@ import phasor
 from phasor._values import Path
 from phasor.tft import _trace
 from phasor.tft._libraries import Libraries
+from phasor.tft._outside import PYTHON_CALLS
 from phasor.tft._run import dry_run as dry_runs
 from phasor.tft._run import export, pipeline, programs, report
 from phasor.tft._run import output as outputs
@@ -51,9 +51,9 @@ def analyze(
     if not _GRAPH_NAME.fullmatch(name):
         raise phasor.UsageError(f"{name!r} cannot name a graph; use letters, digits, _ and -")
     client, output = client or phasor.Client(), os.fspath(output)
-    outputs.check(output)
     options = pipeline.beam_options(pipeline_options)
     FileSystems.set_options(options)
+    outputs.check(output)
     shown = report.Progress(progress)
     home = client.start_daemon()["home"]
     with (
@@ -99,11 +99,6 @@ def _traced(
     trace = _trace.describe(
         program.graph, program.inputs, program.outputs, data.parsing, libraries, file_names=False
     )
-    if program.peek:
-        warnings.warn(
-            f"The preprocessing function {program.peek}, so only its first phase can be reused",
-            stacklevel=3,
-        )
     return Work(client, program, trace, data, storage, libraries)
 
 
@@ -114,10 +109,12 @@ def _run(
     run, store = Run(work, graph), work.storage.entries
     passes: list[report.Pass] = []
     computed: set[str] = set()
+    # An export names a Python function by a token, which another process gives to another function.
+    calls_python = any(op.encode() in work.trace.graph for op in PYTHON_CALLS)
 
     def stored_export() -> tuple[str, bytes | None]:
         entry = export.entry_name(work.program, run.fingerprints, run.values)
-        return entry, None if work.program.peek else store.read(entry)
+        return entry, None if work.program.peeks or calls_python else store.read(entry)
 
     # With the export at hand, the results that went into it need not even be read.
     entry, exported = stored_export() if run.is_finished() else ("", None)

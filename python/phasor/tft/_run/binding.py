@@ -148,11 +148,9 @@ class Binding:
         captured -= {id(made.resource_handle) for made in resources}
         module = tf.Module()
         if whole or captured:
-            stand_ins = {
-                id(made) for table in recording.tables for made in table.resources + table.objects
-            }
-            objects += [made for made in recording.objects if id(made) not in stand_ins]
-            resources += [made for made in recording.resources if id(made) not in stand_ins]
+            own = set(map(id, recording.own_resources))
+            objects += [made for made in recording.objects if id(made) in own]
+            resources += [made for made in recording.resources if id(made) in own]
             for name, tracked in recording.module._trackable_children().items():
                 setattr(module, name, tracked)
             module.created_variables = recording.variables

@@ -6,12 +6,13 @@ import glob
 import json
 import os
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import filterfalse, takewhile
 from typing import Any, Protocol
+from urllib.parse import unquote
 
 import apache_beam as beam
 import pyarrow as pa
-from apache_beam.io.filesystem import BeamIOError
 from apache_beam.io.filesystems import FileSystems
 from tfx_bsl.tfxio import tensor_representation_util
 
@@ -19,6 +20,7 @@ from phasor.errors import BadFileError, UsageError
 from phasor.tft import _features, _trace
 from phasor.tft._digests import of_text, unknown
 from phasor.tft._run.features import features_of, fits
+from phasor.tft._run.storage import check_scheme
 from phasor.tft._run.worker import files, scan
 from phasor.tft._run.worker.columns import DataError, Feature
 from phasor.tft._run.worker.store import Entries, files_below, is_local
@@ -49,30 +51,53 @@ class Data(Protocol):
     def check_unchanged(self) -> None: ...
 
 
-def _is_hidden(path: str, below: str) -> bool:
+def _is_hidden(relative: str) -> bool:
     """Such as Spark's _SUCCESS, _temporary/ and .crc files."""
-    return any(part.startswith(("_", ".")) for part in path.removeprefix(below).split("/"))
+    return any(part.startswith(("_", ".")) for part in relative.split("/"))
 
 
-def _files_in(folder: str) -> list[str]:
-    return sorted(x.path for x in files_below(folder) if not _is_hidden(x.path, folder))
+def _files_in(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """Follows links, but not round in a circle."""
+    if (real := os.path.realpath(folder)) not in above:
+        for name in sorted(filterfalse(_is_hidden, os.listdir(folder))):
+            path = os.path.join(folder, name)
+            yield from _files_in(path, above | {real}) if os.path.isdir(path) else [path]
+
+
+def _local_matches(pattern: str) -> list[str]:
+    pattern = os.path.expanduser(pattern)
+    found = (
+        [pattern]
+        if os.path.exists(pattern)
+        else _visible(pattern, glob.glob(pattern, recursive=True))
+    )
+    nested = (_files_in(x) if os.path.isdir(x) else [x] for x in map(os.path.abspath, found))
+    # "**" matches a folder, and each file in it too.
+    return list(dict.fromkeys(path for group in nested for path in group))
+
+
+def _remote_matches(pattern: str) -> list[str]:
+    found = _visible(pattern, (x.path for x in FileSystems.match([pattern])[0].metadata_list))
+    return found or _visible(f"{pattern.rstrip('/')}/*", (x.path for x in files_below(pattern)))
+
+
+def _visible(pattern: str, paths: Iterable[str]) -> list[str]:
+    """Sorted. The folders that the pattern names outright may be hidden."""
+    fixed = len(list(takewhile(lambda part: not glob.has_magic(part), pattern.split("/"))))
+    return sorted(path for path in paths if not _is_hidden("/".join(path.split("/")[fixed:])))
 
 
 def _matches(pattern: str) -> list[str]:
-    if not is_local(pattern):
-        found = [file.path for file in FileSystems.match([pattern])[0].metadata_list]
-    elif os.path.exists(pattern):
-        found = [os.path.abspath(pattern)]
-    else:
-        found = list(map(os.path.abspath, glob.glob(os.path.expanduser(pattern), recursive=True)))
-    if glob.has_magic(pattern) and not os.path.exists(pattern):
-        found = [path for path in found if not _is_hidden(os.path.basename(path), "")]
-    nested = (_files_in(path) if os.path.isdir(path) else [path] for path in sorted(found))
-    # "**" matches a folder, and each file in it too.
-    paths = list(dict.fromkeys(path for group in nested for path in group))
-    if paths := paths or ([] if is_local(pattern) else _files_in(pattern)):
+    check_scheme(pattern)
+    if paths := (_local_matches if is_local(pattern) else _remote_matches)(pattern):
         return paths
     raise BadFileError(f"no file matches '{pattern}'; give the data's files, folders or a glob")
+
+
+def _partitions(path: str) -> dict[str, str | None]:
+    """The values that pandas and Spark write as folders, such as `day=3/`."""
+    pairs = (map(unquote, part.split("=", 1)) for part in path.split("/")[:-1] if "=" in part)
+    return {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, value in pairs}
 
 
 def _has_settled(path: str, stamp: tuple[Any, ...]) -> bool:
@@ -115,23 +140,28 @@ class Files:
             paths = [path for pattern in listed for path in _matches(os.fspath(pattern))]
             with concurrent.futures.ThreadPoolExecutor(_SURVEY_THREADS) as pool:
                 surveys = list(pool.map(functools.partial(_survey, store=store), paths))
-        except (DataError, BeamIOError) as error:
+        except (DataError, OSError) as error:
             raise BadFileError(str(error)) from None
         self._surveys = {path: survey for path, (_, survey) in zip(paths, surveys, strict=True)}
         self.pieces: Sequence[files.Piece] = [
-            files.Piece(path, survey["format"], stamp, tuple(groups))
+            files.Piece(path, survey["format"], stamp, tuple(groups), _partitions(path))
             for path, (stamp, survey) in zip(paths, surveys, strict=True)
             for groups in survey["pieces"]
         ]
         self._types: dict[str, dict[str, str]] = {}
-        for path, survey in self._surveys.items():
-            if "schema" in survey and survey["schema"] not in self._types:
-                self._types[survey["schema"]] = self._checked_types(path, survey["schema"])
+        schemas = {
+            (survey["schema"], *_partitions(path)): path
+            for path, survey in self._surveys.items()
+            if "schema" in survey
+        }
+        for (serialized, *_), path in schemas.items():
+            self._types[serialized] = self._checked_types(path, serialized)
 
     def _checked_types(self, path: str, serialized: str) -> dict[str, str]:
         schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(serialized)))
+        in_folders = _partitions(path).keys() - set(schema.names)
         for feature in self._features.values():
-            for column in feature.columns:
+            for column in feature.columns.keys() - in_folders:
                 self._check(path, schema, feature, column)
         return {field.name: str(field.type) for field in schema}
 
@@ -161,7 +191,12 @@ class Files:
         if piece.format != files.PARQUET:
             return str(survey["digest"])
         types = self._types[survey["schema"]]
-        columns = [(survey["digests"][x], types[x]) for x in self._features[name].columns]
+        stored = survey["digests"]
+        columns = [
+            # A partition's value stands for one in each row of the file.
+            (stored[x], types[x]) if x in stored else (piece.partitions[x], survey["rows"])
+            for x in self._features[name].columns
+        ]
         return of_text(f"{columns} {piece.row_groups}")
 
     def reader(self, inputs: Collection[str]) -> scan.Reader:

@@ -34,7 +34,7 @@ class _Reasons:
 
     def __init__(self, work: Work, run: Run, last: phasor.Graph) -> None:
         self._work, self._run = work, run
-        before, now = _data_digests(last.signature()), _data_digests(work.signature)
+        before, now = _data_digests(last.signature()), _data_digests(work.signature(work.trace))
         self._new_data = {name for name in now if before.get(name, now[name]) != now[name]}
         self._changed = {x["target"] for x in run.graph.diff(last)["changed_analyzers"]}
 
@@ -61,7 +61,7 @@ def foresee(work: Work, name: str) -> tuple[list[report.Pass], dict[str, str]]:
         explain = _Reasons(work, run, work.client.graph(name)).of if copy else None
         reasons = {
             x["tensor"]: explain(**x) if explain else "this is the first run"
-            for x in work.signature.get("replacements", ())
+            for x in work.trace.signature.get("replacements", ())
             if x["tensor"] not in run.tensors
         }
         passes, computed = [], set()

@@ -12,7 +12,7 @@ from tensorflow_transform import analyzer_nodes, annotators, common, tf_utils
 from tensorflow_transform.beam import context
 from tensorflow_transform.tf_metadata import metadata_io
 
-from phasor.tft import _live, _outside
+from phasor.tft import _captures, _live, _outside
 from phasor.tft._digests import of_text, unknown
 from phasor.tft._run import results
 from phasor.tft._run.programs import Program, Values
@@ -42,7 +42,10 @@ def entry_name(
     targets: list[str] = []
 
     def describe(item: Any) -> Any:
-        if item is None or isinstance(item, str | bytes | int):
+        if isinstance(item, str | bytes):
+            path = os.fsencode(item)
+            return (item, _outside.of_file(path)) if _outside.is_file(path) else item
+        if item is None or isinstance(item, int):
             return item
         if isinstance(item, list | tuple):
             return list(map(describe, item))
@@ -51,16 +54,18 @@ def entry_name(
             shape = str(getattr(item, "shape", None))
             return keys.get(item.name), shape, "global_sentinel" in item.name
         if isinstance(item, tf.Variable):
-            return repr(item.numpy().tolist()) if tf.executing_eagerly() else unknown("")
+            return _captures.of_array(item) if tf.executing_eagerly() else unknown("")
         if isinstance(item, tf.saved_model.Asset):
             return describe(item.asset_path)
         if not isinstance(item, tf.Tensor):
             return unknown("is in a collection")
         if id(item) in stand_ins:
             return None
-        value = item.numpy()
-        is_file = isinstance(value, bytes) and _outside.is_file(value)
-        return (value, _outside.of_file(value)) if is_file else repr(value)
+        return (
+            describe(item.numpy())
+            if item.shape == [] and item.dtype == tf.string
+            else _captures.of_array(item)
+        )
 
     # A collection whose key is no string is never exported.
     names = {x for x in program.graph.collections if isinstance(x, str)} - _IGNORED_COLLECTIONS

@@ -13,15 +13,18 @@ from collections.abc import Iterator
 from apache_beam.io.filesystems import FileSystems
 
 from phasor.errors import BadFileError
+from phasor.tft._run.storage import check_scheme
 from phasor.tft._run.worker.store import create_file, files_below, is_local, unpack
 
 _PARTS = ("transform_fn", "transformed_metadata")
+_MAIN_FILE = "saved_model.pb"
 _DRAFT = ".phasor-draft"
 _CURRENT_FOLDER, _EXCHANGE = -100, 2
 
 
 def check(output: str) -> None:
     """Refuses before the run what would fail after it."""
+    check_scheme(output)
     if is_local(output):
         path = pathlib.Path(output).resolve()
         nearest = next(x for x in (path, *path.parents) if x.exists())
@@ -93,16 +96,21 @@ def _write_local(export: bytes, folder: pathlib.Path) -> None:
 
 
 def _write_remote(export: bytes, output: str) -> None:
-    """An object store cannot move a folder in one step, so the model's main file comes last."""
+    """An object store cannot move a folder in one step, so the model's main file moves last."""
     with tempfile.TemporaryDirectory(prefix="phasor-") as folder:
         unpack(export, folder)
-        old = [x.path for part in _PARTS for x in files_below(FileSystems.join(output, part))]
-        if old:
-            FileSystems.delete(sorted(old, key=lambda path: not path.endswith("saved_model.pb")))
         files = [path for path in pathlib.Path(folder).rglob("*") if path.is_file()]
-        for path in sorted(files, key=lambda path: path.name == "saved_model.pb"):
-            with create_file(FileSystems.join(output, *path.relative_to(folder).parts)) as file:
+        files.sort(key=lambda path: path.name == _MAIN_FILE)
+        names = [path.relative_to(folder).parts for path in files]
+        drafts = [FileSystems.join(output, _DRAFT, *name) for name in names]
+        for path, draft in zip(files, drafts, strict=True):
+            with create_file(draft) as file:
                 file.write(path.read_bytes())
+    old = [x.path for part in _PARTS for x in files_below(FileSystems.join(output, part))]
+    if old:
+        FileSystems.delete(sorted(old, key=lambda path: not path.endswith(_MAIN_FILE)))
+    for draft, name in zip(drafts, names, strict=True):
+        FileSystems.rename([draft], [FileSystems.join(output, *name)])
 
 
 def write(export: bytes, output: str) -> None:

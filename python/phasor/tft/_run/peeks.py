@@ -47,7 +47,10 @@ class Peeks:
         def on_start(code: types.CodeType, _: int) -> None:
             frame = sys._getframe(1)
             caller = frame.f_back.f_globals.get("__name__", "") if frame.f_back else ""
-            if caller.partition(".")[0] not in _LIBRARIES:
+            is_other_attribute = (
+                code.co_name == "__getattr__" and "numpy" not in frame.f_locals["name"]
+            )
+            if caller.partition(".")[0] not in _LIBRARIES and not is_other_attribute:
                 tensor = frame.f_locals[code.co_varnames[0]]
                 if tf.is_symbolic_tensor(tensor):
                     lists[code].append(tensor)

@@ -98,7 +98,11 @@ class Pass:
 
     def run(self, options: PipelineOptions) -> list[Any]:
         """What Beam gave for each sink."""
-        pipeline = beam.Pipeline(options.view_as(StandardOptions).runner or _LOCAL_RUNNER, options)
+        try:
+            runner = options.view_as(StandardOptions).runner or _LOCAL_RUNNER
+            pipeline = beam.Pipeline(runner, options)
+        except ValueError as error:
+            raise UsageError(f"Beam refuses the pipeline options: {error}") from error
         is_in_process = not options.get_all_options(drop_default=True)
         with beam_overhead.reduced(pipeline) if is_in_process else _for_workers_without_phasor():
             builder = _Builder(self, pipeline)

@@ -33,10 +33,13 @@ class Program(Protocol):
     returned: Mapping[str, Any]
     """The outputs, as annotations know them."""
     sinks: Sequence[Any]
-    peek: str | None
-    """How the user's Python reads an analyzer's result, which no fingerprint shows."""
+    peeks: bool
+    """Whether a new trace, with results in place of their stand-ins, may be another graph."""
     tracked: list[Any]
     """The user's objects that are saved with it."""
+
+    def again(self, values: Values) -> Recording:
+        """A new trace, with these results."""
 
     def save_pass(
         self, needs: Sequence[str], initializers: Sequence[str], values: Values, folder: str
@@ -104,20 +107,24 @@ class ProgramV2:
         self._record = functools.partial(Recording, function, specs, folder)
         self._first = first = self._record(None)
         self.graph, self.inputs, self.outputs = first.graph, first.inputs, first.outputs
-        self.returned, self.sinks, self.peek = first.returned, first.sinks, first.peek
-        self.tracked = [first.module, *first.objects]
+        self.returned, self.sinks, self.peeks = first.returned, first.sinks, first.peeks
+        self.tracked = [first.module, *first.own_resources]
+        self._last: tuple[Values, Recording] = {}, first
 
     def _bind(self, values: Values) -> Binding:
-        return Binding(self._first, values) if self._first.takes_values else self._again(values)
+        return Binding(self._first if self._first.takes_values else self.again(values), values)
 
-    def _again(self, values: Values) -> Binding:
-        again = self._record(values)
-        if [x.tensor.name for x in again.sinks] != [x.tensor.name for x in self.sinks]:
+    def again(self, values: Values) -> Recording:
+        known, recording = self._last
+        if known.keys() != values.keys() or any(known[x] is not values[x] for x in values):
+            recording = self._record(values)
+            self._last = dict(values), recording
+        if [x.tensor.name for x in recording.sinks] != [x.tensor.name for x in self.sinks]:
             raise UsageError(
                 "the preprocessing function calls other analyzers each time it is traced; call "
                 "them in a fixed order"
             )
-        return Binding(again, values)
+        return recording
 
     def save_pass(
         self, needs: Sequence[str], initializers: Sequence[str], values: Values, folder: str
@@ -140,7 +147,7 @@ class ProgramV2:
 
         function = whole(binding := self._bind(values))
         if binding.recording is self._first and _has_open_schema(function.structured_outputs):
-            function = whole(binding := self._again(values))
+            function = whole(binding := Binding(self.again(values), values))
         annotations = binding.evaluate(_annotations(binding.recording))
         schema = schema_inference.infer_feature_schema_v2(
             function.structured_outputs, lambda: annotations, evaluate_schema_overrides=True
@@ -151,7 +158,7 @@ class ProgramV2:
 
 
 class ProgramV1:
-    peek: str | None = None
+    peeks = False
 
     def __init__(self, function: PreprocessingFn, specs: Mapping[str, Any], folder: str) -> None:
         self._folder = folder
@@ -160,6 +167,9 @@ class ProgramV1:
         self.returned = self.outputs
         self.sinks = self.graph.get_collection(analyzer_nodes.TENSOR_REPLACEMENTS)
         self.tracked: list[Any] = []
+
+    def again(self, values: Values) -> Recording:
+        raise AssertionError("tf.Transform traces only once in this mode")
 
     def _save(self, outputs: Any, initializers: list[Any], values: Values, folder: str) -> None:
         """As tf.Transform does: once with placeholders, and then with constants in their place."""

@@ -19,6 +19,7 @@ from tensorflow_transform import (
 
 from phasor.tft import _live
 from phasor.tft._live import node_of
+from phasor.tft._run import checks
 from phasor.tft._run.peeks import Peeks, has_open_shape
 from phasor.tft._trace import PreprocessingFn
 
@@ -57,12 +58,14 @@ class Recording:
         """The outputs as the function gave them, which is how annotations know them."""
         self._peeks = Peeks()
         self._has_own_lookup = False
+        self._stated_order: checks.ControlInputs = {}
         resources, objects = resource.ResourceTracker(), annotators.ObjectTracker()
         self.resources, self.objects = resources.resources, objects.trackable_objects
 
         def traced(inputs: Any) -> Any:
             with self._peeks.watching():
-                self.returned = preprocessing_fn(inputs)
+                self.returned = _live.keeping_objects(preprocessing_fn)(inputs)
+            self._stated_order = checks.stated_order(tf.compat.v1.get_default_graph())
             return self.returned
 
         context = graph_context.TFGraphContext(self.module, folder, values)
@@ -79,6 +82,10 @@ class Recording:
         self.inputs = tf2_utils.get_structured_inputs_from_func_graph(self.graph)
         self.outputs = self.function.structured_outputs
         self.sinks = self.graph.get_collection(analyzer_nodes.ALL_REPLACEMENTS)
+        # Code that peeks must meet the same phases as in tf.Transform.
+        if self._stated_order and not self.peeks:
+            checks.untie(self.graph, self._stated_order)
+            vars(self).pop("nodes", None)
 
     def _create_variable(self, create: Callable[..., tf.Variable], **arguments: Any) -> tf.Variable:
         self.variables.append(create(**arguments))
@@ -117,21 +124,34 @@ class Recording:
         return found
 
     @functools.cached_property
-    def peek(self) -> str | None:
-        """How the user's Python reads an analyzer's result, if it does."""
-        if self._has_own_lookup:
-            return "gives a vocabulary's file to a lookup_fn"
+    def peeks(self) -> bool:
+        """Whether the graph may hold something that Python has made of a stand-in's value."""
         stand_ins = {node_of(sink.tensor.name) for sink in self.sinks}
         open_shapes = [
             x
             for x in self._peeks.shapes
             if has_open_shape(x) or (x.op.name in stand_ins and not x.shape.is_fully_defined())
         ]
-        for tensors, what in ((self._peeks.values, "value"), (open_shapes, "shape")):
-            names = [tensor.name for tensor in tensors if tensor.graph is self.graph]
-            if not stand_ins.isdisjoint(self.upstream(names, {})):
-                return f"asks for the static {what} of a tensor that depends on an analyzer"
-        return None
+        asked = (x.name for x in self._peeks.values + open_shapes if x.graph is self.graph)
+        is_asked = not stand_ins.isdisjoint(self.upstream(asked, {}))
+        return is_asked or self._has_own_lookup or any(map(self._is_size_used, self.tables))
+
+    def _is_size_used(self, table: Table) -> bool:
+        """A stand-in's size is a constant, which finds its way into static shapes.
+
+        tf.Transform itself only makes the largest id of it, for the schema.
+        """
+        readers = self.graph.get_operation_by_name(table.size).outputs[0].consumers()
+        for op_type in ("Sub", "Maximum"):
+            if [reader.type for reader in readers] == [op_type]:
+                readers = readers[0].outputs[0].consumers()
+        return bool(readers)
+
+    @property
+    def own_resources(self) -> list[Any]:
+        """The resources and tracked objects that are not made from stand-ins."""
+        stand_ins = {id(made) for table in self.tables for made in table.resources + table.objects}
+        return [made for made in self.resources + self.objects if id(made) not in stand_ins]
 
     @functools.cached_property
     def takes_values(self) -> bool:
@@ -140,4 +160,4 @@ class Recording:
         # tf.Transform only waits for a stand-in file, through an Identity that nothing reads.
         readers = (reader for file in files for reader in file.consumers())
         is_read = any(x.type != "Identity" or x.outputs[0].consumers() for x in readers)
-        return not (self.peek or is_read or _live.initializers(self.graph))
+        return not (self.peeks or is_read or _live.initializers(self.graph))

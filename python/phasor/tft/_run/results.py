@@ -36,11 +36,9 @@ def encode(sink: Any, result: Any, label: str, store: Entries) -> Any:
     """From what the analyzer's Beam step gave, to JSON."""
     try:
         tensor = tf.constant(result, sink.tensor.dtype)
-        sink.tensor.shape.assert_is_compatible_with(tensor.shape)
     except (TypeError, ValueError) as error:
         raise UsageError(
-            f"the result '{label}' does not have the type and shape that its analyzer states: "
-            f"{error}"
+            f"the result '{label}' does not have the type that its analyzer states: {error}"
         ) from error
     if sink.is_asset_filepath:
         path = os.fsdecode(tensor.numpy())
@@ -59,10 +57,9 @@ def decode(sink: Any, value: Any, store: Entries, folder: str) -> tf.Tensor | No
         if value is None or sink.is_asset_filepath:
             return None
         try:
-            tensor = tf.constant(np.array(value, sink.tensor.dtype.as_numpy_dtype))
+            return tf.constant(np.array(value, sink.tensor.dtype.as_numpy_dtype))
         except (TypeError, ValueError, OverflowError):
             return None
-        return tensor if sink.tensor.shape.is_compatible_with(tensor.shape) else None
     reference = _REFERENCE.fullmatch(value)
     if reference is None or (data := store.read(reference[1])) is None:
         return None

@@ -3,21 +3,21 @@
 import dataclasses
 import functools
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import phasor
 from phasor import answers
 from phasor.tft import _analyzers
-from phasor.tft._digests import of_text
+from phasor.tft._digests import of_text, unknown
 from phasor.tft._libraries import Libraries
 from phasor.tft._run import pipeline, report, results
 from phasor.tft._run.data import Data
-from phasor.tft._run.programs import Program
+from phasor.tft._run.programs import Program, Values
 from phasor.tft._run.storage import Storage
 from phasor.tft._run.worker import scan
 from phasor.tft._run.worker.store import packed
-from phasor.tft._trace import Trace
+from phasor.tft._trace import Trace, describe
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,13 +33,32 @@ class Work:
     libraries: Libraries
 
     @functools.cached_property
-    def signature(self) -> dict[str, Any]:
-        """With a digest of the data behind each input."""
-        digests = dict(self.trace.signature.get("digests", {}))
-        for name, tensors in self.trace.signature["inputs"].items():
-            digest = self.data.digest(name)
-            digests |= {tensor: digest + digests.get(tensor, "") for tensor in tensors}
-        return {**self.trace.signature, "digests": digests}
+    def data_digests(self) -> dict[str, str]:
+        """By input."""
+        return {name: self.data.digest(name) for name in self.trace.signature["inputs"]}
+
+    def signature(self, trace: Trace, more: Mapping[str, str] | None = None) -> dict[str, Any]:
+        """The trace's, with a digest of the data behind each input, and `more` by tensor."""
+        digests = dict(trace.signature.get("digests", {}))
+        inputs = trace.signature["inputs"].items()
+        of_data = {x: self.data_digests[name] for name, tensors in inputs for x in tensors}
+        for tensor, digest in (*of_data.items(), *(more or {}).items()):
+            digests[tensor] = digest + digests.get(tensor, "")
+        return {**trace.signature, "digests": digests}
+
+    def real_fingerprints(self, values: Values, tensors: Collection[str]) -> dict[str, str]:
+        """Of these replacements, in a new trace that has the results of the phases before."""
+        again = self.program.again(values)
+        trace = describe(
+            again.graph,
+            again.inputs,
+            again.outputs,
+            self.data.parsing,
+            self.libraries,
+            file_names=False,
+        )
+        with self.client.temporary(trace.graph, signature=self.signature(trace)) as graph:
+            return {name: str(x) for name, x in graph.fingerprint(tensors).items()}
 
 
 class Run:
@@ -56,12 +75,32 @@ class Run:
         """Results that the daemon had, but that the store has not."""
         self._work = work
         self._initializers: list[str] = []
-        self._revision = graph.load(work.trace.graph, signature=work.signature)["revision"]
+        # If the function peeks: each later result's fingerprint in a trace that has those before.
+        self._real: dict[str, str] = {}
+        self._confirmed = 1
+        self._load()
         phases = self._ask("plan")["phases"]
         self._phase = {x: i for i, phase in enumerate(phases, 1) for x in phase["replacements"]}
         self.phase_count = len(phases)
-        if work.program.peek:
-            self._forget(x for x, phase in self._phase.items() if phase > 1)
+        if work.program.peeks and self.phase_count > 1:
+            self._real = {x: unknown("") for x, phase in self._phase.items() if phase > 1}
+            self._load()
+
+    def _load(self) -> None:
+        signature = self._work.signature(self._work.trace, self._real)
+        self._revision = self.graph.load(self._work.trace.graph, signature=signature)["revision"]
+
+    def _confirm_next_phase(self) -> bool:
+        """Returns whether keys have changed."""
+        pending = (phase for name, phase in self._phase.items() if name not in self.tensors)
+        phase = min(pending, default=0)
+        if not self._real or phase <= self._confirmed:
+            return False
+        tensors = [name for name in self.sinks if self._phase[name] == phase]
+        self._real |= self._work.real_fingerprints(self._results_before(phase), tensors)
+        self._confirmed = phase
+        self._load()
+        return True
 
     def _ask(self, method: str, **params: Any) -> Any:
         answer = self.graph.ask(method, **params)
@@ -106,22 +145,22 @@ class Run:
                     tensor = results.decode(self.sinks[name], value, storage.entries, storage.local)
                 self.tensors[name] = tensor
             lost = [name for name, tensor in self.tensors.items() if tensor is None]
-            if not lost:
+            if lost:
+                self.lost.update(lost)
+                self._forget(lost)
+                self.tensors = {}
+            elif not self._confirm_next_phase():
                 break
-            self.lost.update(lost)
-            self._forget(lost)
-            self.tensors = {}
         self._initializers = runnable["table_initializers"]
         jobs: list[answers.Job] = runnable["jobs"]
-        if self._work.program.peek and jobs:
+        if self._work.program.peeks and jobs:
             return [job for job in jobs if self._phase[job["tensor"]] == self.phase_of(jobs)]
         return jobs
 
-    def _known(self, jobs: Sequence[answers.Job]) -> dict[str, Any]:
-        """Python that reads results must see those of the earlier phases, and no others."""
-        if not self._work.program.peek:
+    def _results_before(self, phase: int) -> Values:
+        """Python that peeks must see the results of the earlier phases, and no others."""
+        if not self._work.program.peeks:
             return self.tensors
-        phase = self.phase_of(jobs)
         return {name: x for name, x in self.tensors.items() if self._phase[name] < phase}
 
     def _blocked(self, runnable: answers.Runnable) -> list[str]:
@@ -211,7 +250,9 @@ class Run:
         with progress.step(title, detail):
             needs = list(dict.fromkeys(need for job in distinct for need in job["needs"]))
             folder = work.storage.new_local()
-            model = work.program.save_pass(needs, self._initializers, self._known(jobs), folder)
+            model = work.program.save_pass(
+                needs, self._initializers, self._results_before(self.phase_of(jobs)), folder
+            )
             scratch.write(scan.MODEL, packed(folder))
             names = self._entry_names(distinct).get
             graph = work.program.graph

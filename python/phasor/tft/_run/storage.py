@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from apache_beam.io.filesystem import BeamIOError
 from apache_beam.io.filesystems import FileSystems
 
-from phasor.errors import StorageError
+from phasor.errors import StorageError, UsageError
 from phasor.tft._digests import of_text
 from phasor.tft._run.worker.store import Entries, files_below, is_local
 
@@ -36,6 +36,15 @@ def turn(home: str, name: str, on_wait: Callable[[], None]) -> Iterator[None]:
         yield
 
 
+def check_scheme(path: str) -> None:
+    try:
+        FileSystems.get_filesystem(path)
+    except ValueError as error:
+        raise UsageError(
+            f"Beam has no file system for '{path}'; install one, such as apache-beam[gcp]"
+        ) from error
+
+
 def _remove(folder: str) -> None:
     with contextlib.suppress(BeamIOError):
         paths = [folder] if is_local(folder) else [file.path for file in files_below(folder)]
@@ -47,6 +56,7 @@ class Storage:
 
     def __init__(self, store: str | None, home: str, name: str) -> None:
         root = os.path.join(home, "store") if store is None else store
+        check_scheme(root)
         self._root = os.path.abspath(os.path.expanduser(root)) if is_local(root) else root
         self.entries = Entries(FileSystems.join(self._root, "entries"))
         # The same at each run, so that one clears what a killed one has left.

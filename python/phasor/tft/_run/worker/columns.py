@@ -16,6 +16,18 @@ class DataError(Exception):
     """The data does not fit the features. The message completes "cannot read FILE: ..."."""
 
 
+def cause_of(error: Exception) -> str:
+    """Without the stack and the op's name that TensorFlow puts around it."""
+    text = str(getattr(error, "message", error)).strip().rpartition("\n\n")[2]
+    return (
+        " ".join(text.split())
+        .rpartition("}} ")[2]
+        .rpartition("unavailable> ")[2]
+        .partition(" [Op:")[0]
+        .partition(" [[")[0]
+    )
+
+
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 

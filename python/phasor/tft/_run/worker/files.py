@@ -17,7 +17,7 @@ from apache_beam.io.filesystems import FileSystems
 from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx_bsl.coders import example_coder
 
-from phasor.tft._run.worker.columns import DataError, Feature
+from phasor.tft._run.worker.columns import DataError, Feature, cause_of
 from phasor.tft._run.worker.store import is_local, open_file
 
 PARQUET = "parquet"
@@ -40,7 +40,9 @@ class Piece:
     format: str
     stamp: tuple[Any, ...]
     """Of the file, when its digests were taken."""
-    row_groups: tuple[int, ...] = ()
+    row_groups: tuple[int, ...]
+    partitions: dict[str, str | None]
+    """Columns that a Parquet file leaves to the names of its folders."""
 
 
 def stamp_of(path: str) -> tuple[Any, ...]:
@@ -60,11 +62,7 @@ def naming(path: str) -> Iterator[None]:
     except DataError as error:
         raise DataError(f"cannot read '{path}': {error}") from error
     except (OSError, pa.ArrowException, tf.errors.OpError) as error:
-        cause = (
-            " ".join(str(getattr(error, "message", error)).split())
-            .rpartition("}} ")[2]
-            .partition(" [Op:")[0]
-        )
+        cause = cause_of(error)
         raise DataError(f"cannot read '{path}': {cause}; mend it, or leave it out") from error
 
 
@@ -128,6 +126,9 @@ def survey(path: str) -> dict[str, Any]:
             "format": format,
             "digests": _column_digests(file, parquet.metadata, schema.names),
             "pieces": _pieces(parquet.metadata),
+            "rows": [
+                x.num_rows for x in map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            ],
             "schema": schema.serialize().hex().decode(),
         }
 
@@ -138,8 +139,12 @@ def _parquet_batches(piece: Piece, columns: Mapping[str, pa.DataType]) -> Iterat
         groups = list(map(parquet.metadata.row_group, piece.row_groups))
         row_bytes = max((x.total_byte_size // max(x.num_rows, 1) for x in groups), default=0)
         rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // max(row_bytes, 1)))
-        if groups:
-            yield from parquet.iter_batches(rows, piece.row_groups, list(columns))
+        stored = [name for name in parquet.schema_arrow.names if name in columns]
+        for batch in parquet.iter_batches(rows, piece.row_groups, stored) if groups else ():
+            arrays = {name: batch.column(name) for name in stored}
+            for name in columns.keys() - arrays.keys():
+                arrays[name] = pa.repeat(pa.scalar(piece.partitions[name], pa.string()), len(batch))
+            yield pa.record_batch(arrays)
 
 
 def _record_batches(piece: Piece, columns: Mapping[str, pa.DataType]) -> Iterator[pa.RecordBatch]:

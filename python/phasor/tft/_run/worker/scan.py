@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_transform.beam import analyzer_impls, impl
 
-from phasor.tft._run.worker.columns import DataError
+from phasor.tft._run.worker.columns import DataError, cause_of
 from phasor.tft._run.worker.folds import Fold
 from phasor.tft._run.worker.store import Entries, unpack
 
@@ -122,11 +122,21 @@ class Scan(beam.DoFn):  # type: ignore[misc]
     def _batches(self, piece: Any) -> Iterator[dict[str, Any]]:
         try:
             for features in self._read(piece, not self._model.is_v1):
-                yield dict(zip(self._model.needs, self._loaded()(features), strict=True))
+                yield self._compute(features, piece)
         except DataError as error:
             # Runners wrap an exception beyond recognition.
             self._scratch.write(REFUSAL, json.dumps(str(error)).encode())
             raise
+
+    def _compute(self, features: Mapping[str, Any], piece: Any) -> dict[str, Any]:
+        run = self._loaded()
+        try:
+            return dict(zip(self._model.needs, run(features), strict=True))
+        except tf.errors.OpError as error:
+            where = f"'{piece[0]}'" if isinstance(piece, tuple) else "the data"
+            raise DataError(
+                f"the preprocessing function fails on {where}: {cause_of(error)}"
+            ) from error
 
     def _loaded(self) -> Callable[[Mapping[str, Any]], Iterable[Any]]:
         if self._run is None:

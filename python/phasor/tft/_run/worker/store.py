@@ -73,8 +73,11 @@ class Entries:
         try:
             with open_file(path) as file:
                 checksum, data = file.read(_CHECKSUM_BYTES), file.read()
-        except OSError:
-            return None
+        except Exception as error:
+            # Each file system has its own exception for a missing file.
+            if isinstance(error, OSError) or not FileSystems.exists(path):
+                return None
+            raise
         if checksum != _checksum(name, data):
             return None
         # The entries that were used least recently are the first to be evicted.

@@ -7,9 +7,8 @@
 namespace phasor {
 
 /// Edits after which `model` computes the same, and no longer has these details:
-///  - the shared names of resources inside functions that end in a counter, as those of a model
-///  that
-///    was loaded and saved again do. Those that `other` has too are kept.
+///  - the shared names of resources inside functions that end in a counter, as those of a
+///    model that was loaded and saved again do. Those that `other` has too are kept.
 ///  - the path at which a version 1 model found an asset, which its loader overrides.
 Batch RemoveBuildDetails(const served::Model& model, const served::Model& other);
 

@@ -20,4 +20,4 @@ add_custom_command(
   DEPENDS ${protos} ${embed} data/ops.pbtxt)
 
 phasor_library(phasor_tensorflow FOLDERS . SOURCES embedded_descriptors.cc embedded_ops.cc)
-target_link_libraries(phasor_tensorflow PUBLIC phasor_base PRIVATE protobuf::libprotobuf)
+target_link_libraries(phasor_tensorflow PUBLIC phasor_base PRIVATE OpenSSL::Crypto protobuf::libprotobuf)

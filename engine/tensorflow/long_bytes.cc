@@ -1,5 +1,7 @@
 #include "engine/tensorflow/long_bytes.h"
 
+#include <openssl/evp.h>
+
 #include <format>
 #include <map>
 
@@ -12,18 +14,19 @@ constexpr std::size_t kLongFieldBytes = 64 << 10;
 constexpr std::size_t kSpareBytes = 64;
 
 void AppendBase64(std::string_view bytes, std::string& out) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  for (std::size_t start = 0; start < bytes.size(); start += 3) {
-    const std::string_view group = bytes.substr(start, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < 3; ++i) {
-      bits = bits << 8 | (i < group.size() ? static_cast<std::uint8_t>(group[i]) : 0U);
+  const std::size_t start = out.size();
+  // OpenSSL counts in ints, and ends with a zero byte.
+  constexpr std::size_t kBlockBytes = 3 << 20;
+  out.resize_and_overwrite(start + (bytes.size() + 2) / 3 * 4 + 1, [&](char* text, std::size_t) {
+    std::size_t end = start;
+    for (std::size_t done = 0; done < bytes.size(); done += kBlockBytes) {
+      const std::string_view block = bytes.substr(done, kBlockBytes);
+      end += EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text + end),
+                             reinterpret_cast<const unsigned char*>(block.data()),
+                             static_cast<int>(block.size()));
     }
-    for (std::size_t i = 0; i < 4; ++i) {
-      out += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
-    }
-  }
+    return end;
+  });
 }
 
 }  // namespace

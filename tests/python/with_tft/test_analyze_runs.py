@@ -126,13 +126,13 @@ def test_an_edit_that_only_a_later_trace_shows_is_seen():
     def scaled(by):
         def function(x):
             ids = words(x)["id"]
-            size = tf.get_static_value(tft.experimental.get_vocabulary_size_by_name("words"))
-            return {"id": ids + tft.max(ids * by(size or 1))}
+            total = tf.get_static_value(tft.sum(x["y"]))
+            return {"id": ids + tft.max(ids * by(int(total or 1)))}
 
         return function
 
-    # They agree in the first trace, where the size has no value yet.
-    for by, top in ((lambda size: size, 2), (lambda size: size * size, 4)):
+    # They agree in the first trace, where the sum has no value yet.
+    for by, top in ((lambda total: total, 6), (lambda total: total * total, 36)):
         analyze(scaled(by))
         assert served("id") == top
 

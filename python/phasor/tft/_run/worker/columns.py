@@ -1,6 +1,7 @@
 """Turns Arrow columns, as people write them, into the tensors of a feature."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,8 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 from tfx_bsl.arrow import array_util
 from tfx_bsl.tfxio.tensor_adapter import TensorAdapter, TensorAdapterConfig
 
+_AROUND_THE_CAUSE = re.compile(r"^.*(}}|unavailable>) | \[(Op:|\[).*$")
+
 
 class DataError(Exception):
     """The data does not fit the features. The message completes "cannot read FILE: ..."."""
@@ -18,14 +21,8 @@ class DataError(Exception):
 
 def cause_of(error: Exception) -> str:
     """Without the stack and the op's name that TensorFlow puts around it."""
-    text = str(getattr(error, "message", error)).strip().rpartition("\n\n")[2]
-    return (
-        " ".join(text.split())
-        .rpartition("}} ")[2]
-        .rpartition("unavailable> ")[2]
-        .partition(" [Op:")[0]
-        .partition(" [[")[0]
-    )
+    text = " ".join(str(getattr(error, "message", error)).strip().rpartition("\n\n")[2].split())
+    return _AROUND_THE_CAUSE.sub("", text)
 
 
 def is_list(kind: pa.DataType) -> bool:

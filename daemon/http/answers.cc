@@ -36,6 +36,12 @@ bool HasFunctions(const Engine& engine) {
   return engine.state().graph.Count(VertexKind::kFunction) > 0;
 }
 
+/// A rewrite inlines the calls, so it costs what the served graph holds.
+bool IsQuickToRewrite(Engine& engine) {
+  return !IsLarge(engine) && !picture::HasAnalyzers(engine) &&
+         !IsLarge(served::ServedGraphOf(engine).engine());
+}
+
 bool IsDrawnWhole(const Engine& engine) {
   return !picture::HasAnalyzers(engine) && !HasFunctions(engine) &&
          engine.node_count() <= kWholeBoxes;
@@ -80,7 +86,7 @@ json::object Summary(const Asked& asked) {
           {"tables", status.table_initializers},
           {"replacements", status.replacements},
           {"pending", status.pending},
-          {"large", IsLarge(asked.engine)},
+          {"quick", IsQuickToRewrite(asked.engine)},
           {"whole", IsDrawnWhole(asked.engine)},
           {"saved_model", status.container == tf::Container::kSavedModel},
           {"signature_key", outline.signature_key},

@@ -9,6 +9,7 @@
 #include "engine/picture/layer_groups.h"
 #include "engine/picture/tensors.h"
 #include "engine/progress.h"
+#include "engine/served/layers.h"
 #include "engine/served/served.h"
 
 namespace phasor::picture {
@@ -30,7 +31,8 @@ class Searcher {
     AddEntries(VertexKind::kOutput);
     AddEntries(VertexKind::kInput);
     served::ServedGraph* served = inside ? &served::ServedGraphOf(engine_) : nullptr;
-    if (served != nullptr && !port_) AddLayers(*served);
+    if (served != nullptr && !port_ && served->engine().node_count() <= served::kMostNodesInLayers)
+      AddLayers(*served);
     if (served != nullptr && !served->is_top()) {
       Settle(served->engine().state());
       AddNodes(served->engine(), [&](VertexId id) {

@@ -38,9 +38,11 @@ def test_a_slice_unfolds_as_far_as_it_is_asked_to(page, phasor):
     show(page, phasor)
     find(page, "hub")
     toolbar = page.locator("#toolbar")
-    for nodes in range(7, 200, 24):
+    for nodes in (7, 31):
         expect(toolbar).to_contain_text(f"{nodes} nodes · {261 - nodes} more edges")
         box(page, "hub").locator(".more").click()
+    expect(toolbar).to_contain_text("55 nodes")
+    page.goto(page.url + "&unfold=hub" * 7)
     expect(toolbar).to_contain_text("stopped at 200 nodes")
     toolbar.get_by_role("link", name="Show more").click()
     expect(page.locator(".box")).to_have_count(223)

@@ -15,11 +15,11 @@ export const noteRow = (route) => ({change, name, detail}) => element(
 
 function verdict(diff) {
   const lists = [diff.nodes, diff.renamed, diff.weights, diff.assets, diff.other];
-  const words = diff.served_differs ?
-      'They compute different things.' :
-      lists.some(({count}) => count > 0) ?
-      'They compute the same, and differ only in names or in what is not served.' :
-      'There is no difference.';
+  let words = 'There is no difference.';
+  if (lists.some(({count}) => count > 0))
+    words = 'They differ only in names, or in what is not served.';
+  if (diff.served_differs) words = 'What they run differs.';
+  if (diff.changed_outputs.count > 0) words = 'They compute different things.';
   const [before, after] = diff.phases;
   return section(
       'Diff', element('p.verdict', {}, words),

@@ -32,8 +32,7 @@ function wantForSelection(view, want) {
   const named = whole ? whole.target : target;
   view.tensor = /^@|:\d+$/.test(named) ? named : details.tensors.first[0]?.name;
   view.offersCommands = Boolean(view.tensor) && !route.side && view.box?.role !== 'input';
-  const isQuick = summary && !summary.large && summary.replacements === 0;
-  view.wantsCommands = view.offersCommands && (isQuick || view.commandsFor === route.select);
+  view.wantsCommands = view.offersCommands && (summary.quick || view.commandsFor === route.select);
   if (view.wantsCommands) {
     want('keep', urlOf('keep', {target: view.tensor}));
     if (!target.startsWith('@')) want('cut', urlOf('cut', {target: view.tensor}));
@@ -70,7 +69,7 @@ export function viewOf(state) {
   if (state.route.select) {
     wantForSelection(view, want);
   } else if (!picture.diff) {
-    if (picture.kind === 'layers' || (!summary.large && summary.replacements === 0)) {
+    if (picture.kind === 'layers' || summary.quick) {
       want('model', urlOf('model'));
     }
     want('unused', urlOf('unused'));

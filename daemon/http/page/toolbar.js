@@ -101,7 +101,7 @@ function layerTools(route, picture) {
   return [
     crumbs(route, 'Model'),
     spacer(),
-    picture.diff && ['added', 'removed', 'changed'].map(key),
+    picture.diff && [note('Boxes:'), ['added', 'removed', 'changed'].map(key)],
     arrowsLeftOut(picture),
     pager(route, picture),
   ];

@@ -118,6 +118,11 @@ TEST_CASE("a preview counts what simplify leaves, and refuses what it refuses") 
   CHECK_FALSE(Attempt([&] { return PreviewSimplify(s.engine, Reshape::kCut, "nothing:0"); }));
 }
 
+TEST_CASE("a graph without outputs is drawn whole") {
+  testing::Scenario s("x = Placeholder; y = Abs(x); z = Neg(y)");
+  CHECK(Flows(Opened(s.engine, "")) == "x>y y>z");
+}
+
 TEST_CASE("under random edits, a graph's diff with its fresh copy marks no node") {
   std::size_t marked = 0;
   for (std::uint32_t seed = 1; seed <= 10; ++seed) {

@@ -185,9 +185,14 @@ json::object Deadness(const Asked& asked) {
 template <picture::Reshape kReshape>
 json::object Preview(const Asked& asked) {
   const auto preview = PreviewSimplify(asked.engine, kReshape, asked.query.First("target"));
-  return {{"argument", preview.argument},         {"dropped", JsonArray(preview.dropped)},
-          {"bytes_before", preview.bytes_before}, {"bytes_after", preview.bytes_after},
-          {"nodes_before", preview.nodes_before}, {"nodes_after", preview.nodes_after}};
+  return {{"argument", preview.argument},
+          {"dropped", JsonArray(preview.dropped)},
+          {"bytes_before", preview.bytes_before},
+          {"bytes_after", preview.bytes_after},
+          {"nodes_before", preview.nodes_before},
+          {"nodes_after", preview.nodes_after},
+          {"holders", JsonArray(preview.holders)},
+          {"bytes_without_holders", preview.bytes_without_holders}};
 }
 
 template <json::object (*kAnswer)(const Asked&)>

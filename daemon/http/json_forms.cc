@@ -31,13 +31,15 @@ json::object Json(const Difference& difference) {
   return {{"target", difference.target}, {"causes", Json(difference.causes, kMostCausesSent)}};
 }
 
-json::object Json(const SignatureDiff& signature) {
-  using enum SignatureDiff::Presence;
-  return {{"key", signature.key},
-          {"added", signature.presence == kAdded},
-          {"dropped", signature.presence == kDropped},
-          {"kept", signature.kept_outputs.size()},
-          {"changed", signature.changed_outputs.size()}};
+json::object Json(const picture::ChangedOutput& output) {
+  return With(Json(output.difference), {{"change", Word(output.change)}});
+}
+
+json::object Json(const picture::SignatureOutputs& outputs) {
+  return {{"key", outputs.key},
+          {"change", Word(outputs.change)},
+          {"kept", Json(outputs.kept, kMostDifferences)},
+          {"changed", Json(outputs.changed, kMostDifferences)}};
 }
 
 json::object Json(const picture::Item& item) {
@@ -103,6 +105,8 @@ json::object Json(const picture::Details& details) {
   return With(Json(picture::Item(details)),
               {{"node", details.node},
                {"op", details.op},
+               {"wiring", details.wiring},
+               {"signature", details.signature},
                {"analyzer", details.analyzer},
                {"value", details.value},
                {"phase", details.phase},
@@ -151,11 +155,10 @@ json::object Json(const picture::DiffPicture& drawn) {
                     {"renamed", Json(renamed, kMostDifferences)},
                     {"weights", Json(diff.changed_weights, kMostDifferences)},
                     {"assets", Json(diff.changed_assets, kMostDifferences)},
-                    {"kept_outputs", Json(diff.kept_outputs, kMostDifferences)},
-                    {"changed_outputs", Json(diff.changed_outputs, kMostDifferences)},
+                    {"outputs", Json(drawn.outputs)},
                     {"kept_analyzers", Json(diff.kept_analyzers, kMostDifferences)},
                     {"changed_analyzers", Json(diff.changed_analyzers, kMostDifferences)},
-                    {"signatures", Json(diff.signatures, kMostDifferences)},
+                    {"signatures", Json(drawn.signatures, kMostDifferences)},
                     {"labels", std::move(labels)},
                     {"other", Json(diff.other_changes, kMostDifferences)},
                     {"phases", json::value_from(diff.phases)}};

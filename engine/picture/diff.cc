@@ -10,6 +10,7 @@
 #include "engine/picture/arrows.h"
 #include "engine/picture/items.h"
 #include "engine/picture/layers.h"
+#include "engine/served/served.h"
 
 namespace phasor::picture {
 namespace {
@@ -200,6 +201,50 @@ class DiffMap {
   std::multimap<std::string_view, const NodeChange*> changes_;
 };
 
+/// A signature as one graph has it. `entry` is null if it lacks it.
+struct SignatureIn {
+  bool HasOutput(std::string_view target) const {
+    if (entry == nullptr) return false;
+    const std::string_view name = target.substr(1);
+    if (entry->in_force) return graph->Find(VertexKind::kOutput, name) != VertexId::kNone;
+    return !entry->functions.empty() ||
+           std::ranges::contains(entry->outputs, name, &served::Port::name);
+  }
+
+  const Graph* graph = nullptr;
+  const served::EntryPoint* entry = nullptr;
+};
+
+SignatureOutputs SortOutOutputs(const SignatureDiff& diff, SignatureIn then, SignatureIn now) {
+  SignatureOutputs outputs = {.key = diff.key, .kept = diff.kept_outputs};
+  for (const Difference& output : diff.changed_outputs) {
+    Change change = Change::kChanged;
+    if (then.HasOutput(output.target) != now.HasOutput(output.target)) {
+      change = now.HasOutput(output.target) ? Change::kAdded : Change::kRemoved;
+    }
+    outputs.changed.push_back({output, change});
+  }
+  if (!outputs.changed.empty()) outputs.change = Change::kChanged;
+  if (then.entry == nullptr) outputs.change = Change::kAdded;
+  if (now.entry == nullptr) outputs.change = Change::kRemoved;
+  return outputs;
+}
+
+void AddOutputs(const served::Model& then, const served::Model& now, DiffPicture& result) {
+  const SignatureDiff in_force = {.key = now.main().key,
+                                  .kept_outputs = result.diff.kept_outputs,
+                                  .changed_outputs = result.diff.changed_outputs};
+  result.outputs =
+      SortOutOutputs(in_force, {&then.graph(), &then.main()}, {&now.graph(), &now.main()});
+  result.signatures.reserve(result.diff.signatures.size());
+  for (const SignatureDiff& each : result.diff.signatures) {
+    result.signatures.push_back(SortOutOutputs(each, {&then.graph(), then.Find(each.key)},
+                                               {&now.graph(), now.Find(each.key)}));
+  }
+  std::ranges::stable_partition(
+      result.signatures, [](const SignatureOutputs& each) { return each.change != Change::kNone; });
+}
+
 }  // namespace
 
 DiffPicture DrawDiff(Engine& before, Engine& after, const LayersRequest& request) {
@@ -208,6 +253,7 @@ DiffPicture DrawDiff(Engine& before, Engine& after, const LayersRequest& request
   result.nodes = map.ListNodes();
   result.picture = std::move(map).Draw();
   if (result.picture.boxes.empty() && !request.scope.empty()) RefuseUnknownLayer(request.scope);
+  AddOutputs(served::ModelOf(before), served::ModelOf(after), result);
   const Graph& graph = after.state().graph;
   for (const VertexId id : graph.All(VertexKind::kReplacement)) {
     if (!LabelOf(graph, id).empty()) result.labels[NameOf(graph, id)] = LabelOf(graph, id);

@@ -11,6 +11,7 @@
 #include "engine/questions/lineage.h"
 #include "engine/questions/phases.h"
 #include "engine/served/locate.h"
+#include "engine/served/served.h"
 #include "engine/structure/listing.h"
 #include "engine/tensorflow/text_forms.h"
 
@@ -38,6 +39,17 @@ std::string ShortDefinition(const Graph& graph, VertexId node, const Listed<Tens
   return Shortened(text, 4 * kMostDefinitionBytes);
 }
 
+/// For a node inside a function, which Locate() found in `holder`.
+void DescribePlace(Engine& engine, const Engine& holder, VertexId node, Details& details) {
+  served::ServedGraph* graph = &served::ServedGraphOf(engine);
+  for (const served::EntryPoint& entry : served::ModelOf(engine).entries()) {
+    if (&graph->engine() == &holder) break;
+    graph = &served::ServedGraphOf(engine, entry);
+    details.signature = entry.key;
+  }
+  details.wiring = graph->IsWiring(node);
+}
+
 void DescribeTarget(Engine& engine, std::string_view target, Details& details) {
   const auto [holder, name] = Locate(engine, target);
   const Graph& graph = holder.state().graph;
@@ -47,9 +59,10 @@ void DescribeTarget(Engine& engine, std::string_view target, Details& details) {
   const TensorTypes types(engine, graph);
   details.node = graph.Name(node);
   details.op = graph.Definition(node).op;
+  if (&holder != &engine) DescribePlace(engine, holder, node, details);
   if (name.starts_with('@')) {
     for (const Endpoint part : parts) details.tensors.Add(types.Describe(part), kMostListedTensors);
-  } else {
+  } else if (!details.wiring) {
     details.tensors = types.OutputsOf(node, kMostListedTensors);
   }
   const std::span<const Edge> inputs = graph.Inputs(node);
@@ -60,6 +73,7 @@ void DescribeTarget(Engine& engine, std::string_view target, Details& details) {
                                       : types.Describe(input.endpoint()));
   }
 
+  if (details.wiring) return;
   if (graph.Definition(node).details.size() <= kMostDefinitionBytes &&
       inputs.size() <= kMostListedTensors) {
     const std::string node_def = DescribeNode(holder, details.node).node_def;

@@ -15,6 +15,10 @@ struct Details : Item {
   /// The node and op of the target's first component.
   std::string node;
   std::string op;
+  /// The file has no such node: it only joins a body to the op that runs it. It has no definition.
+  bool wiring = false;
+  /// Empty unless only another signature than the one in force runs it.
+  std::string signature;
   /// Empty unless the target is a replacement.
   std::string analyzer;
   /// The start of the JSON text that it was replaced with.

@@ -78,7 +78,11 @@ class LayerMap {
     const std::span<const LayerGroup> all = groups_.groups();
     page_.count = all.size();
     if (all.empty()) return;
-    const auto about = std::ranges::find(all, request_.about, &LayerGroup::scope);
+    const auto about = std::ranges::find_if(all, [this](const LayerGroup& group) {
+      const VertexId last = group.members.back();
+      return graph_.IsNode(last) ? group.scope == request_.about
+                                 : PortTarget(last, group.role) == request_.about;
+    });
     const std::uint32_t wanted =
         !request_.about.empty() && about != all.end() ? about - all.begin() : request_.box;
     page_.first = std::min(wanted, page_.count - 1) / request_.boxes * request_.boxes;
@@ -231,8 +235,12 @@ class LayerMap {
     return box;
   }
 
+  std::string PortTarget(VertexId port, Role role) const {
+    return role == Role::kInput ? InputTarget(graph_, port) : "@" + NameOf(graph_, port);
+  }
+
   Box PortBox(VertexId port, Role role) {
-    Box box = {{role == Role::kInput ? InputTarget(graph_, port) : "@" + NameOf(graph_, port)}};
+    Box box = {{PortTarget(port, role)}};
     box.role = role;
     box.title = role == Role::kInput ? input_titles_(graph_.Name(port)) : NameOf(graph_, port);
     for (const Edge& edge : graph_.Edges(port)) {

@@ -225,7 +225,7 @@ struct LayersRequest {
   std::string scope;
   /// The page that has this box is drawn, or else the last.
   std::uint32_t box = 0;
-  /// If a box opens this scope, its page is drawn instead.
+  /// If a box opens this scope, or is this input or output, its page is drawn instead.
   std::string about;
   /// On a page, besides those for what enters and leaves it.
   std::uint32_t boxes = 0;

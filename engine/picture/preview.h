@@ -20,12 +20,15 @@ struct Preview {
   /// Of the weights. Zero if there are none, or the checkpoint was not read.
   std::uint64_t bytes_before = 0;
   std::uint64_t bytes_after = 0;
+  /// The other signatures, if they stay and fewer bytes would be left without them; and how many.
+  std::vector<std::string> holders;
+  std::uint64_t bytes_without_holders = 0;
   /// At the top level.
   std::uint32_t nodes_before = 0;
   std::uint32_t nodes_after = 0;
 };
 
-/// Plans the rewrite itself, so it costs as much, and refuses as `simplify` would.
+/// Plans the rewrite itself, at most twice, and refuses as `simplify` would.
 Preview PreviewSimplify(Engine& engine, Reshape reshape, std::string_view target);
 
 }  // namespace phasor::picture

@@ -19,6 +19,16 @@ def test_search_counts_its_hits_and_lists_more(page, phasor):
     expect(page.locator("#hits a")).to_have_count(60)
 
 
+def test_escape_empties_the_search(page, phasor):
+    create(phasor, hub(3))
+    show(page, phasor)
+    page.keyboard.press("/")
+    page.keyboard.type("zzz")
+    page.keyboard.press("Escape")
+    find(page, "hub")
+    expect(page.locator("#panel h2")).to_have_text("hub")
+
+
 def test_a_quick_enter_waits_for_the_hits_of_what_was_typed(page, phasor):
     create(phasor, hub(60))
     show(page, phasor)

@@ -2,7 +2,7 @@
 
 import {graphName} from './api.js';
 import {element} from './dom.js';
-import {bar, byteSize, copyButton, counted, grouped, quiet, section} from './parts.js';
+import {bar, byteSize, code, copyButton, counted, grouped, quiet, section} from './parts.js';
 import {change} from './state.js';
 
 const PURPOSES = {
@@ -14,38 +14,58 @@ const PURPOSES = {
 const quoted = (word) =>
     /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll('\'', '\'\\\'\'')}'`;
 
-/** A name in the current folder, of the same kind as the model: "v1-keep-tower". */
-function outputFor(path, flag, argument, {saved_model: isFolder}) {
-  const last = path.replace(/\/saved_model\.pb(txt)?$/, '').split('/').findLast(Boolean) ?? '';
-  const [, stem, ending] = last.match(/^(.*?)(\.(?:pb|pbtxt|meta|json))?$/s);
-  const name = `${stem}-${flag}-${argument.split('=')[0]}`.replace(/[^\w.]+/g, '-');
-  return name.replace(/^-|-$/g, '') + (isFolder ? '' : ending ?? '');
+const MOST_NAME_LENGTH = 100;
+
+/** A part of a file's name. Where dashes for slashes are not enough, a hash tells names apart. */
+function slug(name) {
+  const plain = name.replace(/[^\w.]+/g, '-').replace(/^-|-$/g, '');
+  if (/^(@?\w+|[\w.]+(\/[\w.]+)*:\d+)$/.test(name) && plain.length <= MOST_NAME_LENGTH)
+    return plain;
+  const hash = [...name].reduce((h, c) => Math.imul(h ^ c.codePointAt(0), 16777619), 2166136261);
+  return `${plain.slice(-MOST_NAME_LENGTH)}-${(hash >>> 0).toString(36)}`;
 }
 
+/** A name in the current folder, of the same kind as the model: "v1-keep-shop-tower-Relu-0". */
+function outputFor(path, words, {saved_model: isFolder}) {
+  const last = path.replace(/\/saved_model\.pb(txt)?$/, '').split('/').findLast(Boolean) ?? '';
+  const [, stem, ending = ''] = last.match(/^(.*?)(\.(?:pb|pbtxt|meta|json))?$/s);
+  const name = [stem.replace(/[^\w.]+/g, '-'), ...words.map(slug)].join('-').replace(/^-+/, '');
+  // TensorFlow does not read JSON, so `simplify` does not write it.
+  return name + (isFolder ? '' : ending.replace('.json', '.pb'));
+}
+
+const dropFlag = (key) => `--drop-signature=${quoted(key)}`;
+
 /** In pieces that are best not broken across lines. */
-function commandFor({daemon: {file}, modelPath, summary}, flag, {argument, dropped}) {
+function commandFor({daemon: {file}, modelPath, summary, tensor}, flag, {argument, dropped}) {
   const path = file ? graphName : modelPath.trim() || 'MODEL';
   const key = summary.signature_key;
-  const load =
-      file?.load_flags ?? (key && key !== 'serving_default' ? ['--signature-key', key] : []);
+  const keys = key && key !== 'serving_default' ? [key] : [];
+  const load = file?.load_flags ?? keys.flatMap((key) => ['--signature-key', key]);
   const value = `--${flag}${argument.startsWith('-') ? '=' : ' '}${quoted(argument)}`;
-  const drops = dropped.map((key) => `--drop-signature=${quoted(key)}`);
-  const output = outputFor(path, flag, argument, summary);
+  const drops = dropped.map(dropFlag);
+  const output = outputFor(path, [...keys, flag, tensor], summary);
   return ['phasor simplify', ...[path, ...load].map(quoted), value, ...drops, `-o ${output}`];
 }
 
 function leftBy({bytes_before: before, bytes_after: after, ...preview}, summary) {
   if (before === 0) {
     // Where calls are inlined, the top level grows although the model shrinks.
-    return summary.functions === 0 &&
-        quiet('Leaves ', element('b', {}, grouped(preview.nodes_after)),
-              ` of ${counted(preview.nodes_before, 'node')}`);
+    const count = (text) => ['Leaves ', element('b', {}, text)];
+    return summary.functions > 0 ?
+        quiet(count(counted(preview.nodes_after, 'node')), ' at the top level, after inlining') :
+        quiet(count(grouped(preview.nodes_after)), ` of ${counted(preview.nodes_before, 'node')}`);
   }
   return [
     element(
         'p.quiet.left', {title: `${grouped(after)} of ${counted(before, 'byte')}`}, 'Leaves ',
         element('b', {}, byteSize(after)), ` of ${byteSize(before)} of weights`),
     bar({share: after, rest: before - after}),
+    preview.holders.length > 0 &&
+        quiet(
+            'Other signatures stay, with their weights. To leave ',
+            byteSize(preview.bytes_without_holders), ', add ',
+            code(preview.holders.map(dropFlag).join(' '))),
   ];
 }
 
@@ -74,6 +94,10 @@ function pathField({modelPath}) {
 }
 
 export function drawCommands(view) {
+  if (view.details.signature) {
+    const flag = code(`--signature-key ${quoted(view.details.signature)}`);
+    return section('In another signature', quiet('To see it drawn, view the model with ', flag));
+  }
   if (!view.offersCommands) return null;
   if (!view.wantsCommands) {
     const onclick = () => change({commandsFor: view.route.select});

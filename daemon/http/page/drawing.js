@@ -5,7 +5,7 @@ import {drawBox, drawHead, heightInColumn, sizeOf} from './boxes.js';
 import {element, remembering} from './dom.js';
 import {layOutColumns, layOutRows} from './layout.js';
 import {counted, grouped} from './parts.js';
-import {boxFor} from './route.js';
+import {boxFor, holderOf} from './route.js';
 import {drawZoomButtons, scaleOf, zoomByWheel} from './zoom.js';
 
 /** The daemon names no more ports than this at one end of an arrow. */
@@ -81,7 +81,7 @@ function emphasis(picture, {only}, chosen) {
 }
 
 const drawFigure = remembering((picture, layout, route) => {
-  const chosen = picture.boxes.indexOf(boxFor(route, picture));
+  const chosen = picture.boxes.indexOf(boxFor(route, picture) ?? holderOf(route.select, picture));
   const looks = emphasis(picture, route, chosen);
   const arrows = picture.arrows.map((arrow, i) => {
     const changes = [arrow.from, arrow.to].map((end) => picture.boxes[end].change);

@@ -8,13 +8,14 @@ import {drawSearch} from './search.js';
 /**
  * The badge's look and words. It says "Live" only if the daemon answers and nothing shown is old.
  */
-function statusOf({connection, daemon, summary, pending, old}) {
+function statusOf({connection, daemon, summary, picture, pending, old}) {
   if (connection === 'lost') return ['lost', 'Disconnected', 'run “phasor view” again'];
   if (connection === 'silent') return ['lost', 'Not answering', 'this may be old'];
   if (connection === 'paused') return ['', 'Paused'];
   if (connection === 'connecting') return ['', 'Connecting'];
   if (!summary || pending.has('picture')) return ['busy', 'Loading'];
-  if (summary.refusal) return ['', 'Waiting'];
+  const lacksBefore = beforeName && picture.refusal && !daemon.graphs.includes(beforeName);
+  if (summary.refusal || lacksBefore) return ['', 'Waiting'];
   const time = daemon.file && new Date(1000 * daemon.file.read_at).toLocaleTimeString();
   const version = time ? `as read at ${time}` : `revision ${grouped(summary.revision)}`;
   return old.size > 0 ? ['busy', 'Updating', !time && version] : ['live', 'Live', version];
@@ -30,10 +31,10 @@ function graphMenu({daemon, connection}) {
                   'Choose a graph';
   const isListed = !beforeName && daemon.graphs.includes(graphName);
   return element(
-      'select', {
+      beforeName ? 'select.pair' : 'select', {
         id: 'graphs',
         'aria-label': 'Graph',
-        title: graphName,
+        title: beforeName ? `${beforeName} → ${graphName}` : graphName,
         value: isListed ? graphName : '',
         disabled: connection === 'lost',
         onchange: ({target}) => location.assign(pageOf(target.value)),
@@ -52,5 +53,5 @@ export function drawHeader(view) {
       graphMenu(view), drawSearch(view),
       element(
           `span.status.${look}`, {id: 'status', role: 'status'}, word,
-          more && element('span.minor', {}, ` · ${more}`)));
+          more && element(view.daemon.file ? 'span' : 'span.minor', {}, ` · ${more}`)));
 }

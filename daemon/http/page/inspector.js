@@ -1,7 +1,7 @@
 // The panel for one target or layer: how it stands, what it gives and reads, and where it comes
 // from.
 
-import {noteRow} from './changes.js';
+import {changesOf} from './changes.js';
 import {drawCommands} from './commands.js';
 import {element} from './dom.js';
 import {breakable, byteSize, code, copyButton, counted, list, listSection, quiet, section} from './parts.js';
@@ -26,9 +26,15 @@ const tensorRow = (view) => ({name, type, bytes}) => {
   ];
 };
 
-function kindOf(box, {analyzer, phase, op}) {
+const WIRING = {
+  Merge: 'loop variable',
+  NextIteration: 'next value of a loop variable'
+};
+
+function kindOf(box, {analyzer, phase, op, wiring}) {
   if (box && opens(box))
     return `${box.role === 'body' ? box.subtitle : box.role} of ${counted(box.nodes, 'op')}`;
+  if (wiring) return WIRING[op] ?? 'arguments';
   if (analyzer) return `analyzer in phase ${phase}`;
   return phase > 0 ? `${op}, after phase ${phase}` : op;
 }
@@ -116,13 +122,20 @@ export function drawInspector(view) {
       heading(view), isAway && section('Not connected', quiet('The details need the daemon.'))
     ];
   }
-  if (details.refusal) return [heading(view), section('Not in the graph', quiet(details.refusal))];
+  if (details.refusal)
+    return [heading(view), changesOf(view), section('Not in the graph', quiet(details.refusal))];
   const isLayer = box && opens(box);
   const tensors = (title, items) => listSection(title, 'tensors', items, tensorRow(view));
   return [
     heading(view),
     actions(view),
-    listSection('Changes', 'items', box?.notes, noteRow(route)),
+    changesOf(view),
+    !isLayer && details.wiring &&
+        section(
+            'Not a node',
+            quiet(
+                'The file has no such node. It stands for what is passed to a body, ',
+                'so it cannot be kept or cut at.')),
     details.value && section('Value', code(details.value)),
     reasons(details, route),
     details.analyzer && section('Computes', code(details.analyzer)),

@@ -31,7 +31,8 @@ function wantForSelection(view, want) {
 
   const named = whole ? whole.target : target;
   view.tensor = /^@|:\d+$/.test(named) ? named : details.tensors.first[0]?.name;
-  view.offersCommands = Boolean(view.tensor) && !route.side && view.box?.role !== 'input';
+  view.offersCommands = Boolean(view.tensor) && !route.side && view.box?.role !== 'input' &&
+      !details.wiring && !details.signature;
   view.wantsCommands = view.offersCommands && (summary.quick || view.commandsFor === route.select);
   if (view.wantsCommands) {
     want('keep', urlOf('keep', {target: view.tensor}));

@@ -38,6 +38,13 @@ export function boxFor({select, side}, picture) {
       boxes?.find((box) => !opens(box) && box.target === node);
 }
 
+/** In a diff, the box that holds a node or weight which has none of its own. */
+export function holderOf(name, picture) {
+  if (!name || !picture?.diff) return undefined;
+  return picture.boxes.find((box) => box.notes.first.some((note) => note.name === name)) ??
+      picture.boxes.find((box) => opens(box) && name.startsWith(`${box.scope}/`));
+}
+
 export const linkToSelect = (route, select, side) => linkWith(route, {select, side});
 export const linkToWhy = (target) => linkTo({view: 'slice', why: target, select: target});
 export const linkToNeighbours = (target) =>

@@ -13,20 +13,24 @@ const MORE_HITS = 100;
 const changeSearch = (changes) => change({search: {...state.search, ...changes}});
 const leave = () => document.getElementById('search').blur();
 
-function linkToHit({target, role}, summary) {
-  if (role === 'layer') return linkTo({view: 'layers', about: target, select: target});
+function linkToHit({target, role}, {summary, picture}) {
   const inPhases = role !== 'node' && summary?.replacements > 0;
+  const prefersLayers = picture?.kind === 'layers' || (summary?.quick && !summary.whole);
+  if (role === 'layer' || (['input', 'output'].includes(role) && !inPhases && prefersLayers)) {
+    return linkTo({view: 'layers', about: target, select: target});
+  }
   return inPhases ? linkTo({about: target, select: target}) : linkToNeighbours(target);
 }
 
 /** Enter may come before the hits for what was typed, and then waits for them. */
-export function openEnteredHit({search, hits, summary, pending, connection}) {
+export function openEnteredHit(view) {
+  const {search, hits, pending, connection} = view;
   if (!search.entered || (pending.has('hits') && connection === 'open')) return;
   changeSearch({entered: false});
   const hit = hits?.first?.[search.chosen];
   if (!hit) return;
   leave();
-  location.assign(linkToHit(hit, summary));
+  location.assign(linkToHit(hit, view));
 }
 
 const showMore = ({first}) => changeSearch({most: first.length + MORE_HITS});
@@ -42,10 +46,16 @@ function onKey(event, {search, hits}) {
     document.getElementById(`hit-${chosen}`).scrollIntoView({block: 'nearest'});
   }
   if (event.key === 'Enter' && !event.isComposing) changeSearch({entered: true});
-  if (event.key === 'Escape') leave();
+  if (event.key === 'Escape' && !event.isComposing) {
+    // Else the browser may empty the field without telling.
+    event.preventDefault();
+    changeSearch({text: '', chosen: 0, most: 0});
+    leave();
+  }
 }
 
-function drawHits({search, hits, summary, connection}) {
+function drawHits(view) {
+  const {search, hits, connection} = view;
   if (!hits) return quiet(connection === 'open' ? 'Searching…' : 'The daemon is needed to search.');
   if (hits.refusal) return quiet(hits.refusal);
   if (hits.count === 0) return quiet('Nothing has that name.');
@@ -54,7 +64,7 @@ function drawHits({search, hits, summary, connection}) {
         id: `hit-${place}`,
         role: 'option',
         tabindex: -1,
-        href: linkToHit(hit, summary),
+        href: linkToHit(hit, view),
         title: hit.name,
         'aria-selected': String(place === search.chosen),
         onclick: leave,

@@ -94,7 +94,7 @@ function ops(title, {first, count}) {
 export function drawSummary(view) {
   const {summary, picture, route, unused} = view;
   if (!summary || summary.refusal) return null;
-  if (picture?.diff) return drawChanges(picture.diff, route);
+  if (picture?.diff) return drawChanges(picture, route);
   const model = view.model?.refusal ? null : view.model;
   return [
     summary.replacements > 0 && progress(summary, picture),

@@ -98,9 +98,12 @@ function layerTools(route, picture) {
     const count = picture.boxes.filter((box) => box.change === change).length;
     return element(`span.key.${change}`, {}, symbol(change), `${grouped(count)} ${change}`);
   };
+  const differing = picture.diff?.signatures.first.filter(({change}) => change) ?? [];
   return [
     crumbs(route, 'Model'),
     spacer(),
+    differing.length > 0 && !picture.diff.outputs.change &&
+        note(`Outputs differ in ${counted(differing.length, 'other signature')}.`),
     picture.diff && [note('Boxes:'), ['added', 'removed', 'changed'].map(key)],
     arrowsLeftOut(picture),
     pager(route, picture),

@@ -7,11 +7,10 @@
 namespace phasor {
 namespace {
 
-Result<Revision> ApplyBatch(EngineState& state, std::string_view batch, bool from_log,
-                            bool undoable) {
+Result<Revision> ApplyBatch(EngineState& state, std::string_view batch, bool from_log) {
   return Attempt([&] {
     const Uncancellable uncancellable(state.meter);
-    Transaction transaction(state, ErrorKind::kBadEdit, undoable);
+    Transaction transaction(state, ErrorKind::kBadEdit);
     if (from_log) transaction.MarkReplayed();
     transaction.Apply(batch);
     return transaction.Commit();
@@ -55,13 +54,9 @@ void Engine::Save(SnapshotWriter& writer) const {
   for (const Analysis* analysis : state_->analyses) analysis->Save(writer);
 }
 
-Result<Revision> Engine::Apply(std::string_view batch, bool undoable) {
-  return ApplyBatch(*state_, batch, /*from_log=*/false, undoable);
-}
+Result<Revision> Engine::Apply(std::string_view batch) { return ApplyBatch(*state_, batch, false); }
 
-Result<Revision> Engine::Replay(std::string_view batch) {
-  return ApplyBatch(*state_, batch, /*from_log=*/true, /*undoable=*/true);
-}
+Result<Revision> Engine::Replay(std::string_view batch) { return ApplyBatch(*state_, batch, true); }
 
 void Engine::Propagate() {
   InvalidateChangedReplacements(*state_);

@@ -43,8 +43,7 @@ class Engine {
   /// The revision rises by one, unless the batch has only expectations, and replacements and resets
   /// that change nothing. Log exactly the batches that raise it, and replay them with Replay().
   /// Costs what the batch changes. Invalidates the string views of earlier answers.
-  /// If it is not `undoable`, the engine is fit only to be destroyed after an error.
-  [[nodiscard]] Result<Revision> Apply(std::string_view batch, bool undoable = true);
+  [[nodiscard]] Result<Revision> Apply(std::string_view batch);
   /// Applies a batch from the log, which always raises the revision. A release whose keys covered
   /// less may have written it: a result that today's keys refuse is left out, and so is stale.
   [[nodiscard]] Result<Revision> Replay(std::string_view batch);

@@ -198,10 +198,6 @@ struct RewriteOptions {
     tensor @0 :Text;
     value @1 :Bool;
   }
-
-  expendable @12 :Bool;
-  # The caller has no use for this temporary graph if the rewrite is refused. The daemon then keeps
-  # no undo log, and a refusal may end the graph. Any other graph ignores it.
 }
 
 struct ServingNeeds {

@@ -84,12 +84,10 @@ void Workspace::RequireWritable() const {
          name_);
 }
 
-Result<Revision> Workspace::Apply(std::string batch, bool expendable) {
+Result<Revision> Workspace::Apply(std::string batch) {
   RequireWritable();
   const Revision before = engine().revision();
-  const bool undoable = !expendable || lifetime_ != Lifetime::kTemporary;
-  Result<Revision> after = engine().Apply(batch, undoable);
-  if (!after && !undoable) Discard();
+  Result<Revision> after = engine().Apply(batch);
   if (after && *after != before) Record(std::move(batch));
   return after;
 }

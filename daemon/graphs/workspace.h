@@ -50,8 +50,7 @@ class Workspace {
   std::shared_ptr<storage::NewFile> BeginFile(const Graph& graph);
 
   /// The commit path: applies a batch, and adds it to the next group unless it changed nothing.
-  /// If `expendable`, a temporary graph keeps no undo log, and ends at a refusal.
-  [[nodiscard]] Result<Revision> Apply(std::string batch, bool expendable = false);
+  [[nodiscard]] Result<Revision> Apply(std::string batch);
   /// Adds a batch that the engine has just applied to the next group.
   void Record(std::string batch);
   /// Stores how far a stream has come in the same commit as its batches.

@@ -130,23 +130,6 @@ TEST_CASE("nothing is answered before it is durable, and later edits share one c
   CHECK(s.metrics().commits == 2);
 }
 
-TEST_CASE("a refusal ends a graph only if it is temporary and expendable") {
-  Scenario s;
-  const bool temporary = GENERATE(false, true);
-  const bool expendable = GENERATE(false, true);
-  const Hosted g = temporary ? s.registry.Temporary() : s.Create("g");
-  s.Put(g, "a");
-  g->Submit(s.Answering(Pace::kLong, [expendable](Workspace& workspace) {
-    Batch batch;
-    batch.Remove("a");
-    batch.Remove("absent");
-    return std::to_string(OrRefuse(workspace.Apply(batch.bytes(), expendable)));
-  }));
-  g->Submit(s.Count());
-  CHECK(s.Finish() ==
-        Answers{"put 1", "unknown-node", temporary && expendable ? "unknown-graph" : "1 nodes"});
-}
-
 TEST_CASE("a shortcut needs no other thread, but still waits for the disk") {
   Scenario s;
   const Hosted g = s.Create("g");

@@ -235,7 +235,7 @@ class StructureService final : public rpc::Structure::Server {
       Rewrite plan = PlanRewrite(graph.engine(), options);
       FillReport(results, plan.report, lists);
       if (!params.getDryRun() && !plan.edit.empty()) {
-        OrRefuse(graph.Apply(std::move(plan.edit).bytes(), params.getExpendable()));
+        OrRefuse(graph.Apply(std::move(plan.edit).bytes()));
       }
     };
     const bool only_asks = context.getParams().getDryRun() || context.getParams().getFreeze();

@@ -110,7 +110,6 @@ Simplified Simplify(Client& client, const SimplifyRequest& request, const Progre
     return typed::Ask(graph, &rpc::Structure::Client::rewriteRequest, [&](auto params) {
       fill(params);
       params.setKeepNamedIdentities(true);
-      params.setExpendable(true);
       params.setFreeze(request.freeze);
       if (request.freeze) params.setAssetFolder(AssetFolderOf(request.in));
     });

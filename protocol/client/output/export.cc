@@ -61,8 +61,9 @@ json::object PictureParams(const ExportOptions& options) {
 }
 
 ProgramResult RunGraphviz(std::string_view dot) {
+  std::vector<std::string> words = {"dot", "-Tsvg"};
   try {
-    return RunProgram({"dot", "-Tsvg"}, dot);
+    return RunProgram(std::move(words), dot);
   } catch (const std::system_error& error) {
     Fail(kUsage,
          "cannot run Graphviz's `dot`, which draws SVG: {}; install the package graphviz, or ask "

@@ -5,9 +5,11 @@
 
 #include "daemon/http/answers.h"
 #include "daemon/http/gate.h"
+#include "daemon/http/json_forms.h"
 #include "tests/engine/support/scenario.h"
 #include "tests/fuzz/oracle.h"
 #include "tests/fuzz/targets.h"
+#include "text/json.h"
 
 namespace phasor::fuzz {
 namespace {
@@ -49,11 +51,11 @@ bool RunPageRequest(std::string_view input) {
   if (question == nullptr) return false;
   static testing::Scenario scenario(kGraph);
   const Result<std::string> answer =
-      Attempt([&] { return question(scenario.engine, request.query); });
+      Attempt([&] { return question({scenario.engine, scenario.engine, request.query}); });
   // An answer may quote the request, whose bytes need not be UTF-8.
   boost::json::parse_options leniently;
   leniently.allow_invalid_utf8 = true;
-  boost::json::parse(answer ? *answer : http::ToJson(answer.error()), {}, leniently);
+  boost::json::parse(answer ? *answer : JsonText(http::Json(answer.error())), {}, leniently);
   return answer.has_value();
 }
 

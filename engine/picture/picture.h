@@ -210,7 +210,7 @@ struct SliceRequest {
 };
 
 /// Single nodes, nearest first. Costs the edges of those that it draws.
-Picture DrawSlice(Engine& engine, const SliceRequest& request);
+Picture DrawSlice(Engine& engine, const SliceRequest& typed);
 
 /// Every node, unless there are more than `boxes`.
 Picture DrawWhole(Engine& engine, std::uint32_t boxes);

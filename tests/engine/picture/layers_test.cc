@@ -134,7 +134,7 @@ TEST_CASE("under random edits, a graph's diff with its fresh copy marks no node"
       s.Try(editor.NextBatch(s.engine));
       if (!editor.OneIn(5)) continue;
       Engine fresh = testing::FreshCopy(s.engine);
-      REQUIRE(Marks(fresh, s.engine) == "");
+      REQUIRE(Marks(fresh, s.engine).empty());
       REQUIRE(Marks(earlier, s.engine) == Marks(earlier, fresh));
       marked += Marks(earlier, fresh).size();
       earlier = std::move(fresh);

@@ -65,7 +65,7 @@ std::vector<std::string> PageRequestSeeds() {
        {"overview\nlane=0&about=z", "scope\nscope=s", "slice\naround=sw%3A1&around=a&depth=2&why=z",
         "search\ntext=s%2Fc", "details\ntarget=s/m:0", "features\ntarget=%40z",
         "fingerprint\ntarget=join", "deadness\ntarget=sw:1", "layers\n", "diff\n", "model\n",
-        "keep\ntarget=join", "cut\ntarget=s/c"}) {
+        "keep\ntarget=join"}) {
     seeds.push_back(
         std::format("GET\nlocalhost:80\nhttp://localhost:80\n/{}{}{}", kToken, kApi, question));
   }

@@ -75,7 +75,7 @@ def test_deb(build, root, tmp_path):
     run("cpack", "--config", build / "CPackConfig.cmake", "-B", tmp_path)
     (deb,) = tmp_path.glob("phasor_*.deb")
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    assert "libprotobuf" in depends
+    assert "libsqlite3" in depends
     assert "-dev" not in depends
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     usr = tmp_path / "root/usr"

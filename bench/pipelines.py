@@ -76,7 +76,7 @@ def preprocessing_fn(changed: int | None) -> Callable[[Mapping[str, Any]], dict[
 
 
 def write_days(features: int, rows: int, seed: int) -> None:
-    """As large lists, which alone tfx_bsl's Parquet reader takes."""
+    """As large lists in the order of their names, since tfx_bsl's reader takes nothing else."""
     draw = np.random.default_rng(seed)
     words = pa.array([f"word{i}" for i in range(WORDS)], pa.large_binary())
     group = min(rows // DAYS, 100_000)
@@ -89,7 +89,9 @@ def write_days(features: int, rows: int, seed: int) -> None:
         return pa.LargeListArray.from_arrays(np.arange(group + 1), values)
 
     def table() -> pa.Table:
-        return pa.table({name: column(x.dtype) for name, x in feature_spec(features).items()})
+        return pa.table(
+            {name: column(x.dtype) for name, x in sorted(feature_spec(features).items())}
+        )
 
     for day in range(DAYS):
         first = table()
